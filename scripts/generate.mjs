@@ -1,0 +1,41 @@
+// Writes the files that follow from the Rust source and package.json. With --check it only reports stale ones.
+
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { compile } from 'json-schema-to-typescript'
+import { platforms } from './platforms.mjs'
+import { readJson, root, run } from './shell.mjs'
+
+/** @type {(value: unknown) => string} */
+const json = (value) => `${JSON.stringify(value, null, 2)}\n`
+
+const schema = run(process.execPath, ['dist/cli.js', 'schema'], { capture: true })
+const bannerComment = '// Generated from the Rust types by `npm run generate`.'
+// A reference with a description beside it would become a type of its own.
+const plainSchema = JSON.parse(schema, (_, value) => (value?.allOf?.length === 1 ? value.allOf[0] : value))
+plainSchema.properties.state.tsType = plainSchema.definitions.ToolCall.properties.input.tsType = 'unknown'
+const types = await compile(plainSchema, 'MetricsOutput', {
+  bannerComment,
+  additionalProperties: false,
+  style: readJson('.prettierrc.json'),
+})
+
+/** @type {Record<string, string>} */
+const files = {
+  'index.d.ts': readFileSync(join(root, 'target', 'napi', 'index.d.ts'), 'utf8'),
+  'schema/snapshot.schema.json': schema,
+  'src/js/snapshot.ts': types,
+  ...Object.fromEntries(platforms.map(({ name, manifest }) => [`npm/${name}/package.json`, json(manifest)])),
+}
+
+for (const [name, content] of Object.entries(files)) {
+  const path = join(root, name)
+  if (existsSync(path) && readFileSync(path, 'utf8') === content) continue
+  if (process.argv.includes('--check')) {
+    console.error(`${name} is stale: run \`npm run generate\``)
+    process.exitCode = 1
+  } else {
+    mkdirSync(dirname(path), { recursive: true })
+    writeFileSync(path, content)
+  }
+}

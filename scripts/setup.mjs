@@ -1,0 +1,19 @@
+// Installs what a fresh clone lacks, then builds. With --hosts it also installs the real opencode releases.
+
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { npm, root } from './shell.mjs'
+
+/** @param {string} folder */
+function install(folder) {
+  const lock = readFileSync(join(folder, 'package-lock.json'), 'utf8')
+  const installed = join(folder, 'node_modules', '.installed-lock')
+  if (existsSync(installed) && readFileSync(installed, 'utf8') === lock) return
+  // Both hosts name their command `opencode`, and the tests run their binaries directly.
+  npm(['ci', '--ignore-scripts', '--loglevel=error', ...(folder === root ? [] : ['--no-bin-links'])], { cwd: folder })
+  writeFileSync(installed, lock)
+}
+
+install(root)
+if (process.argv.includes('--hosts')) install(join(root, '__test__', 'hosts'))
+await import('./build.mjs')
