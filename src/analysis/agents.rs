@@ -1,0 +1,100 @@
+//! Recognises a call that runs another coding agent, and the session ids that it mentions.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::shell::{self, Command};
+
+pub const PROVIDERS: [&str; 5] = ["codex", "claude", "cursor-agent", "agy", "pi"];
+
+/// Subcommands that start no session.
+const HOUSEKEEPING: &[&str] =
+    &["auth", "config", "doctor", "install", "login", "logout", "mcp", "status", "update", "-v", "-V"];
+const MAX_IDS: usize = 16;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Launch {
+    /// One of `PROVIDERS`, else the name of the tool or program.
+    pub provider: String,
+    /// Session ids on the command line.
+    pub ids: Vec<String>,
+    /// Folders that the command line moves to, in order.
+    pub folders: Vec<String>,
+}
+
+impl Launch {
+    pub fn of_program(words: &[String]) -> Self {
+        let quoted: Vec<String> = words.iter().map(|word| format!("'{}'", word.replace('\'', "'\"'\"'"))).collect();
+        let commands = shell::commands(&quoted.join(" "));
+        Self::of_call("", &commands, &[]).unwrap_or_else(|| {
+            let provider = commands.first().map_or("unknown", Command::program).into();
+            Self { provider, ids: ids_in_arguments(words), folders: Vec::new() }
+        })
+    }
+
+    pub(super) fn of_call(tool: &str, commands: &[Command], agent_tools: &[String]) -> Option<Self> {
+        if agent_tools.iter().any(|listed| listed == tool) {
+            let words: Vec<&str> = tool.split(|character: char| !character.is_alphanumeric()).collect();
+            let provider = words.iter().find_map(|word| provider_named(word)).unwrap_or(tool);
+            return Some(Self { provider: provider.into(), ..Self::default() });
+        }
+        let index = commands.iter().position(|command| {
+            let is_housekeeping = command.arguments.first().is_some_and(|first| HOUSEKEEPING.contains(&first.as_str()));
+            command.program() != "cursor"
+                && provider_named(command.program()).is_some()
+                && !is_housekeeping
+                && !command.only_asks_for_help()
+        })?;
+        let command = &commands[index];
+        let moves =
+            commands[..index].iter().filter(|earlier| ["cd", "pushd", "set-location"].contains(&earlier.program()));
+        let options =
+            command.arguments.windows(2).filter(|pair| ["-C", "--cd", "--workspace"].contains(&pair[0].as_str()));
+        let folders = moves.filter_map(|earlier| earlier.arguments.last()).chain(options.map(|pair| &pair[1]));
+        let provider = provider_named(command.program())?.into();
+        Some(Self { provider, ids: ids_in_arguments(&command.arguments), folders: folders.cloned().collect() })
+    }
+}
+
+/// The session ids that an agent's output announces, in order. A bare UUID proves nothing, so a label is required.
+pub fn ids_in_output(output: &str) -> Vec<String> {
+    static LABELLED: LazyLock<Regex> = LazyLock::new(|| {
+        let label = r#"(?:thread|session|conversation|chat)[ _]?id"?|"type":\s*"session"(?u:[^\n}])*?"id""#;
+        Regex::new(&format!(r#"(?i-u)(?:{label})\s*[:=]\s*"?([\w-]{{6,128}})"#)).expect("a valid pattern")
+    });
+    let mut ids: Vec<String> = Vec::new();
+    for found in LABELLED.captures_iter(output) {
+        if ids.len() < MAX_IDS && !ids.iter().any(|id| *id == found[1]) {
+            ids.push(found[1].into());
+        }
+    }
+    ids
+}
+
+fn ids_in_arguments(arguments: &[String]) -> Vec<String> {
+    const FLAGS: &[&str] = &["resume", "--resume", "-r", "--session", "--session-id", "--conversation"];
+    let words: Vec<&str> = arguments.iter().flat_map(|argument| argument.splitn(2, '=')).collect();
+    let is_id = |word: &str| {
+        word.len() >= 6 && !word.starts_with('-') && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    };
+    words
+        .windows(2)
+        .filter(|pair| FLAGS.contains(&pair[0]) && is_id(pair[1]))
+        .map(|pair| pair[1].into())
+        .take(MAX_IDS)
+        .collect()
+}
+
+pub fn provider_named(name: &str) -> Option<&'static str> {
+    let name = match name {
+        "claude-code" => "claude",
+        "cursor" => "cursor-agent",
+        "antigravity" => "agy",
+        "pi-coding-agent" => "pi",
+        other => other,
+    };
+    PROVIDERS.into_iter().find(|provider| *provider == name)
+}

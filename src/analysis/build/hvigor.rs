@@ -1,0 +1,235 @@
+//! Reads hvigor's output, line by line, so that a log of any length can stream through.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::fact::BuildReport;
+use crate::snapshot::{Millis, add_counts};
+
+macro_rules! patterns {
+    ($($name:ident = $pattern:literal;)+) => {
+        $(static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new($pattern).expect("a valid pattern"));)+
+    };
+}
+
+patterns! {
+    COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]";
+    // The console's prefix, perhaps inside a PowerShell error record, or that of hvigor's own `build.log`.
+    PREFIX = r"^(?:(?:[^ ]+ : +)?>? *hvigor +|\[[0-9T:.-]+\] \[([A-Z]+)\] debug-file -)";
+    TASK = r"^(Finished|UP-TO-DATE|Failed) :([^: ]*):([^ ]+?)\.\.\.(?: +after (.+))?";
+    VERDICT = r"^BUILD (SUCCESSFUL|FAILED)(?: in ((?:[0-9]+ (?:h|min|ms|s)(?: |$))+))?";
+    DURATION = r"([0-9]+) (h|min|ms|s)";
+    ENTRY = r"^([0-9]+ )?(ERROR|WARN):(.*)";
+    CODE = r"^(?:Error Code: *)?([0-9]{8})(?:[^0-9]|$)";
+    COMPILE_RESULT = r"^COMPILE RESULT:(FAIL|SUCCESS)(?: *\{(?:ERROR:([0-9]+))? *(?:WARN:([0-9]+))?\})?";
+    DIAGNOSTIC = r"^(?:ninja: error: |(?:ld\.lld|ld|lld): error: |CMake Error|.+:[0-9]+:[0-9]+: (?:fatal )?error: |.*hap-sign-tool: error: )";
+}
+
+/// Messages at error level that only wrap, sum up or explain other errors, and failed test assertions.
+const NOT_ERRORS: &[&str] =
+    &["at ", "* Try", "> ", "Detail:", "AdaptorError", "Error in ", "FAILED:", "ninja: build stopped"];
+
+/// What `output` says of a build; `None` when none of it is hvigor's.
+pub fn read(output: &str) -> Option<BuildReport> {
+    const MARKS: [&str; 6] = ["hvigor", "BUILD ", "ArkTS", "Finished :", "Failed :", "COMPILE RESULT"];
+    if !MARKS.iter().any(|mark| memchr::memmem::find(output.as_bytes(), mark.as_bytes()).is_some()) {
+        return None;
+    }
+    let mut log = Log::default();
+    output.lines().for_each(|line| log.read_line(line));
+    log.finish()
+}
+
+/// An output of one run or several.
+#[derive(Default)]
+pub struct Log {
+    total: BuildReport,
+    run: Run,
+    is_hvigor: bool,
+}
+
+#[derive(Default)]
+struct Run {
+    report: BuildReport,
+    has_tasks: bool,
+    block: Block,
+    /// Native tools' messages are printed more than once.
+    diagnostics: HashSet<String>,
+    /// What `COMPILE RESULT` counted, which may be more than a cut log shows.
+    stated_errors: u64,
+    stated_warnings: u64,
+}
+
+/// The message that lines without a prefix belong to.
+#[derive(Default, PartialEq)]
+enum Block {
+    #[default]
+    Other,
+    /// Echoes and debug records, whose content is repeated elsewhere.
+    Ignored,
+    /// An error that counts by itself unless a tool's own diagnostics follow.
+    Wrapper,
+}
+
+impl Log {
+    pub fn read_line(&mut self, line: &str) {
+        let line = COLOUR.replace_all(line, "");
+        // A progress display rewrites its line; what stands last is what was shown.
+        let line = line.trim_end().rsplit('\r').next().unwrap_or("").trim_start_matches(['\u{feff}', ' ', '\t']);
+        let prefix = PREFIX.captures(line);
+        let body = prefix.as_ref().map_or(line, |prefix| line[prefix[0].len()..].trim());
+        let logged_level = prefix.as_ref().and_then(|prefix| prefix.get(1)).map(|level| level.as_str());
+        let entry = ENTRY.captures(body);
+        let level = entry.as_ref().map(|entry| &entry[2]).or(logged_level);
+        let message = entry.as_ref().map_or(body, |entry| entry[3].trim());
+        let is_numbered = entry.as_ref().is_some_and(|entry| entry.get(1).is_some());
+        let is_prefixed = prefix.is_some();
+        if is_prefixed {
+            self.is_hvigor |= line.starts_with(['>', '[']) || entry.is_some();
+            self.run.block =
+                if logged_level == Some("DEBUG") || level == Some("WARN") { Block::Ignored } else { Block::Other };
+        }
+        if logged_level == Some("DEBUG") || self.read_progress(message, is_prefixed) {
+            return;
+        }
+        let is_compiler_entry = message.starts_with("ArkTS:ERROR") || message.starts_with("ETS:ERROR");
+        match level {
+            Some("WARN") => self.run.report.warnings += u64::from(!message.is_empty()),
+            _ if is_compiler_entry => {
+                self.is_hvigor = true;
+                self.run.count_error(message);
+            }
+            Some("ERROR")
+                if is_numbered
+                    || ENTRY.is_match(message) && message.starts_with(|first: char| first.is_ascii_digit()) =>
+            {
+                let message = ENTRY
+                    .captures(message)
+                    .and_then(|inner| inner.get(3))
+                    .map_or(message, |inner| inner.as_str().trim());
+                self.is_hvigor |= CODE.is_match(message);
+                self.run.count_error(message);
+            }
+            Some("ERROR") if is_prefixed || CODE.is_match(message) => {
+                self.run.read_error(message.trim_start_matches("Error: "))
+            }
+            _ => self.run.read_diagnostic(body),
+        }
+    }
+
+    pub fn finish(mut self) -> Option<BuildReport> {
+        self.end_run();
+        self.is_hvigor.then_some(self.total)
+    }
+
+    /// Reads a task, a verdict or a summary. Returns whether the line was one.
+    fn read_progress(&mut self, message: &str, is_prefixed: bool) -> bool {
+        let report = &mut self.run.report;
+        if let Some(task) = TASK.captures(message) {
+            self.run.has_tasks = true;
+            report.built |= !matches!(task[3].rsplit('@').next(), Some("clean" | "init"));
+            if &task[1] == "Failed" {
+                report.succeeded = Some(false);
+            } else if !task[2].is_empty() {
+                let time = report.module_ms.entry(task[2].into()).or_default();
+                *time = time.saturating_add(task.get(4).map_or(0, |text| duration(text.as_str())) as u64);
+            }
+        } else if let Some(verdict) =
+            VERDICT.captures(message).filter(|verdict| is_prefixed || verdict.get(2).is_some())
+        {
+            // Gradle prints the same words, but with neither the prefix nor the spaces.
+            report.succeeded = Some(&verdict[1] == "SUCCESSFUL");
+            report.duration_ms = verdict.get(2).map(|text| duration(text.as_str()));
+            self.end_run();
+        } else if let Some(result) = COMPILE_RESULT.captures(message) {
+            let count = |group: usize| {
+                result.get(group).and_then(|digits| digits.as_str().parse::<u32>().ok()).map_or(0, u64::from)
+            };
+            report.built = true;
+            if &result[1] == "FAIL" {
+                report.succeeded = Some(false);
+                // The count includes the head error, which is usually an empty wrapper.
+                self.run.stated_errors += count(2).saturating_sub(1).max(1);
+            }
+            self.run.stated_warnings += count(3);
+        } else if is_prefixed && matches!(message, "build failed" | "sync failed") {
+            report.succeeded = Some(false);
+        } else {
+            return false;
+        }
+        self.is_hvigor = true;
+        true
+    }
+
+    /// The last run decides the result, unless it only cleaned up after a real one.
+    fn end_run(&mut self) {
+        let Run { report, has_tasks, stated_errors, stated_warnings, .. } = std::mem::take(&mut self.run);
+        let total = &mut self.total;
+        let only_cleaned = has_tasks && !report.built && report.succeeded != Some(false);
+        if (has_tasks || report.succeeded.is_some()) && !(only_cleaned && total.built) {
+            total.succeeded = report.succeeded;
+        }
+        if let Some(duration) = report.duration_ms {
+            total.duration_ms = Some(total.duration_ms.unwrap_or(0).saturating_add(duration));
+        }
+        total.errors += report.errors.max(stated_errors);
+        total.warnings += report.warnings.max(stated_warnings);
+        total.built |= report.built;
+        add_counts(&mut total.error_codes, &report.error_codes);
+        add_counts(&mut total.module_ms, &report.module_ms);
+    }
+}
+
+impl Run {
+    /// One of hvigor's own messages at error level.
+    fn read_error(&mut self, message: &str) {
+        if DIAGNOSTIC.is_match(message) {
+            self.read_diagnostic(message);
+        } else if !message.is_empty()
+            && message != "ArkTS Compiler Error"
+            && !NOT_ERRORS.iter().any(|start| message.starts_with(start))
+        {
+            self.count_error(message);
+            self.block = Block::Wrapper;
+        }
+    }
+
+    /// A line that a native tool, the resource packer or the signer may have printed.
+    fn read_diagnostic(&mut self, line: &str) {
+        let is_coded = line.starts_with("Error Code:") && CODE.is_match(line);
+        if self.block == Block::Ignored || !is_coded && !DIAGNOSTIC.is_match(line) {
+            return;
+        }
+        if self.block == Block::Wrapper {
+            self.report.errors -= 1;
+        }
+        self.block = Block::Other;
+        if is_coded || self.diagnostics.insert(line.into()) {
+            self.count_error(line);
+        }
+    }
+
+    fn count_error(&mut self, message: &str) {
+        self.block = Block::Other;
+        self.report.errors += 1;
+        if let Some(code) = CODE.captures(message) {
+            *self.report.error_codes.entry(code[1].into()).or_default() += 1;
+            self.report.succeeded = Some(false);
+        }
+    }
+}
+
+fn duration(text: &str) -> Millis {
+    let terms = DURATION.captures_iter(text).map(|term| {
+        let unit = match &term[2] {
+            "h" => 3_600_000,
+            "min" => 60_000,
+            "s" => 1000,
+            _ => 1,
+        };
+        term[1].parse::<u32>().map_or(0, Millis::from) * unit
+    });
+    terms.fold(0, Millis::saturating_add)
+}

@@ -1,0 +1,58 @@
+//! The snapshot's header.
+
+use crate::fact::Detail;
+use crate::ledger::Ledger;
+use crate::snapshot::{Counts, Header, Step, StepKind, Switch, SwitchKind};
+use crate::span::Span;
+
+pub fn header(ledger: &Ledger, extent: Span) -> Header {
+    let (root, settings) = (ledger.root_session(), &ledger.settings);
+    let steps = || root.steps.values().map(|record| &*record.step);
+    let count_by = |name: fn(&Step) -> Option<&String>| {
+        let mut counts = Counts::new();
+        steps().filter_map(name).for_each(|name| *counts.entry(name.clone()).or_default() += 1);
+        counts
+    };
+    // Either separator may occur on any platform, since sessions are imported from other machines.
+    let folder_name = ledger.directory().and_then(|path| path.rsplit(['/', '\\']).find(|name| !name.is_empty()));
+    Header {
+        session_id: ledger.root.clone(),
+        title: root.title.clone(),
+        directory: ledger.directory().map(str::to_owned),
+        agent: root.agent.clone(),
+        model: root.model.clone(),
+        agents: count_by(|step| step.agent.as_ref()),
+        models: count_by(|step| step.model.as_ref()),
+        switches: switches(steps().filter(|step| step.kind == StepKind::Agent)),
+        batch: settings.batch.clone(),
+        job: settings.job.clone().or(folder_name.map(str::to_owned)),
+        start_time: extent.0,
+        end_time: extent.1,
+        source: settings.source.clone(),
+        host_version: settings.host_version.clone().or_else(|| ledger.host_version.clone()),
+        plugin_version: settings.plugin_version.clone(),
+        imported: settings.imported,
+        forked: ledger.forked,
+        forked_from: ledger.forked_from.clone(),
+        deleted: ledger.deleted,
+        text_recorded: settings.detail == Detail::Full,
+        hang_threshold_ms: settings.hang_threshold_ms,
+    }
+}
+
+fn switches<'a>(steps: impl Iterator<Item = &'a Step>) -> Vec<Switch> {
+    let mut switches = Vec::new();
+    let (mut agent, mut model) = (None, None);
+    for step in steps {
+        for (kind, previous, next) in
+            [(SwitchKind::Agent, &mut agent, &step.agent), (SwitchKind::Model, &mut model, &step.model)]
+        {
+            if let Some(to) = next
+                && let Some(from) = previous.replace(to).filter(|from| *from != to)
+            {
+                switches.push(Switch { at: step.start_time, kind, from: from.clone(), to: to.clone() });
+            }
+        }
+    }
+    switches
+}

@@ -1,0 +1,291 @@
+//! The host-neutral vocabulary: sources speak it, the ledger listens.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::snapshot::{
+    Counts, Decision, ExternalRun, HarnessEvent, LineCounts, Millis, Status, StepKind, Todo, ToolStatus, Usage,
+};
+
+/// Something that happened to one session of a tree.
+#[derive(Debug)]
+pub struct Fact {
+    pub session: String,
+    pub at: Millis,
+    pub change: Change,
+}
+
+#[derive(Debug)]
+pub enum Change {
+    Described(Description),
+    /// The session began as a copy of another, which the host may name.
+    Forked(Option<String>),
+    Deleted,
+    SystemPrompt {
+        model: String,
+        text: String,
+    },
+    /// A prompt is known, or more of it is. It opens no round until it is taken.
+    Prompt(Prompt),
+    PromptTaken(String),
+    /// The request of the session's open step left.
+    RequestSent,
+    /// A request left whose step the host will name only once the model answers.
+    AwaitingModel {
+        agent: Option<String>,
+        model: Option<String>,
+    },
+    /// The session's open step, or the one named, failed and will be tried again.
+    Retry {
+        step: Option<String>,
+        due: Millis,
+        reason: String,
+        restarts_text: bool,
+    },
+    Step(String, StepChange),
+    Idle(Outcome),
+    Asked(Ask),
+    Answered {
+        ask: String,
+        decision: Decision,
+    },
+    /// The host's to-do list changed, whichever tool did it.
+    Planned(Vec<Todo>),
+    Revert(Revert),
+    Bill(BillChange),
+    Recorder(RecorderChange),
+}
+
+/// Whatever is known of a session; `None` changes nothing.
+#[derive(Debug, Default)]
+pub struct Description {
+    pub parent: Option<String>,
+    pub title: Option<String>,
+    pub directory: Option<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub host_version: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Prompt {
+    pub id: String,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    /// A piece of what the person wrote, under an id of its own.
+    pub part: Option<(String, String)>,
+}
+
+#[derive(Debug)]
+pub enum StepChange {
+    Opened {
+        kind: StepKind,
+        agent: Option<String>,
+        model: Option<String>,
+        prompt: Option<String>,
+    },
+    RequestSent,
+    Text {
+        part: String,
+        channel: Channel,
+        edit: TextEdit,
+    },
+    /// The model is still writing, or has just stopped.
+    Output,
+    /// A sign of life, and no more.
+    Heard,
+    /// Replaces any earlier usage under the same key.
+    Used {
+        key: String,
+        usage: Usage,
+    },
+    /// A tentative end gives way to a later one.
+    Ended {
+        outcome: Outcome,
+        finish: Option<String>,
+        tentative: bool,
+    },
+    Tool(String, ToolChange),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Channel {
+    Text,
+    Reasoning,
+}
+
+#[derive(Debug)]
+pub enum TextEdit {
+    Append(String),
+    SoFar(String),
+    Final(String),
+}
+
+#[derive(Debug)]
+pub enum ToolChange {
+    /// The model began to write the call.
+    Named(String),
+    Started {
+        input: Value,
+        purpose: Purpose,
+    },
+    Delegated(String),
+    Ended(ToolResult),
+    /// The call returned at once and its command goes on.
+    Backgrounded(ToolResult),
+    BackgroundEnded(ToolResult),
+    /// What the host's file of the whole output says, where the event held only a cut.
+    BuildLogRead(BuildReport),
+}
+
+/// What a call is for, whatever the host calls the tool.
+#[derive(Debug)]
+pub enum Purpose {
+    Shell(String),
+    Read(String),
+    Write(Vec<String>),
+    Plan(Vec<Todo>),
+    Other,
+}
+
+#[derive(Debug, Default)]
+pub struct ToolResult {
+    pub status: ToolStatus,
+    /// The output, or the error's text.
+    pub text: String,
+    pub exit_code: Option<i64>,
+    /// Where the host keeps the whole of an output that it cut.
+    pub full_output: Option<String>,
+}
+
+/// What hvigor's output says of a build.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BuildReport {
+    pub succeeded: Option<bool>,
+    pub duration_ms: Option<Millis>,
+    pub errors: u64,
+    pub error_codes: Counts,
+    pub warnings: u64,
+    pub module_ms: Counts,
+    /// Whether any task beyond cleaning and set-up ran.
+    pub built: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub status: Status,
+    pub message: String,
+}
+
+/// A permission request or a question.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ask {
+    pub id: String,
+    /// The type of a permission; `None` for a question.
+    pub permission: Option<String>,
+    /// A permission's targets, or the questions.
+    pub subjects: Vec<String>,
+    pub step: Option<String>,
+    pub call: Option<String>,
+}
+
+/// Each variant names a prompt or a step.
+#[derive(Debug)]
+pub enum Revert {
+    /// From here on, until cleared with `None`.
+    Staged(Option<String>),
+    CommittedFrom(String),
+    Removed(String),
+}
+
+/// The host's cumulative bill for one session.
+#[derive(Debug)]
+pub enum BillChange {
+    SeenFromStart,
+    LookedUp(Usage),
+    Grew(Usage),
+}
+
+/// What the recorder, rather than the host, has to say.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum RecorderChange {
+    Attached {
+        recorder: String,
+        settings: Box<Settings>,
+    },
+    /// Work whose recorder is gone: open steps as (session, step), and busy sessions.
+    Abandoned {
+        steps: Vec<(String, String)>,
+        sessions: Vec<String>,
+    },
+    /// What was billed so far belongs to agents outside the allow-list.
+    Joined,
+    Scanned(LineCounts),
+    Attributed(ExternalRun),
+    HarnessEvent(HarnessEvent),
+    HarnessExit(Option<i64>),
+    Dropped(u64),
+    Malformed(u64),
+    Unknown(String),
+    Warning(String),
+}
+
+/// The options that shape a snapshot. They travel in the log, so that a replay needs no configuration.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Settings {
+    pub source: String,
+    pub plugin_version: String,
+    pub host_version: Option<String>,
+    pub directory: Option<String>,
+    pub batch: Option<String>,
+    pub job: Option<String>,
+    pub hang_threshold_ms: Millis,
+    pub detail: Detail,
+    pub imported: bool,
+    /// Tools that run another agent; `None` when other agents are not followed at all.
+    pub external_tools: Option<Vec<String>>,
+    pub config_warnings: Vec<String>,
+}
+
+/// How much of what was said is kept.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Detail {
+    Figures,
+    NoStepText,
+    Full,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            source: "opencode".into(),
+            plugin_version: crate::VERSION.into(),
+            host_version: None,
+            directory: None,
+            batch: None,
+            job: None,
+            hang_threshold_ms: 600_000,
+            detail: Detail::Full,
+            imported: false,
+            external_tools: None,
+            config_warnings: Vec::new(),
+        }
+    }
+}
+
+impl Outcome {
+    pub const COMPLETED: Self = Self { status: Status::Completed, message: String::new() };
+
+    pub fn aborted(message: &str) -> Self {
+        Self { status: Status::Aborted, message: message.into() }
+    }
+
+    pub fn failed(message: &str) -> Self {
+        Self { status: Status::Failed, message: message.into() }
+    }
+}

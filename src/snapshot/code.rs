@@ -1,0 +1,86 @@
+//! What was built, and how much code there is.
+
+use super::{Counts, Millis, Usage};
+
+string_enum! {
+    BuildResult { Success = "success", Failed = "failed", Unknown = "unknown" }
+}
+
+string_enum! {
+    RootKind { HarmonyOs = "harmonyos", Android = "android", Other = "other" }
+}
+
+records! {
+    pub struct Build {
+        /// "hvigor", "cargo" and so on.
+        pub tool: String,
+        pub command: String,
+        pub session_id: String,
+        pub call_id: String,
+        pub at: Millis,
+        pub result: BuildResult,
+        pub duration_ms: Option<Millis>,
+        pub error_count: Option<u64>,
+        pub error_codes: Counts,
+        pub warning_count: Option<u64>,
+        pub module_ms: Counts,
+    }
+
+    /// Per build tool: from a first failure to the next success.
+    pub struct FixCycle {
+        pub tool: String,
+        pub start_time: Millis,
+        pub duration: Millis,
+        pub failed_builds: u64,
+        pub resolved: bool,
+        pub error_codes: Counts,
+        #[serde(flatten)]
+        pub usage: Usage,
+    }
+
+    pub struct CodeStats {
+        #[serde(flatten)]
+        pub lines: LineCounts,
+        pub hvigor: HvigorSummary,
+    }
+
+    /// Physical lines of code on disk.
+    pub struct LineCounts {
+        pub ets_lines: u64,
+        pub ts_lines: u64,
+        pub js_lines: u64,
+        pub c_lines: u64,
+        pub cpp_lines: u64,
+        /// The sum of those five.
+        pub business_code_lines: u64,
+        pub android: AndroidLines,
+        pub roots: Vec<CodeRoot>,
+        pub scanned_at: Option<Millis>,
+        /// False before a scan ends, or past its cap.
+        pub complete: bool,
+    }
+
+    pub struct AndroidLines {
+        pub kotlin_lines: u64,
+        pub java_lines: u64,
+        pub xml_lines: u64,
+    }
+
+    pub struct CodeRoot {
+        pub path: String,
+        pub kind: RootKind,
+        pub lines: u64,
+    }
+
+    pub struct HvigorSummary {
+        pub builds: u64,
+        pub succeeded: u64,
+        pub failed: u64,
+        pub duration_ms: Millis,
+        pub error_count: u64,
+        pub error_codes: Counts,
+        pub warning_count: u64,
+        pub module_ms: Counts,
+        pub fix_cycles: u64,
+    }
+}

@@ -1,0 +1,234 @@
+//! The output types: the public contract. Their doc comments become the JSON Schema and the TypeScript types.
+
+/// Declares an enum that is a string in JSON. A value from a later release reads as `Unrecognized`.
+macro_rules! string_enum {
+    ($(#[$meta:meta])* $name:ident { $($variant:ident = $text:literal),+ $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        pub enum $name {
+            $(#[serde(rename = $text)] $variant,)+
+            #[default]
+            #[serde(other, rename = "unrecognized")]
+            #[schemars(skip)]
+            Unrecognized,
+        }
+
+        impl $name {
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)+
+                    Self::Unrecognized => "unrecognized",
+                }
+            }
+        }
+    };
+}
+
+/// Declares structs of the contract, so that all share one set of derives and one key style.
+macro_rules! records {
+    ($($item:item)+) => {
+        $(
+            #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+            #[serde(rename_all = "camelCase")]
+            $item
+        )+
+    };
+}
+
+mod audit;
+mod code;
+mod usage;
+mod waits;
+mod work;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::value::RawValue;
+
+pub use audit::*;
+pub use code::*;
+pub use usage::*;
+pub use waits::*;
+pub use work::*;
+
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// An instant since the epoch, or a duration, in milliseconds.
+pub type Millis = i64;
+
+/// How often each name occurred.
+pub type Counts = BTreeMap<String, u64>;
+
+string_enum! {
+    /// How a piece of work stands.
+    Status { Running = "running", Completed = "completed", Failed = "failed", Aborted = "aborted" }
+}
+
+string_enum! {
+    SwitchKind { Agent = "agent", Model = "model" }
+}
+
+records! {
+    /// One root session with all its subagents. Instants are epoch milliseconds, durations milliseconds and cost
+    /// USD; `null` means "not reported".
+    pub struct MetricsOutput {
+        #[schemars(extend("const" = 1))]
+        pub schema_version: u32,
+        pub header: Header,
+        /// The last round's status; `running` while anything in the tree works.
+        pub status: Status,
+        /// What each busy session of the tree is doing right now.
+        pub activity: Vec<Activity>,
+        pub totals: Totals,
+        #[serde(default)]
+        pub digest: Digest,
+        /// Time covered by the tree's steps, overlaps once, minus `hangMs`.
+        pub task_duration: Option<Millis>,
+        /// `taskDuration` over the time from start to end, from 0 to 1.
+        pub task_ratio: Option<f64>,
+        /// What silences inside steps lasted beyond `hangThresholdMs`.
+        pub hang_ms: Option<Millis>,
+        pub wait_breakdown: Option<WaitBreakdown>,
+        /// The root agent's latest system prompt, by model.
+        pub system_prompts: BTreeMap<String, Arc<String>>,
+        pub rounds: Vec<Round>,
+        /// The root's own steps.
+        pub steps: Vec<Arc<Step>>,
+        /// Every descendant, flat, linked by `parentId`.
+        pub subagents: Vec<Subagent>,
+        pub permissions: Vec<Permission>,
+        pub questions: Vec<Question>,
+        #[serde(rename = "droid2hmosCalls")]
+        pub droid2hmos_calls: Vec<Droid2HmosCall>,
+        pub failures: Vec<Failure>,
+        pub builds: Vec<Build>,
+        pub fix_cycles: Vec<FixCycle>,
+        pub code_stats: CodeStats,
+        pub planning: Planning,
+        pub external_runs: Vec<ExternalRun>,
+        /// Set for a session imported from a harness.
+        pub harness: Option<HarnessRun>,
+        pub diagnostics: Diagnostics,
+        /// Private: what the recorder needs to go on from this file.
+        #[schemars(with = "serde_json::Value")]
+        pub state: Option<Box<RawValue>>,
+    }
+
+    pub struct Header {
+        pub session_id: String,
+        pub title: Option<String>,
+        pub directory: Option<String>,
+        /// The root's latest agent.
+        pub agent: Option<String>,
+        /// The root's latest model, as "provider/model".
+        pub model: Option<String>,
+        /// The root's steps by agent.
+        pub agents: Counts,
+        /// The root's steps by model.
+        pub models: Counts,
+        pub switches: Vec<Switch>,
+        pub batch: Option<String>,
+        pub job: Option<String>,
+        /// The first recorded prompt or step.
+        pub start_time: Millis,
+        /// The last work.
+        pub end_time: Millis,
+        /// The agent that ran the session: "opencode", "codex" and so on.
+        pub source: String,
+        pub host_version: Option<String>,
+        pub plugin_version: String,
+        /// True when `opencode-metrics import` wrote the snapshot.
+        #[serde(default)]
+        pub imported: bool,
+        pub forked: bool,
+        pub forked_from: Option<String>,
+        pub deleted: bool,
+        pub text_recorded: bool,
+        pub hang_threshold_ms: Millis,
+    }
+
+    pub struct Switch {
+        pub at: Millis,
+        pub kind: SwitchKind,
+        pub from: String,
+        pub to: String,
+    }
+
+    /// The tree's usage: `own` + `subagents` + `overhead`.
+    pub struct Totals {
+        #[serde(flatten)]
+        pub usage: Usage,
+        pub own: Usage,
+        pub subagents: Usage,
+        /// Billed outside any step, such as titles.
+        pub overhead: Usage,
+        /// Billed before or between recordings; not in the sum.
+        pub unrecorded: Usage,
+        pub rounds: u64,
+        pub steps: u64,
+        pub tool_calls: u64,
+        pub tool_errors: u64,
+        pub tools: ToolTable,
+        pub cache_hit_ratio: Option<f64>,
+        /// Steps that ended with no usage.
+        pub unreported_steps: u64,
+        /// Steps with tokens that the host priced at 0.
+        pub unpriced_steps: u64,
+    }
+
+    /// A few figures from the long lists, so that a listing can stop reading here.
+    pub struct Digest {
+        pub failures: u64,
+        pub last_build: Option<LastBuild>,
+        /// Failed builds since the last successful one of the same tool.
+        pub failed_builds_in_a_row: u64,
+        /// The most retries of any running step.
+        pub retries_in_a_row: u64,
+        pub config_warnings: u64,
+    }
+
+    pub struct LastBuild {
+        pub tool: String,
+        pub result: BuildResult,
+    }
+
+    pub struct Diagnostics {
+        pub dropped_events: u64,
+        pub malformed_events: u64,
+        pub unknown_events: Counts,
+        pub warnings: Vec<String>,
+    }
+}
+
+impl MetricsOutput {
+    /// Every step of the tree, with the id of its session.
+    pub fn all_steps(&self) -> impl Iterator<Item = (&str, &Step)> {
+        let own = self.steps.iter().map(|step| (self.header.session_id.as_str(), &**step));
+        let others =
+            self.subagents.iter().flat_map(|child| child.steps.iter().map(|step| (&*child.session_id, &**step)));
+        own.chain(others)
+    }
+}
+
+impl Header {
+    pub fn duration(&self) -> Millis {
+        self.end_time.saturating_sub(self.start_time)
+    }
+}
+
+/// Adds each of `more` to `counts`.
+pub fn add_counts(counts: &mut Counts, more: &Counts) {
+    for (name, count) in more {
+        let total = counts.entry(name.clone()).or_default();
+        *total = total.saturating_add(*count);
+    }
+}
+
+/// The JSON Schema of a snapshot as written.
+pub fn schema() -> schemars::Schema {
+    schemars::generate::SchemaSettings::draft07()
+        .for_serialize()
+        .into_generator()
+        .into_root_schema_for::<MetricsOutput>()
+}

@@ -1,0 +1,83 @@
+//! Where the time went.
+
+use super::Millis;
+
+string_enum! {
+    /// What time was spent on. Of several that apply at once, the first in this list counts.
+    WaitKind {
+        Permission = "permission", Question = "question", Retry = "retry", Subagent = "subagent",
+        Tool = "tool", Generation = "generation", ModelWait = "modelWait", Host = "host",
+    }
+}
+
+records! {
+    pub struct Activity {
+        pub session_id: String,
+        pub agent: Option<String>,
+        pub state: WaitKind,
+        pub detail: Option<String>,
+        pub since: Millis,
+    }
+
+    pub struct WaitBreakdown {
+        /// Adds up to `endTime - startTime`.
+        pub total: TotalWaits,
+        /// One entry per round, adding up to its `duration`.
+        pub rounds: Vec<Waits>,
+    }
+
+    pub struct TotalWaits {
+        #[serde(flatten)]
+        pub waits: Waits,
+        pub idle_ms: Millis,
+    }
+
+    #[derive(Copy)]
+    pub struct Waits {
+        pub permission_ms: Millis,
+        pub question_ms: Millis,
+        pub retry_ms: Millis,
+        pub subagent_ms: Millis,
+        pub tool_ms: Millis,
+        pub generation_ms: Millis,
+        pub model_wait_ms: Millis,
+        pub host_ms: Millis,
+    }
+}
+
+impl WaitKind {
+    /// In order of precedence.
+    pub const ALL: [Self; 8] = [
+        Self::Permission,
+        Self::Question,
+        Self::Retry,
+        Self::Subagent,
+        Self::Tool,
+        Self::Generation,
+        Self::ModelWait,
+        Self::Host,
+    ];
+}
+
+impl Waits {
+    pub fn of(mut self, kind: WaitKind) -> Millis {
+        *self.slot(kind)
+    }
+
+    pub fn slot(&mut self, kind: WaitKind) -> &mut Millis {
+        match kind {
+            WaitKind::Permission => &mut self.permission_ms,
+            WaitKind::Question => &mut self.question_ms,
+            WaitKind::Retry => &mut self.retry_ms,
+            WaitKind::Subagent => &mut self.subagent_ms,
+            WaitKind::Tool => &mut self.tool_ms,
+            WaitKind::Generation => &mut self.generation_ms,
+            WaitKind::ModelWait => &mut self.model_wait_ms,
+            WaitKind::Host | WaitKind::Unrecognized => &mut self.host_ms,
+        }
+    }
+
+    pub fn sum(self) -> Millis {
+        WaitKind::ALL.into_iter().map(|kind| self.of(kind)).sum()
+    }
+}

@@ -1,0 +1,134 @@
+//! The work itself: rounds, steps, tool calls and subagents.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Millis, Status, Usage};
+
+pub type ToolTable = BTreeMap<String, ToolStats>;
+
+string_enum! {
+    StepKind { Agent = "agent", Compaction = "compaction" }
+}
+
+string_enum! {
+    ToolStatus { Running = "running", Completed = "completed", Error = "error", Aborted = "aborted" }
+}
+
+records! {
+    /// One prompt of a person, until the work it caused ends. Usage and counts include its subagents.
+    pub struct Round {
+        pub id: String,
+        /// From 1.
+        pub index: u64,
+        pub user_message: String,
+        pub agent: Option<String>,
+        pub model: Option<String>,
+        pub start_time: Millis,
+        pub end_time: Millis,
+        /// Only the time in which something in the tree worked.
+        pub duration: Millis,
+        /// The wait before the host took the prompt up.
+        pub queued_ms: Millis,
+        pub first_token_latency: Option<Millis>,
+        /// The first round after a restart.
+        pub resumed: bool,
+        #[serde(flatten)]
+        pub usage: Usage,
+        pub steps: u64,
+        pub tool_calls: u64,
+        pub cache_hit_ratio: Option<f64>,
+        pub status: Status,
+        pub reverted: bool,
+    }
+
+    /// One model request with the tools it called; retries are merged.
+    pub struct Step {
+        pub id: String,
+        /// The `index` of its round.
+        pub round: Option<u64>,
+        pub kind: StepKind,
+        pub agent: Option<String>,
+        pub model: Option<String>,
+        pub start_time: Millis,
+        pub duration: Millis,
+        /// From the last request to the first output.
+        pub first_token_latency: Option<Millis>,
+        pub retries: u64,
+        /// One entry per request sent.
+        #[serde(default)]
+        pub attempts: Vec<Attempt>,
+        #[serde(flatten)]
+        pub usage: Usage,
+        /// The host's reason; "" when aborted, "error" when failed, null while running.
+        pub finish: Option<String>,
+        pub status: Status,
+        pub reverted: bool,
+        pub text: String,
+        pub reasoning: String,
+        pub tools: Vec<ToolCall>,
+    }
+
+    #[derive(Copy)]
+    pub struct Attempt {
+        /// When the request left; during a back-off, when it is due.
+        pub sent_at: Millis,
+        pub first_output_at: Option<Millis>,
+        pub last_output_at: Option<Millis>,
+        /// Set when a retry followed.
+        pub failed_at: Option<Millis>,
+    }
+
+    pub struct ToolCall {
+        pub call_id: String,
+        pub tool: String,
+        pub status: ToolStatus,
+        pub start_time: Millis,
+        pub duration: Millis,
+        /// The part of `duration` spent on a permission or question.
+        pub wait_ms: Millis,
+        /// Strings above 2 KiB keep their head and tail.
+        pub input: serde_json::Value,
+        pub output_preview: String,
+        pub output_bytes: u64,
+        pub exit_code: Option<i64>,
+        pub error: Option<String>,
+        pub subagent_id: Option<String>,
+    }
+
+    #[derive(Copy)]
+    pub struct ToolStats {
+        pub calls: u64,
+        pub errors: u64,
+        pub duration_ms: Millis,
+    }
+
+    /// Usage and tools are the subagent's own; `treeUsage` and `treeTools` add its descendants.
+    pub struct Subagent {
+        pub session_id: String,
+        pub parent_id: String,
+        pub agent: Option<String>,
+        pub model: Option<String>,
+        pub title: Option<String>,
+        pub status: Status,
+        pub duration: Millis,
+        #[serde(flatten)]
+        pub usage: Usage,
+        pub tools: ToolTable,
+        pub tree_usage: Usage,
+        pub tree_tools: ToolTable,
+        pub steps: Vec<Arc<Step>>,
+    }
+}
+
+impl Step {
+    pub fn end_time(&self) -> Millis {
+        self.start_time.saturating_add(self.duration)
+    }
+}
+
+impl ToolCall {
+    pub fn end_time(&self) -> Millis {
+        self.start_time.saturating_add(self.duration)
+    }
+}

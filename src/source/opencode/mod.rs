@@ -1,0 +1,89 @@
+//! opencode's events of both generations, and the bridges' own, as Facts.
+
+mod common;
+mod event;
+mod own;
+mod v1;
+mod v2;
+
+use std::cell::Cell;
+
+use serde::{Deserialize, Serialize};
+
+pub use event::{Event, Priority, Unreadable, session_in};
+pub use own::{build_log_event, recorder_event};
+
+use super::fields::Fields;
+use crate::fact::{Change, Fact, RecorderChange, StepChange, ToolChange};
+use crate::snapshot::Millis;
+
+/// What must be remembered between the events of one session tree.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Translator {
+    v1: v1::Memory,
+    v2: v2::Memory,
+    own: own::Memory,
+}
+
+/// What became of an event. A translation that gives `None` instead found a needed field missing or unusable.
+enum Verdict {
+    Understood,
+    /// A copy or a repeat, not worth logging.
+    NothingNew,
+    Unknown,
+}
+
+/// Collects the Facts of one event.
+struct Sink<'a> {
+    session: &'a str,
+    /// When the event happened, unless it says otherwise of a part.
+    at: Millis,
+    facts: Vec<Fact>,
+}
+
+impl Translator {
+    /// The Facts in `event`, which arrived at `at`; `None` when it says nothing new.
+    pub fn translate(&mut self, event: &Event, at: Millis) -> Option<Vec<Fact>> {
+        let flawed = Cell::new(false);
+        let envelope = Fields::new(&event.value, &flawed);
+        let mut sink = Sink { session: event.session()?, at, facts: Vec::new() };
+        let verdict = envelope.get("type").str().and_then(|kind| {
+            if let Some(kind) = kind.strip_prefix(own::PREFIX) {
+                self.translate_own(kind, envelope.get("data"), &mut sink)
+            } else if let Some(properties) = envelope.get("properties").present() {
+                self.v1.translate(kind, properties, &mut sink)
+            } else {
+                self.v2.translate(kind, envelope, &mut sink)
+            }
+        });
+        match verdict {
+            Some(Verdict::Understood) => {}
+            Some(Verdict::NothingNew) => return None,
+            Some(Verdict::Unknown) => sink.say(Change::Recorder(RecorderChange::Unknown(event.kind().into()))),
+            None => sink.facts.clear(),
+        }
+        if verdict.is_none() || flawed.get() {
+            sink.say(Change::Recorder(RecorderChange::Malformed(1)));
+        }
+        Some(sink.facts)
+    }
+}
+
+impl Sink<'_> {
+    fn say(&mut self, change: Change) {
+        self.say_at(None, change);
+    }
+
+    fn say_at(&mut self, at: Option<Millis>, change: Change) {
+        self.facts.push(Fact { session: self.session.into(), at: at.unwrap_or(self.at), change });
+    }
+
+    fn step(&mut self, at: Option<Millis>, step: &str, change: StepChange) {
+        self.say_at(at, Change::Step(step.into(), change));
+    }
+
+    fn tool(&mut self, at: Option<Millis>, step: &str, call: &str, change: ToolChange) {
+        self.step(at, step, StepChange::Tool(call.into(), change));
+    }
+}
