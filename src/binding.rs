@@ -1,0 +1,157 @@
+//! The only file that knows napi. It converts and forwards.
+#![expect(clippy::needless_pass_by_value, reason = "napi hands arguments over by value")]
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use napi::Status;
+use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
+use napi_derive::napi;
+use serde_json::Value;
+
+use crate::cli;
+use crate::config::{Config, Environment};
+use crate::recorder::{self, Instance, Recorder};
+
+/// One recorder serves all plugin instances of a process, on whatever thread they run.
+static PLUGIN_RECORDER: LazyLock<Recorder> = LazyLock::new(Recorder::default);
+
+#[napi(object)]
+pub struct EngineOptions {
+    /// The user's options, as JSON.
+    pub options: String,
+    /// Set for a plugin instance, which reads config files and tolerates bad options. The API does neither.
+    pub directory: Option<String>,
+    pub worktree: Option<String>,
+    pub host_version: Option<String>,
+    /// Whether `takeMail` hands over written snapshots.
+    pub wants_snapshots: Option<bool>,
+}
+
+#[napi(object)]
+pub struct Mail {
+    /// Messages for the host's log.
+    pub notices: Vec<String>,
+    /// Each session's newest written snapshot, as JSON.
+    pub snapshots: Vec<String>,
+}
+
+/// How a command line ended, or what it leaves for JavaScript to do.
+#[napi(object)]
+pub struct CliResult {
+    pub exit_code: i32,
+    /// The server to record, and the options to record it with, as JSON.
+    pub attach_url: Option<String>,
+    pub attach_options: Option<String>,
+}
+
+#[napi]
+pub struct Engine {
+    recorder: Recorder,
+    instance: Arc<Instance>,
+}
+
+#[napi]
+impl Engine {
+    /// `onMail` is called when `takeMail` has something. It never keeps the process alive.
+    #[napi(constructor, catch_unwind)]
+    pub fn new(
+        start: EngineOptions,
+        on_mail: ThreadsafeFunction<(), (), (), Status, false, true>,
+    ) -> napi::Result<Self> {
+        recorder::silence_panics();
+        let environment = Environment::of_process();
+        let options: Value = serde_json::from_str(&start.options).unwrap_or(Value::Bool(false));
+        let (recorder, config) = if let Some(directory) = &start.directory {
+            (
+                PLUGIN_RECORDER.clone(),
+                Config::find(Path::new(directory), start.worktree.as_deref().map(Path::new), &options, &environment),
+            )
+        } else {
+            let config = Config::read(
+                &options,
+                "invalid option".into(),
+                &std::env::current_dir().unwrap_or_default(),
+                &environment,
+            );
+            if !config.warnings.is_empty() {
+                return Err(napi::Error::new(Status::InvalidArg, config.warnings.join("; ")));
+            }
+            (Recorder::default(), Config { source: "API options".into(), ..config })
+        };
+        // Creating a threadsafe function also pins the library in memory, which our threads depend on.
+        let signal = Box::new(move || {
+            on_mail.call((), ThreadsafeFunctionCallMode::NonBlocking);
+        });
+        let instance = Instance::new(config, environment, start.directory, start.host_version);
+        let instance = Arc::new(instance.with_signal(signal, start.wants_snapshots == Some(true)));
+        if instance.config.enabled {
+            recorder.start(&instance);
+        }
+        Ok(Self { recorder, instance })
+    }
+
+    #[napi(getter, catch_unwind)]
+    pub fn enabled(&self) -> bool {
+        self.instance.config.enabled
+    }
+
+    #[napi(getter, catch_unwind)]
+    pub fn logs_events(&self) -> bool {
+        self.instance.config.logs_events()
+    }
+
+    /// Queues one event, given as JSON. `at` is when it arrived, by default now.
+    #[napi(catch_unwind)]
+    pub fn event(&self, json: String, at: Option<f64>) {
+        if self.instance.config.enabled {
+            self.recorder.event(&self.instance, json, at.filter(|at| (0.0..9e15).contains(at)).map(|at| at as i64));
+        }
+    }
+
+    /// Waits until all is on disk. False when something could not be written, or not in time.
+    #[napi(catch_unwind)]
+    pub fn flush(&self, timeout_ms: Option<u32>) -> bool {
+        let deadline = timeout_ms.map_or(recorder::DEADLINE, |timeout| Duration::from_millis(timeout.into()));
+        !self.instance.config.enabled || self.recorder.flush(deadline)
+    }
+
+    /// Flushes for the last time, and returns the last mail.
+    #[napi(catch_unwind)]
+    pub fn dispose(&self) -> Mail {
+        self.flush(None);
+        self.instance.close();
+        self.take_mail()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn take_mail(&self) -> Mail {
+        let mail = self.instance.take_mail();
+        Mail {
+            notices: mail.notices,
+            snapshots: mail.snapshots.values().filter_map(|snapshot| serde_json::to_string(snapshot).ok()).collect(),
+        }
+    }
+}
+
+/// A Worker can end without disposing. What it queued is still written, without anyone waiting.
+impl Drop for Engine {
+    fn drop(&mut self) {
+        if self.instance.is_open() {
+            self.instance.close();
+            self.flush(Some(0));
+        }
+    }
+}
+
+/// Runs `opencode-metrics`, which prints for itself. `addon` is the path that this library was loaded from.
+#[napi(catch_unwind)]
+pub fn run_cli(words: Vec<String>, addon: String) -> CliResult {
+    match cli::run(words, &addon) {
+        cli::Ending::Exit(exit_code) => CliResult { exit_code, attach_url: None, attach_options: None },
+        cli::Ending::Attach { url, options } => {
+            CliResult { exit_code: 0, attach_url: Some(url), attach_options: Some(options.to_string()) }
+        }
+    }
+}

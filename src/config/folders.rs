@@ -1,0 +1,74 @@
+//! The environment, and the folders that follow from it.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+const FOLDER_NAME: &str = "opencode-metrics-plugin";
+
+/// The process's variables and home folder, as a value that tests can replace.
+#[derive(Clone, Default)]
+pub struct Environment {
+    pub home: PathBuf,
+    pub variables: HashMap<String, OsString>,
+}
+
+impl Environment {
+    pub fn of_process() -> Self {
+        // Windows ignores the case of names.
+        let name =
+            |name: OsString| name.into_string().ok().map(|name| if cfg!(windows) { name.to_uppercase() } else { name });
+        let variables = std::env::vars_os().filter_map(|(key, value)| Some((name(key)?, value))).collect();
+        Self { home: std::env::home_dir().unwrap_or_else(std::env::temp_dir), variables }
+    }
+
+    /// A variable that is set and not empty.
+    pub fn text(&self, name: &str) -> Option<String> {
+        self.variables.get(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
+    }
+
+    /// The absolute path in a variable, else `fallback` under the home folder.
+    pub fn folder(&self, name: &str, fallback: &str) -> PathBuf {
+        self.absolute(name).unwrap_or_else(|| self.in_home(fallback))
+    }
+
+    pub fn in_home(&self, relative: &str) -> PathBuf {
+        relative
+            .split(['/', '\\'])
+            .filter(|name| !name.is_empty())
+            .fold(self.home.clone(), |path, name| path.join(name))
+    }
+
+    pub fn base_folder(&self) -> PathBuf {
+        if cfg!(windows) {
+            let known = || directories::BaseDirs::new().map(|folders| folders.data_local_dir().to_owned());
+            let local = self.absolute("LOCALAPPDATA").or_else(known).unwrap_or_else(|| self.in_home("AppData/Local"));
+            local.join(FOLDER_NAME).join("Log")
+        } else if cfg!(target_os = "macos") {
+            self.in_home("Library/Logs").join(FOLDER_NAME)
+        } else {
+            self.folder("XDG_STATE_HOME", ".local/state").join(FOLDER_NAME)
+        }
+    }
+
+    /// A path as a person wrote it: `~` is the home folder, and a relative one starts at `base`.
+    pub fn resolve(&self, path: &str, base: &Path) -> PathBuf {
+        match path.strip_prefix('~') {
+            Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => self.in_home(rest),
+            _ => base.join(path),
+        }
+    }
+
+    fn absolute(&self, name: &str) -> Option<PathBuf> {
+        self.variables.get(name).map(PathBuf::from).filter(|path| path.is_absolute())
+    }
+}
+
+pub(super) fn log_folder(base: &Path) -> PathBuf {
+    base.join("log").join("plugin")
+}
+
+/// The root of the git worktree that holds `directory`.
+pub fn worktree_of(directory: &Path) -> Option<&Path> {
+    directory.ancestors().find(|folder| folder.join(".git").exists())
+}
