@@ -1,0 +1,166 @@
+// Runs a real opencode of either generation in a throwaway home and project, against the scripted model only.
+
+import { execFileSync, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { existsSync, mkdirSync, readdirSync } from 'node:fs'
+import { join } from 'node:path'
+import { readJson, root, scratchFolder, until, writeFiles } from './files.mjs'
+import { PRICES, startModel } from './model.mjs'
+
+const PLATFORM = `${process.platform === 'win32' ? 'windows' : process.platform}-${process.arch}`
+const EXECUTABLE = process.platform === 'win32' ? 'opencode.exe' : 'opencode'
+const binaryOf = (name) => join(root, '__test__/hosts/node_modules', `${name}-${PLATFORM}`, 'bin', EXECUTABLE)
+const RUN_LIMIT_MS = 120_000
+export const PASSWORD = 'test-password'
+
+/** The two generations, with the spelling of the calls that the scripts make. */
+export const HOSTS = [
+  {
+    name: '1.x',
+    isV2: false,
+    binary: binaryOf('opencode'),
+    runFlags: [],
+    shell: (command) => ['bash', { command, description: 'a scripted command' }],
+    read: (filePath) => ['read', { filePath }],
+    write: (filePath, content) => ['write', { filePath, content }],
+    subagent: (agent, prompt) => ['task', { subagent_type: agent, description: `ask ${agent}`, prompt }],
+  },
+  {
+    name: '2.x',
+    isV2: true,
+    binary: binaryOf('@opencode/cli'),
+    runFlags: ['--standalone'],
+    shell: (command, more) => ['shell', { command, ...more }],
+    read: (path) => ['read', { path }],
+    write: (path, content) => ['write', { path, content }],
+    subagent: (agent, prompt) => ['subagent', { agent, description: `ask ${agent}`, prompt }],
+  },
+]
+
+export class Scene {
+  #children = []
+
+  /** `config` is laid over the project's opencode.json. */
+  static async start(host, plays, { config = {}, files = {}, env = {}, folder = scratchFolder() } = {}) {
+    const scene = Object.assign(new Scene(), {
+      host,
+      folder,
+      home: join(folder, 'home'),
+      model: await startModel(plays),
+    })
+    const inHome = (...path) => join(scene.home, ...path)
+    const bases = {
+      darwin: inHome('Library/Logs/opencode-metrics-plugin'),
+      win32: inHome('AppData/Local/opencode-metrics-plugin/Log'),
+    }
+    scene.base = bases[process.platform] ?? inHome('.local/state/opencode-metrics-plugin')
+    scene.env = {
+      PATH: process.env.PATH,
+      SystemRoot: process.env.SystemRoot,
+      HOME: scene.home,
+      USERPROFILE: scene.home,
+      LOCALAPPDATA: inHome('AppData/Local'),
+      TMPDIR: inHome('tmp'),
+      OPENCODE_SERVER_PASSWORD: PASSWORD,
+      ...Object.fromEntries(
+        ['MODELS_FETCH', 'AUTOUPDATE', 'LSP_DOWNLOAD', 'DEFAULT_PLUGINS', 'FREE_MODELS'].map((name) => [
+          `OPENCODE_DISABLE_${name}`,
+          '1',
+        ]),
+      ),
+      npm_config_registry: 'http://127.0.0.1:9',
+      npm_config_fetch_retries: '0',
+      ...env,
+    }
+    mkdirSync(scene.env.TMPDIR, { recursive: true })
+    scene.project = scene.addProject('project', config, files)
+    return scene
+  }
+
+  addProject(name, config, files = {}) {
+    const project = join(this.folder, 'work', name)
+    const alpha = { tool_call: true, reasoning: true, cost: PRICES, limit: { context: 200_000, output: 8000 } }
+    const mock = {
+      npm: '@ai-sdk/openai-compatible',
+      options: { baseURL: this.model.url, apiKey: 'none' },
+      models: { alpha },
+    }
+    const base = {
+      model: 'mock/alpha',
+      enabled_providers: ['mock'],
+      share: 'disabled',
+      autoupdate: false,
+      provider: { mock },
+      plugin: [root],
+    }
+    writeFiles(project, { 'opencode.json': JSON.stringify({ ...base, ...config }), ...files })
+    execFileSync('git', ['init', '--quiet'], { cwd: project })
+    return project
+  }
+
+  /** Starts a program in the project. Its `output` grows, and `ended` gives its exit code. */
+  spawn(parameters, { program = this.host.binary, stdin = 'ignore' } = {}) {
+    const options = { cwd: this.project, env: { ...this.env, PWD: this.project }, stdio: [stdin, 'pipe', 'pipe'] }
+    // A group of its own, so that a kill takes 2.x's server child along.
+    const child = spawn(program, parameters, { ...options, detached: process.platform !== 'win32' })
+    child.output = ''
+    child.printed = ''
+    child.stdout.setEncoding('utf8').on('data', (text) => (child.printed += text))
+    for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (child.output += text))
+    const limit = setTimeout(() => kill(child), RUN_LIMIT_MS)
+    child.ended = once(child, 'close').then(([code]) => (clearTimeout(limit), code))
+    this.#children.push(child)
+    return child
+  }
+
+  startRun(prompt, ...flags) {
+    return this.spawn(['run', ...this.host.runFlags, ...flags, prompt])
+  }
+
+  async run(prompt, ...flags) {
+    const child = this.startRun(prompt, ...flags)
+    if ((await child.ended) !== 0) throw new Error(`opencode run failed:\n${child.output}`)
+    return child.output
+  }
+
+  snapshots(folder = join(this.base, 'metrics')) {
+    const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.json')) : []
+    return names
+      .map((name) => readJson(join(folder, name)))
+      .sort((left, right) => left.header.startTime - right.header.startTime)
+  }
+
+  /** The first snapshot that satisfies `isReady`, once there is one. */
+  snapshot(isReady = ({ status }) => status !== 'running') {
+    return until(
+      () => this.snapshots().find(isReady),
+      `a snapshot with ${isReady}`,
+      () => JSON.stringify(this.snapshots().map(({ state: _, ...rest }) => rest)),
+    )
+  }
+
+  async stop() {
+    for (const child of this.#children) kill(child)
+    await Promise.all(this.#children.map((child) => child.ended))
+    this.model.close()
+  }
+}
+
+/** SIGKILL for a process that `Scene` started, with all that it started in turn. */
+export function kill(child) {
+  if (child.exitCode !== null || child.signalCode !== null) return
+  if (process.platform === 'win32') return void execFileSync('taskkill', ['/T', '/F', '/PID', String(child.pid)])
+  const rows = execFileSync('ps', ['-A', '-o', 'pid=,ppid='], { encoding: 'utf8' })
+    .trim()
+    .split('\n')
+    .map((row) => row.trim().split(/\s+/).map(Number))
+  const family = [child.pid]
+  for (const member of family) family.push(...rows.filter(([, parent]) => parent === member).map(([pid]) => pid))
+  for (const pid of family.reverse()) {
+    try {
+      process.kill(pid, 'SIGKILL')
+    } catch {
+      // It has just ended by itself.
+    }
+  }
+}

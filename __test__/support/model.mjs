@@ -1,0 +1,102 @@
+// A scripted OpenAI-compatible model on loopback, which keeps a ledger of the usage that it sent.
+//
+// A prompt containing `PLAY:<name>` selects a list of turns, and each request takes the next. A turn has any of:
+// reasoning, text, calls ([name, input] pairs), delayMs (before the first byte), status (an HTTP error instead),
+// cut (break the stream after the text), stall (never finish), input (the tokens to bill).
+
+import { EventEmitter } from 'node:events'
+import { createServer } from 'node:http'
+import { json } from 'node:stream/consumers'
+import { setTimeout as delay } from 'node:timers/promises'
+
+export const PRICES = { input: 3, output: 15, cache_read: 0.3 }
+
+export async function startModel(plays) {
+  const model = Object.assign(new EventEmitter(), { ledger: [], offered: new Set() })
+  const positions = new Map()
+  let requests = 0
+  let latestPlay
+
+  function choose(body) {
+    const said = JSON.stringify(body.messages)
+
+    const last = JSON.stringify(body.messages.at(-1))
+    if (/summarization agent/.test(said) || (/## Objective/.test(last) && !/scripted summary/.test(last))) {
+      return { kind: 'compaction', turn: { text: '## Objective\n- A scripted summary.\n\n## Next Move\n1. Carry on.' } }
+    }
+    if (!body.tools?.length) return { kind: 'title', turn: { text: 'A scripted title' } }
+    for (const tool of body.tools) model.offered.add(tool.function.name)
+    const prompts = JSON.stringify(body.messages.filter(({ role }) => role === 'user'))
+    const play = [...prompts.matchAll(/PLAY:(\w+)/g)].at(-1)?.[1] ?? latestPlay
+    latestPlay = play
+    const index = positions.get(play) ?? 0
+    positions.set(play, index + 1)
+    return { kind: 'primary', play, turn: plays[play]?.[index] ?? { text: 'Done.' } }
+  }
+
+  const server = createServer(async (request, response) => {
+    const { kind, play, turn } = choose(await json(request))
+    const n = ++requests
+    if (turn.delayMs) await delay(turn.delayMs)
+    if (turn.status) {
+      response.writeHead(turn.status, {
+        'content-type': 'application/json',
+        'retry-after-ms': '300',
+        'set-cookie': 'secret-cookie',
+      })
+      return response.end(JSON.stringify({ error: { message: `scripted ${turn.status}` } }))
+    }
+    response.writeHead(200, { 'content-type': 'text/event-stream' })
+    const send = (chunk) =>
+      new Promise((sent) =>
+        response.write(`data: ${JSON.stringify({ id: `chat-${n}`, model: 'alpha', ...chunk })}\n\n`, sent),
+      )
+    const sendDelta = (delta, reason = null) => send({ choices: [{ index: 0, delta, finish_reason: reason }] })
+    if (turn.reasoning) await sendDelta({ reasoning_content: turn.reasoning })
+    for (const word of turn.text?.match(/\S+\s*/g) ?? []) await sendDelta({ content: word })
+    if (turn.stall) return model.emit('stalled')
+    if (turn.cut) return response.destroy()
+    for (const [index, [name, input]] of (turn.calls ?? []).entries()) {
+      await sendDelta({
+        tool_calls: [
+          { index, id: `call_${n}_${index}`, type: 'function', function: { name, arguments: JSON.stringify(input) } },
+        ],
+      })
+    }
+    await sendDelta({}, turn.calls ? 'tool_calls' : 'stop')
+    // Every request's figures differ, so that no mistake can cancel out.
+    const row = {
+      kind,
+      play,
+      input: turn.input ?? 900 + 41 * n,
+      cacheRead: 3000 + 113 * n,
+      output: 40 + 7 * n,
+      reasoning: turn.reasoning ? 10 + n : 0,
+    }
+    model.ledger.push(row)
+    const usage = {
+      prompt_tokens: row.input + row.cacheRead,
+      completion_tokens: row.output + row.reasoning,
+      total_tokens: row.input + row.cacheRead + row.output + row.reasoning,
+      prompt_tokens_details: { cached_tokens: row.cacheRead },
+      completion_tokens_details: { reasoning_tokens: row.reasoning },
+    }
+    await send({ choices: [], usage })
+    return response.end('data: [DONE]\n\n')
+  })
+  await new Promise((listening) => server.listen(0, '127.0.0.1', listening))
+  model.url = `http://127.0.0.1:${server.address().port}/v1`
+  model.close = () => server.close().closeAllConnections()
+  return model
+}
+
+/** What the rows of a ledger come to, in the snapshot's terms. */
+export function bill(rows) {
+  const [input, output, reasoning, cacheRead] = ['input', 'output', 'reasoning', 'cacheRead'].map((key) =>
+    rows.reduce((sum, row) => sum + row[key], 0),
+  )
+  return {
+    tokens: { input, output, reasoning, cacheRead, cacheWrite: 0, total: input + output + reasoning + cacheRead },
+    cost: (input * PRICES.input + (output + reasoning) * PRICES.output + cacheRead * PRICES.cache_read) / 1e6,
+  }
+}

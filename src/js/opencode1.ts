@@ -1,0 +1,61 @@
+// The bridge to opencode 1.x.
+
+import { guarded, start } from './start.js'
+import type { Loose } from './wire.js'
+
+/** Requests that the host makes for itself, under the session's id: their agents, and how their prompts open. */
+const SIDE_AGENTS = ['title', 'compaction', 'summary']
+const SIDE_PROMPT = /^\s*You are a (title generator|context summarization agent)/
+const MAX_HELD_PROMPTS = 64
+const DONE = Promise.resolve()
+
+interface HeldPrompt {
+  sessionID: string
+  model: { providerID: string; id: string }
+  system: string[]
+  isSide: boolean
+}
+
+export async function server(input: Loose, options?: unknown): Promise<Record<string, unknown>> {
+  const feed = await start({
+    directory: input?.directory ?? process.cwd(),
+    worktree: input?.worktree,
+    // Sessions know which release created them; only the host's own flags say which one runs.
+    version: /--user-agent=opencode\/(\S+)/.exec(process.execArgv.join(' '))?.[1],
+    options,
+    log: (message) => input.client.app.log({ body: { service: 'opencode-metrics', level: 'warn', message } }),
+  })
+  if (!feed) return {}
+  // The system hook doesn't say whose prompt it has; the `chat.params` that follows does.
+  let held: HeldPrompt[] = []
+  return {
+    // Not async: a promise per delta would cost as much as all the rest.
+    event: (message: Loose) => {
+      feed.event(message?.event)
+      return DONE
+    },
+    'experimental.chat.system.transform': guarded(({ sessionID, model }: Loose, { system }: Loose) => {
+      const prompt = {
+        sessionID,
+        model: { providerID: model.providerID, id: model.id },
+        system,
+        isSide: SIDE_PROMPT.test(system[0]),
+      }
+      held = [...held.slice(1 - MAX_HELD_PROMPTS), prompt]
+    }),
+    'chat.params': guarded(({ sessionID, agent, model }: Loose) => {
+      const isSide = SIDE_AGENTS.includes(agent?.name ?? agent)
+      const own = held.filter((prompt) => prompt.sessionID === sessionID)
+      // A title is made alongside the first step, and its prompt may have been customised.
+      const prompt = isSide
+        ? (own.find((one) => one.isSide) ?? own.find((one) => one.model.id === model?.id))
+        : own.findLast((one) => !one.isSide)
+      held = held.filter((one) => one !== prompt)
+      if (isSide && (agent?.name ?? agent) !== 'compaction') return
+      if (prompt && !isSide)
+        feed.event({ type: 'metrics.system', data: { sessionID, model: prompt.model, system: prompt.system } })
+      feed.event({ type: 'metrics.params', data: { sessionID } })
+    }),
+    dispose: async () => feed.dispose(),
+  }
+}

@@ -1,0 +1,554 @@
+// Generated from the Rust types by `npm run generate`.
+
+export type SwitchKind = 'agent' | 'model'
+/**
+ * How a piece of work stands.
+ */
+export type Status = 'running' | 'completed' | 'failed' | 'aborted'
+/**
+ * What time was spent on. Of several that apply at once, the first in this list counts.
+ */
+export type WaitKind = 'permission' | 'question' | 'retry' | 'subagent' | 'tool' | 'generation' | 'modelWait' | 'host'
+export type BuildResult = 'success' | 'failed' | 'unknown'
+export type StepKind = 'agent' | 'compaction'
+export type ToolStatus = 'running' | 'completed' | 'error' | 'aborted'
+export type Decision = 'once' | 'always' | 'reject' | 'pending' | 'unanswered'
+export type QuestionOutcome = 'replied' | 'rejected' | 'pending' | 'unanswered'
+export type FailureKind = 'tool-error' | 'droid2hmos-failed' | 'step-aborted' | 'step-error'
+export type RootKind = 'harmonyos' | 'android' | 'other'
+/**
+ * How another agent's session was found.
+ */
+export type Attribution =
+  | 'attributed-stream-json'
+  | 'attributed-single-artifact'
+  | 'attributed-correlated-artifacts'
+  | 'ambiguous-concurrent-artifacts'
+  | 'not-observed'
+
+/**
+ * One root session with all its subagents. Instants are epoch milliseconds, durations milliseconds and cost
+ * USD; `null` means "not reported".
+ */
+export interface MetricsOutput {
+  schemaVersion: 1
+  header: Header
+  status: Status
+  /**
+   * What each busy session of the tree is doing right now.
+   */
+  activity: Activity[]
+  totals: Totals
+  digest: Digest
+  /**
+   * Time covered by the tree's steps, overlaps once, minus `hangMs`.
+   */
+  taskDuration: number | null
+  /**
+   * `taskDuration` over the time from start to end, from 0 to 1.
+   */
+  taskRatio: number | null
+  /**
+   * What silences inside steps lasted beyond `hangThresholdMs`.
+   */
+  hangMs: number | null
+  waitBreakdown: WaitBreakdown | null
+  /**
+   * The root agent's latest system prompt, by model.
+   */
+  systemPrompts: {
+    [k: string]: string
+  }
+  rounds: Round[]
+  /**
+   * The root's own steps.
+   */
+  steps: Step[]
+  /**
+   * Every descendant, flat, linked by `parentId`.
+   */
+  subagents: Subagent[]
+  permissions: Permission[]
+  questions: Question[]
+  droid2hmosCalls: Droid2HmosCall[]
+  failures: Failure[]
+  builds: Build[]
+  fixCycles: FixCycle[]
+  codeStats: CodeStats
+  planning: Planning
+  externalRuns: ExternalRun[]
+  /**
+   * Set for a session imported from a harness.
+   */
+  harness: HarnessRun | null
+  diagnostics: Diagnostics
+  /**
+   * Private: what the recorder needs to go on from this file.
+   */
+  state: unknown
+}
+export interface Header {
+  sessionId: string
+  title: string | null
+  directory: string | null
+  /**
+   * The root's latest agent.
+   */
+  agent: string | null
+  /**
+   * The root's latest model, as "provider/model".
+   */
+  model: string | null
+  /**
+   * The root's steps by agent.
+   */
+  agents: {
+    [k: string]: number
+  }
+  /**
+   * The root's steps by model.
+   */
+  models: {
+    [k: string]: number
+  }
+  switches: Switch[]
+  batch: string | null
+  job: string | null
+  /**
+   * The first recorded prompt or step.
+   */
+  startTime: number
+  /**
+   * The last work.
+   */
+  endTime: number
+  /**
+   * The agent that ran the session: "opencode", "codex" and so on.
+   */
+  source: string
+  hostVersion: string | null
+  pluginVersion: string
+  /**
+   * True when `opencode-metrics import` wrote the snapshot.
+   */
+  imported: boolean
+  forked: boolean
+  forkedFrom: string | null
+  deleted: boolean
+  textRecorded: boolean
+  hangThresholdMs: number
+}
+export interface Switch {
+  at: number
+  kind: SwitchKind
+  from: string
+  to: string
+}
+export interface Activity {
+  sessionId: string
+  agent: string | null
+  state: WaitKind
+  detail: string | null
+  since: number
+}
+/**
+ * The tree's usage: `own` + `subagents` + `overhead`.
+ */
+export interface Totals {
+  tokens: Tokens | null
+  cost: number | null
+  own: Usage
+  subagents: Usage
+  overhead: Usage
+  unrecorded: Usage
+  rounds: number
+  steps: number
+  toolCalls: number
+  toolErrors: number
+  tools: {
+    [k: string]: ToolStats
+  }
+  cacheHitRatio: number | null
+  /**
+   * Steps that ended with no usage.
+   */
+  unreportedSteps: number
+  /**
+   * Steps with tokens that the host priced at 0.
+   */
+  unpricedSteps: number
+}
+/**
+ * Five disjoint counts and their sum.
+ */
+export interface Tokens {
+  input: number
+  output: number
+  reasoning: number | null
+  cacheRead: number | null
+  cacheWrite: number | null
+  total: number
+}
+export interface Usage {
+  tokens: Tokens | null
+  cost: number | null
+}
+export interface ToolStats {
+  calls: number
+  errors: number
+  durationMs: number
+}
+/**
+ * A few figures from the long lists, so that a listing can stop reading here.
+ */
+export interface Digest {
+  failures: number
+  lastBuild: LastBuild | null
+  /**
+   * Failed builds since the last successful one of the same tool.
+   */
+  failedBuildsInARow: number
+  /**
+   * The most retries of any running step.
+   */
+  retriesInARow: number
+  configWarnings: number
+}
+export interface LastBuild {
+  tool: string
+  result: BuildResult
+}
+export interface WaitBreakdown {
+  total: TotalWaits
+  /**
+   * One entry per round, adding up to its `duration`.
+   */
+  rounds: Waits[]
+}
+export interface TotalWaits {
+  permissionMs: number
+  questionMs: number
+  retryMs: number
+  subagentMs: number
+  toolMs: number
+  generationMs: number
+  modelWaitMs: number
+  hostMs: number
+  idleMs: number
+}
+export interface Waits {
+  permissionMs: number
+  questionMs: number
+  retryMs: number
+  subagentMs: number
+  toolMs: number
+  generationMs: number
+  modelWaitMs: number
+  hostMs: number
+}
+/**
+ * One prompt of a person, until the work it caused ends. Usage and counts include its subagents.
+ */
+export interface Round {
+  id: string
+  /**
+   * From 1.
+   */
+  index: number
+  userMessage: string
+  agent: string | null
+  model: string | null
+  startTime: number
+  endTime: number
+  /**
+   * Only the time in which something in the tree worked.
+   */
+  duration: number
+  /**
+   * The wait before the host took the prompt up.
+   */
+  queuedMs: number
+  firstTokenLatency: number | null
+  /**
+   * The first round after a restart.
+   */
+  resumed: boolean
+  tokens: Tokens | null
+  cost: number | null
+  steps: number
+  toolCalls: number
+  cacheHitRatio: number | null
+  status: Status
+  reverted: boolean
+}
+/**
+ * One model request with the tools it called; retries are merged.
+ */
+export interface Step {
+  id: string
+  /**
+   * The `index` of its round.
+   */
+  round: number | null
+  kind: StepKind
+  agent: string | null
+  model: string | null
+  startTime: number
+  duration: number
+  /**
+   * From the last request to the first output.
+   */
+  firstTokenLatency: number | null
+  retries: number
+  /**
+   * One entry per request sent.
+   */
+  attempts: Attempt[]
+  tokens: Tokens | null
+  cost: number | null
+  /**
+   * The host's reason; "" when aborted, "error" when failed, null while running.
+   */
+  finish: string | null
+  status: Status
+  reverted: boolean
+  text: string
+  reasoning: string
+  tools: ToolCall[]
+}
+export interface Attempt {
+  /**
+   * When the request left; during a back-off, when it is due.
+   */
+  sentAt: number
+  firstOutputAt: number | null
+  lastOutputAt: number | null
+  /**
+   * Set when a retry followed.
+   */
+  failedAt: number | null
+}
+export interface ToolCall {
+  callId: string
+  tool: string
+  status: ToolStatus
+  startTime: number
+  duration: number
+  /**
+   * The part of `duration` spent on a permission or question.
+   */
+  waitMs: number
+  /**
+   * Strings above 2 KiB keep their head and tail.
+   */
+  input: {
+    [k: string]: unknown
+  }
+  outputPreview: string
+  outputBytes: number
+  exitCode: number | null
+  error: string | null
+  subagentId: string | null
+}
+/**
+ * Usage and tools are the subagent's own; `treeUsage` and `treeTools` add its descendants.
+ */
+export interface Subagent {
+  sessionId: string
+  parentId: string
+  agent: string | null
+  model: string | null
+  title: string | null
+  status: Status
+  duration: number
+  tokens: Tokens | null
+  cost: number | null
+  tools: {
+    [k: string]: ToolStats
+  }
+  treeUsage: Usage
+  treeTools: {
+    [k: string]: ToolStats
+  }
+  steps: Step[]
+}
+export interface Permission {
+  id: string
+  sessionId: string
+  type: string
+  targets: string[]
+  tool: string | null
+  callId: string | null
+  decision: Decision
+  askedAt: number
+  waitMs: number
+}
+export interface Question {
+  id: string
+  sessionId: string
+  questions: string[]
+  outcome: QuestionOutcome
+  askedAt: number
+  waitMs: number
+}
+export interface Droid2HmosCall {
+  sessionId: string
+  callId: string
+  at: number
+  duration: number
+  status: string | null
+  retry: Droid2HmosRetry | null
+  summary: string | null
+  evidence: string[]
+}
+export interface Droid2HmosRetry {
+  kind: string | null
+}
+/**
+ * One entry per cause.
+ */
+export interface Failure {
+  kind: FailureKind
+  sessionId: string
+  stepId: string | null
+  tool: string | null
+  at: number
+  message: string
+}
+export interface Build {
+  /**
+   * "hvigor", "cargo" and so on.
+   */
+  tool: string
+  command: string
+  sessionId: string
+  callId: string
+  at: number
+  result: BuildResult
+  durationMs: number | null
+  errorCount: number | null
+  errorCodes: {
+    [k: string]: number
+  }
+  warningCount: number | null
+  moduleMs: {
+    [k: string]: number
+  }
+}
+/**
+ * Per build tool: from a first failure to the next success.
+ */
+export interface FixCycle {
+  tool: string
+  startTime: number
+  duration: number
+  failedBuilds: number
+  resolved: boolean
+  errorCodes: {
+    [k: string]: number
+  }
+  tokens: Tokens | null
+  cost: number | null
+}
+/**
+ * Physical lines of code on disk.
+ */
+export interface CodeStats {
+  etsLines: number
+  tsLines: number
+  jsLines: number
+  cLines: number
+  cppLines: number
+  /**
+   * The sum of those five.
+   */
+  businessCodeLines: number
+  android: AndroidLines
+  roots: CodeRoot[]
+  scannedAt: number | null
+  /**
+   * False before a scan ends, or past its cap.
+   */
+  complete: boolean
+  hvigor: HvigorSummary
+}
+export interface AndroidLines {
+  kotlinLines: number
+  javaLines: number
+  xmlLines: number
+}
+export interface CodeRoot {
+  path: string
+  kind: RootKind
+  lines: number
+}
+export interface HvigorSummary {
+  builds: number
+  succeeded: number
+  failed: number
+  durationMs: number
+  errorCount: number
+  errorCodes: {
+    [k: string]: number
+  }
+  warningCount: number
+  moduleMs: {
+    [k: string]: number
+  }
+  fixCycles: number
+}
+/**
+ * The root's latest to-do list.
+ */
+export interface Planning {
+  writes: number
+  total: number
+  completed: number
+  inProgress: number
+  pending: number
+  cancelled: number
+  completionRatio: number | null
+  todos: Todo[]
+}
+export interface Todo {
+  content: string
+  status: string
+}
+/**
+ * Another agent's command line, started by a tool call. Not part of `totals`.
+ */
+export interface ExternalRun {
+  runId: string
+  provider: string
+  callId: string
+  /**
+   * The other agent's session file.
+   */
+  sessionRef: string | null
+  sessionStatus: Attribution
+  tokens: Tokens | null
+  cost: number | null
+}
+/**
+ * What a harness noted about the process that it ran.
+ */
+export interface HarnessRun {
+  exitCode: number | null
+  events: HarnessEvent[]
+}
+export interface HarnessEvent {
+  at: number
+  actor: string | null
+  stage: string | null
+  status: string | null
+  message: string
+  durationMs: number | null
+}
+export interface Diagnostics {
+  droppedEvents: number
+  malformedEvents: number
+  unknownEvents: {
+    [k: string]: number
+  }
+  warnings: string[]
+}
