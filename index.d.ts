@@ -41,5 +41,8 @@ export interface Mail {
   snapshots: Array<string>
 }
 
-/** Runs `opencode-metrics`, which prints for itself. `addon` is the path that this library was loaded from. */
-export declare function runCli(arguments: Array<string>, addon: string): CliResult
+/**
+ * Runs `opencode-metrics`, which prints for itself. `addon` is the path that this library was loaded from, and
+ * `holdSignals` must keep the runtime from exiting on a signal.
+ */
+export declare function runCli(words: Array<string>, addon: string, holdSignals: () => void): CliResult

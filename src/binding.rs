@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use napi::Status;
+use napi::bindgen_prelude::Function;
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi_derive::napi;
 use serde_json::Value;
@@ -145,10 +146,12 @@ impl Drop for Engine {
     }
 }
 
-/// Runs `opencode-metrics`, which prints for itself. `addon` is the path that this library was loaded from.
+/// Runs `opencode-metrics`, which prints for itself. `addon` is the path that this library was loaded from, and
+/// `holdSignals` must keep the runtime from exiting on a signal.
 #[napi(catch_unwind)]
-pub fn run_cli(words: Vec<String>, addon: String) -> CliResult {
-    match cli::run(words, &addon) {
+
+pub fn run_cli(words: Vec<String>, addon: String, hold_signals: Function<(), ()>) -> CliResult {
+    match cli::run(words, &cli::Launcher { addon: &addon, hold_signals: &|| drop(hold_signals.call(())) }) {
         cli::Ending::Exit(exit_code) => CliResult { exit_code, attach_url: None, attach_options: None },
         cli::Ending::Attach { url, options } => {
             CliResult { exit_code: 0, attach_url: Some(url), attach_options: Some(options.to_string()) }

@@ -201,7 +201,7 @@ pub enum Revert {
 }
 
 /// The host's cumulative bill for one session.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum BillChange {
     SeenFromStart,
     LookedUp(Usage),

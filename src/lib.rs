@@ -1,7 +1,7 @@
 //! The native core of opencode-metrics-plugin-lite. `docs/architecture.md` is the map.
 
 pub mod analysis;
-mod binding;
+pub mod binding;
 pub mod cli;
 pub mod config;
 pub mod external;

@@ -86,7 +86,7 @@ fn likeness(object: &Map<String, Value>) -> usize {
 fn collect_paths(value: &Value, paths: &mut Vec<String>) {
     match value {
         Value::String(path) if paths.len() < MAX_EVIDENCE && !path.is_empty() && !paths.contains(path) => {
-            paths.push(path.clone())
+            paths.push(path.clone());
         }
         Value::Array(items) => items.iter().for_each(|item| collect_paths(item, paths)),
         Value::Object(members) => match members.get("path").or_else(|| members.get("file")) {

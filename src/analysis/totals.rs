@@ -7,7 +7,7 @@ use crate::span::{self, Span};
 pub fn totals(ledger: &Ledger) -> Totals {
     let all = || ledger.sessions.values().flat_map(steps);
     let bills = || ledger.sessions.values().map(|session| &session.bill);
-    let has_bill = bills().any(|bill| bill.is_kept());
+    let has_bill = ledger.sessions.values().any(|session| session.bill.is_kept());
     let billed = |sum: Usage| if has_bill { Usage::ZERO.plus(sum) } else { Usage::UNKNOWN };
     let overhead = billed(bills().map(|bill| bill.overhead).sum());
     // No overhead must not turn steps of unknown cost into a known zero.

@@ -2,6 +2,7 @@
 
 mod folders;
 mod options;
+mod registration;
 mod sources;
 
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use globset::GlobSet;
 use serde_json::Value;
 
 pub use folders::{Environment, worktree_of};
+pub use registration::{PACKAGE, Registration};
 
 use crate::fact::{Detail, Settings};
 use crate::snapshot::Millis;
@@ -19,6 +21,7 @@ pub struct Config {
     pub enabled: bool,
     /// `None` allows every agent.
     pub agents: Option<GlobSet>,
+    pub agent_patterns: Vec<String>,
     pub detail: Detail,
     /// `None` is the default, which a large snapshot may stretch.
     pub checkpoint_interval_ms: Option<u64>,
@@ -66,10 +69,11 @@ impl Config {
         let mut config = Self {
             enabled: true,
             agents: None,
+            agent_patterns: Vec::new(),
             detail: Detail::Full,
             checkpoint_interval_ms: None,
             sync_to_workspace: false,
-            folders: Folders { metrics: base.join("metrics"), events: base.join("events") },
+            folders: Folders::around(&base.join("metrics")),
             log_folder: folders::log_folder(&base),
             hang_threshold_ms: Settings::default().hang_threshold_ms,
             batch: None,

@@ -43,7 +43,10 @@ impl Reader<'_> {
         match key {
             "$schema" => {}
             "enabled" => self.config.enabled = flag(value)?,
-            "agents" => self.config.agents = allow_list(&self.texts(key, value)?),
+            "agents" => {
+                self.config.agent_patterns = self.texts(key, value)?;
+                self.config.agents = allow_list(&self.config.agent_patterns);
+            }
             "eventLogging" => self.config.detail = if flag(value)? { Detail::Full } else { Detail::NoStepText },
             "checkpointFlushIntervalMs" => self.config.checkpoint_interval_ms = Some(milliseconds(value)?),
             "syncSnapshotToWorkspace" => self.config.sync_to_workspace = flag(value)?,
@@ -56,7 +59,7 @@ impl Reader<'_> {
             "dirs.eventsDir" => self.config.folders.events = self.path(text(value)?),
             "dirs.logFile" => {
                 self.config.log_folder =
-                    folders::log_folder(self.path(text(value)?).parent().ok_or("expected a file's path")?)
+                    folders::log_folder(self.path(text(value)?).parent().ok_or("expected a file's path")?);
             }
             "externalAgents" => match value {
                 Value::Bool(is_on) => self.config.external_agents = is_on.then(ExternalAgents::default),
@@ -64,7 +67,7 @@ impl Reader<'_> {
                 _ => return Err("expected false, or an object with tools and roots"),
             },
             "externalAgents.tools" => {
-                self.config.external_agents.get_or_insert_default().tools = self.texts(key, value)?
+                self.config.external_agents.get_or_insert_default().tools = self.texts(key, value)?;
             }
             "externalAgents.roots" => {
                 let roots = self.texts(key, value)?.iter().map(|root| self.path(root)).collect();

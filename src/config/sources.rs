@@ -26,7 +26,7 @@ pub fn find(directory: &Path, worktree: Option<&Path>, inline: &Value, environme
     let top = worktree.or_else(|| worktree_of(directory)).unwrap_or(directory);
     let file_in = |folder: PathBuf| FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file());
     let from_file = |path: PathBuf, project: &Path| Found {
-        options: parse(&path),
+        options: parse(&path, MAX_BRACKETS),
         name: path.display().to_string(),
         project: project.into(),
     };
@@ -44,14 +44,14 @@ pub fn find(directory: &Path, worktree: Option<&Path>, inline: &Value, environme
     }
 }
 
-fn parse(path: &Path) -> Result<Value, String> {
+pub fn parse(path: &Path, max_brackets: usize) -> Result<Value, String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| error.to_string())?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    if bytes.len() as u64 > MAX_FILE_BYTES || text.matches(['{', '[']).count() > MAX_BRACKETS {
-        return Err(format!("larger than 1 MiB, or more than {MAX_BRACKETS} opening brackets"));
+    if bytes.len() as u64 > MAX_FILE_BYTES || text.matches(['{', '[']).count() > max_brackets {
+        return Err(format!("larger than 1 MiB, or more than {max_brackets} opening brackets"));
     }
     match json5::from_str::<Value>(&text) {
         Ok(options) if options.is_object() => Ok(options),

@@ -5,7 +5,9 @@ import { loadAddon } from './addon.js'
 
 try {
   const addon = loadAddon()
-  const { exitCode, attachUrl, attachOptions } = addon.runCli(process.argv.slice(2), addon.path)
+  const { exitCode, attachUrl, attachOptions } = addon.runCli(process.argv.slice(2), addon.path, () => {
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {})
+  })
   process.exitCode = attachUrl
     ? await (await import('./attach.js')).attach(attachUrl, JSON.parse(attachOptions ?? '{}'))
     : exitCode

@@ -341,9 +341,7 @@ export interface ToolCall {
   /**
    * Strings above 2 KiB keep their head and tail.
    */
-  input: {
-    [k: string]: unknown
-  }
+  input: unknown
   outputPreview: string
   outputBytes: number
   exitCode: number | null

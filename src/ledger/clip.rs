@@ -12,7 +12,7 @@ pub fn text(text: &str) -> String {
     if text.len() <= LIMIT {
         return text.into();
     }
-    let boundary = |from: usize| (from..).find(|&index| text.is_char_boundary(index)).unwrap_or(from);
+    let boundary = |from: usize| (from..text.len()).find(|&index| text.is_char_boundary(index)).unwrap_or(from);
     let (head, tail) = (boundary(KEPT_AT_EACH_END), boundary(text.len() - KEPT_AT_EACH_END));
     format!("{}\n[… {} bytes cut …]\n{}", &text[..head], tail - head, &text[tail..])
 }

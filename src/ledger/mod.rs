@@ -122,7 +122,7 @@ impl Ledger {
             Change::RequestSent => self.send_open_request(context),
             Change::AwaitingModel { agent, model } => self.await_model(context, agent, model),
             Change::Retry { step, due, reason, restarts_text } => {
-                self.retry(context, step, due, &reason, restarts_text)
+                self.retry(context, step, due, &reason, restarts_text);
             }
             Change::Step(id, change) => self.change_step(context, &id, change),
             Change::Idle(outcome) => self.go_idle(context, &outcome),

@@ -38,10 +38,10 @@ impl Ledger {
             }
             RecorderChange::HarnessExit(code) => self.notes.harness.get_or_insert_default().exit_code = code,
             RecorderChange::Dropped(count) => {
-                diagnostics.dropped_events = diagnostics.dropped_events.saturating_add(count)
+                diagnostics.dropped_events = diagnostics.dropped_events.saturating_add(count);
             }
             RecorderChange::Malformed(count) => {
-                diagnostics.malformed_events = diagnostics.malformed_events.saturating_add(count)
+                diagnostics.malformed_events = diagnostics.malformed_events.saturating_add(count);
             }
             RecorderChange::Unknown(kind) => {
                 let kinds = &mut diagnostics.unknown_events;

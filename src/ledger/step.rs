@@ -229,10 +229,10 @@ impl Ledger {
             }
             StepChange::RequestSent => record.send_request(context.at),
             StepChange::Text { part, channel, edit } => {
-                record.edit_text(context.at, part, channel, edit, detail == Detail::Full)
+                record.edit_text(context.at, part, channel, edit, detail == Detail::Full);
             }
             StepChange::Output if record.is_running() && record.step.first_token_latency.is_some() => {
-                record.mark_output(context.at)
+                record.mark_output(context.at);
             }
             StepChange::Output | StepChange::Heard => {}
             StepChange::Used { key, usage } => {

@@ -57,7 +57,7 @@ impl Errands {
         let report = |was_scan| {
             let (recorder, root) = (recorder.clone(), root.clone());
             move |result: Option<Option<Event>>| {
-                recorder.send(Message::ErrandDone { root, was_scan, result: result.flatten() })
+                recorder.send(Message::ErrandDone { root, was_scan, result: result.flatten() });
             }
         };
         for errand in std::mem::take(&mut ledger.errands) {

@@ -93,8 +93,8 @@ pub fn silence_panics() {
     // The message may quote a conversation, so only the place is kept.
     ONCE.call_once(|| {
         std::panic::set_hook(Box::new(|panic| {
-            LAST_PANIC.set(panic.location().map(ToString::to_string).unwrap_or_default())
-        }))
+            LAST_PANIC.set(panic.location().map(ToString::to_string).unwrap_or_default());
+        }));
     });
 }
 

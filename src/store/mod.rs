@@ -19,6 +19,11 @@ pub struct Folders {
 }
 
 impl Folders {
+    /// The default layout, given its snapshot folder.
+    pub fn around(metrics: &Path) -> Self {
+        Self { metrics: metrics.into(), events: metrics.with_file_name("events") }
+    }
+
     pub fn snapshot(&self, session: &str) -> PathBuf {
         self.metrics.join(format!("{session}.json"))
     }

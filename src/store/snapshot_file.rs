@@ -81,6 +81,19 @@ pub fn write(snapshot: &MetricsOutput, path: &Path, expected: Option<Stamp>, rec
     Ok(Written::Done(Stamp::at(path).unwrap_or(stamp)))
 }
 
+/// `write` for someone who is no recorder, and has nothing to apply again if the file has moved on.
+pub fn write_once(snapshot: &MetricsOutput, path: &Path, expected: Option<Stamp>) -> io::Result<()> {
+    let writer = crate::unique_id();
+    // Without the lock, a recorder would clear the temporary file away.
+    let presence = lock::Presence::announce(path.parent().unwrap_or(Path::new(".")), &writer)?;
+    let written = write(snapshot, path, expected, &writer);
+    presence.withdraw();
+    match written? {
+        Written::Done(_) => Ok(()),
+        Written::MovedOn => Err(io::Error::other("another process has just written it")),
+    }
+}
+
 /// Puts a copy of the snapshot at `path` into `folder`, which belongs to the user and is never created.
 pub fn copy_into(path: &Path, folder: &Path) -> io::Result<()> {
     let (Some(name), Some(source_folder)) = (path.file_name(), path.parent()) else { return Ok(()) };

@@ -113,7 +113,7 @@ impl Log {
                 self.run.count_error(message);
             }
             Some("ERROR") if is_prefixed || CODE.is_match(message) => {
-                self.run.read_error(message.trim_start_matches("Error: "))
+                self.run.read_error(message.trim_start_matches("Error: "));
             }
             _ => self.run.read_diagnostic(body),
         }

@@ -69,7 +69,9 @@ impl Translator {
             "recorder" => {
                 let change = RecorderChange::deserialize(data.get("change").value).ok()?;
                 if let RecorderChange::Abandoned { sessions, .. } = &change {
-                    sessions.iter().for_each(|session| self.v1.forget_work(session));
+                    for session in sessions {
+                        self.v1.forget_work(session);
+                    }
                 }
                 sink.say(Change::Recorder(change));
             }

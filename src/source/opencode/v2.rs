@@ -100,7 +100,7 @@ impl Memory {
             }
             "form.replied" => sink.say(Change::Answered { ask: data.get("id").string()?, decision: Decision::Once }),
             "form.cancelled" => {
-                sink.say(Change::Answered { ask: data.get("id").string()?, decision: Decision::Reject })
+                sink.say(Change::Answered { ask: data.get("id").string()?, decision: Decision::Reject });
             }
             "shell.created" => {
                 let info = data.get("info");

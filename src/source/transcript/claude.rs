@@ -9,7 +9,7 @@ use crate::snapshot::{StepKind, Tokens, Usage};
 use crate::source::fields::Fields;
 
 pub const NAME: &str = "claude";
-pub static FORMAT: Format = Format { name: NAME, is_document: false, identify, reader: |_| Box::<Claude>::default() };
+pub static FORMAT: Format = Format { name: NAME, is_document: false, identify, reader: |file| Box::new(Claude { path: file.path.clone(), ..Claude::default() }) };
 
 /// Line types that say nothing about work or spend.
 const UNINFORMATIVE: &[&str] = &[
@@ -32,18 +32,26 @@ const NOT_PROMPTS: &[&str] = &["<local-command", "<task-notification", "<system-
 
 #[derive(Default)]
 struct Claude {
+    path: PathBuf,
+    /// The latest other session that a line named, and whether that one's own file is there.
+    origin: Option<(String, bool)>,
     /// Per message: its first request's id, and the largest output so far. Early lines hold partial counts.
     messages: HashMap<String, (Option<String>, u64)>,
     is_described: bool,
 }
 
-fn identify(_: &Path, record: Fields) -> Option<Identity> {
+fn identify(path: &Path, record: Fields) -> Option<Identity> {
     record.get("message").present().filter(|_| matches!(record.get("type").str(), Some("user" | "assistant")))?;
     let (session, directory) = (record.get("sessionId").string()?, record.get("cwd").string());
     Some(match record.get("agentId").str().filter(|_| record.get("isSidechain").is_true()) {
         Some(agent) => Identity { id: subagent_id(agent), parent: Some(session), directory },
-        None => Identity { id: session, parent: None, directory },
+        // A resumed session's file may open with copies of lines under its origin's id.
+ None => Identity { id: uuid_in_name(path).map_or(session, str::to_owned), parent: None, directory },
     })
+}
+
+fn uuid_in_name(path: &Path) -> Option<&str> {
+    path.file_stem()?.to_str().filter(|stem| stem.len() == 36 && stem.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-'))
 }
 
 pub fn is_redundant(path: &Path) -> bool {
@@ -61,14 +69,10 @@ impl Reader for Claude {
     fn record(&mut self, record: Fields, script: &mut Script) -> Option<()> {
         let kind = record.get("type").str()?;
         match kind {
-            "user" | "assistant" => {
-                script.advance(record.get("timestamp").date());
+            "user" | "assistant" if self.is_copy(record, script) => {}
+"user" | "assistant" => { script.advance(record.get("timestamp").date());
                 if !std::mem::replace(&mut self.is_described, true) {
-                    script.session.agent = Some(record.get("attributionAgent").string().unwrap_or_else(|| NAME.into()));
-                    script.say(Change::Described(Description {
-                        host_version: record.get("version").string(),
-                        ..Description::default()
-                    }));
+                    self.describe(record, script);
                 }
                 if kind == "user" { user_line(record, script) } else { self.assistant_line(record, script) }?;
             }
@@ -83,6 +87,26 @@ impl Reader for Claude {
 }
 
 impl Claude {
+    /// Whether a line was paid for in another session, whose own file will tell of it.
+    fn is_copy(&mut self, record: Fields, script: &mut Script) -> bool {
+        let is_other = |named: &&str| uuid_in_name(&self.path).is_some_and(|own| own != *named);
+        let Some(named) = record.get("sessionId").str().filter(is_other) else { return false };
+        if self.origin.as_ref().is_none_or(|(known, _)| known != named) {
+            self.origin = Some((named.into(), self.path.with_file_name(format!("{named}.jsonl")).is_file()));
+            script.say(Change::Forked(Some(named.into())));
+        }
+        self.origin.as_ref().is_some_and(|(_, has_file)| *has_file)
+    }
+
+    fn describe(&self, record: Fields, script: &mut Script) {
+        let beside = std::fs::read(self.path.with_extension("meta.json")).unwrap_or_default();
+        let meta: serde_json::Value = serde_json::from_slice(&beside).unwrap_or_default();
+        let agent = meta["agentType"].as_str().or(record.get("attributionAgent").str()).unwrap_or(NAME);
+        script.session.agent = Some(agent.into());
+        let (title, host_version) = (meta["description"].as_str().map(str::to_owned), record.get("version").string());
+        script.say(Change::Described(Description { title, host_version, ..Description::default() }));
+    }
+
     fn assistant_line(&mut self, record: Fields, script: &mut Script) -> Option<()> {
         let message = record.get("message").present()?;
         if message.get("model").is("<synthetic>") {

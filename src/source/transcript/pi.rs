@@ -76,7 +76,7 @@ fn message(id: &str, message: Fields, script: &mut Script) -> Option<()> {
                 match block.get("type").str() {
                     Some("text") => script.text(Channel::Text, block.get("text").string().unwrap_or_default()),
                     Some("thinking") => {
-                        script.text(Channel::Reasoning, block.get("thinking").string().unwrap_or_default())
+                        script.text(Channel::Reasoning, block.get("thinking").string().unwrap_or_default());
                     }
                     Some("toolCall") => {
                         let (name, input) = (block.get("name").str()?, block.get("arguments"));

@@ -1,0 +1,98 @@
+//! The filters that all commands share.
+
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeZone};
+
+use super::{Entry, State};
+use crate::cli::Context;
+use crate::snapshot::Millis;
+
+#[derive(Clone, Default, PartialEq, clap::Args)]
+#[command(next_help_heading = "Filters")]
+pub struct Filter {
+    /// Sessions in this directory or under it
+    #[arg(long)]
+    dir: Option<String>,
+    /// Sessions in which this agent was the root's
+    #[arg(long)]
+    agent: Option<String>,
+    /// Sessions of this batch
+    #[arg(long)]
+    pub batch: Option<String>,
+    /// Sessions of this job
+    #[arg(long)]
+    job: Option<String>,
+    /// Sessions with one of these; running includes stuck, and aborted dead
+    #[arg(long, value_delimiter = ',', ignore_case = true)]
+    status: Vec<State>,
+    /// Sessions that worked after this: an age such as 12h, or a local date or time
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| instant(text, NaiveTime::MIN))]
+    since: Option<Millis>,
+    /// Sessions that began before this; a date includes its whole day
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| instant(text, END_OF_DAY))]
+    until: Option<Millis>,
+}
+
+const END_OF_DAY: NaiveTime = NaiveTime::from_hms_milli_opt(23, 59, 59, 999).expect("a valid time");
+
+impl Filter {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn in_batch(&self, batch: &str) -> Self {
+        Self { batch: Some(batch.into()), ..self.clone() }
+    }
+
+    pub(super) fn matcher(&self, context: &Context) -> impl Fn(&Entry) -> bool {
+        // As typed, for sessions from another machine, and as this machine resolves it.
+        let directories = self.dir.as_ref().map(|typed| {
+            let resolved = context.environment.resolve(typed, &context.directory);
+            let real = resolved.canonicalize().map_or(resolved.clone(), |real| crate::workspace::plain(&real).into());
+            [typed.into(), resolved, real].map(|path: PathBuf| comparable(&path.to_string_lossy()))
+        });
+        move |entry| {
+            let header = &entry.head.header;
+            let is_under = |directories: &[PathBuf; 3]| {
+                let own = header.directory.as_deref().map(comparable);
+                own.is_some_and(|own| directories.iter().any(|directory| own.starts_with(directory)))
+            };
+            directories.as_ref().is_none_or(is_under)
+                && self
+                    .agent
+                    .as_ref()
+                    .is_none_or(|agent| header.agent == self.agent || header.agents.contains_key(agent))
+                && (self.batch.is_none() || header.batch == self.batch)
+                && (self.job.is_none() || header.job == self.job)
+                && (self.status.is_empty() || self.status.iter().any(|wanted| entry.state.is_a(*wanted)))
+                && self.since.is_none_or(|since| header.end_time >= since || entry.state.is_live())
+                && self.until.is_none_or(|until| header.start_time <= until)
+        }
+    }
+}
+
+/// A Windows path, whichever slashes and case it was written with.
+fn comparable(path: &str) -> PathBuf {
+    let has_drive = path.as_bytes().get(1) == Some(&b':');
+    if has_drive { path.to_lowercase().replace('\\', "/").into() } else { Path::new(path).into() }
+}
+
+/// A length of time with its unit, such as `90m` or `30d`.
+pub fn age(text: &str) -> Result<Millis, String> {
+    let age = humantime::parse_duration(text).map_err(|_| "expected a number with a unit, such as 90m, 12h or 30d")?;
+    Ok(age.as_millis().min(1 << 53) as Millis)
+}
+
+fn instant(text: &str, time_of_day: NaiveTime) -> Result<Millis, String> {
+    let formats = ["%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M"];
+    let local = (formats.iter().find_map(|format| NaiveDateTime::parse_from_str(&text.replace('T', " "), format).ok()))
+        .or_else(|| Some(NaiveDate::parse_from_str(text, "%Y-%m-%d").ok()?.and_time(time_of_day)))
+        .and_then(|time| Local.from_local_datetime(&time).earliest());
+    (local.map(|time| time.timestamp_millis()))
+        .or_else(|| Some(DateTime::parse_from_rfc3339(text).ok()?.timestamp_millis()))
+        .or_else(|| Some(crate::now() - age(text).ok()?))
+        .ok_or_else(|| {
+            "expected an age such as 12h, a date such as 2026-03-01, or a time such as 2026-03-01T22:00".into()
+        })
+}
