@@ -9,8 +9,10 @@ function install(folder) {
   const lock = readFileSync(join(folder, 'package-lock.json'), 'utf8')
   const installed = join(folder, 'node_modules', '.installed-lock')
   if (existsSync(installed) && readFileSync(installed, 'utf8') === lock) return
-  // Both hosts name their command `opencode`, and the tests run their binaries directly.
-  npm(['ci', '--ignore-scripts', '--loglevel=error', ...(folder === root ? [] : ['--no-bin-links'])], { cwd: folder })
+  // The hosts' lock file doesn't pin every platform's binary, which `npm ci` refuses. Both name their command
+  // `opencode`, so neither is linked.
+  const command = folder === root ? ['ci'] : ['install', '--no-save', '--no-bin-links']
+  npm([...command, '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'], { cwd: folder })
   writeFileSync(installed, lock)
 }
 

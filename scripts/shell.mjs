@@ -38,3 +38,14 @@ export const tool = (name, command, parameters) =>
     join(root, 'node_modules', name, readJson('node_modules', name, 'package.json').bin[command]),
     ...parameters,
   ])
+
+/**
+ * Runs Node in a network namespace that has only loopback, or plainly where none can be made. Returns the exit code.
+ * @param {string[]} parameters
+ */
+export function runOffline(parameters) {
+  const isolate = ['-n', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh']
+  const canIsolate = spawnSync('unshare', [...isolate, 'true']).status === 0
+  const [program, lead] = canIsolate ? ['unshare', [...isolate, process.execPath]] : [process.execPath, []]
+  return spawnSync(program, [...lead, ...parameters], { cwd: root, stdio: 'inherit' }).status ?? 1
+}

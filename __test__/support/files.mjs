@@ -52,5 +52,7 @@ export async function until(probe, what = String(probe), describe = () => '') {
     }
     await delay(20)
   }
-  throw new Error(`gave up waiting for ${what}\n${describe().slice(0, 6000)}`, { cause: failure })
+  throw new Error(`gave up waiting for ${what}\n${failure?.message ?? ''}\n${describe().slice(0, 6000)}`, {
+    cause: failure,
+  })
 }

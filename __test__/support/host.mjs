@@ -4,6 +4,7 @@ import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync, mkdirSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
+import { baseIn, homeAt } from './command.mjs'
 import { readJson, root, scratchFolder, until, writeFiles } from './files.mjs'
 import { PRICES, startModel } from './model.mjs'
 
@@ -49,17 +50,9 @@ export class Scene {
       model: await startModel(plays),
     })
     const inHome = (...path) => join(scene.home, ...path)
-    const bases = {
-      darwin: inHome('Library/Logs/opencode-metrics-plugin'),
-      win32: inHome('AppData/Local/opencode-metrics-plugin/Log'),
-    }
-    scene.base = bases[process.platform] ?? inHome('.local/state/opencode-metrics-plugin')
+    scene.base = baseIn(scene.home)
     scene.env = {
-      PATH: process.env.PATH,
-      SystemRoot: process.env.SystemRoot,
-      HOME: scene.home,
-      USERPROFILE: scene.home,
-      LOCALAPPDATA: inHome('AppData/Local'),
+      ...homeAt(scene.home),
       TMPDIR: inHome('tmp'),
       OPENCODE_SERVER_PASSWORD: PASSWORD,
       ...Object.fromEntries(

@@ -84,7 +84,7 @@ export async function startModel(plays) {
     await send({ choices: [], usage })
     return response.end('data: [DONE]\n\n')
   })
-  await new Promise((listening) => server.listen(0, '127.0.0.1', listening))
+  await new Promise((listening) => server.listen(0, '127.0.0.1', listening).unref())
   model.url = `http://127.0.0.1:${server.address().port}/v1`
   model.close = () => server.close().closeAllConnections()
   return model

@@ -63,15 +63,19 @@ impl Import {
             }
         }
         // Codex may keep an archived copy beside the active one.
- transcripts.sort_by_key(|file| file.path.iter().any(|folder| folder == "archived_sessions"));
- let mut firsts: HashMap<&str, &Path> = HashMap::new();
- for Transcript { path, identity, .. } in &transcripts {
-   let first = *firsts.entry(&identity.id).or_insert(path);
-   if first != path {
-     console::warn(&format_args!("skipped {}: it is the same session as {}", path.display(), first.display()));
-   }
- }
- let families = families(transcripts);
+        transcripts.sort_by_key(|file| file.path.iter().any(|folder| folder == "archived_sessions"));
+        let mut firsts: HashMap<&str, &Path> = HashMap::new();
+        for Transcript { path, identity, .. } in &transcripts {
+            let first = *firsts.entry(&identity.id).or_insert(path);
+            if first != path {
+                console::warn(&format_args!(
+                    "skipped {}: it is the same session as {}",
+                    path.display(),
+                    first.display()
+                ));
+            }
+        }
+        let families = families(transcripts);
         if families.is_empty() {
             return Err(Error(format!("nothing to import; the formats known are {}", format_names())));
         }
@@ -142,7 +146,9 @@ impl Import {
             totals.usage.total_tokens().map_or("tokens unknown".into(), |tokens| units::plural(tokens, "token"));
         let mut facts = vec![root.format.name.into(), units::plural(totals.steps, "step"), tokens];
         facts.extend((skipped > 0).then(|| format!("{} skipped", units::plural(skipped, "record"))));
-        for warning in &snapshot.diagnostics.warnings { console::warn(&format_args!("{id}: {warning}")); }
+        for warning in &snapshot.diagnostics.warnings {
+            console::warn(&format_args!("{id}: {warning}"));
+        }
         Ok(format!("{verb} {id}: {}", facts.join(", ")))
     }
 }

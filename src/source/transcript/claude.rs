@@ -9,12 +9,18 @@ use crate::snapshot::{StepKind, Tokens, Usage};
 use crate::source::fields::Fields;
 
 pub const NAME: &str = "claude";
-pub static FORMAT: Format = Format { name: NAME, is_document: false, identify, reader: |file| Box::new(Claude { path: file.path.clone(), ..Claude::default() }) };
+pub static FORMAT: Format = Format {
+    name: NAME,
+    is_document: false,
+    identify,
+    reader: |file| Box::new(Claude { path: file.path.clone(), ..Claude::default() }),
+};
 
 /// Line types that say nothing about work or spend.
 const UNINFORMATIVE: &[&str] = &[
     "agent-name",
     "agent-setting",
+    "atis-latch",
     "attachment",
     "bridge-session",
     "file-history-snapshot",
@@ -46,12 +52,14 @@ fn identify(path: &Path, record: Fields) -> Option<Identity> {
     Some(match record.get("agentId").str().filter(|_| record.get("isSidechain").is_true()) {
         Some(agent) => Identity { id: subagent_id(agent), parent: Some(session), directory },
         // A resumed session's file may open with copies of lines under its origin's id.
- None => Identity { id: uuid_in_name(path).map_or(session, str::to_owned), parent: None, directory },
+        None => Identity { id: uuid_in_name(path).map_or(session, str::to_owned), parent: None, directory },
     })
 }
 
 fn uuid_in_name(path: &Path) -> Option<&str> {
-    path.file_stem()?.to_str().filter(|stem| stem.len() == 36 && stem.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-'))
+    path.file_stem()?
+        .to_str()
+        .filter(|stem| stem.len() == 36 && stem.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-'))
 }
 
 pub fn is_redundant(path: &Path) -> bool {
@@ -70,7 +78,8 @@ impl Reader for Claude {
         let kind = record.get("type").str()?;
         match kind {
             "user" | "assistant" if self.is_copy(record, script) => {}
-"user" | "assistant" => { script.advance(record.get("timestamp").date());
+            "user" | "assistant" => {
+                script.advance(record.get("timestamp").date());
                 if !std::mem::replace(&mut self.is_described, true) {
                     self.describe(record, script);
                 }

@@ -1,0 +1,100 @@
+// Drives `opencode serve` of either generation through its HTTP API.
+
+import { createServer } from 'node:net'
+
+import { until } from './files.mjs'
+import { PASSWORD } from './host.mjs'
+
+export async function freePort() {
+  const server = createServer()
+  await new Promise((listening) => server.listen(0, '127.0.0.1', listening))
+  const { port } = server.address()
+  await new Promise((closed) => server.close(closed))
+  return port
+}
+
+export async function serve(scene) {
+  const port = await freePort()
+  const child = scene.spawn(['serve', '--hostname', '127.0.0.1', '--port', String(port)])
+  await until(
+    () => child.output.includes('listening on'),
+    'the server',
+    () => child.output,
+  )
+  return new (scene.host.isV2 ? Client2 : Client1)(`http://127.0.0.1:${port}`, scene, child)
+}
+
+class Client {
+  constructor(url, scene, child) {
+    Object.assign(this, { url, scene, child })
+  }
+
+  async call(path, body) {
+    const headers = {
+      authorization: `Basic ${btoa(`opencode:${PASSWORD}`)}`,
+      'content-type': 'application/json',
+      'x-opencode-directory': this.scene.project,
+    }
+    const response = await fetch(this.url + path, {
+      method: body ? 'POST' : 'GET',
+      headers,
+      body: body && JSON.stringify(body),
+    })
+    const text = await response.text()
+    if (!response.ok) throw new Error(`${path}: ${response.status} ${text}`)
+    const value = text ? JSON.parse(text) : undefined
+    return this.scene.host.isV2 ? value?.data : value
+  }
+}
+
+class Client1 extends Client {
+  create = async () => (await this.call('/session', {})).id
+  prompt = (id, text) => this.call(`/session/${id}/message`, { parts: [{ type: 'text', text }] })
+  abort = (id) => this.call(`/session/${id}/abort`, {})
+  fork = async (id) => (await this.call(`/session/${id}/fork`, {})).id
+  compact = (id) => this.call(`/session/${id}/summarize`, { providerID: 'mock', modelID: 'alpha' })
+  revert = (id, messageID) => this.call(`/session/${id}/revert`, { messageID })
+
+  async permit(_, reply) {
+    const [asked] = await this.call('/permission')
+    await this.call(`/permission/${asked.id}/reply`, { reply })
+  }
+
+  async answer(_, label) {
+    const [asked] = await this.call('/question')
+    await this.call(`/question/${asked.id}/reply`, { answers: [[label]] })
+  }
+}
+
+class Client2 extends Client {
+  create = async (directory = this.scene.project) => (await this.call('/api/session', { location: { directory } })).id
+  abort = (id) => this.call(`/api/session/${id}/interrupt`, {})
+  fork = async (id) => (await this.call(`/api/session/${id}/fork`, {})).id
+  wait = (id) => this.call(`/api/experimental/session/${id}/wait`, {})
+  reload = () => this.call('/api/location/reload', {})
+
+  async prompt(id, text) {
+    await this.call(`/api/session/${id}/prompt`, { text })
+    await this.wait(id)
+  }
+
+  async compact(id) {
+    await this.call(`/api/session/${id}/compact`, {})
+    await this.wait(id)
+  }
+
+  async revert(id, messageID) {
+    await this.call(`/api/session/${id}/revert/stage`, { messageID })
+    await this.call(`/api/session/${id}/revert/commit`, {})
+  }
+
+  async permit(id, decision) {
+    const [asked] = await this.call(`/api/session/${id}/permission`)
+    await this.call(`/api/session/${id}/permission/${asked.id}/reply`, { decision })
+  }
+
+  async answer(id, label) {
+    const [form] = await this.call(`/api/session/${id}/form`)
+    await this.call(`/api/session/${id}/form/${form.id}/reply`, { answer: { q0: label } })
+  }
+}
