@@ -9,17 +9,13 @@ import { describe, test } from 'node:test'
 import { assertBilled, billedSnapshots, revealed, sceneFor } from '../support/checks.mjs'
 import { serve } from '../support/client.mjs'
 import { Command } from '../support/command.mjs'
-import { readText, root, scratchFolder, until } from '../support/files.mjs'
+import { readAll, readText, root, scratchFolder, until } from '../support/files.mjs'
 import { HOSTS, kill } from '../support/host.mjs'
 
 const [v1, v2] = HOSTS
-const textsIn = (folder) =>
-  readdirSync(folder)
-    .map((name) => readText(folder, name))
-    .join('')
-const hostLog = (scene) => textsIn(join(scene.home, '.local/share/opencode/log'))
+const hostLog = (scene) => readAll(join(scene.home, '.local/share/opencode/log'))
 const logged = (scene, text) =>
-  until(() => textsIn(join(scene.base, 'events')).includes(text), `"${text}" in the event log`)
+  until(() => readAll(join(scene.base, 'events')).includes(text), `"${text}" in the event log`)
 
 for (const host of HOSTS) {
   describe(`the life cycle on ${host.name}`, () => {
@@ -83,7 +79,7 @@ for (const host of HOSTS) {
       const scene = await sceneFor(t, host, {}, { config: { plugin: [copy] } })
       assert.match(await scene.run('PLAY:any'), /Done\./)
 
-      for (const log of [hostLog(scene), textsIn(join(scene.base, 'log/plugin'))]) {
+      for (const log of [hostLog(scene), readAll(join(scene.base, 'log/plugin'))]) {
         assert.equal(
           log.match(
             new RegExp(`no native addon.*opencode-metrics-plugin-lite-${process.platform}-${process.arch}`, 'g'),

@@ -5,7 +5,7 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { join } from 'node:path'
 
-import { root, scratchFolder } from './files.mjs'
+import { dirsIn, root, scratchFolder } from './files.mjs'
 
 export const CLI = join(root, 'dist/cli.js')
 
@@ -43,7 +43,7 @@ export class Command {
       base,
       cwd: home,
       env: homeAt(home),
-      dirs: { metricsDir: join(base, 'metrics'), eventsDir: join(base, 'events'), logFile: join(base, 'plugin.log') },
+      dirs: dirsIn(base),
     })
   }
 

@@ -1,6 +1,6 @@
 // Scratch folders, files, and waiting on conditions.
 
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
@@ -30,8 +30,18 @@ export function writeFiles(folder, files) {
   return folder
 }
 
+export const dirsIn = (folder) => ({
+  metricsDir: join(folder, 'metrics'),
+  eventsDir: join(folder, 'events'),
+  logFile: join(folder, 'plugin.log'),
+})
+
 export const readText = (...path) => readFileSync(join(...path), 'utf8')
 export const readJson = (...path) => JSON.parse(readText(...path))
+export const readAll = (...path) =>
+  readdirSync(join(...path))
+    .map((name) => readText(...path, name))
+    .join('')
 export const jsonLines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join('')
 export const readJsonLines = (...path) =>
   readText(...path)

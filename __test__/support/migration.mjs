@@ -48,7 +48,7 @@ export async function startMigration(host, options = {}) {
     ...(host.isV2 && { experimental: { todo: true } }),
     ...options.config,
   }
-  const scene = await Scene.start(host, plays, { ...options, config, files: HARMONYOS })
+  const scene = await Scene.start(host, plays, { ...options, config, files: { ...HARMONYOS, ...options.files } })
   const android = writeFiles(join(scene.project, '..', 'android'), ANDROID)
   const convert = (mode) =>
     host.isV2

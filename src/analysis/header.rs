@@ -13,8 +13,6 @@ pub fn header(ledger: &Ledger, extent: Span) -> Header {
         steps().filter_map(name).for_each(|name| *counts.entry(name.clone()).or_default() += 1);
         counts
     };
-    // Either separator may occur on any platform, since sessions are imported from other machines.
-    let folder_name = ledger.directory().and_then(|path| path.rsplit(['/', '\\']).find(|name| !name.is_empty()));
     Header {
         session_id: ledger.root.clone(),
         title: root.title.clone(),
@@ -25,7 +23,7 @@ pub fn header(ledger: &Ledger, extent: Span) -> Header {
         models: count_by(|step| step.model.as_ref()),
         switches: switches(steps().filter(|step| step.kind == StepKind::Agent)),
         batch: settings.batch.clone(),
-        job: settings.job.clone().or(folder_name.map(str::to_owned)),
+        job: settings.job.clone().or(ledger.folder_name().map(str::to_owned)),
         start_time: extent.0,
         end_time: extent.1,
         source: settings.source.clone(),

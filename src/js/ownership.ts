@@ -26,14 +26,14 @@ export class Ownership {
     const known = this.#known.get(sessionID)
     if (known !== undefined) return known
     const info = await this.#lookUp(sessionID)
-    const parentID = info?.parentID ?? (event?.type === 'session.created' ? event.data.parentID : undefined)
+    const parentID = info?.parentID ?? (event?.type === 'session.created' ? event.data?.parentID : undefined)
     const directory = (info?.location ?? event?.location)?.directory
     // A subagent follows its root, wherever it works.
     const follows = parentID && depth < MAX_DEPTH && (await this.owns(parentID, undefined, depth + 1))
     const isOwn =
       Boolean(follows) || (!this.isForeign(parentID) && (this.directory === undefined || directory === this.directory))
     // With nothing to go by, the next event asks again.
-    if (directory === undefined && !follows) return isOwn
+    if (directory === undefined && !isOwn) return false
     if (this.#known.size >= MAX_SESSIONS) this.#known.delete(this.#known.keys().next().value as string)
     this.#known.set(sessionID, isOwn)
     if (isOwn && info) {

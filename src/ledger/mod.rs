@@ -14,6 +14,7 @@ mod recovery;
 mod round;
 mod session;
 mod step;
+mod step_record;
 mod text;
 
 use std::collections::BTreeMap;
@@ -27,7 +28,7 @@ pub use call::CallTrace;
 pub use errand::{Errand, ExternalCall, Touched};
 pub use round::RoundRecord;
 pub use session::Session;
-pub use step::StepRecord;
+pub use step_record::StepRecord;
 
 use crate::fact::{Change, Description, Detail, Fact, Settings};
 use crate::snapshot::{MetricsOutput, Millis};
@@ -160,6 +161,12 @@ impl Ledger {
     /// The session's own directory, else that of the plugin instance.
     pub fn directory(&self) -> Option<&str> {
         self.directory.as_deref().or(self.settings.directory.as_deref())
+    }
+
+    /// The directory's name, which is the job's unless a label says otherwise.
+    pub fn folder_name(&self) -> Option<&str> {
+        // Either separator may occur on any platform, since sessions are imported from other machines.
+        self.directory()?.rsplit(['/', '\\']).find(|name| !name.is_empty())
     }
 
     /// A session first heard of is the root's child until its parent is named.

@@ -3,6 +3,7 @@
 //! Threads exist only while there is work: the worker leaves when all is saved and quiet, and the next event starts
 //! another, which takes up the same state.
 
+mod backoff;
 mod errands;
 mod instance;
 mod lobby;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Instance;
+use super::backoff::Backoff;
 use super::errands::Errands;
 use crate::fact::RecorderChange;
 use crate::snapshot::Millis;
@@ -20,8 +21,6 @@ const DEFAULT_INTERVAL: Duration = Duration::from_secs(2);
 const MAX_STRETCHED_INTERVAL: Duration = Duration::from_secs(10);
 /// The default interval grows in proportion to a snapshot's size above this.
 const STRETCH_FROM_BYTES: f64 = 4.0 * 1024.0 * 1024.0;
-const FIRST_RETRY: Duration = Duration::from_millis(250);
-const LONGEST_RETRY: Duration = Duration::from_secs(5);
 /// Log lines that can't be written are given up beyond this; the snapshot still has what they said.
 const MAX_PENDING_BYTES: usize = 64 << 20;
 
@@ -33,8 +32,7 @@ pub struct Session {
     pub errands: Errands,
     /// When its latest event came.
     pub touched: Instant,
-    /// The latest attempt to write something failed.
-    pub has_failed: bool,
+
     recorder: String,
     path: PathBuf,
     journal: Journal,
@@ -53,8 +51,9 @@ pub struct Session {
     /// While a write is under way: how much of `unsaved` it covers.
     writing: Option<usize>,
     last_write: Option<Instant>,
-    /// After a failure: when to try again, and the pause that led there.
-    retry: Option<(Instant, Duration)>,
+    /// Each file fails and recovers by itself, so that neither holds up the other.
+    log_backoff: Backoff,
+    snapshot_backoff: Backoff,
 }
 
 impl Session {
@@ -64,7 +63,7 @@ impl Session {
             tree: Tree::new(root),
             errands: Errands::default(),
             touched: Instant::now(),
-            has_failed: false,
+
             recorder: recorder.into(),
             path: folders.snapshot(root),
             journal: Journal::new(folders.event_log(root), 0),
@@ -77,7 +76,8 @@ impl Session {
             is_changed: false,
             writing: None,
             last_write: None,
-            retry: None,
+            log_backoff: Backoff::default(),
+            snapshot_backoff: Backoff::default(),
             instance,
         }
     }
@@ -118,7 +118,8 @@ impl Session {
         };
         if let Err(error) = result {
             self.is_stale = true;
-            self.fail("read the session's files in", &self.instance.config.folders.metrics.clone(), &error);
+            self.report("read the session's files in", &self.instance.config.folders.metrics, &error);
+            self.snapshot_backoff.fail();
         }
         let metrics = &self.instance.config.folders.metrics;
         if let Some(change) = self.tree.ledger.abandoned_work(|by| by != self.recorder && !lock::is_alive(metrics, by))
@@ -128,8 +129,13 @@ impl Session {
     }
 
     pub fn write_log(&mut self) {
-        if let Err(error) = self.journal.append() {
-            self.fail("write the event log in", &self.instance.config.folders.events.clone(), &error);
+        match self.journal.append() {
+            // A snapshot written meanwhile doesn't know that the log has caught up with it.
+            Ok(()) => self.is_changed |= self.log_backoff.succeed(),
+            Err(error) => {
+                self.report("write the event log in", &self.instance.config.folders.events, &error);
+                self.log_backoff.fail();
+            }
         }
         if self.journal.pending.len() > MAX_PENDING_BYTES {
             self.journal.pending = Vec::new();
@@ -150,21 +156,24 @@ impl Session {
         self.is_checkpointed() && self.journal.pending.is_empty()
     }
 
-    pub fn is_writing(&self) -> bool {
-        self.writing.is_some()
+    /// When to try again, if all that is left to write has failed.
+    pub fn retry_at(&self) -> Option<Instant> {
+        let failed = if self.is_checkpointed() { &self.log_backoff } else { &self.snapshot_backoff };
+        failed.due().filter(|_| self.writing.is_none())
     }
 
     /// Lets the next attempt come at once, as a flush wants.
     pub fn forgive(&mut self) {
-        (self.retry, self.has_failed) = (None, false);
+        self.log_backoff.lift();
+        self.snapshot_backoff.lift();
     }
 
     /// When something next needs writing. `rest` is how long an idle tree waits, in case more events are queued.
     pub fn due(&self, rest: Duration, is_flushing: bool) -> Option<Instant> {
-        if self.is_writing() || self.is_saved() {
+        if self.writing.is_some() || self.is_saved() {
             return None;
         }
-        if let Some((due, _)) = self.retry.filter(|_| self.has_failed) {
+        if let Some(due) = self.retry_at() {
             return self.instance.is_open().then_some(due);
         }
         if is_flushing || !self.instance.is_open() {
@@ -186,7 +195,7 @@ impl Session {
 
     /// The job of writing the snapshot, to be run on another thread and reported to `finish_write`.
     pub fn begin_write(&mut self) -> Option<impl FnOnce() -> Saved + Send + use<>> {
-        self.has_failed = false;
+        self.forgive();
         self.refresh(crate::now());
         self.write_log();
         // Lines of another writer among ours need a reload first, which the next round brings.
@@ -213,12 +222,13 @@ impl Session {
             Ok(Written::Done(stamp)) => {
                 self.base = Some(stamp);
                 self.unsaved = self.unsaved.split_off(covered);
-                self.retry = self.retry.filter(|_| self.has_failed);
+                self.snapshot_backoff.succeed();
             }
             Ok(Written::MovedOn) => (self.is_stale, self.is_changed, self.last_write) = (true, true, None),
             Err(error) => {
                 self.is_changed = true;
-                self.fail("write snapshots in", &self.instance.config.folders.metrics.clone(), &error);
+                self.report("write snapshots in", &self.instance.config.folders.metrics, &error);
+                self.snapshot_backoff.fail();
             }
         }
     }
@@ -270,14 +280,10 @@ impl Session {
         Ok(())
     }
 
-    fn fail(&mut self, action: &str, folder: &Path, error: &io::Error) {
+    fn report(&self, action: &str, folder: &Path, error: &io::Error) {
         let topic = format!("{action} {}", folder.display());
         self.instance
             .alert(&format!("{topic} {}", error.kind()), &format!("cannot {topic}: {error}; will keep trying"));
-        if !std::mem::replace(&mut self.has_failed, true) {
-            let pause = self.retry.map_or(FIRST_RETRY, |(_, pause)| (pause * 2).min(LONGEST_RETRY));
-            self.retry = Some((Instant::now() + pause, pause));
-        }
     }
 }
 

@@ -126,9 +126,7 @@ impl Worker {
 
     fn answer_flushes(&mut self, now: Instant) {
         let sessions = || self.router.sessions.values();
-        if self.flushes.is_empty()
-            || !sessions().all(|session| session.is_saved() || session.has_failed && !session.is_writing())
-        {
+        if self.flushes.is_empty() || !sessions().all(|session| session.is_saved() || session.retry_at().is_some()) {
             return;
         }
         let (is_saved, has_errands) =

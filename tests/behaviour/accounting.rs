@@ -130,6 +130,9 @@ fn a_dead_recorders_step_ends_at_its_last_event() {
         assert!(tree.ledger.abandoned_work(|_| false).is_none());
         let change = tree.ledger.abandoned_work(|_| true).unwrap();
         tree.apply(&recorder_event(ROOT, &change), START + 99_000, "successor");
+        // 2.x, going on, says so too.
+        let data = json!({ "sessionID": ROOT, "assistantMessageID": tree.ledger.root_session().steps[0].step.id, "id": "c", "error": { "type": "aborted" } });
+        tree.apply(&Event::new(json!({ "type": "session.tool.failed", "data": data })), START + 99_001, "successor");
         assert_holds!(tree.into_snapshot(0), {
             "status": "aborted", "activity": [], "header": { "endTime": START + 50 }, "permissions": [{ "decision": "unanswered" }],
             "steps": [{ "status": "aborted", "finish": "", "duration": 50, "text": "kept", "tools": [{ "status": "aborted" }] }],

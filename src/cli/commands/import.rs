@@ -116,7 +116,7 @@ impl Import {
         if let Some(reason) = reason_to_keep(root, folders) {
             return Ok(format!("kept {id}: {reason}"));
         }
-        let labels = Head::read(&path).map(|(head, _)| head.header).filter(|header| header.batch.is_some());
+        let labels = Head::read(&path).map(|(head, _)| head.header);
         let settings = Settings {
             // Importing again without the labels doesn't take them away.
             batch: self.batch.clone().or_else(|| labels.as_ref()?.batch.clone()),
@@ -124,12 +124,13 @@ impl Import {
             config_warnings: Vec::new(),
             ..context.config.settings()
         };
-        let ledger = family
+        let mut ledger = family
             .fold(settings, &|_| u64::MAX, &|bytes| progress.advance(bytes))
             .map_err(|error| Error(error.to_string()))?;
         if !ledger.has_work() {
             return Ok(format!("empty {id}: it has no prompt or step"));
         }
+        ledger.settings.job = ledger.settings.job.clone().or(ledger.folder_name().map(str::to_owned));
         let snapshot = Tree::of(ledger).into_snapshot(0);
         let verb = if is_same(&snapshot, &path).unwrap_or(false) {
             "unchanged"

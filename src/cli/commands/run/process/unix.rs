@@ -1,6 +1,7 @@
 //! Process groups, signals and process trees on Unix.
 
 use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 
@@ -20,6 +21,8 @@ impl Control {
         #[cfg(target_os = "linux")]
         let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
         let (mut command, has_own_group) = (Command::new(program), !io::stdin().is_terminal());
+        // Node marks its own standard streams close-on-exec, so merely inheriting stdin would close it.
+        command.stdin(io::stdin().as_fd().try_clone_to_owned()?);
         if has_own_group {
             command.process_group(0);
         }

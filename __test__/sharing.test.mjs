@@ -1,0 +1,139 @@
+// What report and export write gets passed around: no text unless asked, no secrets or home folders ever.
+
+import assert from 'node:assert/strict'
+import { readdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { test } from 'node:test'
+
+import { Command } from './support/command.mjs'
+import { Session } from './support/events.mjs'
+import { readJson, readText, root } from './support/files.mjs'
+import { Recording } from './support/recording.mjs'
+
+const OUTPUTS = [
+  ['report', '-o', '-'],
+  ...['json', 'markdown', 'otlp'].map((format) => ['export', '-f', format]),
+  ...['sessions', 'steps', 'tools'].map((table) => ['export', '-f', 'csv', '--table', table]),
+]
+const schema = readJson(root, 'schema/snapshot.schema.json')
+
+/** A value of the schema's shape in which every list has an item, and every string is `plant(its path)`. */
+function fill(shape, plant, path = '') {
+  const inner = shape.allOf?.[0] ?? shape.anyOf?.[0] ?? schema.definitions[shape.$ref?.split('/').at(-1)]
+  if (inner) return fill(inner, plant, path)
+  const type = [shape.type].flat()[0]
+  if (shape.enum || shape.const) return shape.const ?? shape.enum[1]
+  if (shape.properties)
+    return Object.fromEntries(
+      Object.entries(shape.properties).map(([key, member]) => [key, fill(member, plant, `${path}.${key}`)]),
+    )
+  if (type === 'object') return { name: fill(shape.additionalProperties, plant, path) }
+  if (type === 'array') return [fill(shape.items, plant, path)]
+  return { integer: 1, number: 1, boolean: true }[type] ?? plant(path)
+}
+
+function plantEverywhere(plant) {
+  const command = new Command()
+  writeFileSync(join(command.home, 'planted.json'), JSON.stringify(fill(schema, (path) => plant(path, command.home))))
+  return command
+}
+
+function record(details, prompt, ...steps) {
+  const [command, session] = [new Command(), new Session('s', details)]
+  new Recording({ dirs: command.dirs }).save(session.create(), session.round(prompt, ...steps))
+  return command
+}
+
+test('without --with-text, only names, ids and titles get out', async () => {
+  const command = plantEverywhere((path) => `PLANTED${path}!`)
+  const allowed =
+    /\.(\w*[iI]d|title|directory|path|sessionRef|agent|model|provider|tool|type|batch|job|source|from|to|\w+Version|forkedFrom|finish|status|kind|actor|stage|warnings)$/
+  for (const words of OUTPUTS) {
+    const paths = [...(await command.text(...words, 'planted.json')).matchAll(/PLANTED([\w.]+)!/g)].map(
+      ([, path]) => path,
+    )
+    assert.ok(paths.length > 0)
+    assert.deepEqual(
+      paths.filter((path) => !allowed.test(path)),
+      [],
+      words.join(' '),
+    )
+  }
+  assert.match(await command.text('export', 'planted.json', '--with-text'), /PLANTED\.steps\.tools\.input/)
+})
+
+test('a secret or a home folder in any field never gets out', async () => {
+  const command = plantEverywhere(
+    (_, home) => `sk-ant-LEAKED0123456789abcdef keyPassword: "LEAKED" ${home}/a /Users/LEAKED/b C:\\Users\\LEAKED\\c`,
+  )
+  for (const words of OUTPUTS) {
+    for (const flags of [[], ['--with-text']]) {
+      const text = await command.text(...words, 'planted.json', ...flags)
+      assert.ok(
+        !text.includes('LEAKED') && !text.includes(command.home) && text.includes('~/a ~/b'),
+        [...words, ...flags].join(' '),
+      )
+    }
+  }
+})
+
+test('common secrets are masked, and their neighbours are not', async () => {
+  const secrets = [
+    'ghp_LEAKED0123456789abcdef',
+    'AKIALEAKED0123456789',
+    'eyJLEAKED0123.eyJLEAKED.LEAKED',
+    'Authorization: Bearer LEAKED0123',
+    'https://me:LEAKED@example.test/x',
+    'export OPENAI_API_KEY=LEAKED',
+    '"storePassword": "LEAKED two"',
+    String.raw`{\"keyPassword\":\"LEAKED\"}`,
+    "keyPassword 'LEAKED'",
+    'hap-sign-tool -keyPwd LEAKED -keystorePwd LEAKED',
+    '<password>LEAKED</password>',
+    'login --token LEAKED',
+    '-----BEGIN EC PRIVATE KEY-----\nLEAKED\n-----END EC PRIVATE KEY-----',
+    'C:\\Users\\Li LEAKED\\app',
+  ]
+  const harmless = 'max_tokens: 4096, a task-runner-configuration-file, the password field, src/home/page.ets'
+  const command = record({}, harmless, {
+    deltas: [secrets.join('\n')],
+    tool: ['write', { config: { keyPassword: 'LEAKED' } }, 'ok'],
+  })
+  const exported = await command.json('export', '--with-text')
+  assert.doesNotMatch(JSON.stringify(exported), /LEAKED/)
+  assert.deepEqual(
+    [exported.rounds[0].userMessage, exported.state, exported.steps[0].text.split('\n').length],
+    [harmless, null, secrets.length],
+  )
+})
+
+test('recorded text is no formula, no markup and no front matter', async () => {
+  const title = '=1+1\n---\nstatus: "x" <img src=x> [[link]] | `'
+  const command = record({ title }, '```\n<b>', { deltas: ['@SUM(A1)'] })
+  assert.match(await command.text('export', '-f', 'csv'), /,"'=1\+1\n---\nstatus: ""x""/)
+  assert.match(await command.text('export', '-f', 'csv', '--table', 'steps', '--with-text'), /,'@SUM\(A1\),/)
+  const [, properties, body, ...rest] = (await command.text('export', '-f', 'markdown', '--with-text')).split(/^---\n/m)
+  const values = Object.fromEntries(
+    properties
+      .trim()
+      .split('\n')
+      .map((line) => [line.split(':')[0], JSON.parse(line.slice(line.indexOf(':') + 1))]),
+  )
+  assert.deepEqual(
+    [values.title, values.status, values.cost_usd, rest],
+    [title.replaceAll('\n', ' '), 'completed', 0.25, []],
+  )
+  assert.match(body, /````text\n```\n<b>\n````/)
+  assert.doesNotMatch(body, /<img|\[\[/)
+})
+
+test('several sessions make an array or a folder of notes, and no export replaces a snapshot', async () => {
+  const command = record({}, 'kept')
+  new Recording({ dirs: command.dirs }).save(new Session('t').round('go'))
+  assert.equal((await command.json('export', '--all')).length, 2)
+  await command.text('export', '--all', '-f', 'markdown', '-o', 'vault/')
+  assert.deepEqual(readdirSync(join(command.home, 'vault')).toSorted(), ['s.md', 't.md'])
+  for (const place of [command.dirs.metricsDir, join(command.dirs.metricsDir, 's.json')])
+    assert.equal((await command.run('export', 's', '-o', place)).code, 2)
+  assert.match(readText(command.dirs.metricsDir, 's.json'), /kept/)
+})
