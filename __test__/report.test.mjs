@@ -41,7 +41,9 @@ test(
     )
     for (let step = 2; step < 5000; step++)
       recording.send(session.step({ deltas: [], tool: ['read', {}, `output ${step}`] }))
-    recording.send(child.create(), child.round('help', { agent: 'explore' }), session.idle()).runtime.dispose()
+    recording
+      .send(child.create(), child.round('help', { agent: 'explore', deltas: [] }), session.idle())
+      .runtime.dispose()
     const path = (await command.text('report', '--with-text')).trim()
 
     const { chromium } = await import('playwright-core')

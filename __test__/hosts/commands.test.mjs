@@ -25,7 +25,7 @@ test('list, show and check', async () => {
     (await command.json('list')).map(({ sessionId, cost }) => [sessionId, cost]),
     runs.toReversed().map(({ header, totals }) => [header.sessionId, totals.cost]),
   )
-  assert.match(await command.text('list'), /completed +project +A scripted title .* 2 +success\n/)
+  assert.match(await command.text('list'), /completed +project +Port the note list .* 2 +success\n/)
   for (const { header, totals } of runs) {
     const shown = await command.text('show', '--batch', header.batch, '--detailed')
     const expected = [
@@ -71,7 +71,7 @@ test('report and export', async () => {
   const [{ header, totals }] = runs
   assert.match(
     readText((await command.text('report', header.sessionId)).trim()),
-    /<title>A scripted title<\/title>[^]*Fix cycles/,
+    /<title>Port the note list<\/title>[^]*Fix cycles/,
   )
   assert.deepEqual((await command.json('export', header.sessionId)).totals, totals)
   assert.match(await command.text('export', '-f', 'markdown'), /^---\nsession_id: [^]*last hvigor build: success/)

@@ -24,7 +24,7 @@ export async function startModel(plays) {
     if (/summarization agent/.test(said) || (/## Objective/.test(last) && !/scripted summary/.test(last))) {
       return { kind: 'compaction', turn: { text: '## Objective\n- A scripted summary.\n\n## Next Move\n1. Carry on.' } }
     }
-    if (!body.tools?.length) return { kind: 'title', turn: { text: 'A scripted title' } }
+    if (!body.tools?.length) return { kind: 'title', turn: { text: 'Port the note list' } }
     for (const tool of body.tools) model.offered.add(tool.function.name)
     const prompts = JSON.stringify(body.messages.filter(({ role }) => role === 'user'))
     const play = [...prompts.matchAll(/PLAY:(\w+)/g)].at(-1)?.[1] ?? latestPlay

@@ -16,6 +16,7 @@ pub enum Layer {
     OwnWork,
     DescendantWork,
     StepWindow,
+    Round,
     /// An ordinary tool runs, in any session.
     AnyTool,
 }

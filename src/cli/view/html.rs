@@ -7,9 +7,10 @@ use super::{Cell, Kind, Section, Tone};
 pub fn render(sections: &[Section]) -> String {
     let mut out = String::new();
     for section in sections.iter().filter(|section| !section.rows.is_empty()) {
+        let columns = section.columns();
         let class = if section.headers.is_empty() {
             "facts"
-        } else if section.headers.len() > 4 {
+        } else if columns > 4 {
             "wide"
         } else {
             ""
@@ -18,7 +19,7 @@ pub fn render(sections: &[Section]) -> String {
             write!(out, r#"<section class="{class}"><h2>{}</h2><div class="scroll"><table>"#, escape(&section.title));
         if !section.headers.is_empty() {
             out += "<thead><tr>";
-            for (column, name) in section.headers.iter().enumerate() {
+            for (column, name) in section.headers.iter().take(columns).enumerate() {
                 let _ = write!(
                     out,
                     r#"<th class="{}">{name}</th>"#,
@@ -28,7 +29,7 @@ pub fn render(sections: &[Section]) -> String {
             out += "</tr></thead>";
         }
         for row in &section.rows {
-            let _ = writeln!(out, "<tr>{}</tr>", row.cells.iter().map(cell).collect::<String>());
+            let _ = writeln!(out, "<tr>{}</tr>", row.cells.iter().take(columns).map(cell).collect::<String>());
         }
         out += "</table></div></section>\n";
     }

@@ -8,12 +8,18 @@ pub fn render(sections: &[Section]) -> String {
     let mut out = String::new();
     for section in sections.iter().filter(|section| !section.rows.is_empty()) {
         let _ = write!(out, "\n## {}\n\n", escape(&section.title));
+        let columns = section.columns();
         if !section.headers.is_empty() {
-            let rules = (0..section.headers.len()).map(|column| if section.is_numeric(column) { "--:" } else { "---" });
-            let _ = writeln!(out, "| {} |\n| {} |", section.headers.join(" | "), rules.collect::<Vec<_>>().join(" | "));
+            let rules = (0..columns).map(|column| if section.is_numeric(column) { "--:" } else { "---" });
+            let _ = writeln!(
+                out,
+                "| {} |\n| {} |",
+                section.headers[..columns].join(" | "),
+                rules.collect::<Vec<_>>().join(" | ")
+            );
         }
         for row in &section.rows {
-            let cells: Vec<String> = row.cells.iter().map(|cell| escape(&cell.text)).collect();
+            let cells: Vec<String> = row.cells.iter().take(columns).map(|cell| escape(&cell.text)).collect();
             let _ = if section.headers.is_empty() {
                 writeln!(out, "- {}", cells.join(": "))
             } else {

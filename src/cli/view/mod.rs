@@ -68,6 +68,12 @@ impl Section {
         Self::table(title, &[], known.map(|(label, value)| vec![Cell::whole(label).toned(Tone::Muted), value]))
     }
 
+    /// How many columns to show: empty ones at the right are left off.
+    pub fn columns(&self) -> usize {
+        let last_filled = |row: &Row| row.cells.iter().rposition(|cell| !cell.text.is_empty());
+        self.rows.iter().filter_map(last_filled).max().unwrap_or(0) + 1
+    }
+
     pub fn is_numeric(&self, column: usize) -> bool {
         let mut cells = self.rows.iter().filter_map(|row| row.cells.get(column));
         !self.headers.is_empty() && cells.any(|cell| cell.kind == Kind::Number)

@@ -2,7 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Cell, Kind, Row, Section, Tone, text};
+use super::{Cell, Kind, Section, Tone, text};
 
 const GAP: usize = 2;
 /// Text is not squeezed below this; columns are dropped from the right instead.
@@ -87,8 +87,7 @@ impl Screen {
 
 /// The widths of the columns that fit into `room`.
 fn fit(section: &Section, room: usize) -> Vec<usize> {
-    let last_filled = |row: &Row| row.cells.iter().rposition(|cell| !cell.text.is_empty());
-    let count = section.rows.iter().filter_map(last_filled).max().unwrap_or(0) + 1;
+    let count = section.columns();
     let measure = |column: usize| {
         let cells = || section.rows.iter().filter_map(|row| row.cells.get(column));
         let header = section.headers.get(column).map_or(0, |name| name.width());

@@ -1,11 +1,10 @@
 //! The data that the page's charts are drawn from. Times are milliseconds since the session began.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::analysis::timeline::{Layer, Timeline};
+use crate::analysis::timeline::{Layer, Segment, Timeline};
 use crate::cli::view::{details, text};
 use crate::snapshot::{MetricsOutput, Millis, Step, WaitKind};
 use crate::span::Span;
@@ -27,7 +26,14 @@ pub fn data(snapshot: &MetricsOutput) -> Value {
         .chain(children)
         .collect();
     let lanes = sessions.iter().map(|&(depth, id, agent, title, steps)| {
-        let segments = segments(steps, asks.get(id.as_str()).map_or(&[], Vec::as_slice), origin);
+        let mut timeline = if depth == 0 { around_the_root(snapshot) } else { Timeline::default() };
+        for step in steps {
+            timeline.add_own_step(step);
+        }
+        for &(layer, span) in asks.get(id.as_str()).into_iter().flatten() {
+            timeline.add(layer, span);
+        }
+        let segments = segments(timeline, origin);
         json!({ "name": agent.as_ref().unwrap_or(id), "title": title, "depth": depth, "segments": segments })
     });
     let mut steps: Vec<(usize, &Step)> = sessions
@@ -45,18 +51,25 @@ pub fn data(snapshot: &MetricsOutput) -> Value {
     })
 }
 
-/// Start, end and index into `WaitKind::ALL`, from the session's own point of view.
-fn segments(steps: &[Arc<Step>], asks: &[(Layer, Span)], origin: Millis) -> Vec<(Millis, Millis, u8)> {
+/// What fills the root's lane between its steps: subagents at work in the background, else the host.
+fn around_the_root(snapshot: &MetricsOutput) -> Timeline {
     let mut timeline = Timeline::default();
-    for step in steps {
-        timeline.add_own_step(step);
+    for step in snapshot.subagents.iter().flat_map(|child| &child.steps) {
+        timeline.add(Layer::DescendantWork, Span(step.start_time, step.end_time()));
     }
-    for &(layer, span) in asks {
-        timeline.add(layer, span);
+    // Of a round with idle gaps, the snapshot doesn't say where they lie.
+    for round in snapshot.rounds.iter().filter(|round| round.duration == round.end_time - round.start_time) {
+        timeline.add(Layer::Round, Span(round.start_time, round.end_time));
     }
+    timeline
+}
+
+/// Start, end and index into `WaitKind::ALL`.
+fn segments(timeline: Timeline, origin: Millis) -> Vec<(Millis, Millis, u8)> {
+    let kind_of = |segment: Segment| segment.kind().or(segment.has(Layer::Round).then_some(WaitKind::Host));
     let mut merged: Vec<(Millis, Millis, u8)> = Vec::new();
     for (span, kind) in
-        timeline.segments().into_iter().filter_map(|segment| Some((segment.span, segment.kind()? as u8)))
+        timeline.segments().into_iter().filter_map(|segment| Some((segment.span, kind_of(segment)? as u8)))
     {
         match merged.last_mut() {
             Some((_, end, last)) if *end == span.0 - origin && *last == kind => *end = span.1 - origin,
