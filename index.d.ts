@@ -6,8 +6,11 @@ export declare class Engine {
   constructor(start: EngineOptions, onMail: (() => void))
   get enabled(): boolean
   get logsEvents(): boolean
-  /** Queues one event, given as JSON. `at` is when it arrived, by default now. */
-  event(json: string, at?: number | undefined | null): void
+  /**
+   * Queues one event, given as JSON. `at` is when it arrived, by default now. `text` is the string for the
+   * slot that the JSON has left open.
+   */
+  event(json: string, at?: number | undefined | null, text?: string | undefined | null): void
   /** Waits until all is on disk. False when something could not be written, or not in time. */
   flush(timeoutMs?: number | undefined | null): boolean
   /** Flushes for the last time, and returns the last mail. */

@@ -70,7 +70,10 @@ const probes = {
     for (const event of events('ses_warm', 1000)) JSON.stringify(event)
     const [before, began] = [memory('VmRSS'), performance.now()]
     let count = 0
-    for (const event of events('ses_unpaced', Number(steps))) (runtime.event({ event }), count++)
+    for (const event of events('ses_unpaced', Number(steps))) {
+      runtime.event({ event })
+      count++
+    }
     for (let attempt = 0; runtime.flush?.() === false; attempt++) if (attempt > 20) throw new Error('the flush failed')
     const [ms, growth] = [performance.now() - began, memory('VmHWM') - before]
     if (name !== 'ours') return { perSecond: (count / ms) * 1000, logBytes: bytesIn(directory) }

@@ -53,7 +53,7 @@ function row(measure, figures, value, limit, isLeast = false) {
 function plugin() {
   for (const runtime of ['Bun', 'Node']) {
     const names = ['ours', 'empty', 'logger', ...(runtime === 'Bun' ? ['telemetry'] : [])]
-    const paced = medians(names.map((name) => () => probe(runtime, ['paced', name, 20])))
+    const paced = medians(names.map((name) => () => probe(runtime, ['paced', name, 40])))
     for (const [measure, key, limit] of [
       ['host time per step', 'msPerStep', 0.8],
       ['99.9th percentile of a call', 'p999', 0.5],

@@ -1,4 +1,5 @@
-// Builds `dist/`: this machine's addon, the bundled JavaScript and its types. With --js it leaves the addon out.
+// Builds `dist/`: this machine's addon, the bundled JavaScript and its types. With --js it leaves the addon out;
+// other flags, such as --target, go to `napi build`.
 
 import { chmodSync, copyFileSync, mkdirSync, readdirSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
@@ -17,6 +18,7 @@ if (!process.argv.includes('--js')) {
     '--no-js',
     '--output-dir',
     output,
+    ...process.argv.slice(2).filter((word) => word !== '--hosts'),
     '--',
     '--locked',
   ])
@@ -38,6 +40,6 @@ await build({
 })
 chmodSync(join(dist, 'cli.js'), 0o755)
 
-tool('typescript', 'tsc', ['-p', 'tsconfig.build.json'])
+tool('typescript', 'tsc', ['-p', 'tsconfig.build.json', '--noCheck'])
 for (const name of ['plugin', 'api', 'snapshot'])
   copyFileSync(join(root, 'target', 'types', `${name}.d.ts`), join(dist, `${name}.d.ts`))

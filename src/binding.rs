@@ -14,6 +14,7 @@ use serde_json::Value;
 use crate::cli;
 use crate::config::{Config, Environment};
 use crate::recorder::{self, Instance, Recorder};
+use crate::source::opencode::Wire;
 
 /// One recorder serves all plugin instances of a process, on whatever thread they run.
 static PLUGIN_RECORDER: LazyLock<Recorder> = LazyLock::new(Recorder::default);
@@ -103,11 +104,16 @@ impl Engine {
         self.instance.config.logs_events()
     }
 
-    /// Queues one event, given as JSON. `at` is when it arrived, by default now.
+    /// Queues one event, given as JSON. `at` is when it arrived, by default now. `text` is the string for the
+    /// slot that the JSON has left open.
     #[napi(catch_unwind)]
-    pub fn event(&self, json: String, at: Option<f64>) {
+    pub fn event(&self, json: String, at: Option<f64>, text: Option<String>) {
         if self.instance.config.enabled {
-            self.recorder.event(&self.instance, json, at.filter(|at| (0.0..9e15).contains(at)).map(|at| at as i64));
+            self.recorder.event(
+                &self.instance,
+                Wire { json, text },
+                at.filter(|at| (0.0..9e15).contains(at)).map(|at| at as i64),
+            );
         }
     }
 

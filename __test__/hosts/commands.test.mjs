@@ -106,7 +106,7 @@ test('report and export', async () => {
 test('doctor and prune', async () => {
   const { ok, sessions, lastStart } = await command.json('doctor')
   assert.deepEqual([ok, sessions, /host=2\.2\.5/.test(lastStart)], [true, 2, true])
-  const before = await command.json('list')
+  const listed = await command.json('list')
   assert.match(await command.text('prune', '--older-than', '0s', '--yes'), /\n2 files/)
-  assert.deepEqual(await command.json('list'), before)
+  assert.deepEqual(await command.json('list'), listed)
 })

@@ -120,7 +120,7 @@ export class Scene {
     const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.json')) : []
     return names
       .map((name) => readJson(join(folder, name)))
-      .sort((left, right) => left.header.startTime - right.header.startTime)
+      .toSorted((left, right) => left.header.startTime - right.header.startTime)
   }
 
   /** The first snapshot that satisfies `isReady`, once there is one. */
@@ -149,7 +149,7 @@ export function kill(child) {
     .map((row) => row.trim().split(/\s+/).map(Number))
   const family = [child.pid]
   for (const member of family) family.push(...rows.filter(([, parent]) => parent === member).map(([pid]) => pid))
-  for (const pid of family.reverse()) {
+  for (const pid of family) {
     try {
       process.kill(pid, 'SIGKILL')
     } catch {

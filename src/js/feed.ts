@@ -2,7 +2,7 @@
 
 import type { Engine, EngineOptions, Mail } from '../../index.js'
 import { loadAddon } from './addon.js'
-import { type Loose, serialise, sessionOf } from './wire.js'
+import { bulkOf, type Loose, serialise, sessionOf, SLOT } from './wire.js'
 
 /** Nineteen in twenty 1.x events are text deltas; one part's are joined for at most this long. */
 const JOIN_MS = 100
@@ -21,6 +21,7 @@ export class Feed {
   #firstAt = 0
   #lastAt: number | undefined
   #lastId: unknown
+  #lastDelta = ''
   #text = ''
   #timer: ReturnType<typeof setTimeout> | undefined
 
@@ -53,8 +54,8 @@ export class Feed {
         (at !== undefined && at - this.#firstAt > JOIN_MS)
       ) {
         this.#beginJoin(event, at)
-      } else if (event.id === undefined || event.id !== this.#lastId) {
-        this.#text += properties.delta
+      } else if (properties.delta !== this.#lastDelta || event.id === undefined || event.id !== this.#lastId) {
+        this.#text += this.#lastDelta = properties.delta
         this.#lastId = event.id
         this.#lastAt = at
       }
@@ -76,16 +77,17 @@ export class Feed {
   #send(event: Loose, at: number | undefined): void {
     if (sessionOf(event) === undefined) return
     this.#endJoin()
-    this.#engine.event(serialise(event), at)
+    const bulk = bulkOf(event)
+    this.#engine.event(serialise(event, bulk !== undefined), at, bulk)
     this.#watchExit()
   }
 
   #beginJoin(event: Loose, at: number | undefined): void {
     this.#endJoin()
     // The host goes on to change its objects.
-    this.#first = { id: event.id, type: event.type, properties: { ...event.properties } }
+    this.#first = { id: event.id, type: event.type, properties: { ...event.properties, delta: SLOT } }
     this.#part = event.properties.partID
-    this.#text = event.properties.delta
+    this.#text = this.#lastDelta = event.properties.delta
     this.#firstAt = at ?? Date.now()
     this.#lastAt = undefined
     this.#lastId = event.id
@@ -105,9 +107,8 @@ export class Feed {
   #endJoin(): void {
     if (this.#part === undefined) return
     this.#part = undefined
-    this.#first.properties.delta = this.#text
     this.#first.properties.until = this.#lastAt ?? this.#first.properties.until
-    this.#engine.event(serialise(this.#first), this.#firstAt)
+    this.#engine.event(serialise(this.#first), this.#firstAt, this.#text)
   }
 
   #settle<T>(wait: () => T): T | undefined {

@@ -28,6 +28,7 @@ export async function server(input: Loose, options?: unknown): Promise<Record<st
   if (!feed) return {}
   // The system hook doesn't say whose prompt it has; the `chat.params` that follows does.
   let held: HeldPrompt[] = []
+  const sent = new Map<string, string[]>()
   return {
     // Not async: a promise per delta would cost as much as all the rest.
     event: (message: Loose) => {
@@ -52,10 +53,23 @@ export async function server(input: Loose, options?: unknown): Promise<Record<st
         : own.findLast((one) => !one.isSide)
       held = held.filter((one) => one !== prompt)
       if (isSide && (agent?.name ?? agent) !== 'compaction') return
-      if (prompt && !isSide)
+      if (
+        prompt &&
+        !isSide &&
+        isNew(sent, sessionID, [agent?.name ?? agent, prompt.model.providerID, prompt.model.id, ...prompt.system])
+      )
         feed.event({ type: 'metrics.system', data: { sessionID, model: prompt.model, system: prompt.system } })
       feed.event({ type: 'metrics.params', data: { sessionID } })
     }),
     dispose: async () => feed.dispose(),
   }
+}
+
+/** The host repeats a session's system prompt before every request, and comparing it costs far less than sending it. */
+function isNew(sent: Map<string, string[]>, sessionID: string, prompt: string[]): boolean {
+  const last = sent.get(sessionID)
+  if (last?.length === prompt.length && last.every((piece, index) => piece === prompt[index])) return false
+  if (sent.size >= MAX_HELD_PROMPTS) sent.clear()
+  sent.set(sessionID, prompt)
+  return true
 }

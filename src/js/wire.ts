@@ -5,6 +5,7 @@
 export type Loose = any
 
 const MAX_EVENT_BYTES = 16 << 20
+const MIN_BULK = 256
 const KEPT_AT_EACH_END = 64 << 10
 /** What the accounting reads of a tool's metadata. The rest repeats its output, or holds diffs. */
 const METADATA = [
@@ -27,9 +28,20 @@ export function sessionOf(event: Loose): string | undefined {
   return typeof id === 'string' ? id : undefined
 }
 
-export function serialise(event: Loose): string {
+/** Stands in the JSON for the one long string that goes to the addon beside it, unescaped. */
+export const SLOT = '<metrics.text>'
+
+/** The long string that most of a 1.x event's size is in, if it has one. */
+export function bulkOf(event: Loose): string | undefined {
+  const part = event.properties?.part
+  const text = part?.state ? part.state.output : part?.text
+  return typeof text === 'string' && text.length > MIN_BULK && text.length * 3 < MAX_EVENT_BYTES / 2 ? text : undefined
+}
+
+/** With `hasBulk`, the string of `bulkOf` is left out. */
+export function serialise(event: Loose, hasBulk = false): string {
   try {
-    const slimmed = slim(event)
+    const slimmed = slim(event, hasBulk)
     const json = JSON.stringify(slimmed)
     return json.length * 3 > MAX_EVENT_BYTES && Buffer.byteLength(json) > MAX_EVENT_BYTES
       ? JSON.stringify(slimmed, cut)
@@ -46,14 +58,16 @@ function cut(_key: string, value: unknown): unknown {
 }
 
 /** Copies only what it changes: the event is the host's. */
-function slim(event: Loose): Loose {
+function slim(event: Loose, hasBulk: boolean): Loose {
   const { properties, data } = event
   if (properties) {
     const { part, info } = properties
     if (part?.state) {
       const state = { ...part.state, metadata: essentials(part.state.metadata), attachments: undefined, raw: undefined }
+      if (hasBulk) state.output = SLOT
       return { ...event, properties: { ...properties, part: { ...part, state } } }
     }
+    if (hasBulk) return { ...event, properties: { ...properties, part: { ...part, text: SLOT } } }
     if (part?.type === 'file') return { ...event, properties: { ...properties, part: withoutBytes(part) } }
     if (typeof info?.summary === 'object' || info?.revert) {
       const revert = info.revert && { ...info.revert, diff: undefined }

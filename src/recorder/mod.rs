@@ -25,6 +25,7 @@ pub use instance::{Instance, Mail};
 use self::queue::{Message, Queue};
 use self::worker::Worker;
 use crate::snapshot::Millis;
+use crate::source::opencode::Wire;
 
 /// The longest that a flush waits by default. opencode 2.x kills a standalone server 3 s after asking it to stop.
 pub const DEADLINE: Duration = Duration::from_millis(2500);
@@ -60,9 +61,9 @@ impl Recorder {
         self.send(Message::Start(instance.clone()));
     }
 
-    /// Queues an event as JSON. It never waits for the worker or the disk.
-    pub fn event(&self, instance: &Arc<Instance>, json: String, at: Option<Millis>) {
-        self.send(Message::Event { instance: instance.clone(), json, at: at.unwrap_or_else(crate::now) });
+    /// Queues an event. It never waits for the worker or the disk.
+    pub fn event(&self, instance: &Arc<Instance>, wire: Wire, at: Option<Millis>) {
+        self.send(Message::Event { instance: instance.clone(), wire, at: at.unwrap_or_else(crate::now) });
     }
 
     /// Returns whether everything queued so far reached the disk in time.

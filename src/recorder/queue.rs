@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::session::Saved;
 use super::{Instance, lock};
 use crate::snapshot::Millis;
-use crate::source::opencode::{Event, Priority, session_in};
+use crate::source::opencode::{Event, Priority, Wire, session_in};
 
 pub const CAPACITY: usize = 64 << 20;
 /// Waking a thread costs the host as much as the rest of a send, so a busy worker looks for itself this often.
@@ -24,7 +24,7 @@ pub enum Message {
     Start(Arc<Instance>),
     Event {
         instance: Arc<Instance>,
-        json: String,
+        wire: Wire,
         at: Millis,
     },
     /// Events of this session did not fit.
@@ -83,10 +83,10 @@ impl Queue {
     pub fn push(&self, message: Message) -> bool {
         let mut inner = lock(&self.inner);
         let mut is_urgent = true;
-        if let Message::Event { instance, json, .. } = &message {
-            let bytes = inner.bytes + json.len() + OVERHEAD;
-            if bytes > self.limit(Priority::Text) && bytes > self.limit(Priority::of(json)) {
-                let session = session_in(json)
+        if let Message::Event { instance, wire, .. } = &message {
+            let bytes = inner.bytes + wire.bytes() + OVERHEAD;
+            if bytes > self.limit(Priority::Text) && bytes > self.limit(Priority::of(&wire.json)) {
+                let session = session_in(&wire.json)
                     .filter(|id| inner.dropped.len() < MAX_SESSIONS_WITH_DROPS || inner.dropped.contains_key(*id));
                 inner.dropped.entry(session.unwrap_or("").into()).or_insert_with(|| (instance.clone(), 0)).1 += 1;
                 return false;
@@ -122,8 +122,8 @@ impl Queue {
         while taken < BATCH_BYTES
             && let Some(message) = inner.messages.pop_front()
         {
-            if let Message::Event { json, .. } = &message {
-                taken += json.len() + OVERHEAD;
+            if let Message::Event { wire, .. } = &message {
+                taken += wire.bytes() + OVERHEAD;
             }
             messages.push(message);
         }

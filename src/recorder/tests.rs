@@ -9,6 +9,7 @@ use tempfile::TempDir;
 use super::{Instance, Recorder, lock};
 use crate::config::{Config, Environment};
 use crate::snapshot::MetricsOutput;
+use crate::source::opencode::Wire;
 use crate::store::snapshot_file;
 
 struct Rig {
@@ -32,7 +33,8 @@ impl Rig {
 
     fn send(&self, kind: &str, mut data: Value) {
         (data["sessionID"], data["assistantMessageID"]) = ("s".into(), "m".into());
-        self.recorder.event(&self.instance, json!({ "type": kind, "data": data }).to_string(), None);
+        let json = json!({ "type": kind, "data": data }).to_string();
+        self.recorder.event(&self.instance, Wire { json, text: None }, None);
     }
 
     fn finish(&self) -> MetricsOutput {

@@ -59,9 +59,9 @@ impl Worker {
     fn handle(&mut self, message: Message) {
         match message {
             Message::Start(instance) => instance.introduce(),
-            Message::Event { instance, json, at } => {
+            Message::Event { instance, wire, at } => {
                 self.linger = Some(Instant::now() + LINGER);
-                self.router.receive(&instance, json, at);
+                self.router.receive(&instance, wire.into_json(), at);
             }
             Message::Dropped { instance, session, count } => {
                 instance

@@ -10,7 +10,7 @@ use std::cell::Cell;
 
 use serde::{Deserialize, Serialize};
 
-pub use event::{Event, Priority, Unreadable, session_in};
+pub use event::{Event, Priority, Unreadable, Wire, session_in};
 pub use own::{build_log_event, recorder_event};
 
 use super::fields::Fields;
