@@ -33,10 +33,8 @@ for (const { format, host, id, tokens, cost } of SESSIONS) {
         [steps[0].text, subagents[0].steps[0].text, builds[0].result],
         ['Asking for help.', 'Building now.', 'failed'],
       )
-      assert.equal(
-        new Recording({ dirs: command.dirs }).save(new Session(id).round('more')).read(id).totals.tokens.total,
-        tokens + 135,
-      )
+      const resumed = new Recording({ dirs: command.dirs }).save(new Session(id).round('more')).read(id)
+assert.deepEqual([resumed.steps.slice(0, -1), resumed.totals.own.tokens.total], [steps, totals.own.tokens.total + 135])
     }
     const { status, steps, subagents } = await without('events').json('export', id, '--with-text')
     assert.deepEqual(

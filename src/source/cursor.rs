@@ -7,7 +7,7 @@ use crate::snapshot::{Tokens, Usage};
 
 pub fn printed_usage(output: &str) -> Option<Usage> {
     output.lines().rev().filter(|line| line.contains("inputTokens")).find_map(|line| {
-        let (result, flawed) = (serde_json::from_str(line.trim()).ok()?, Cell::new(false));
+        let (result, flawed) = (serde_json::from_str(line.trim()).ok()?, Cell::default());
         let result = Fields::new(&result, &flawed);
         let usage = result.get("type").is("result").then(|| result.get("usage"))?;
         let read = usage.get("cacheReadTokens").or(usage.get("cacheReadInputTokens")).count();

@@ -9,15 +9,26 @@ use crate::snapshot::Millis;
 /// The largest integer that JavaScript holds exactly; also far enough from overflow for any arithmetic here.
 const MAX_NUMBER: f64 = 9_007_199_254_740_991.0;
 
-/// A value that may be missing. Reading it as the wrong type gives `None` and raises the shared `flawed` flag.
+/// The worst that reading a record has met.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flaw {
+    #[default]
+    None,
+    /// A text or a list was something else, which readers of loose formats find out by trying.
+    Shape,
+    /// A number or a time was unusable, so some figure is off.
+    Figure,
+}
+
+/// A value that may be missing. Reading it as the wrong type gives `None` and raises the shared `Flaw`.
 #[derive(Clone, Copy)]
 pub struct Fields<'a> {
     pub value: &'a Value,
-    flawed: &'a Cell<bool>,
+    flawed: &'a Cell<Flaw>,
 }
 
 impl<'a> Fields<'a> {
-    pub fn new(value: &'a Value, flawed: &'a Cell<bool>) -> Self {
+    pub fn new(value: &'a Value, flawed: &'a Cell<Flaw>) -> Self {
         Self { value, flawed }
     }
 
@@ -35,7 +46,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn str(self) -> Option<&'a str> {
-        self.checked(self.value.as_str())
+        self.checked(Flaw::Shape, self.value.as_str())
     }
 
     pub fn string(self) -> Option<String> {
@@ -52,7 +63,7 @@ impl<'a> Fields<'a> {
 
     /// A number that can't be negative.
     pub fn amount(self) -> Option<f64> {
-        self.checked(self.value.as_f64().filter(|number| (0.0..=MAX_NUMBER).contains(number)))
+        self.checked(Flaw::Figure, self.value.as_f64().filter(|number| (0.0..=MAX_NUMBER).contains(number)))
     }
 
     pub fn count(self) -> Option<u64> {
@@ -60,21 +71,24 @@ impl<'a> Fields<'a> {
     }
 
     pub fn integer(self) -> Option<i64> {
-        self.checked(self.value.as_i64())
+        self.checked(Flaw::Figure, self.value.as_i64())
     }
 
     pub fn millis(self) -> Option<Millis> {
         self.amount().map(|number| number as Millis)
     }
 
-    /// An instant in RFC 3339.
+    /// A date and time with its offset.
     pub fn date(self) -> Option<Millis> {
-        self.checked(self.value.as_str().and_then(|text| chrono::DateTime::parse_from_rfc3339(text).ok()))
-            .map(|date| date.timestamp_millis())
+        self.checked(
+            Flaw::Figure,
+            self.value.as_str().and_then(|text| text.parse::<chrono::DateTime<chrono::FixedOffset>>().ok()),
+        )
+        .map(|date| date.timestamp_millis())
     }
 
     pub fn items(self) -> impl Iterator<Item = Self> {
-        self.checked(self.value.as_array()).into_iter().flatten().map(move |value| Self { value, ..self })
+        self.checked(Flaw::Shape, self.value.as_array()).into_iter().flatten().map(move |value| Self { value, ..self })
     }
 
     pub fn strings(self) -> Vec<String> {
@@ -89,9 +103,9 @@ impl<'a> Fields<'a> {
         }
     }
 
-    fn checked<T>(self, read: Option<T>) -> Option<T> {
+    fn checked<T>(self, flaw: Flaw, read: Option<T>) -> Option<T> {
         if read.is_none() && !self.value.is_null() {
-            self.flawed.set(true);
+            self.flawed.set(self.flawed.get().max(flaw));
         }
         read
     }

@@ -74,6 +74,12 @@ fn codex_counts_a_repeated_total_once_however_the_file_was_saved() {
 }
 
 #[test]
+fn an_offset_without_a_colon_is_read_and_a_count_that_is_no_number_is_told() {
+    let imported = import(&[("a.jsonl", codex_session().replace(".000Z", "+0000").replace(":200,", r#":"n/a","#))]);
+    assert_eq!((imported[0].header.duration(), imported[0].diagnostics.malformed_events), (6000, 1));
+}
+
+#[test]
 fn a_codex_subagent_is_not_charged_for_the_history_that_it_replays() {
     let turn = |id: &str| codex(&json!({ "type": "task_started", "turn_id": id }));
     let source = json!({ "subagent": { "thread_spawn": { "parent_thread_id": "thread" } } });

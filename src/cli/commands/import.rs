@@ -146,7 +146,8 @@ impl Import {
         let tokens =
             totals.usage.total_tokens().map_or("tokens unknown".into(), |tokens| units::plural(tokens, "token"));
         let mut facts = vec![root.format.name.into(), units::plural(totals.steps, "step"), tokens];
-        facts.extend((skipped > 0).then(|| format!("{} skipped", units::plural(skipped, "record"))));
+        facts
+            .extend((skipped > 0).then(|| format!("{} skipped in whole or in part", units::plural(skipped, "record"))));
         for warning in &snapshot.diagnostics.warnings {
             console::warn(&format_args!("{id}: {warning}"));
         }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use event::{Event, Priority, Unreadable, Wire, session_in};
 pub use own::{build_log_event, recorder_event};
 
-use super::fields::Fields;
+use super::fields::{Fields, Flaw};
 use crate::fact::{Change, Fact, RecorderChange, StepChange, ToolChange};
 use crate::snapshot::Millis;
 
@@ -45,7 +45,7 @@ struct Sink<'a> {
 impl Translator {
     /// The Facts in `event`, which arrived at `at`; `None` when it says nothing new.
     pub fn translate(&mut self, event: &Event, at: Millis) -> Option<Vec<Fact>> {
-        let flawed = Cell::new(false);
+        let flawed = Cell::default();
         let envelope = Fields::new(&event.value, &flawed);
         let mut sink = Sink { session: event.session()?, at, facts: Vec::new() };
         let verdict = envelope.get("type").str().and_then(|kind| {
@@ -63,7 +63,7 @@ impl Translator {
             Some(Verdict::Unknown) => sink.say(Change::Recorder(RecorderChange::Unknown(event.kind().into()))),
             None => sink.facts.clear(),
         }
-        if verdict.is_none() || flawed.get() {
+        if verdict.is_none() || flawed.get() != Flaw::None {
             sink.say(Change::Recorder(RecorderChange::Malformed(1)));
         }
         Some(sink.facts)

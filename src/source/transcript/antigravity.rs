@@ -75,6 +75,8 @@ fn conversation_folder(path: &Path) -> Option<&Path> {
 impl Reader for Antigravity {
     fn record(&mut self, record: Fields, script: &mut Script) -> Option<()> {
         let index = record.get("step_index").count()?;
+        // It is read later, but a flaw in its figures must be counted now.
+        let _ = (usage(record), record.get("created_at").date());
         if Some(index) > self.reached {
             self.held.insert(index, record.value.clone());
         }
@@ -95,7 +97,7 @@ impl Antigravity {
     fn read_next(&mut self, script: &mut Script) {
         let Some((index, record)) = self.held.pop_first() else { return };
         self.reached = Some(index);
-        let flawed = std::cell::Cell::new(false);
+        let flawed = std::cell::Cell::default();
         let record = Fields::new(&record, &flawed);
         let (id, content) =
             (format!("{}-{index}", script.session.id), record.get("content").string().unwrap_or_default());

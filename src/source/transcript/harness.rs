@@ -82,7 +82,7 @@ impl Reader for Harness {
 impl Harness {
     /// Returns the time of the last one.
     fn read_events(&self, script: &mut Script) -> Option<Millis> {
-        let (mut last, flawed) = (None, Cell::new(false));
+        let (mut last, flawed) = (None, Cell::default());
         for record in records::lines(records::open(&self.events, u64::MAX, &|_| {}).ok()?).map_while(Result::ok) {
             let event = record.and_then(|record| event(Fields::new(&record, &flawed)));
             last = last.max(event.as_ref().map(|event| event.at));

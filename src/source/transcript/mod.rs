@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use self::script::Script;
-use super::fields::Fields;
+use super::fields::{Fields, Flaw};
 use crate::fact::{Change, Description, Fact, RecorderChange};
 
 pub use records::Progress;
@@ -64,7 +64,7 @@ trait Reader {
 impl Transcript {
     /// Recognises a file by its content. `None` when it is of no known format, or not of the one asked for.
     pub fn recognise(path: &Path, only: Option<&str>) -> io::Result<Option<Self>> {
-        let flawed = Cell::new(false);
+        let flawed = Cell::default();
         let identify = |is_document: bool, record: &Value| {
             let formats = FORMATS
                 .iter()
@@ -120,11 +120,10 @@ pub fn read_tree(
         let Identity { id, parent, directory } = file.identity.clone();
         script.begin_session(id);
         script.say(Change::Described(Description { parent, directory, ..Description::default() }));
-        let (mut reader, flawed, mut skipped) = ((file.format.reader)(file), Cell::new(false), 0);
+        let (mut reader, flawed, mut skipped) = ((file.format.reader)(file), Cell::default(), 0);
         let mut take = |record: Option<Value>| {
-            skipped += u64::from(
-                record.and_then(|record| reader.record(Fields::new(&record, &flawed), &mut script)).is_none(),
-            );
+            let read = record.and_then(|record| reader.record(Fields::new(&record, &flawed), &mut script));
+            skipped += u64::from(flawed.take() == Flaw::Figure || read.is_none());
             true
         };
         let input = records::open(&file.path, limit(&file.path), progress)?;
