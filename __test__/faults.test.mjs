@@ -134,7 +134,7 @@ for (const eventLogging of [true, false]) {
   })
 }
 
-test("two recorders take turns on one session, and neither ends the other's live step", () => {
+test('two recorders take turns on one session, and an open step ends only once its own is gone', () => {
   const [a, b] = [new Session('s', { prefix: 'a' }), new Session('s', { prefix: 'b' })]
   const first = new Recording()
   const second = new Recording({ dirs: first.dirs })
@@ -146,6 +146,8 @@ test("two recorders take turns on one session, and neither ends the other's live
     first.read('s').steps.map(({ status }) => status),
     ['completed', 'completed', 'running', 'completed'],
   )
+  first.runtime.dispose()
+  assert.equal(second.save(b.round('five')).read('s').steps[2].status, 'aborted')
 })
 
 test('16 processes share one folder', async () => {

@@ -34,7 +34,10 @@ for (const { format, host, id, tokens, cost } of SESSIONS) {
         ['Asking for help.', 'Building now.', 'failed'],
       )
       const resumed = new Recording({ dirs: command.dirs }).save(new Session(id).round('more')).read(id)
-assert.deepEqual([resumed.steps.slice(0, -1), resumed.totals.own.tokens.total], [steps, totals.own.tokens.total + 135])
+      assert.deepEqual(
+        [resumed.steps.slice(0, -1), resumed.totals.own.tokens.total],
+        [steps, totals.own.tokens.total + 135],
+      )
     }
     const { status, steps, subagents } = await without('events').json('export', id, '--with-text')
     assert.deepEqual(

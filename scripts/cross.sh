@@ -29,6 +29,11 @@ setup() {
     mkdir -p "runtimes/${package%@*}"
     tar -xzf "$(npm pack --loglevel=error "$package")" -C "runtimes/${package%@*}" --strip-components=1
   done
+  # chrono links CoreFoundation, which without Apple's SDK needs a stub that says where it will be.
+  mkdir -p frameworks/CoreFoundation.framework
+  printf '%s\n' '--- !tapi-tbd' 'tbd-version: 4' 'targets: [ x86_64-macos, arm64-macos ]' \
+    'install-name: /System/Library/Frameworks/CoreFoundation.framework/Versions/A/CoreFoundation' '...' \
+    >frameworks/CoreFoundation.framework/CoreFoundation.tbd
   # napi's build script wants a libnode.dll, and Wine 8 lacks the one function of Windows that Rust's std seeds from.
   echo 'int unused;' | x86_64-w64-mingw32-gcc -shared -xc - -o win/libnode.dll
   wine wineboot -i && wine winecfg -v win10
@@ -43,7 +48,7 @@ build() (
   case $platform in
     *-gnu) target=$target.2.17 ;;
     *-musl) toolchain=from-source command=(zigbuild "$from_source") && export RUSTFLAGS='-C target-feature=-crt-static' ;;
-    darwin-*) export MACOSX_DEPLOYMENT_TARGET=11.0 ;;
+    darwin-*) export MACOSX_DEPLOYMENT_TARGET=11.0 RUSTFLAGS="-L framework=$tools/frameworks" ;;
     win32-*) toolchain=from-source command=(build "$from_source") && export LIBNODE_PATH=$tools/win ;;
   esac
   PATH=$tools/$toolchain/bin:$tools/venv/bin:$PATH RUSTC_BOOTSTRAP=1 \

@@ -52,6 +52,8 @@ pub struct CliResult {
 pub struct Engine {
     recorder: Recorder,
     instance: Arc<Instance>,
+    /// An API runtime has a recorder of its own, which ends with it.
+    owns_recorder: bool,
 }
 
 #[napi]
@@ -86,12 +88,13 @@ impl Engine {
         let signal = Box::new(move || {
             on_mail.call((), ThreadsafeFunctionCallMode::NonBlocking);
         });
+        let owns_recorder = start.directory.is_none();
         let instance = Instance::new(config, environment, start.directory, start.host_version);
         let instance = Arc::new(instance.with_signal(signal, start.wants_snapshots == Some(true)));
         if instance.config.enabled {
             recorder.start(&instance);
         }
-        Ok(Self { recorder, instance })
+        Ok(Self { recorder, instance, owns_recorder })
     }
 
     #[napi(getter, catch_unwind)]
@@ -127,6 +130,9 @@ impl Engine {
     /// Flushes for the last time, and returns the last mail.
     #[napi(catch_unwind)]
     pub fn dispose(&self) -> Mail {
+        if self.owns_recorder && self.enabled() {
+            self.recorder.retire();
+        }
         self.flush(None);
         self.instance.close();
         self.take_mail()

@@ -14,10 +14,14 @@ let scratch
 export function scratchFolder() {
   if (!scratch) {
     scratch = realpathSync(mkdtempSync(join(tmpdir(), 'opencode-metrics-')))
-    process.on(
-      'exit',
-      () => process.env.KEEP_SCRATCH || rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }),
-    )
+    process.on('exit', () => {
+      try {
+        if (!process.env.KEEP_SCRATCH) rmSync(scratch, { recursive: true, force: true })
+      } catch (error) {
+        // Windows keeps the folder of a lock that this process still holds.
+        if (process.platform !== 'win32') throw error
+      }
+    })
   }
   return mkdtempSync(join(scratch, 'case-'))
 }

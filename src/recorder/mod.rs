@@ -73,6 +73,11 @@ impl Recorder {
         answer.recv_timeout(deadline).unwrap_or(false)
     }
 
+    /// Says that no more events will come, so that open work counts as dead once it is saved.
+    pub fn retire(&self) {
+        self.send(Message::Retire);
+    }
+
     fn send(&self, message: Message) {
         if self.0.queue.push(message) {
             let recorder = self.clone();

@@ -34,6 +34,8 @@ pub enum Message {
         count: u64,
     },
     Flush(mpsc::Sender<bool>),
+    /// No more events will come.
+    Retire,
     Saved {
         root: String,
         result: Saved,

@@ -33,6 +33,7 @@ pub struct Worker {
     linger: Option<Instant>,
     /// A session left memory with work open, so our locks must stay.
     has_evicted_work: bool,
+    is_retired: bool,
 }
 
 impl Worker {
@@ -79,6 +80,7 @@ impl Worker {
                 self.router.sessions.values_mut().for_each(Session::forgive);
                 self.flushes.push((reply, Instant::now() + ERRAND_PATIENCE));
             }
+            Message::Retire => self.is_retired = true,
             Message::Saved { root, result } => {
                 if let Some(session) = self.router.sessions.get_mut(&root) {
                     session.finish_write(result);
@@ -165,8 +167,9 @@ impl Worker {
     fn release_presences(&mut self) {
         let sessions = &self.router.sessions;
         let is_needed = |folder: &std::path::PathBuf| {
-            let is_busy = |session: &Session| !session.is_checkpointed() || session.tree.ledger.is_working();
-            self.has_evicted_work
+            let is_busy =
+                |session: &Session| !session.is_checkpointed() || session.tree.ledger.is_working() && !self.is_retired;
+            self.has_evicted_work && !self.is_retired
                 || sessions
                     .values()
                     .any(|session| session.instance.config.folders.metrics == *folder && is_busy(session))

@@ -99,6 +99,8 @@ impl Memory {
             | "message.part.removed"
             | "command.executed"
             | "tui.session.select" => {}
+            // Some releases announce changes a second time, in what became 2.x's vocabulary.
+            _ if kind.starts_with("session.next.") => {}
             _ => return Some(Verdict::Unknown),
         }
         Some(Verdict::Understood)

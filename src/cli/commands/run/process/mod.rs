@@ -5,7 +5,7 @@
 mod platform;
 
 use std::io;
-use std::process::{Child, ChildStderr, ChildStdout, Stdio};
+use std::process::{Child, ChildStderr, ChildStdout, Command, Stdio};
 
 pub struct Process {
     child: Child,
@@ -16,8 +16,9 @@ pub struct Process {
 
 impl Process {
     pub fn start(words: &[String]) -> io::Result<(Self, ChildStdout, ChildStderr)> {
-        let (platform, mut command) = platform::Control::prepare(&words[0])?;
-        let mut child = command.args(&words[1..]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let spawn =
+            |mut command: Command| command.args(&words[1..]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let (platform, mut child) = platform::Control::spawn(&words[0], spawn)?;
         let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
         Ok((Self { child, platform, was_signalled: false }, stdout, stderr))
     }

@@ -16,7 +16,7 @@ pub struct Control {
 }
 
 impl Control {
-    pub fn prepare(program: &str) -> io::Result<(Self, Command)> {
+    pub fn spawn(program: &str, spawn: impl FnOnce(Command) -> io::Result<Child>) -> io::Result<(Self, Child)> {
         // Orphans then come to us, where a timeout still finds them.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
@@ -26,7 +26,10 @@ impl Control {
         if has_own_group {
             command.process_group(0);
         }
-        Ok((Self { signals: Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR2])?, has_own_group }, command))
+        Ok((
+            Self { signals: Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR2])?, has_own_group },
+            spawn(command)?,
+        ))
     }
 
     pub fn forward_signals(&mut self, child: &Child) -> bool {
