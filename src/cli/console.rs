@@ -84,6 +84,11 @@ pub fn warn(message: &dyn Display) {
     let _ = Patient(io::stderr()).write_all(line.as_bytes());
 }
 
+/// One session's problem, among many sessions, is only a warning.
+pub fn or_skip<T>(result: Result<T>) -> Option<T> {
+    result.map_err(|error| warn(&format_args!("skipped {error}"))).ok()
+}
+
 impl<W: Write> Patient<W> {
     fn insist<T>(&mut self, attempt: impl Fn(&mut W) -> io::Result<T>) -> io::Result<T> {
         loop {

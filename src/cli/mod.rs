@@ -5,6 +5,7 @@ mod console;
 mod parallel;
 mod sessions;
 mod share;
+mod values;
 mod view;
 
 use std::path::PathBuf;

@@ -3,7 +3,8 @@
 use serde::Serialize;
 use serde_json::json;
 
-use crate::cli::sessions::{self, Filter, LATEST, Session, State};
+use crate::cli::sessions::{Filter, LATEST, Session, State};
+use crate::cli::values::{amount, time};
 use crate::cli::view::{summary, units};
 use crate::cli::{Context, Ending, Result, console};
 use crate::snapshot::{BuildResult, MetricsOutput, Millis};
@@ -106,20 +107,4 @@ fn red_build(snapshot: &MetricsOutput) -> Option<String> {
         let result = result.filter(|result| *result != BuildResult::Success)?;
         Some(format!("the last {tool} build's result is {}", result.as_str()))
     })
-}
-
-fn amount(text: &str) -> std::result::Result<f64, String> {
-    let (digits, scale) = [(['k', 'K'], 1e3), (['m', 'M'], 1e6)]
-        .into_iter()
-        .find_map(|(suffix, scale)| Some((text.strip_suffix(suffix)?, scale)))
-        .unwrap_or((text, 1.0));
-    let number =
-        digits.trim_start_matches('$').parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
-    number.map(|number| number * scale).ok_or_else(|| "expected a number, 0 or more, such as 2.5 or 500k".into())
-}
-
-/// Seconds, or a number with a unit.
-pub(super) fn time(text: &str) -> std::result::Result<Millis, String> {
-    let seconds = text.parse::<f64>().ok().filter(|seconds| (0.0..1e12).contains(seconds));
-    seconds.map_or_else(|| sessions::age(text), |seconds| Ok((seconds * 1000.0).round() as Millis))
 }

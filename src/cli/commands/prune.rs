@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use crate::cli::sessions::{self, Entry, Filter};
+use crate::cli::sessions::{Entry, Filter};
+use crate::cli::values::age;
 use crate::cli::view::units;
 use crate::cli::{Context, Ending, Error, Result, console};
 use crate::snapshot::Millis;
@@ -17,7 +18,7 @@ use crate::store::snapshot_file;
 )]
 pub struct Prune {
     /// Sessions whose last work is longer ago than this, such as 30d
-    #[arg(long, value_name = "AGE", value_parser = sessions::age)]
+    #[arg(long, value_name = "AGE", value_parser = age)]
     older_than: Millis,
     /// Delete their snapshots as well
     #[arg(long)]

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use chrono::{DateTime, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeZone};
+use chrono::NaiveTime;
 
 use super::{Entry, State};
 use crate::cli::Context;
+use crate::cli::values::instant;
 use crate::snapshot::Millis;
 
 #[derive(Clone, Default, PartialEq, clap::Args)]
@@ -76,23 +77,4 @@ impl Filter {
 fn comparable(path: &str) -> PathBuf {
     let has_drive = path.as_bytes().get(1) == Some(&b':');
     if has_drive { path.to_lowercase().replace('\\', "/").into() } else { Path::new(path).into() }
-}
-
-/// A length of time with its unit, such as `90m` or `30d`.
-pub fn age(text: &str) -> Result<Millis, String> {
-    let age = humantime::parse_duration(text).map_err(|_| "expected a number with a unit, such as 90m, 12h or 30d")?;
-    Ok(age.as_millis().min(1 << 53) as Millis)
-}
-
-fn instant(text: &str, time_of_day: NaiveTime) -> Result<Millis, String> {
-    let formats = ["%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M"];
-    let local = (formats.iter().find_map(|format| NaiveDateTime::parse_from_str(&text.replace('T', " "), format).ok()))
-        .or_else(|| Some(NaiveDate::parse_from_str(text, "%Y-%m-%d").ok()?.and_time(time_of_day)))
-        .and_then(|time| Local.from_local_datetime(&time).earliest());
-    (local.map(|time| time.timestamp_millis()))
-        .or_else(|| Some(DateTime::parse_from_rfc3339(text).ok()?.timestamp_millis()))
-        .or_else(|| Some(crate::now() - age(text).ok()?))
-        .ok_or_else(|| {
-            "expected an age such as 12h, a date such as 2026-03-01, or a time such as 2026-03-01T22:00".into()
-        })
 }

@@ -7,7 +7,7 @@ mod state;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-pub use filter::{Filter, age};
+pub use filter::Filter;
 pub use load::{Entry, Files, Session};
 pub use state::State;
 
@@ -73,10 +73,8 @@ impl Context<'_> {
         let all: Vec<Files> = ids.map(|id| Files::of(&self.config.folders, id)).collect();
         let read = parallel::map("reading", &all, Files::entry);
         let accepts = filter.matcher(self);
-        let mut entries: Vec<Entry> = (read.into_iter())
-            .filter_map(|entry| entry.map_err(|error| console::warn(&format_args!("skipped {error}"))).ok()?)
-            .filter(accepts)
-            .collect();
+        let mut entries: Vec<Entry> =
+            (read.into_iter()).filter_map(|entry| console::or_skip(entry)?).filter(accepts).collect();
         entries.sort_by_key(|entry| std::cmp::Reverse((entry.head.header.end_time, entry.head.header.start_time)));
         entries
     }

@@ -83,7 +83,7 @@ fn jobs(context: &Context, batch: &str, options: &Diff) -> Result<BTreeMap<Strin
     let runs = parallel::map("comparing", &entries, |entry| entry.files.load().map(|session| Job::of(&session)));
     let mut jobs = BTreeMap::<String, Job>::new();
     for (entry, run) in entries.iter().zip(runs).rev() {
-        let Ok(run) = run.map_err(|error| console::warn(&format_args!("skipped {error}"))) else { continue };
+        let Some(run) = console::or_skip(run) else { continue };
         let name = entry.head.header.job.clone().unwrap_or_else(|| "(no job)".into());
         let job = match jobs.remove(&name) {
             Some(earlier) => earlier.then(run),

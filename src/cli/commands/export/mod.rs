@@ -76,11 +76,10 @@ impl Export {
             protect_snapshots(output, &chosen)?;
         }
 
-        // One session's problem is the command's; one among many is a warning.
         let single = is_single.then(|| load(&chosen[0])).transpose()?;
         let others = chosen.iter().filter(|_| !is_single).filter_map(|files| {
             progress.advance(1);
-            load(files).map_err(|error| console::warn(&format_args!("skipped {error}"))).ok()
+            console::or_skip(load(files))
         });
         let sessions = single.into_iter().chain(others);
         let Some(folder) = folder else {

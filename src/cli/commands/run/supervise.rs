@@ -7,8 +7,8 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::process::Process;
-use crate::cli::commands::check::time;
 use crate::cli::console::{self, Patient};
+use crate::cli::values::time;
 use crate::snapshot::Millis;
 
 const POLL: Duration = Duration::from_millis(10);

@@ -74,12 +74,9 @@ impl Search {
         let entries = context.entries(&self.filter);
         let tallies =
             parallel::map("searching", &entries, |entry| passages::read(entry, |passages| tally(passages, &query)));
-        let skip = |error: Error| {
-            console::warn(&format_args!("skipped {error}"));
-            Tally::default()
-        };
-        let mut ranked =
-            rank(&tallies.into_iter().map(|tally| tally.unwrap_or_else(skip)).collect::<Vec<_>>(), query.len());
+        let tallies: Vec<Tally> =
+            tallies.into_iter().map(|tally| console::or_skip(tally).unwrap_or_default()).collect();
+        let mut ranked = rank(&tallies, query.len());
         ranked.truncate(self.limit);
 
         let sessions: Vec<usize> =
