@@ -67,7 +67,9 @@ pub fn ids_in_output(output: &str) -> Vec<String> {
     });
     let mut ids: Vec<String> = Vec::new();
     for found in LABELLED.captures_iter(output) {
-        if ids.len() < MAX_IDS && !ids.iter().any(|id| *id == found[1]) {
+        // Code in an answer has such labels too, as in `sessionId = request.id`.
+        let is_id = found[1].contains(|character: char| character.is_ascii_digit()) || found[0].contains("\":");
+        if is_id && ids.len() < MAX_IDS && !ids.iter().any(|id| *id == found[1]) {
             ids.push(found[1].into());
         }
     }

@@ -8,7 +8,8 @@ use crate::fact::ToolResult;
 use crate::snapshot::{Droid2HmosCall, Droid2HmosRetry, ToolStatus};
 
 const NAME: &str = "droid2hmos";
-const FAILING: &[&str] = &["fail", "failed", "failure", "error", "errored", "fatal", "timeout"];
+const FAILING: &[&str] = &["fail", "failed", "failure", "error", "errored", "fatal", "timeout", "timed"];
+const SUCCEEDING: &[&str] = &["ok", "success", "succeeded", "passed", "completed", "done"];
 const MAX_EVIDENCE: usize = 200;
 /// How many times over a failed search may read the output, which keeps the search linear.
 const MAX_REREADS: usize = 16;
@@ -43,10 +44,11 @@ pub fn read(output: &str) -> Droid2HmosCall {
 }
 
 pub fn has_failed(call: &Droid2HmosCall, result: &ToolResult) -> bool {
-    let reports_failure =
-        |status: &String| status.to_lowercase().split(['_', '-', ' ']).any(|word| FAILING.contains(&word));
+    let status = call.status.as_deref().unwrap_or("").to_lowercase();
+    let says = |words: &[&str]| status.split(['_', '-', ' ']).any(|word| words.contains(&word));
     result.status == ToolStatus::Error
-        || call.status.as_ref().map_or(result.exit_code.is_some_and(|code| code != 0), reports_failure)
+        || says(FAILING)
+        || !says(SUCCEEDING) && result.exit_code.is_some_and(|code| code != 0)
 }
 
 fn names_it(text: &str) -> bool {
@@ -61,6 +63,10 @@ fn find_result(text: &str) -> Option<Map<String, Value>> {
         let mut rest = &text.as_bytes()[start..];
         let parsed = serde_json::Deserializer::from_reader(&mut rest).into_iter::<Map<String, Value>>().next();
         let consumed = text.len() - start - rest.len();
+        // All that follows is inside an object that was cut off, and no result of its own.
+        if parsed.as_ref().is_some_and(|parsed| parsed.as_ref().is_err_and(serde_json::Error::is_eof)) {
+            break;
+        }
         let Some(Ok(object)) = parsed else {
             let Some(left) = budget.checked_sub(consumed) else { break };
             (from, budget) = (start + 1, left);

@@ -27,7 +27,7 @@ impl Intent {
     /// `agent_tools` are the tools that run another agent; `None` when no other agent is followed.
     pub fn of(tool: &str, command_line: Option<&str>, agent_tools: Option<&[String]>) -> Self {
         let commands = command_line.map(shell::commands).unwrap_or_default();
-        let acts = commands.iter().any(build::may_build);
+        let acts = build::may_build(&commands);
         Self {
             build: build::recognise(tool, &commands),
             command: command_line.filter(|_| acts).map(str::to_owned),

@@ -11,7 +11,7 @@ const LEAD_INS: &[&str] = &[
     "!", "{", "bunx", "call", "do", "elif", "else", "env", "exec", "if", "nice", "nohup", "npx", "stdbuf", "sudo",
     "then", "time", "timeout", "until", "uvx", "while",
 ];
-const INTERPRETERS: &[&str] = &["node", "py", "python", "python3", "tsx"];
+const INTERPRETERS: &[&str] = &["java", "node", "py", "python", "tsx"];
 const SHELLS: &[&str] = &["bash", "cmd", "powershell", "pwsh", "sh", "zsh"];
 
 #[derive(Debug, Default)]
@@ -73,8 +73,9 @@ fn unwrap(mut words: &[String], depth: usize, commands: &mut Vec<Command>) {
         let is_option = word.starts_with(|first: char| first == '-' || first.is_ascii_digit()) && !path.contains('/');
         let is_assignment = word.split_once('=').is_some_and(|(name, _)| !name.contains(['/', ' ']));
         let is_shell = SHELLS.contains(&name);
-        let script =
-            rest.iter().position(|word| ["-c", "-lc", "/c", "-command"].contains(&word.to_lowercase().as_str()));
+        let script = rest
+            .iter()
+            .position(|word| ["-c", "-ec", "-lc", "-euc", "/c", "-command"].contains(&word.to_lowercase().as_str()));
         if let Some(flag) = script.filter(|_| is_shell && depth < MAX_NESTING) {
             let script = match &rest[flag + 1..] {
                 [script] => script.clone(),
@@ -87,11 +88,18 @@ fn unwrap(mut words: &[String], depth: usize, commands: &mut Vec<Command>) {
                 && rest.first().is_some_and(|next| next == "exec" || next == "dlx");
         if runs_next {
             (words, is_wrapped) = (&rest[1..], true);
-        } else if rest.first().is_some_and(|next| next == "=") {
+        } else if rest
+            .first()
+            .is_some_and(|next| next == "=" || is_wrapped && word == "-s" && next.starts_with(char::is_uppercase))
+        {
             words = &rest[1..];
         } else if is_assignment || is_wrapped && is_option {
             words = rest;
-        } else if !rest.is_empty() && (is_shell || LEAD_INS.contains(&name) || INTERPRETERS.contains(&name)) {
+        } else if !rest.is_empty()
+            && (is_shell
+                || LEAD_INS.contains(&name)
+                || INTERPRETERS.contains(&name.trim_end_matches(|last: char| last == '.' || last.is_ascii_digit())))
+        {
             (words, is_wrapped) = (rest, true);
         } else {
             return commands.push(Command { path, arguments: rest.to_vec(), then: Joint::Sequence });

@@ -7,7 +7,7 @@ use crate::snapshot::RootKind;
 pub const MANIFEST: &str = "AndroidManifest.xml";
 
 /// Folders that hold no module of the project's own.
-const NOT_MODULES: &[&str] = &["build", "libs", "hvigor", "gradle", "spotless"];
+const NOT_MODULES: &[&str] = &["build", "hvigor", "gradle", "spotless"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Language {
@@ -52,12 +52,19 @@ pub fn is_business_code(kind: RootKind, root: &Path, file: &Path, language: Lang
         return is_plain_code(folders, name);
     }
     // Packages may be called `test` or `build`, so those words count by position only.
-    let sources = (0..folders.len()).find(|&index| match folders[index..] {
-        ["src", set, ref rest @ ..] => set == "main" || is_test_set(set) || rest.first() != Some(&"src"),
+    let is_source_set = |index: &usize| match folders[*index..] {
+        ["src", set, ..] if set == "main" || is_test_set(set) => true,
+        ["src", _] => name == MANIFEST,
+        ["src", _, "java" | "kotlin" | "res", ..] => true,
         _ => false,
-    });
+    };
+    // Projects from before Gradle keep their packages directly in `src`.
+    let is_plain_layout = kind == RootKind::Android && !folders.contains(&"build");
+    let sources = (0..folders.len())
+        .find(is_source_set)
+        .or_else(|| folders.iter().position(|folder| is_plain_layout && *folder == "src"));
     let (module, inside) = folders.split_at(sources.unwrap_or(folders.len()));
-    if module.iter().any(|folder| NOT_MODULES.contains(folder)) {
+    if module.iter().any(|folder| NOT_MODULES.contains(folder) || kind == RootKind::HarmonyOs && *folder == "libs") {
         return false;
     }
     match (kind, inside) {
@@ -87,7 +94,7 @@ fn is_test_set(set: &str) -> bool {
 
 /// The conventions of a repository that is neither kind of project.
 fn is_plain_code(folders: &[&str], name: &str) -> bool {
-    const ANYWHERE: &[&str] = &["__mocks__", "__test__", "__tests__", "third_party", "vendor"];
+    const ANYWHERE: &[&str] = &["__mocks__", "__test__", "__tests__", "rawfile", "third_party", "vendor"];
     const OUTSIDE_SOURCES: &[&str] = &["build", "coverage", "dist", "hvigor", "out", "target", "test", "tests"];
     let sources = folders.iter().position(|folder| *folder == "src");
     let is_test =

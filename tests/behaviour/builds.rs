@@ -41,6 +41,19 @@ fn of_several_runs_the_last_decides_and_all_add_up() {
 }
 
 #[test]
+fn a_clean_before_a_redirected_build_is_not_its_verdict() {
+    let cleaned = "> hvigor Finished :entry:clean... after 4 ms\n> hvigor BUILD SUCCESSFUL in 1 s";
+    for (ending, exit, result) in [("", 255, "failed"), ("", 0, "success"), ("; echo over", 0, "unknown")] {
+        assert_holds!(builds(&format!("hvigorw clean && hvigorw assembleHap > log{ending}"), cleaned, exit), [{ "result": result }]);
+    }
+}
+
+#[test]
+fn a_coded_error_inside_a_coded_error_is_counted_as_often_as_its_code() {
+    assert_holds!(hvigor::read("> hvigor ERROR: 11211120 Resource Pack Error\nError Code: 11211117"), { "errors": 2, "errorCodes": { "11211120": 1, "11211117": 1 } });
+}
+
+#[test]
 fn a_cut_log_says_what_it_can() {
     let lines: Vec<&str> = FAILED.lines().collect();
     assert_holds!(builds("hvigorw assembleHap", &lines[..2].join("\n"), 0), [{ "result": "unknown", "durationMs": null }]);
@@ -60,6 +73,7 @@ fn hvigor_is_recognised_however_it_is_started() {
         r"cd app && .\hvigorw.bat assembleHap 2>&1",
         "bash -c 'DEVECO_SDK_HOME=/sdk hvigorw clean assembleApp'",
         "./scripts/package.sh",
+        "yes | sh test.sh",
     ] {
         assert_holds!(builds(command, PASSED, 0), [{ "tool": "hvigor", "result": "success", "command": command }]);
     }
@@ -74,9 +88,19 @@ fn showing_a_log_or_naming_a_tool_is_no_build() {
         "echo 'cargo build'",
         "npm install build",
         "git commit -m 'make test'",
+        "make -C out clean",
+        "make -n",
+        "pnpm --filter web add testcontainers",
+        "cargo run --bin check",
+        "./gradlew dependencies --configuration compileClasspath",
+    ];
+    let showing = [
+        "cat build.log | grep ERROR",
+        "[ -f build.log ] && tail build.log; date",
+        "Set-Location app; Get-Content build.log | select -Last 30",
     ];
     for (command, output) in
-        quiet.map(|command| (command, "")).into_iter().chain([("cat build.log | grep ERROR", FAILED)])
+        quiet.map(|command| (command, "")).into_iter().chain(showing.map(|command| (command, FAILED)))
     {
         assert!(builds(command, output, 0).is_empty(), "{command}");
     }
@@ -92,6 +116,8 @@ fn other_tools_are_judged_by_an_exit_code_that_is_their_own() {
         ("python -m pytest", 1, "pytest", "failed"),
         ("cmake --build out", 0, "cmake", "success"),
         ("go test ./... 2>&1 | tail", 0, "go", "unknown"),
+        ("cargo build && npm t", 101, "npm", "unknown"),
+        ("timeout -s KILL 60 python3.11 -m pytest", 0, "pytest", "success"),
         ("make || true", 0, "make", "unknown"),
         ("make; echo done", 0, "make", "unknown"),
         ("set -o pipefail; make | tail", 2, "make", "failed"),

@@ -37,3 +37,10 @@ fn a_mention_or_a_similar_name_is_no_call() {
     story.step().call("c", "android2hmos_convert", &json!({})).result("c", r#"{"status":"ok"}"#, None);
     assert!(story.snapshot().droid2hmos_calls.is_empty());
 }
+
+#[test]
+fn neither_a_log_line_nor_part_of_a_cut_result_hides_a_failure() {
+    for output in [r#"{"status":"starting"} Traceback"#, r#"{"status":"failed","steps":[{"status":"ok"}],"evid"#] {
+        assert_holds!(Story::new(false).shell("java -jar droid2hmos.jar", output, 1).snapshot().failures, [{ "kind": "droid2hmos-failed" }]);
+    }
+}

@@ -99,3 +99,19 @@ fn links_that_loop_or_dangle_do_no_harm() {
     }
     assert_holds!(count(&home, "w"), { "tsLines": 2, "complete": true });
 }
+
+#[test]
+fn modules_may_sit_under_src_or_libs() {
+    let home = home_with(&[
+        "w/a/settings.gradle",
+        "w/a/src/features/x/src/main/AndroidManifest.xml",
+        "w/a/src/features/x/src/main/kotlin/A.kt",
+        "w/a/src/features/x/src/test/kotlin/T.kt",
+        "w/a/src/features/x/build/generated/R.java",
+        "w/a/libs/core/src/main/kotlin/B.kt",
+        "w/h/AppScope/app.json5",
+        "w/h/src/features/x/src/main/ets/A.ets",
+        "w/h/src/features/x/Index.ets",
+    ]);
+    assert_holds!(count(&home, "w"), { "android": { "kotlinLines": 4, "javaLines": 0, "xmlLines": 2 }, "etsLines": 4 });
+}

@@ -71,6 +71,8 @@ enum Block {
     Ignored,
     /// An error that counts by itself unless a tool's own diagnostics follow.
     Wrapper,
+    /// Likewise, but its code has been counted, so a second code is a second error.
+    Coded,
 }
 
 impl Log {
@@ -163,12 +165,12 @@ impl Log {
         true
     }
 
-    /// The last run decides the result, unless it only cleaned up after a real one.
+    /// The last run decides the result, unless it only cleaned.
     fn end_run(&mut self) {
         let Run { report, has_tasks, stated_errors, stated_warnings, .. } = std::mem::take(&mut self.run);
         let total = &mut self.total;
         let only_cleaned = has_tasks && !report.built && report.succeeded != Some(false);
-        if (has_tasks || report.succeeded.is_some()) && !(only_cleaned && total.built) {
+        if (has_tasks || report.succeeded.is_some()) && !only_cleaned {
             total.succeeded = report.succeeded;
         }
         if let Some(duration) = report.duration_ms {
@@ -192,23 +194,22 @@ impl Run {
             && !NOT_ERRORS.iter().any(|start| message.starts_with(start))
         {
             self.count_error(message);
-            self.block = Block::Wrapper;
+            self.block = if CODE.is_match(message) { Block::Coded } else { Block::Wrapper };
         }
     }
 
     /// A line that a native tool, the resource packer or the signer may have printed.
     fn read_diagnostic(&mut self, line: &str) {
         let is_coded = line.starts_with("Error Code:") && CODE.is_match(line);
-        if self.block == Block::Ignored || !is_coded && !DIAGNOSTIC.is_match(line) {
+        if self.block == Block::Ignored
+            || !is_coded && (!DIAGNOSTIC.is_match(line) || !self.diagnostics.insert(line.into()))
+        {
             return;
         }
-        if self.block == Block::Wrapper {
+        if self.block == Block::Wrapper || self.block == Block::Coded && !is_coded {
             self.report.errors -= 1;
         }
-        self.block = Block::Other;
-        if is_coded || self.diagnostics.insert(line.into()) {
-            self.count_error(line);
-        }
+        self.count_error(line);
     }
 
     fn count_error(&mut self, message: &str) {

@@ -20,10 +20,13 @@ pub fn judge(intent: &Intent, call: &ToolCall, finished: Millis, report: Option<
         at: call.start_time,
         ..Build::default()
     };
+    let by_exit_code = intent.build.as_ref().zip(call.exit_code).and_then(|(command, code)| command.succeeded(code));
     if let Some(report) = report.filter(|report| ran_hvigor || report.built) {
+        // Output that shows no building, such as that of a `clean` before a redirected build, leaves it to the exit code.
+        let succeeded = report.succeeded.or(by_exit_code.filter(|_| !report.built));
         return Some(Build {
             tool: HVIGOR.into(),
-            result: verdict(report.succeeded),
+            result: verdict(succeeded),
             duration_ms: report.duration_ms,
             error_count: Some(report.errors),
             error_codes: report.error_codes,
@@ -36,7 +39,7 @@ pub fn judge(intent: &Intent, call: &ToolCall, finished: Millis, report: Option<
     let command = intent.build.as_ref().filter(|_| call.status == ToolStatus::Completed)?;
     Some(Build {
         tool: command.tool.clone(),
-        result: verdict(call.exit_code.and_then(|code| command.succeeded(code))),
+        result: verdict(by_exit_code),
         duration_ms: (!ran_hvigor).then(|| (finished - call.start_time).max(0)),
         ..build
     })
