@@ -237,3 +237,17 @@ test('events delivered twice, as by overlapping instances, count once', () => {
   const snapshot = new Recording().save(events.flatMap((event) => [event, event])).read('s')
   assert.deepEqual([snapshot.rounds.length, snapshot.steps.map(({ text }) => text)], [1, ['ab']])
 })
+
+test("a new runtime that first hears of a subagent's work adds it to its root", () => {
+  const [root, child] = [new Session('root'), new Session('child', { parentID: 'root' })]
+  const first = new Recording().save(
+    root.create(),
+    root.prompt('go'),
+    child.create(),
+    child.prompt('help'),
+    child.step(),
+  )
+  first.runtime.dispose()
+  const second = new Recording({ dirs: first.dirs }).save(child.step(), child.idle(), root.idle())
+  assert.deepEqual([second.read('root').totals.subagents.cost, existsSync(second.path('child'))], [0.5, false])
+})

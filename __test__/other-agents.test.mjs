@@ -203,3 +203,40 @@ test('attach reconnects, notes the gap, and flushes on Ctrl-C', needsSignals, as
     [0.5, 'open', [true]],
   )
 })
+
+test('a subagent imported before or after its parent counts once, and a part never replaces the whole', async () => {
+  const command = new Command()
+  writeFiles(command.home, {
+    'parent.jsonl': codexHeader('parent', '/w') + codexTurn(100),
+    'child.jsonl': codexHeader('child', '/w', { parent_thread_id: 'parent' }) + codexTurn(20),
+  })
+  for (const paths of [['child.jsonl'], ['parent.jsonl', 'child.jsonl'], ['parent.jsonl'], ['child.jsonl']])
+    await command.text('import', ...paths)
+  assert.deepEqual(
+    (await command.json('list')).map(({ sessionId, tokens }) => [sessionId, tokens.input]),
+    [['parent', 120]],
+  )
+})
+
+test('run charges every session that a command names, and takes no code in an answer for a name', async () => {
+  const command = new Command()
+  const [, , , ...agent] = codex()
+  const start = (...words) =>
+    `child_process.execFileSync(process.execPath, ${JSON.stringify([...agent.slice(1), ...words])}, { stdio: 'inherit' });`
+  await command.text(
+    'run',
+    '--provider',
+    'codex',
+    ...node(start('thread-1', '5', '--json') + start('thread-2', '60', '--json')),
+  )
+  await command.text(
+    'run',
+    '--provider',
+    'codex',
+    ...node(`${start('thread-3', '700')} console.log('const sessionId = request.id')`),
+  )
+  assert.deepEqual(
+    journal(command).map(({ tokens }) => tokens.input),
+    [65, 700],
+  )
+})

@@ -26,7 +26,8 @@ const SETTLING_TIME: Duration = Duration::from_millis(300);
 pub struct Watch {
     launch: Launch,
     roots: Vec<PathBuf>,
-    directory: Option<PathBuf>,
+    /// Where it probably ran, then where its command line began: a `cd` may have been a subshell's.
+    directories: [Option<PathBuf>; 2],
     started: Millis,
     before: HashMap<PathBuf, Stamp>,
     /// Whether `before` was taken before the run could write anything.
@@ -50,11 +51,18 @@ impl Watch {
         environment: &Environment,
     ) -> Self {
         let roots = [folders::roots(&launch.provider, environment), extra_roots.to_vec()].concat();
-        let is_known = launch.folders.iter().all(|folder| !folder.contains(['$', '%', '`']));
+        let is_known = launch.folders.iter().all(|folder| folder != "-" && !folder.contains(['$', '%', '`']));
         let moved = directory
             .filter(|_| is_known)
             .map(|start| launch.folders.iter().fold(start.to_owned(), |from, to| environment.resolve(to, &from)));
-        Self { before: fingerprints(&roots), launch, roots, directory: moved, started, is_exact: false }
+        Self {
+            before: fingerprints(&roots),
+            launch,
+            roots,
+            directories: [moved, directory.map(Path::to_owned)],
+            started,
+            is_exact: false,
+        }
     }
 
     /// For a run that begins only now, so that the fingerprints are exact.
@@ -74,12 +82,19 @@ impl Watch {
             candidate.id == *id
                 || candidate.family.iter().flat_map(|family| &family.0).any(|file| file.identity.id == *id)
         };
-        let by_name = named.iter().find_map(|id| candidates.iter().position(|candidate| is_named(candidate, id)));
-        let plausible: Vec<&Candidate> =
-            candidates.iter().filter(|candidate| by_name.is_none() && self.is_plausible(candidate, ended)).collect();
+        // One command line may run several sessions.
+        let by_name: Vec<&Candidate> =
+            candidates.iter().filter(|candidate| named.iter().any(|id| is_named(candidate, id))).collect();
+        let fitting = |directory: &Option<PathBuf>| -> Vec<&Candidate> {
+            candidates
+                .iter()
+                .filter(|candidate| by_name.is_empty() && self.is_plausible(candidate, directory.as_deref(), ended))
+                .collect()
+        };
+        let plausible = self.directories.iter().map(fitting).find(|found| !found.is_empty()).unwrap_or_default();
         let printed = cursor::printed_usage(output);
-        let (status, found) = match (by_name, &plausible[..]) {
-            (Some(index), _) => (Attribution::Named, Some(&candidates[index])),
+        let (status, found) = match (by_name.first(), &plausible[..]) {
+            (Some(first), _) => (Attribution::Named, Some(*first)),
             // The run said which session it was, so another that happened to change is not it.
             _ if !agents::ids_in_output(output).is_empty()
                 && agents::provider_named(&self.launch.provider).is_some() =>
@@ -91,8 +106,9 @@ impl Watch {
             (None, [only]) => (Attribution::CorrelatedArtifacts, Some(*only)),
             (None, _) => (Attribution::Ambiguous, None),
         };
-        let usage = found
-            .and_then(|found| self.added_usage(found.family.as_ref()?, ended))
+        let usage = (found.iter().chain(by_name.iter().skip(1)))
+            .filter_map(|found| self.added_usage(found.family.as_ref()?, ended))
+            .reduce(Usage::plus)
             .or(printed)
             .unwrap_or(Usage::UNKNOWN);
         let session_ref = found.map(|found| {
@@ -161,10 +177,10 @@ impl Watch {
     }
 
     /// Whether a session's own record of where and when it ran fits the run.
-    fn is_plausible(&self, candidate: &Candidate, ended: Millis) -> bool {
+    fn is_plausible(&self, candidate: &Candidate, directory: Option<&Path>, ended: Millis) -> bool {
         let Some(family) = &candidate.family else { return true };
         let real = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let directories = family.root().identity.directory.as_deref().zip(self.directory.as_deref());
+        let directories = family.root().identity.directory.as_deref().zip(directory);
         if directories.is_some_and(|(recorded, expected)| !real(Path::new(recorded)).starts_with(real(expected))) {
             return false;
         }

@@ -17,7 +17,11 @@ use crate::fact::RecorderChange;
 use crate::snapshot::Millis;
 use crate::source::opencode::{Event, Unreadable, recorder_event};
 use crate::store::lock::Presence;
-use crate::store::{self, files::Stamp};
+use crate::store::{
+    self,
+    files::{self, Stamp},
+    head::Head,
+};
 
 const MAX_CANDIDATES: usize = 512;
 const MAX_LOBBY_BYTES: usize = 16 << 20;
@@ -36,6 +40,7 @@ pub struct Router {
     /// Overlapping instances each deliver every event, one lagging by up to the host's backlog.
     seen: Recent<u64, (), 8192>,
     hasher: RandomState,
+    knows_open_subagents: bool,
 }
 
 impl Router {
@@ -103,6 +108,15 @@ impl Router {
 
     fn route(&mut self, instance: &Arc<Instance>, event: Event, at: Millis) {
         let Some(id) = event.session().map(str::to_owned) else { return };
+        // A host's subagents end with its process, but an API runtime may take up a stream in the middle of one.
+        if instance.settings.directory.is_none()
+            && event.kind() != "session.created"
+            && self.roots.get(&id).is_none()
+            && !self.sessions.contains_key(&id)
+            && !self.lobby.contains_key(&id)
+        {
+            self.learn_open_subagents(instance);
+        }
         let mut root = self.roots.get(&id).unwrap_or(&id).clone();
         let mut early = None;
         if root == id
@@ -118,6 +132,19 @@ impl Router {
         }
         for (event, at) in early.into_iter().flat_map(Candidate::into_events).chain([(event, at)]) {
             self.deliver(instance, &root, event, at);
+        }
+    }
+
+    fn learn_open_subagents(&mut self, instance: &Instance) {
+        if std::mem::replace(&mut self.knows_open_subagents, true) {
+            return;
+        }
+        let snapshots = files::entries(&instance.config.folders.metrics)
+            .filter(|(_, path)| Stamp::at(path).is_some() && path.extension().is_some_and(|end| end == "json"));
+        for (head, _) in snapshots.filter_map(|(_, path)| Head::read(&path)) {
+            for activity in head.activity {
+                self.roots.insert(activity.session_id, head.header.session_id.clone());
+            }
         }
     }
 

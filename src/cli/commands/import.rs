@@ -116,7 +116,8 @@ impl Import {
         if let Some(reason) = reason_to_keep(root, folders) {
             return Ok(format!("kept {id}: {reason}"));
         }
-        let labels = Head::read(&path).map(|(head, _)| head.header);
+        let earlier = Head::read(&path).map(|(head, _)| head);
+        let labels = earlier.as_ref().map(|head| head.header.clone());
         let settings = Settings {
             // Importing again without the labels doesn't take them away.
             batch: self.batch.clone().or_else(|| labels.as_ref()?.batch.clone()),
@@ -132,6 +133,9 @@ impl Import {
         }
         ledger.settings.job = ledger.settings.job.clone().or(ledger.folder_name().map(str::to_owned));
         let snapshot = Tree::of(ledger).into_snapshot(0);
+        if earlier.is_some_and(|earlier| earlier.totals.steps > snapshot.totals.steps) {
+            return Ok(format!("kept {id}: an earlier import had more steps; delete {} to replace it", path.display()));
+        }
         let verb = if is_same(&snapshot, &path).unwrap_or(false) {
             "unchanged"
         } else {
@@ -139,6 +143,14 @@ impl Import {
                 .map_err(|error| Error(format!("cannot write {}: {error}", path.display())))?;
             "imported"
         };
+        // A subagent that was once imported by itself now counts here.
+        for child in family.0[1..].iter().filter(|child| store::is_safe_name(&child.identity.id)) {
+            let own = folders.snapshot(&child.identity.id);
+            if Head::read(&own).is_some_and(|(head, _)| head.header.imported && head.header.source == root.format.name)
+            {
+                let _ = std::fs::remove_file(own);
+            }
+        }
         let (totals, skipped) = (
             &snapshot.totals,
             snapshot.diagnostics.malformed_events + snapshot.diagnostics.unknown_events.values().sum::<u64>(),

@@ -83,7 +83,7 @@ impl Limits {
             limit.is_some_and(|limit| limit > 0 && from.elapsed().as_millis() as Millis >= limit)
         };
         // Before the first output, its own limit stands in for that of silence.
-        let silent_since = last_output.or(self.first_event.is_none().then_some(started));
+        let silent_since = last_output.or((self.first_event.unwrap_or(0) == 0).then_some(started));
         if last_output.is_none() && is_past(self.first_event, started) {
             Some("timeout_first_event")
         } else if silent_since.is_some_and(|since| is_past(self.idle, since)) {
