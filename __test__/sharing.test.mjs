@@ -91,6 +91,20 @@ test('common secrets are masked, and their neighbours are not', async () => {
     'hap-sign-tool -keyPwd LEAKED -keystorePwd LEAKED',
     '<password>LEAKED</password>',
     'login --token LEAKED',
+    'const apiKey: string = "LEAKED"',
+    '\x1b[32mkeyPassword\x1b[0m: LEAKED',
+    'apksigner --ks-pass pass:LEAKED',
+    '<string name="api_key">LEAKED</string>',
+    '<meta-data android:name="x.API_KEY" android:value="LEAKED"/>',
+    String.raw`buildConfigField "String", "API_KEY", "\"LEAKED\""`,
+    '{"name":"keyPassword","value":"LEAKED"}',
+    'keyPassword = env("K") ?: "LEAKED"',
+    '**keyPassword**: `LEAKED`',
+    'https://LEAKED0123456789abc@example.test',
+    'curl -u me:LEAKED',
+    'DB_PASS=LEAKED SECRET_KEY_BASE=LEAKED',
+    'Cookie: a=b; id=LEAKED',
+    '迁移/Users/LEAKED/app，路径是C:\\Users\\LEAKED\\app -I/home/LEAKED/inc',
     '-----BEGIN EC PRIVATE KEY-----\nLEAKED\n-----END EC PRIVATE KEY-----',
     'C:\\Users\\Li LEAKED\\app',
   ]
@@ -131,9 +145,11 @@ test('several sessions make an array or a folder of notes, and no export replace
   const command = record({}, 'kept')
   new Recording({ dirs: command.dirs }).save(new Session('t').round('go'))
   assert.equal((await command.json('export', '--all')).length, 2)
+  for (const id of ['s', 't']) await command.text('export', id, '-o', 'again.json')
   await command.text('export', '--all', '-f', 'markdown', '-o', 'vault/')
   assert.deepEqual(readdirSync(join(command.home, 'vault')).toSorted(), ['s.md', 't.md'])
   for (const place of [command.dirs.metricsDir, join(command.dirs.metricsDir, 's.json')])
     assert.equal((await command.run('export', 's', '-o', place)).code, 2)
-  assert.match(readText(command.dirs.metricsDir, 's.json'), /kept/)
+  assert.equal((await command.run('report', 't', '-o', join(command.dirs.eventsDir, 's.log'))).code, 2)
+  for (const path of ['metrics/s.json', 'events/s.log']) assert.match(readText(command.base, path), /kept/)
 })

@@ -12,6 +12,8 @@ use serde::Serialize;
 use super::view::{self, Section, text};
 use super::{Error, Result};
 use crate::config::Environment;
+use crate::store::head::Head;
+use crate::store::journal::is_event_log;
 
 /// Work that ends sooner shows no progress.
 const QUIET_TIME: Duration = Duration::from_secs(1);
@@ -65,10 +67,18 @@ pub fn write_to(path: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> io::R
     };
     match path.filter(|path| *path != Path::new("-")) {
         None => Ok(write_all(Box::new(Stdout))?),
+        Some(path) if is_recording(path) => {
+            Err(Error(format!("{} is a snapshot or an event log: choose another file", path.display())))
+        }
         Some(path) => File::create(path)
             .and_then(|file| write_all(Box::new(file)))
             .map_err(|error| Error(format!("cannot write {}: {error}", path.display()))),
     }
+}
+
+/// An export has no state, so an earlier one is no recording.
+fn is_recording(path: &Path) -> bool {
+    path.is_file() && (Head::read(path).is_some() || is_event_log(path))
 }
 
 pub fn say(line: impl Display) -> Result<()> {

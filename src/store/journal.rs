@@ -5,10 +5,12 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::files::{self, Stamp};
 use crate::tree::Tree;
+
+const START: &[u8] = b"{\"at\":";
 
 pub struct Journal {
     pub path: PathBuf,
@@ -27,12 +29,7 @@ impl Journal {
 
     /// Whether the file is someone else's kind of log. A torn first line of ours still begins like one.
     pub fn is_foreign(&self) -> bool {
-        const START: &[u8] = b"{\"at\":";
-        let mut start = Vec::new();
-        let has_content = Stamp::at(&self.path).is_some_and(|stamp| stamp.length > 0);
-        has_content
-            && File::open(&self.path).and_then(|file| file.take(START.len() as u64).read_to_end(&mut start)).is_ok()
-            && !START.starts_with(start.split(|&byte| byte == b'\n').next().unwrap_or(&start))
+        !START.starts_with(first_bytes(&self.path).split(|&byte| byte == b'\n').next().unwrap_or(&[]))
     }
 
     /// Folds the lines past the offset into `tree`. Returns whether the offset changed.
@@ -90,6 +87,19 @@ impl Journal {
         }
         result
     }
+}
+
+pub fn is_event_log(path: &Path) -> bool {
+    first_bytes(path) == START
+}
+
+/// None where there is no regular file to read.
+fn first_bytes(path: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    if Stamp::at(path).is_some() {
+        let _ = File::open(path).and_then(|file| file.take(START.len() as u64).read_to_end(&mut start));
+    }
+    start
 }
 
 fn ends_a_line(file: &mut File, length: u64) -> io::Result<bool> {

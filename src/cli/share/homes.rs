@@ -14,7 +14,7 @@ impl Homes {
         let mut shapes = Vec::new();
         if !names.is_empty() {
             let lead = if own.starts_with('/') { "/" } else { "" };
-            shapes.push(format!(r"{lead}{}(?<end>$|[^\w.-]|\.(?:\s|$))", names.join(r"[/\\]+")));
+            shapes.push(format!(r"{lead}{}(?<end>$|[^A-Za-z0-9_.-]|\.(?:\s|$))", names.join(r"[/\\]+")));
         }
         // A Windows name may hold a space, which only a separator after it shows to be part of it.
         let name = r#"[^/\\\s"'`<>|:*?,;()\[\]]+"#;
@@ -23,7 +23,7 @@ impl Homes {
         ));
         shapes.push(format!(r"/(?:home|Users)/{name}"));
         shapes.push(r"/root(?<rest>/|$)".into());
-        let pattern = format!(r"(?<before>^|[^\w.~-]|\\[nt])(?:{})", shapes.join("|"));
+        let pattern = format!(r"(?<before>^|[^A-Za-z0-9_.~-]|\\[nt]|-[IL])(?:{})", shapes.join("|"));
         Self(Regex::new(&pattern).expect("a valid pattern"))
     }
 

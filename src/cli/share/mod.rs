@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use self::homes::Homes;
 use super::sessions::Session;
+use super::view::text;
 use super::{Context, Error, Result};
 use crate::snapshot::MetricsOutput;
 
@@ -28,9 +29,9 @@ impl Sharing {
             if !self.with_text {
                 remove_text(&mut snapshot);
             }
-            // Every string is cleaned, so that a field added later can't be forgotten.
+            // Every string is cleaned, so that a field added later can't be forgotten. Colours could hide a secret's start.
             let cleaned = serde_json::to_value(snapshot).and_then(|mut value| {
-                clean(&mut value, &|text| secrets::mask(&homes.shorten(text)));
+                clean(&mut value, &|text| secrets::mask(&homes.shorten(&text::inert(text))));
                 serde_json::from_value(value)
             });
             Ok(Session {

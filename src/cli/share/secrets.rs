@@ -6,11 +6,16 @@ use regex::{Captures, Regex};
 
 pub const MASK: &str = "[masked]";
 /// How the name of a secret ends. `tokens` is no such name.
-const NAME: &str = "(?i:pass(?:word|wd|phrase)|(?:store|key)_?(?:pass|pwd)|[_.-]pwd|secret|token|credentials?|authorization|cookie|(?:api|access|secret|private|signing|auth|account|app)[_-]?key)";
+const NAME: &str = concat!(
+    "(?:(?i:pass(?:word|wd|phrase)|(?:store|key)_?(?:pass|pwd)|[_.;-](?:pwd|pass)|secret|token|credentials?|authorization",
+    "|(?:api|access|secret|private|signing|encryption|auth|account|app)[_-]?key)",
+    // Environment variables.
+    "|(?:PASSWORD|SECRET|TOKEN|_KEY)(?:_[A-Z0-9]+)*)",
+);
 /// Quoted, perhaps inside JSON text, or bare.
 const VALUE: &str = r#"\\"(?:[^"\\\n]|\\[^"])*\\"|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|["']?[^\s"',;]+"#;
 
-/// Each match is masked, but for its first group.
+/// Each match is masked, but for its first group and the one named `after`.
 static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let tokens = [
         r"[sr]k[-_][A-Za-z0-9_-]{16,}",
@@ -26,19 +31,28 @@ static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"()(?:[A-Za-z0-9+/=]+\r?\n)+-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----".into(),
         format!(r"(^|[^A-Za-z0-9]|\\[nt])(?:{})", tokens.join("|")),
         r"((?i:bearer) +|(?i:authorization[^\n]{0,5}(?:basic|token)) +)[A-Za-z0-9._~+/=-]{8,}".into(),
-        r"(://[^/\s:@]*:)[^/\s]+(?<at>@)".into(),
-        // `name: value` and `name = value`, Gradle's `name "value"`, XML's `<name>value`, and `--name value`.
-        format!(r#"({NAME}\\?["']?[ \t]*(?:[:=：]=?|=>)[ \t]*)(?:{VALUE})"#),
-        format!(r#"({NAME}[ (]+)(?:"[^"\n]*"|'[^'\n]*')"#),
-        format!(r"(<[\w.-]*{NAME}>)[^<\n]+"),
-        format!(r"((?:^|\s)--?[\w-]*{NAME} +)(?:{VALUE})"),
+        r"(://[^/\s:@]*:)[^/\s]+(?<after>@)".into(),
+        r"(://)[A-Za-z0-9_-]{16,}(?<after>@)".into(),
+        r#"(curl [^\n]*(?:-u|--user) ['"]?[^\s:]+:)[^\s'"]+"#.into(),
+        r#"((?i:cookie)["']?: *["']?)[^\n"']+"#.into(),
+        // A default after a lookup, and a declaration with a type.
+        format!(r#"({NAME}[^\n]{{0,80}}?(?:\?:|\?\?|\|\|) *)(?:"[^"\n]*"|'[^'\n]*')"#),
+        format!(r"({NAME}\??: *[A-Za-z]+\?? *= *)(?:{VALUE})"),
+        // `name: value` and `name = value`, perhaps in JSON or Markdown.
+        format!(r#"({NAME}\\?["'*`]*[ \t]*(?:[:=：]=?|=>)\**[ \t]*)(?:{VALUE})"#),
+        // Gradle's `name "value"`, and a name that is itself a string, followed by its value.
+        format!(
+            r#"({NAME}(?:[ (]+|", *|",\s*"value": *|"\s+[a-z:]*value=))(?:"(?:[^"\\\n]|\\.)*"(?<after>$|[^:])|'[^'\n]*')"#
+        ),
+        format!(r#"(<[^<>/\n]*{NAME}"?>)[^<\n]+"#),
+        format!(r"((?:^|\s)-[A-Za-z0-9_-]*{NAME} +)(?:{VALUE})"),
     ];
     patterns.iter().map(|pattern: &String| Regex::new(pattern).expect("a valid pattern")).collect()
 });
 
 pub fn mask(text: &str) -> String {
     let replacement =
-        |found: &Captures| format!("{}{MASK}{}", &found[1], found.name("at").map_or("", |at| at.as_str()));
+        |found: &Captures| format!("{}{MASK}{}", &found[1], found.name("after").map_or("", |after| after.as_str()));
     SECRETS.iter().fold(text.to_owned(), |text, pattern| {
         if pattern.is_match(&text) { pattern.replace_all(&text, replacement).into() } else { text }
     })

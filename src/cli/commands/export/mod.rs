@@ -4,8 +4,9 @@ mod csv;
 mod note;
 mod otlp;
 
+use std::collections::HashSet;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::cli::console::{self, Progress};
 use crate::cli::sessions::{Files, Filter, LATEST, Session};
@@ -67,14 +68,10 @@ impl Export {
         }
         let (prepare, chosen) = (self.sharing.preparer(context), self.choose(context)?);
         let progress = Progress::new("exporting", chosen.len() as u64);
-        let is_single = !self.all && chosen.len() == 1;
+        let is_single = !self.all && self.ids.len() <= 1;
         let load = |files: &Files| files.load().and_then(&prepare);
         let output = self.output.as_deref();
         let folder = output.filter(|path| path.is_dir() || path.to_string_lossy().ends_with(['/', '\\']));
-
-        if let Some(output) = output.filter(|path| self.format == Format::Json || path.is_file()) {
-            protect_snapshots(output, &chosen)?;
-        }
 
         let single = is_single.then(|| load(&chosen[0])).transpose()?;
         let others = chosen.iter().filter(|_| !is_single).filter_map(|files| {
@@ -99,7 +96,10 @@ impl Export {
             return Ok(context.entries(&self.filter).into_iter().map(|entry| entry.files).collect());
         }
         let names = self.ids.iter().map(String::as_str).chain(self.ids.is_empty().then_some(LATEST));
-        names.map(|name| context.find(name, &self.filter)).collect()
+        let (mut chosen, mut seen) =
+            (names.map(|name| context.find(name, &self.filter)).collect::<Result<Vec<_>>>()?, HashSet::new());
+        chosen.retain(|files| seen.insert(files.snapshot.clone()));
+        Ok(chosen)
     }
 
     fn write(
@@ -137,17 +137,6 @@ impl Format {
             Self::Otlp => "jsonl",
         }
     }
-}
-
-/// An export lacks most of what its snapshot holds, so it must never take that one's place.
-fn protect_snapshots(output: &Path, chosen: &[Files]) -> Result<()> {
-    let Ok(real) = output.canonicalize() else { return Ok(()) };
-    let is_in_the_way =
-        |files: &Files| files.snapshot.canonicalize().is_ok_and(|own| own == real || own.parent() == Some(&real));
-    if chosen.iter().any(is_in_the_way) {
-        return Err(Error(format!("{} holds the snapshot itself: choose another place", output.display())));
-    }
-    Ok(())
 }
 
 fn json(session: &Session, out: &mut dyn Write) -> io::Result<()> {
