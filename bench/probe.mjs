@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 
-import { dirsIn, until } from '../__test__/support/files.mjs'
+import { dirsIn, readJson, until } from '../__test__/support/files.mjs'
 import { contenders } from './contenders.mjs'
 import { events, SYSTEM_PROMPT } from './workload.mjs'
 
@@ -12,6 +12,12 @@ const directory = process.cwd()
 const dirs = dirsIn(directory)
 /** @type {(folder: string) => number} */
 const bytesIn = (folder) => readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0)
+const snapshotPath = () =>
+  join(
+    dirs.metricsDir,
+    readdirSync(dirs.metricsDir).find((file) => file.endsWith('.json')),
+  )
+const readSnapshot = () => readJson(snapshotPath())
 const openRuntime = async () => (await import('../dist/api.js')).createMetricsRuntime({ dirs })
 /** @type {(key: string) => number} */
 const memory = (key) =>
@@ -32,6 +38,12 @@ function* hookCalls(event) {
   }
 }
 
+/** @type {(hook: string, event: any) => 'deltas' | 'events' | 'hooks'} */
+function kindOf(hook, event) {
+  if (hook !== 'event') return 'hooks'
+  return event.type === 'message.part.delta' ? 'deltas' : 'events'
+}
+
 /** @type {Record<string, (...words: string[]) => Promise<object>>} */
 const probes = {
   async start() {
@@ -42,11 +54,11 @@ const probes = {
 
   /** One event per millisecond. A plugin's timers run on the host's thread too, so they count as calls. */
   async paced(name, steps) {
-    const [times, plainTimeout] = [[], setTimeout]
+    const [calls, plainTimeout] = [{ deltas: [], timers: [], events: [], hooks: [] }, setTimeout]
     const timed = (work) => () => {
       const began = performance.now()
       work()
-      times.push(performance.now() - began)
+      calls.timers.push(performance.now() - began)
     }
     globalThis.setTimeout = (work, ms) => plainTimeout(timed(work), ms)
     const hooks = await contenders[name](directory)
@@ -54,14 +66,19 @@ const probes = {
       await new Promise((resolve) => plainTimeout(resolve, 1))
       for (const [hook, input, output] of hookCalls(event)) {
         if (!hooks[hook]) continue
+        const times = calls[kindOf(hook, event)]
         const began = performance.now()
         await hooks[hook](input, output)
         times.push(performance.now() - began)
       }
     }
-    times.sort((left, right) => left - right)
+    const all = Object.values(calls)
+      .flat()
+      .toSorted((left, right) => left - right)
+    const perStep = (times) => times.reduce((sum, ms) => sum + ms, 0) / steps
+    const profile = Object.fromEntries(Object.entries(calls).map(([kind, times]) => [kind, perStep(times)]))
     await hooks.dispose?.()
-    return { msPerStep: times.reduce((sum, ms) => sum + ms) / steps, p999: times[Math.floor(times.length * 0.999)] }
+    return { ...profile, msPerStep: perStep(all), p999: all[Math.floor(all.length * 0.999)] }
   },
 
   async unpaced(name, steps) {
@@ -77,11 +94,7 @@ const probes = {
     for (let attempt = 0; runtime.flush?.() === false; attempt++) if (attempt > 20) throw new Error('the flush failed')
     const [ms, growth] = [performance.now() - began, memory('VmHWM') - before]
     if (name !== 'ours') return { perSecond: (count / ms) * 1000, logBytes: bytesIn(directory) }
-    const path = join(
-      dirs.metricsDir,
-      readdirSync(dirs.metricsDir).find((file) => file.endsWith('.json')),
-    )
-    const { totals, diagnostics } = JSON.parse(readFileSync(path, 'utf8'))
+    const { totals, diagnostics } = readSnapshot()
     if (totals.steps !== Number(steps) || diagnostics.droppedEvents > 0)
       throw new Error(`${totals.steps} steps, ${diagnostics.droppedEvents} events dropped`)
     return {
@@ -89,11 +102,14 @@ const probes = {
       growth,
       perSecond: (count / ms) * 1000,
       logBytes: bytesIn(dirs.eventsDir),
-      snapshotBytes: statSync(path).size,
+      snapshotBytes: statSync(snapshotPath()).size,
     }
   },
 
-  /** Memory and open files after 250 and 1,000 finished sessions, and our threads once all is quiet. */
+  /**
+   * Memory, open files and our threads, once all is quiet, before and after 1,000 finished sessions. As many come
+   * first, because V8's young generation grows for up to 750 of them, even under an empty hook.
+   */
   async longLived() {
     const hooks = await contenders.ours(directory)
     const threads = () =>
@@ -101,17 +117,17 @@ const probes = {
         readFileSync(`/proc/self/task/${task}/comm`, 'utf8').startsWith('metrics-'),
       ).length
     const marks = {}
-    for (let session = 1; session <= 1000; session++) {
+    for (let session = 1; session <= 2000; session++) {
       for (const event of events(`ses_${session}`, 10, directory)) hooks.event({ event })
       await delay(5)
-      if (session !== 250 && session !== 1000) continue
+      if (session % 1000 !== 0) continue
       await until(() => threads() === 0)
       await delay(1000)
       globalThis.gc?.()
       globalThis.Bun?.gc(true)
       marks[session] = { memory: memory('VmRSS'), files: readdirSync('/proc/self/fd').length, threads: threads() }
     }
-    return { early: marks[250], late: marks[1000] }
+    return { early: marks[1000], late: marks[2000] }
   },
 
   /** From a prompt, and from a later idle, until the snapshot has the count of lines. */
@@ -126,10 +142,15 @@ const probes = {
     }
     const idle = stream.findIndex(({ type }) => type === 'session.idle')
     const [cold, warm] = [timeOf(stream.slice(0, 4)), timeOf(stream.slice(4, idle + 1))]
-    const { codeStats } = JSON.parse(
-      readFileSync(join(dirs.metricsDir, `${stream[0].properties.sessionID}.json`), 'utf8'),
-    )
-    return { cold, warm, lines: codeStats.businessCodeLines }
+    return { cold, warm, lines: readSnapshot().codeStats.businessCodeLines }
+  },
+
+  /** The command runs in this process, so that its peak memory can be read. */
+  async import(transcript) {
+    process.argv.splice(2, Infinity, 'import', transcript, '--metrics-dir', dirs.metricsDir)
+    const began = performance.now()
+    await import('../dist/cli.js')
+    return { ms: performance.now() - began, peak: memory('VmHWM'), steps: readSnapshot().totals.steps }
   },
 }
 

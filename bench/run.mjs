@@ -1,8 +1,8 @@
-// Measures every speed target in one run and prints a table. `npm run bench -- plugin scan cli` picks parts.
+// Measures every speed target in one run and prints a table. `npm run bench -- plugin scan cli imports` picks parts.
 // It reads /proc, so it runs on Linux.
 
 import { execFileSync } from 'node:child_process'
-import { readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { appendFileSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { cpus } from 'node:os'
 import { join } from 'node:path'
 
@@ -10,7 +10,7 @@ import { CLI, homeAt } from '../__test__/support/command.mjs'
 import { readText, root, scratchFolder, writeFiles } from '../__test__/support/files.mjs'
 import { HOSTS } from '../__test__/support/host.mjs'
 import { Recording } from '../__test__/support/recording.mjs'
-import { events } from './workload.mjs'
+import { claudeTranscript, events } from './workload.mjs'
 
 const RUNTIMES = { Bun: [HOSTS[0].binary], Node: [process.execPath, '--expose-gc'] }
 const REPEATS = 3
@@ -66,6 +66,10 @@ function plugin() {
         runtime === 'Bun' ? limit : undefined,
       )
     }
+    for (const kind of ['deltas', 'timers', 'events', 'hooks']) {
+      const others = names.map((name, index) => `${name} ${show(paced[index][kind])}`).slice(1)
+      row(`${runtime}: our time per step in ${kind}, ms`, others.join(', '), paced[0][kind])
+    }
     const [short, long, logger] = medians(
       [
         ['ours', 1000],
@@ -100,7 +104,7 @@ function plugin() {
     )
     const { early, late } = probe(runtime, ['longLived'])
     row(
-      `${runtime}: memory after 1,000 sessions, over 250`,
+      `${runtime}: memory after 2,000 sessions, over 1,000`,
       `${megabytes(late.memory)}, ${megabytes(early.memory)}`,
       late.memory / early.memory,
       1.1,
@@ -163,9 +167,21 @@ function cli() {
   }
 }
 
+function imports() {
+  for (const steps of [20_000, 150_000]) {
+    const transcript = join(scratchFolder(), 'session.jsonl')
+    for (const lines of claudeTranscript(steps, 500e6)) appendFileSync(transcript, lines)
+    const [figures] = medians([() => probe('Node', ['import', transcript])])
+    if (figures.steps !== steps) throw new Error(`the import found ${figures.steps} steps`)
+    const size = megabytes(statSync(transcript).size)
+    row(`\`import\` of ${show(steps)} steps, peak MB`, `${size} in ${show(figures.ms)} ms`, figures.peak / 1e6)
+    rmSync(transcript)
+  }
+}
+
 console.log(
   `${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}\n\n| Measure | Figures | Result | Target |\n|---|---|---|---|`,
 )
 const chosen = process.argv.slice(2)
-for (const [name, part] of Object.entries({ plugin, scan, cli }))
+for (const [name, part] of Object.entries({ plugin, scan, cli, imports }))
   if (chosen.length === 0 || chosen.includes(name)) part()

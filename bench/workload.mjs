@@ -2,6 +2,7 @@
 // prints 4 KB, ten steps to a round.
 
 import { Session } from '../__test__/support/events.mjs'
+import { jsonLines } from '../__test__/support/files.mjs'
 
 const WORDS =
   'page list state build layout import router module convert android string button 页面 组件 迁移 构建'.split(' ')
@@ -34,5 +35,23 @@ export function* events(id, steps, directory) {
       tool: ['bash', { command: `ls -R module${step}`, description: 'List files' }, OUTPUT],
     })
     if (step % 10 === 9 || step === steps - 1) yield* session.idle()
+  }
+}
+
+/**
+ * A Claude Code transcript of about `bytes`, a step at a time. Tool output makes up the size.
+ * @type {(steps: number, bytes: number) => Generator<string>}
+ */
+export function* claudeTranscript(steps, bytes) {
+  const output = text(bytes / steps - 450)
+  const usage = { input_tokens: 3, cache_read_input_tokens: 900, output_tokens: 40 }
+  for (let step = 0; step < steps; step++) {
+    const common = { sessionId: 'session', timestamp: new Date(1.7e12 + step * 1000).toISOString() }
+    const call = { type: 'tool_use', id: `call${step}`, name: 'Bash', input: { command: `ls -R module${step}` } }
+    const result = { type: 'tool_result', tool_use_id: call.id, content: output }
+    yield jsonLines([
+      { ...common, type: 'assistant', message: { id: `message${step}`, model: 'alpha', content: [call], usage } },
+      { ...common, type: 'user', message: { content: [result] } },
+    ])
   }
 }
