@@ -21,6 +21,7 @@ function probe(runtime, words, cwd) {
   const options = {
     cwd: cwd ?? writeFiles(join(home, 'app'), { README: '' }),
     env: { ...homeAt(home), BUN_BE_BUN: '1' },
+    stdio: 'pipe',
     encoding: 'utf8',
   }
   const printed = execFileSync(program, [...flags, join(root, 'bench/probe.mjs'), ...words.map(String)], options)
