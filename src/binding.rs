@@ -161,7 +161,6 @@ impl Drop for Engine {
 /// Runs `opencode-metrics`, which prints for itself. `addon` is the path that this library was loaded from, and
 /// `holdSignals` must keep the runtime from exiting on a signal.
 #[napi(catch_unwind)]
-
 pub fn run_cli(words: Vec<String>, addon: String, hold_signals: Function<(), ()>) -> CliResult {
     match cli::run(words, &cli::Launcher { addon: &addon, hold_signals: &|| drop(hold_signals.call(())) }) {
         cli::Ending::Exit(exit_code) => CliResult { exit_code, attach_url: None, attach_options: None },
