@@ -71,12 +71,11 @@ async function killAndGoOn(afterMs) {
   successor.runtime.dispose()
 }
 
-test('SIGKILL at 200 seeded moments', async () => {
+const KILLS = Number(process.env.KILLS ?? 200)
+
+test(`SIGKILL at ${KILLS} seeded moments`, async () => {
   let seed = 1
-  const moments = Array.from(
-    { length: Number(process.env.KILLS ?? 200) },
-    () => (seed = (seed * 48_271) % 2_147_483_647) % 600,
-  )
+  const moments = Array.from({ length: KILLS }, () => (seed = (seed * 48_271) % 2_147_483_647) % 600)
   const lane = async () => {
     while (moments.length > 0) await killAndGoOn(moments.pop())
   }

@@ -25,6 +25,8 @@ const codex = (...words) => [
 ]
 const journal = (command) => readJsonLines(command.base, 'external-runs.jsonl')
 const needsSignals = { skip: process.platform === 'win32' && 'needs signals' }
+const needsSpawnErrors = { skip: 'UNDER_QEMU' in process.env && "qemu's posix_spawn reports no missing program" }
+const outcomes = (command) => journal(command).map(({ error, exitCode, tokens }) => [error, exitCode, tokens?.total])
 
 function isAlive(pid) {
   try {
@@ -97,14 +99,13 @@ test("run passes input, output and the exit code through, and takes cursor-agent
   )
   child.stdin.end(line)
   assert.deepEqual(await child.ended, { code: 7, out: line, err: 'aside\n' })
+  assert.deepEqual(outcomes(command), [['provider-error', 7, 37]])
+})
+
+test('run journals a command that cannot start', needsSpawnErrors, async () => {
+  const command = new Command()
   assert.equal((await command.run('run', '--', 'no-such-program')).code, 127)
-  assert.deepEqual(
-    journal(command).map(({ error, exitCode, tokens }) => [error, exitCode, tokens?.total]),
-    [
-      ['provider-error', 7, 37],
-      ['provider-start-failed', 127, undefined],
-    ],
-  )
+  assert.deepEqual(outcomes(command), [['provider-start-failed', 127, undefined]])
 })
 
 for (const [flag, error, output] of [

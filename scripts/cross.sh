@@ -93,7 +93,7 @@ case $action in
     echo "process.execPath = '$PWD/node'" >path.cjs
     chmod +x node
     ./node smoke.mjs
-    KILLS=${KILLS:-10} ./node --test --test-reporter=spec --test-concurrency=1 "$@" __test__/*.test.mjs
+    UNDER_QEMU=1 KILLS=${KILLS:-10} ./node --test --test-reporter=spec --test-concurrency=1 "$@" __test__/*.test.mjs
     ;;
   wine)
     stage win32-x64-msvc
