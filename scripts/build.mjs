@@ -1,30 +1,33 @@
-// Builds `dist/`: this machine's addon, the bundled JavaScript and its types. With --js it leaves the addon out;
-// other flags, such as --target, go to `napi build`.
+// Builds `dist/`: this machine's two addons, the bundled JavaScript and its types. With --js it leaves the addons
+// out, and with --debug it takes them from a quick, unoptimised build. Other flags, such as --target, go to `napi build`.
 
-import { chmodSync, copyFileSync, mkdirSync, readdirSync, renameSync } from 'node:fs'
-import { join } from 'node:path'
+import { chmodSync, copyFileSync, existsSync, mkdirSync, renameSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import { build } from 'esbuild'
-import { root, tool } from './shell.mjs'
+import { platforms } from './platforms.mjs'
+import { root, run, tool } from './shell.mjs'
 
 const dist = join(root, 'dist')
+const flags = process.argv.slice(2).filter((word) => word !== '--hosts')
 mkdirSync(dist, { recursive: true })
 
-if (!process.argv.includes('--js')) {
-  const output = join(root, 'target', 'napi')
-  tool('@napi-rs/cli', 'napi', [
-    'build',
-    '--platform',
-    '--release',
-    '--no-js',
-    '--output-dir',
-    output,
-    ...process.argv.slice(2).filter((word) => word !== '--hosts'),
-    '--',
-    '--locked',
-  ])
-  // A rename, since writing into a library that a running opencode has loaded would crash it.
-  for (const name of readdirSync(output).filter((file) => file.endsWith('.node')))
-    renameSync(join(output, name), join(dist, name))
+if (!flags.includes('--js')) {
+  const isDebug = flags.includes('--debug')
+  const own = run('rustc', ['--print', 'host-tuple'], { capture: true }).trim()
+  const target = flags.includes('--target') ? flags[flags.indexOf('--target') + 1] : own
+  const napi = ['build', '--release', '--no-js', '--output-dir', join(root, 'target', 'napi')]
+  if (isDebug) run('cargo', ['build', '--locked'])
+  else tool('@napi-rs/cli', 'napi', [...napi, ...flags, '--', '--locked', '--workspace'])
+  const built = resolve(root, process.env.CARGO_TARGET_DIR ?? 'target', isDebug ? 'debug' : join(target, 'release'))
+  const platform = platforms.find((candidate) => candidate.target === target)
+  if (!platform) throw new Error(`no package is defined for ${target}`)
+  for (const addon of platform.addons) {
+    const crate = addon.split('.')[0].replaceAll('-', '_')
+    const libraries = [`lib${crate}.so`, `lib${crate}.dylib`, `${crate}.dll`].map((name) => join(built, name))
+    // A rename, since writing into a library that a running opencode has loaded would crash it.
+    copyFileSync(libraries.find((path) => existsSync(path)) ?? libraries[0], join(root, 'target', addon))
+    renameSync(join(root, 'target', addon), join(dist, addon))
+  }
 }
 
 // One file per entry keeps the plugin's start short.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Cross-builds the addon on Debian x64, and runs the smoke example and the tests that need no host under qemu and Wine.
+# Cross-builds the addons on Debian x64, and runs the smoke example and the tests that need no host under qemu and Wine.
 #
 #   scripts/cross.sh TOOLS setup | build [PLATFORM…] | qemu | wine
 #
@@ -53,18 +53,20 @@ build() (
   esac
   PATH=$tools/$toolchain/bin:$tools/venv/bin:$PATH RUSTC_BOOTSTRAP=1 \
     cargo "${command[@]}" --release --locked --target "$target" --target-dir "$output/$toolchain"
-  find "$output/$toolchain/${target%.2.17}/release" -maxdepth 1 \( -name '*.so' -o -name '*.dylib' -o -name '*.dll' \) \
-    -exec cp {} "$output/opencode-metrics.$platform.node" \;
-  # The Windows addon is linked by MinGW, which is good for these tests but is not what is shipped.
-  [[ $platform == win32-* ]] || install "$output/opencode-metrics.$platform.node" dist/
+  for addon in opencode-metrics{,-cli}; do
+    find "$output/$toolchain/${target%.2.17}/release" -maxdepth 1 -regextype egrep -regex ".*/(lib)?${addon//-/_}\.(so|dylib|dll)" \
+      -exec cp {} "$output/$addon.$platform.node" \;
+    # The Windows addons are linked by MinGW, which is good for these tests but is not what is shipped.
+    [[ $platform == win32-* ]] || install "$output/$addon.$platform.node" dist/
+  done
 )
 
-# A copy of the package that has one platform's addon, and the example as plain JavaScript.
+# A copy of the package that has one platform's addons, and the example as plain JavaScript.
 stage() {
   local copy=$output/$1
   rm -rf "$copy" && mkdir -p "$copy"/{dist,__test__}
   cp -r package.json schema "$copy"
-  cp dist/*.js "$output/opencode-metrics.$1.node" "$copy/dist"
+  cp dist/*.js "$output"/opencode-metrics{,-cli}."$1".node "$copy/dist"
   cp -r __test__/{support,fixtures,*.test.mjs} "$copy/__test__"
   npx esbuild example/smoke.mts --log-level=error --outfile="$copy/smoke.mjs"
   cd "$copy"

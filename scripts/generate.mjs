@@ -20,9 +20,11 @@ const types = await compile(plainSchema, 'MetricsOutput', {
   style: readJson('.prettierrc.json'),
 })
 
+const addonTypes = join(root, 'target', 'napi', 'index.d.ts')
 /** @type {Record<string, string>} */
 const files = {
-  'index.d.ts': readFileSync(join(root, 'target', 'napi', 'index.d.ts'), 'utf8'),
+  // Only a release build writes these.
+  ...(existsSync(addonTypes) && { 'index.d.ts': readFileSync(addonTypes, 'utf8') }),
   'schema/snapshot.schema.json': schema,
   'src/js/snapshot.ts': types,
   ...Object.fromEntries(platforms.map(({ name, manifest }) => [`npm/${name}/package.json`, json(manifest)])),

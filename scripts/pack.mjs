@@ -1,4 +1,4 @@
-// Writes the tarballs to `release/`, or to the folder given: the main package, and one per platform whose addon is
+// Writes the tarballs to `release/`, or to the folder given: the main package, and one per platform whose addons are
 // in `dist/`.
 
 import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
@@ -39,6 +39,7 @@ function pack(manifest, files) {
 const { scripts: _scripts, devDependencies: _tools, napi: _napi, ...main } = readJson('package.json')
 const optionalDependencies = Object.fromEntries(platforms.map(({ manifest }) => [manifest.name, manifest.version]))
 pack({ ...main, optionalDependencies }, Object.fromEntries([...main.files, 'README.md'].map((name) => [name, name])))
-for (const { name, addon } of platforms) {
-  if (existsSync(join(root, 'dist', addon))) pack(readJson('npm', name, 'package.json'), { [addon]: `dist/${addon}` })
+for (const { name, addons } of platforms) {
+  const files = Object.fromEntries(addons.map((addon) => [addon, `dist/${addon}`]))
+  if (existsSync(join(root, 'dist', addons[0]))) pack(readJson('npm', name, 'package.json'), files)
 }

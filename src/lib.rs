@@ -1,29 +1,151 @@
-//! The native core of opencode-metrics-plugin-lite. `docs/architecture.md` is the map.
+//! The addon that a host loads: the recorder behind napi. It converts and forwards. `docs/architecture.md` is the map.
 
-pub mod analysis;
-pub mod binding;
-pub mod cli;
-pub mod config;
-pub mod external;
-pub mod fact;
-pub mod ledger;
-pub mod recorder;
-pub mod snapshot;
-pub mod source;
-pub mod span;
-pub mod store;
-pub mod tree;
-pub mod workspace;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+use napi::Status;
+use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
+use napi_derive::napi;
+use serde_json::Value;
 
-/// The wall clock, for the edges that may read it.
-fn now() -> snapshot::Millis {
-    chrono::Utc::now().timestamp_millis()
+use metrics_core::source::opencode::Wire;
+use metrics_recorder::{self as recorder, Instance, Recorder};
+use metrics_store::config::{Config, Environment};
+
+/// One recorder serves all plugin instances of a process, on whatever thread they run.
+static PLUGIN_RECORDER: LazyLock<Recorder> = LazyLock::new(Recorder::default);
+
+#[napi(object)]
+pub struct EngineOptions {
+    /// The user's options, as JSON.
+    pub options: String,
+    /// Set for a plugin instance, which reads config files and tolerates bad options. The API does neither.
+    pub directory: Option<String>,
+    pub worktree: Option<String>,
+    pub host_version: Option<String>,
+    /// Whether `takeNotifications` hands over written snapshots.
+    pub wants_snapshots: Option<bool>,
 }
 
-/// Sixteen hex digits that no other process will choose.
-fn unique_id() -> String {
-    use std::hash::BuildHasher;
-    format!("{:016x}", std::hash::RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now())))
+#[napi(object)]
+pub struct Notifications {
+    /// Messages for the host's log.
+    pub notices: Vec<String>,
+    /// Each session's newest written snapshot, as JSON.
+    pub snapshots: Vec<String>,
+}
+
+#[napi]
+pub struct Engine {
+    recorder: Recorder,
+    instance: Arc<Instance>,
+    /// An API runtime has a recorder of its own, which ends with it.
+    owns_recorder: bool,
+}
+
+#[napi]
+impl Engine {
+    /// `onNotifications` is called when `takeNotifications` has something. It never keeps the process alive.
+    #[napi(constructor, catch_unwind)]
+    pub fn new(
+        start: EngineOptions,
+        on_notifications: ThreadsafeFunction<(), (), (), Status, false, true>,
+    ) -> napi::Result<Self> {
+        recorder::silence_panics();
+        let environment = Environment::of_process();
+        let options: Value = serde_json::from_str(&start.options).unwrap_or(Value::Bool(false));
+        let (recorder, config) = if let Some(directory) = &start.directory {
+            (
+                PLUGIN_RECORDER.clone(),
+                Config::find(Path::new(directory), start.worktree.as_deref().map(Path::new), &options, &environment),
+            )
+        } else {
+            let config = Config::read(
+                &options,
+                "invalid option".into(),
+                &std::env::current_dir().unwrap_or_default(),
+                &environment,
+            );
+            if !config.warnings.is_empty() {
+                return Err(napi::Error::new(Status::InvalidArg, config.warnings.join("; ")));
+            }
+            (Recorder::default(), Config { source: "API options".into(), ..config })
+        };
+        // Creating a threadsafe function also pins the library in memory, which our threads depend on.
+        let signal = Box::new(move || {
+            on_notifications.call((), ThreadsafeFunctionCallMode::NonBlocking);
+        });
+        let owns_recorder = start.directory.is_none();
+        let instance = Instance::new(config, environment, start.directory, start.host_version);
+        let instance = Arc::new(instance.with_signal(signal, start.wants_snapshots == Some(true)));
+        if instance.config.enabled {
+            recorder.start(&instance);
+        }
+        Ok(Self { recorder, instance, owns_recorder })
+    }
+
+    #[napi(getter, catch_unwind)]
+    pub fn enabled(&self) -> bool {
+        self.instance.config.enabled
+    }
+
+    #[napi(getter, catch_unwind)]
+    pub fn logs_events(&self) -> bool {
+        self.instance.config.logs_events()
+    }
+
+    /// Queues one event, given as JSON. `at` is when it arrived, by default now. `text` is the string for the
+    /// slot that the JSON has left open.
+    #[napi(catch_unwind)]
+    pub fn event(&self, json: String, at: Option<f64>, text: Option<String>) {
+        if self.instance.config.enabled {
+            self.recorder.event(
+                &self.instance,
+                Wire { json, text },
+                at.filter(|at| (0.0..9e15).contains(at)).map(|at| at as i64),
+            );
+        }
+    }
+
+    /// Waits until all is on disk. False when something could not be written, or not in time.
+    #[napi(catch_unwind)]
+    pub fn flush(&self, timeout_ms: Option<u32>) -> bool {
+        let deadline = timeout_ms.map_or(recorder::DEADLINE, |timeout| Duration::from_millis(timeout.into()));
+        !self.instance.config.enabled || self.recorder.flush(deadline)
+    }
+
+    /// Flushes for the last time, and returns the last notifications.
+    #[napi(catch_unwind)]
+    pub fn dispose(&self) -> Notifications {
+        if self.owns_recorder && self.enabled() {
+            self.recorder.retire();
+        }
+        self.flush(None);
+        self.instance.close();
+        self.take_notifications()
+    }
+
+    #[napi(catch_unwind)]
+    pub fn take_notifications(&self) -> Notifications {
+        let notifications = self.instance.take_notifications();
+        Notifications {
+            notices: notifications.notices,
+            snapshots: notifications
+                .snapshots
+                .values()
+                .filter_map(|snapshot| serde_json::to_string(snapshot).ok())
+                .collect(),
+        }
+    }
+}
+
+/// A Worker can end without disposing. What it queued is still written, without anyone waiting.
+impl Drop for Engine {
+    fn drop(&mut self) {
+        if self.instance.is_open() {
+            self.instance.close();
+            self.flush(Some(0));
+        }
+    }
 }

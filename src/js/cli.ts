@@ -4,7 +4,7 @@
 import { loadAddon } from './addon.js'
 
 try {
-  const addon = loadAddon()
+  const addon = loadAddon('opencode-metrics-cli')
   const { exitCode, attachUrl, attachOptions } = addon.runCli(process.argv.slice(2), addon.path, () => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {})
   })

@@ -1,6 +1,6 @@
 // Hands events to one native engine. Nothing here throws into the caller.
 
-import type { Engine, EngineOptions, Mail } from '../../index.js'
+import type { Engine, EngineOptions, Notifications } from '../../index.js'
 import { loadAddon } from './addon.js'
 import { bulkOf, type Loose, serialise, sessionOf, SLOT } from './wire.js'
 
@@ -14,7 +14,7 @@ let watchesExit = false
 
 export class Feed {
   readonly #engine: Engine
-  readonly #onMail: (mail: Mail) => void
+  readonly #onNotifications: (notifications: Notifications) => void
   /** The join under way: its first delta, when that came, and what has followed. */
   #first: Loose
   #part: string | undefined
@@ -26,9 +26,9 @@ export class Feed {
   #timer: ReturnType<typeof setTimeout> | undefined
 
   /** Throws when there is no addon, or when the API is given invalid options. */
-  constructor(options: EngineOptions, onMail: (mail: Mail) => void) {
-    this.#onMail = onMail
-    this.#engine = new (loadAddon().Engine)(options, () => this.#collectMail())
+  constructor(options: EngineOptions, onNotifications: (notifications: Notifications) => void) {
+    this.#onNotifications = onNotifications
+    this.#engine = new (loadAddon('opencode-metrics').Engine)(options, () => this.#collectNotifications())
   }
 
   get enabled(): boolean {
@@ -66,12 +66,12 @@ export class Feed {
 
   flush(timeoutMs?: number): boolean {
     const isSaved = this.#settle(() => this.#engine.flush(timeoutMs))
-    this.#collectMail()
+    this.#collectNotifications()
     return isSaved ?? false
   }
 
   dispose(): void {
-    this.#settle(() => this.#onMail(this.#engine.dispose()))
+    this.#settle(() => this.#onNotifications(this.#engine.dispose()))
   }
 
   #send(event: Loose, at: number | undefined): void {
@@ -122,11 +122,11 @@ export class Feed {
     }
   }
 
-  #collectMail(): void {
+  #collectNotifications(): void {
     try {
-      this.#onMail(this.#engine.takeMail())
+      this.#onNotifications(this.#engine.takeNotifications())
     } catch {
-      // Whoever wanted the mail has a fault of their own.
+      // Whoever wanted the notifications has a fault of their own.
     }
   }
 

@@ -23,8 +23,9 @@ export async function start(host: Host): Promise<Feed | undefined> {
     (async () => host.log(`[MetricsPlugin] ${message}`))().catch(() => {})
   try {
     const { directory, worktree, version: hostVersion } = host
-    const feed = new Feed({ options: JSON.stringify(host.options ?? null), directory, worktree, hostVersion }, (mail) =>
-      mail.notices.forEach(tell),
+    const feed = new Feed(
+      { options: JSON.stringify(host.options ?? null), directory, worktree, hostVersion },
+      (notifications) => notifications.notices.forEach(tell),
     )
     return feed.enabled ? feed : undefined
   } catch (error) {

@@ -1,5 +1,5 @@
-use opencode_metrics::source::opencode::{Event, recorder_event};
-use opencode_metrics::tree::Tree;
+use metrics_core::source::opencode::{Event, recorder_event};
+use metrics_core::tree::Tree;
 use serde_json::json;
 
 use crate::assert_holds;

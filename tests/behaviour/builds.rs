@@ -1,5 +1,5 @@
-use opencode_metrics::analysis::build::hvigor;
-use opencode_metrics::snapshot::Build;
+use metrics_core::command::build::hvigor;
+use metrics_core::snapshot::Build;
 
 use crate::assert_holds;
 use crate::story::{Story, on_both};

@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use opencode_metrics::config::{Config, Environment};
-use opencode_metrics::fact::Detail;
+use metrics_core::fact::Detail;
+use metrics_store::config::{Config, Environment};
 use serde_json::{Value, json};
 use tempfile::tempdir;
 

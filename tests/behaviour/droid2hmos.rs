@@ -1,4 +1,4 @@
-use opencode_metrics::analysis::droid2hmos::read;
+use metrics_core::command::droid2hmos::read;
 use serde_json::json;
 
 use crate::assert_holds;

@@ -1,12 +1,12 @@
 //! What holds of any session, tried on generated ones. Seeded and quick; `PROPTEST_CASES` and `PROPTEST_RNG_SEED`
 //! turn these into a fuzzer.
 
-use opencode_metrics::analysis::build::hvigor;
-use opencode_metrics::analysis::droid2hmos;
-use opencode_metrics::snapshot::MetricsOutput;
-use opencode_metrics::source::opencode::Event;
-use opencode_metrics::store::snapshot_file;
-use opencode_metrics::tree::{self, Tree};
+use metrics_core::command::build::hvigor;
+use metrics_core::command::droid2hmos;
+use metrics_core::snapshot::MetricsOutput;
+use metrics_core::source::opencode::Event;
+use metrics_core::tree::{self, Tree};
+use metrics_store::snapshot_file;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;

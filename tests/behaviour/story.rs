@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use opencode_metrics::snapshot::MetricsOutput;
-use opencode_metrics::source::opencode::Event;
-use opencode_metrics::tree::Tree;
+use metrics_core::snapshot::MetricsOutput;
+use metrics_core::source::opencode::Event;
+use metrics_core::tree::Tree;
 use serde_json::{Value, json};
 
 pub const ROOT: &str = "ses_root";

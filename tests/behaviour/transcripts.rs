@@ -1,10 +1,10 @@
 use std::fmt::Write;
 
-use opencode_metrics::external::{families, files_under};
-use opencode_metrics::fact::Settings;
-use opencode_metrics::snapshot::MetricsOutput;
-use opencode_metrics::source::transcript::Transcript;
-use opencode_metrics::tree::Tree;
+use metrics_core::fact::Settings;
+use metrics_core::snapshot::MetricsOutput;
+use metrics_core::source::transcript::Transcript;
+use metrics_core::tree::Tree;
+use metrics_store::external::{families, files_under};
 use serde_json::{Value, json};
 
 use crate::{assert_holds, utf16, write_files};
@@ -14,7 +14,7 @@ fn import<C: AsRef<[u8]>>(files: &[(&str, C)]) -> Vec<MetricsOutput> {
     write_files(folder.path(), files);
     let found = files_under(folder.path()).filter_map(|path| Transcript::recognise(&path, None).unwrap()).collect();
     let fold =
-        |family: opencode_metrics::external::Family| family.fold(Settings::default(), &|_| u64::MAX, &|_| {}).unwrap();
+        |family: metrics_store::external::Family| family.fold(Settings::default(), &|_| u64::MAX, &|_| {}).unwrap();
     families(found).into_iter().map(|family| Tree::of(fold(family)).into_snapshot(0)).collect()
 }
 

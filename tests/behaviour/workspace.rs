@@ -1,9 +1,9 @@
 use std::path::Path;
 
-use opencode_metrics::config::Environment;
-use opencode_metrics::ledger::Touched;
-use opencode_metrics::snapshot::LineCounts;
-use opencode_metrics::workspace::{MAX_ENTRIES, Scanner, Scope};
+use metrics_core::ledger::Touched;
+use metrics_core::snapshot::LineCounts;
+use metrics_store::config::Environment;
+use metrics_store::workspace::{MAX_ENTRIES, Scanner, Scope};
 use tempfile::{TempDir, tempdir};
 
 use crate::{assert_holds, write_files};

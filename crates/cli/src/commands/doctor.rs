@@ -1,0 +1,150 @@
+//! `doctor`: why is nothing recorded?
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use semver::Version;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::view::{Cell, Section, Tone, units};
+use crate::{Context, Ending, Result, SUCCESS, console};
+use metrics_store::config::{Environment, PACKAGE};
+use metrics_store::{files, plugin_log};
+
+const MAX_LOG_WARNINGS: usize = 10;
+
+/// Find out why nothing is recorded; run it in the project's directory
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  opencode-metrics doctor")]
+pub struct Doctor {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+/// An installation in opencode's plugin cache, which never updates itself.
+#[derive(Serialize)]
+struct CachedCopy {
+    folder: String,
+    version: Option<String>,
+    stale: bool,
+}
+
+impl Doctor {
+    pub fn run(&self, context: &Context) -> Result<Ending> {
+        let config = &context.config;
+        let folders =
+            [("metrics", &config.folders.metrics), ("events", &config.folders.events), ("log", &config.log_folder)];
+        let registered = context.registration.as_ref().map(|entry| entry.file.display().to_string());
+        let ((last_start, log_warnings), copies) = (read_log(&config.log_folder), cached_copies(&context.environment));
+        let sessions = context.ids().len() as u64;
+
+        let mut problems = config.warnings.clone();
+        if !config.enabled {
+            problems.push(format!("Recording is off: {} sets enabled to false", config.source));
+        }
+        if registered.is_none() && last_start.is_none() {
+            problems.push(format!("No opencode.json here or in opencode's config folder names the plugin: add \"{PACKAGE}\" or its path to \"plugin\""));
+        } else if last_start.is_none() {
+            problems
+                .push("The plugin has not started in the last 30 days: restart opencode, and look in its log".into());
+        }
+        problems.extend(folders.iter().filter_map(|(_, folder)| obstacle(folder)));
+        problems.extend(
+            log_warnings.into_iter().filter(|line| !config.warnings.iter().any(|warning| line.ends_with(warning))),
+        );
+        problems.extend(copies.iter().filter(|copy| copy.stale).map(|copy| {
+            format!(
+                "opencode's cache holds a stale copy ({}): delete {}",
+                copy.version.as_deref().unwrap_or("incomplete"),
+                copy.folder
+            )
+        }));
+
+        let folders = folders.map(|(name, folder)| (name, folder.display().to_string()));
+        if self.json {
+            let report = json!({
+                "ok": problems.is_empty(), "problems": problems,
+                "addon": { "version": metrics_core::VERSION, "path": context.launcher.addon }, "registeredIn": registered,
+                "config": { "source": config.source, "enabled": config.enabled, "agents": config.agent_patterns, "warnings": config.warnings },
+                "folders": folders.into_iter().collect::<Value>(), "sessions": sessions,
+                "lastStart": last_start, "cachedCopies": copies,
+            });
+            return console::print_json(&report).map(|()| SUCCESS);
+        }
+        let mut facts = vec![
+            ("addon", format!("{} at {}", metrics_core::VERSION, context.launcher.addon)),
+            ("registered in", registered.unwrap_or_else(|| "not found from here".into())),
+            ("config", config.source.clone()),
+            ("only agents", config.agent_patterns.join(", ")),
+        ];
+        facts.extend(folders);
+        facts.extend([
+            ("sessions", units::count(sessions)),
+            ("last start", last_start.unwrap_or_else(|| "none in the log".into())),
+        ]);
+        facts.extend(copies.iter().map(|copy| {
+            ("cached copy", format!("{} in {}", copy.version.as_deref().unwrap_or("incomplete"), copy.folder))
+        }));
+        let verdicts = problems.iter().map(|problem| ("!", Cell::text(problem).toned(Tone::Warning)));
+        let all_well = problems.is_empty().then(|| ("", Cell::text("none found").toned(Tone::Good)));
+        let sections = [
+            Section::facts("Set-up", facts.into_iter().map(|(label, value)| (label, Cell::text(value)))),
+            Section::facts("Problems", verdicts.chain(all_well)),
+        ];
+        context.console.show(&sections).map(|()| SUCCESS)
+    }
+}
+
+/// The last start line, and the warnings since.
+fn read_log(folder: &Path) -> (Option<String>, Vec<String>) {
+    let mut days: Vec<_> = plugin_log::dated_files(folder).collect();
+    days.sort();
+    let mut warnings = Vec::new();
+    for (_, path) in days.iter().rev() {
+        for line in String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).lines().rev() {
+            if line.contains(plugin_log::STARTED) {
+                return (Some(line.into()), warnings);
+            } else if line.contains(" WARN ") && warnings.len() < MAX_LOG_WARNINGS {
+                warnings.push(line.into());
+            }
+        }
+    }
+    (None, warnings)
+}
+
+/// Why files can't be made in `folder`, found without making one.
+fn obstacle(folder: &Path) -> Option<String> {
+    let nearest = folder.ancestors().find(|path| path.exists())?;
+    #[cfg(unix)]
+    let refusal = rustix::fs::access(nearest, rustix::fs::Access::WRITE_OK).err().map(|error| error.to_string());
+    #[cfg(not(unix))]
+    let refusal = None;
+    let cause = if nearest.is_dir() { refusal? } else { format!("{} is a file", nearest.display()) };
+    Some(format!("Cannot write in {}: {cause}", folder.display()))
+}
+
+fn cached_copies(environment: &Environment) -> Vec<CachedCopy> {
+    let caches = [environment.folder("XDG_CACHE_HOME", ".cache"), environment.in_home("Library/Caches")];
+    let stores = caches.iter().flat_map(|cache| ["packages", "npm"].map(|store| cache.join("opencode").join(store)));
+    let mut folders: Vec<PathBuf> = stores
+        .flat_map(|store| files::entries(&store))
+        .filter(|(name, _)| name.starts_with("opencode-metrics-plugin"))
+        .map(|(_, path)| path)
+        .collect();
+    folders.sort();
+    let copy = |folder: PathBuf| {
+        // 2.x installs into a subfolder named after the time.
+        let installations = files::entries(&folder).map(|(_, path)| path).chain([folder.clone()]);
+        let version = installations.filter_map(|path| installed_version(&path)).max();
+        let stale = version < Version::parse(metrics_core::VERSION).ok();
+        CachedCopy { folder: folder.display().to_string(), version: version.map(|version| version.to_string()), stale }
+    };
+    folders.into_iter().map(copy).collect()
+}
+
+fn installed_version(installation: &Path) -> Option<Version> {
+    let manifest = fs::read(installation.join("node_modules").join(PACKAGE).join("package.json")).ok()?;
+    Version::parse(serde_json::from_slice::<Value>(&manifest).ok()?["version"].as_str()?).ok()
+}

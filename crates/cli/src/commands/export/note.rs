@@ -1,0 +1,69 @@
+//! A Markdown note with YAML properties, as Obsidian keeps them.
+
+use std::fmt::Write;
+
+use serde_json::json;
+
+use crate::view::{details, markdown, summary, text, units};
+use metrics_core::snapshot::MetricsOutput;
+use metrics_store::runs::Run;
+
+pub fn render(session: &Run) -> String {
+    let (snapshot, header) = (&session.snapshot, &session.snapshot.header);
+    let properties = json!({
+        "session_id": header.session_id, "title": header.title, "status": snapshot.status,
+        "batch": header.batch, "job": header.job, "directory": header.directory,
+        "source": header.source, "agent": header.agent, "model": header.model,
+        "started": units::iso_time(header.start_time), "duration_seconds": header.duration() as f64 / 1000.0,
+        "tokens": snapshot.totals.usage.total_tokens(), "cost_usd": snapshot.totals.usage.cost,
+        "steps": snapshot.totals.steps, "failures": snapshot.failures.len(),
+        "last_build": snapshot.builds.last().map(|build| build.result), "tags": ["opencode-metrics"],
+    });
+    let mut note = String::from("---\n");
+    for (name, value) in properties.as_object().into_iter().flatten() {
+        // JSON on one line is YAML, and can't end the block.
+        let value = value.as_str().map_or_else(|| value.clone(), |content| text::one_line(content).into());
+        let _ = writeln!(note, "{name}: {}", value.to_string().replace('<', "\\u003c"));
+    }
+    let title = text::one_line(header.title.as_ref().unwrap_or(&header.session_id));
+    let _ = writeln!(note, "---\n\n# {}", markdown::escape(&title));
+
+    let mut sections =
+        vec![summary::overview(session), summary::cost(snapshot), summary::time(snapshot), summary::code(snapshot)];
+    sections.extend(details::all(snapshot));
+    sections.extend([summary::failures(snapshot, usize::MAX), summary::caveats(session)]);
+    note + &markdown::render(&sections) + &conversation(snapshot) + "\n"
+}
+
+/// Empty once the text has been taken out.
+fn conversation(snapshot: &MetricsOutput) -> String {
+    let prompts = snapshot
+        .rounds
+        .iter()
+        .map(|round| (round.start_time, format!("Prompt {}", round.index), round.user_message.clone()));
+    let steps = snapshot.all_steps().map(|(_, step)| {
+        let mut content = step.text.clone();
+        for call in step.tools.iter().filter(|call| !call.input.is_null()) {
+            let _ = write!(
+                content,
+                "\n\n> {} {}\n{}",
+                call.tool,
+                call.input,
+                call.error.as_ref().unwrap_or(&call.output_preview)
+            );
+        }
+        (step.start_time, format!("Step of {}", step.agent.as_deref().unwrap_or("an agent")), content)
+    });
+    let mut turns: Vec<_> = prompts.chain(steps).filter(|(.., content)| !content.is_empty()).collect();
+    turns.sort_by_key(|(at, ..)| *at);
+    let mut out = String::from(if turns.is_empty() { "" } else { "\n## Conversation\n" });
+    for (_, heading, content) in turns {
+        let _ = write!(
+            out,
+            "\n### {}\n{}",
+            markdown::escape(&text::one_line(&heading)),
+            markdown::fenced(content.trim_start())
+        );
+    }
+    out
+}

@@ -1,0 +1,79 @@
+//! `prune`: frees disk.
+
+use std::path::Path;
+use std::time::UNIX_EPOCH;
+
+use crate::selection::Filter;
+use crate::values::age;
+use crate::view::units;
+use crate::{Context, Ending, Error, Result, console};
+use metrics_core::snapshot::Millis;
+use metrics_store::files::Stamp;
+use metrics_store::runs::Entry;
+use metrics_store::snapshot_file;
+
+/// Delete old event logs, and snapshots too if asked; running sessions are spared
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  opencode-metrics prune --older-than 30d\n  opencode-metrics prune --older-than 180d --snapshots --yes"
+)]
+pub struct Prune {
+    /// Sessions whose last work is longer ago than this, such as 30d
+    #[arg(long, value_name = "AGE", value_parser = age)]
+    older_than: Millis,
+    /// Delete their snapshots as well
+    #[arg(long)]
+    snapshots: bool,
+    /// Do it, rather than list what would be done
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+impl Prune {
+    pub fn run(&self, context: &Context) -> Result<Ending> {
+        let cutoff = metrics_store::now() - self.older_than;
+        let (mut files, mut bytes, mut has_failed) = (0, 0, false);
+        for entry in
+            context.entries(&self.filter).iter().filter(|entry| !entry.state.is_live() && last_work(entry) <= cutoff)
+        {
+            for path in [&entry.files.log].into_iter().chain(self.snapshots.then_some(&entry.files.snapshot)) {
+                let Some(stamp) = Stamp::at(path) else { continue };
+                if self.yes
+                    && let Err(error) = self.delete(entry, path)
+                {
+                    console::warn(&format_args!("kept {}: {error}", path.display()));
+                    has_failed = true;
+                    break;
+                }
+                console::say(format_args!("{} {}", if self.yes { "deleted" } else { "would delete" }, path.display()))?;
+                (files, bytes) = (files + 1, bytes + stamp.length);
+            }
+        }
+        let advice = if self.yes || files == 0 { "" } else { "; add --yes to delete" };
+        console::say(format_args!("{}, {:.1} MB{advice}", units::plural(files, "file"), bytes as f64 / 1e6))?;
+        Ok(Ending::Exit(i32::from(has_failed)))
+    }
+
+    fn delete(&self, entry: &Entry, path: &Path) -> Result<()> {
+        // A killed session's last events are only in its log.
+        if !self.snapshots && !entry.is_settled {
+            let (before, session) = (Stamp::at(&entry.files.snapshot), entry.files.load()?);
+            // Without a state, the snapshot was read as it is and the log was not taken in.
+            if session.snapshot.state.is_none() || session.state.is_live() {
+                return Err(Error("its snapshot doesn't hold all that the log does".into()));
+            }
+            snapshot_file::write_once(&session.snapshot, &entry.files.snapshot, before)
+                .map_err(|error| Error(format!("cannot bring its snapshot up to date: {error}")))?;
+        }
+        std::fs::remove_file(path).map_err(|error| Error(error.to_string()))
+    }
+}
+
+/// No work can be later than the last write to its files, whatever the host's clock said.
+fn last_work(entry: &Entry) -> Millis {
+    let written = |path: &Path| Some(Stamp::at(path)?.modified?.duration_since(UNIX_EPOCH).ok()?.as_millis() as Millis);
+    let end = entry.head.header.end_time;
+    written(&entry.files.snapshot).max(written(&entry.files.log)).map_or(end, |written| written.min(end))
+}

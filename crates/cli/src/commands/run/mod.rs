@@ -1,0 +1,91 @@
+//! `run`: runs any command, and notes which agent session it produced.
+
+mod process;
+mod supervise;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use self::supervise::{Limits, Outcome};
+use crate::{Context, Ending, Error, Result, console};
+use metrics_core::command::agents::{self, Launch};
+use metrics_core::snapshot::{Attribution, ExternalRun};
+use metrics_store::external::Watch;
+use metrics_store::files;
+
+const EXAMPLES: &str = "\
+Exits with the command's code, 124 after a timeout, or 127 when it can't start.
+
+Example:
+  opencode-metrics run --seat reviewer --first-event 60 --idle 240 --total 900 -- codex exec --json 'Review this'";
+
+/// Run another agent's command line, and journal its session and tokens
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Run {
+    /// codex, claude, cursor-agent, agy or pi [default: as the command says]
+    #[arg(long, value_name = "P")]
+    provider: Option<String>,
+    /// A label for the journal, such as the role that the agent plays
+    #[arg(long, value_name = "NAME")]
+    seat: Option<String>,
+    /// One more folder to look for session files in
+    #[arg(long = "root", value_name = "DIR")]
+    roots: Vec<String>,
+    #[command(flatten)]
+    limits: Limits,
+    /// Where to append the record [default: external-runs.jsonl in the base folder]
+    #[arg(long, value_name = "FILE")]
+    journal: Option<PathBuf>,
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
+    command: Vec<String>,
+}
+
+impl Run {
+    pub fn run(&self, context: &Context) -> Result<Ending> {
+        let environment = &context.environment;
+        let path = self.journal.clone().unwrap_or_else(|| environment.base_folder().join("external-runs.jsonl"));
+        // Opened first: a run that can't be journalled should not be paid for.
+        let mut journal = files::open_to_append(&path)
+            .map_err(|error| Error(format!("cannot open the journal {}: {error}", path.display())))?;
+
+        let mut launch = Launch::of_program(&self.command);
+        let provider = self.provider.clone().unwrap_or_else(|| launch.provider.clone());
+        launch.provider = agents::provider_named(&provider).unwrap_or(&provider).into();
+        let configured = context.config.external_agents.iter().flat_map(|agents| agents.roots.iter().cloned());
+        let roots: Vec<PathBuf> =
+            self.roots.iter().map(|root| environment.resolve(root, &context.directory)).chain(configured).collect();
+        let watch = Watch::begin(launch, &roots, Some(&context.directory), 0, environment);
+
+        (context.launcher.hold_signals)();
+        let started = metrics_store::now();
+        let supervised = supervise::supervise(&self.command, &self.limits);
+        let ended = metrics_store::now();
+        let (outcome, found) = match supervised {
+            Ok((outcome, output)) => (outcome, watch.starting_at(started).finish(ended, &output)),
+            Err(error) => {
+                console::warn(&format_args!("cannot start {}: {error}", self.command[0]));
+                (
+                    Outcome { exit_code: 127, error: "provider-start-failed" },
+                    ExternalRun { session_status: Attribution::NotObserved, ..ExternalRun::default() },
+                )
+            }
+        };
+        let record = json!({
+            "kind": "subagent-attribution", "runId": metrics_store::unique_id(), "provider": provider, "seat": self.seat,
+            "error": outcome.error, "sessionRef": found.session_ref, "sessionStatus": found.session_status,
+            "exitCode": outcome.exit_code, "startTime": started, "durationMs": ended - started,
+            "tokens": found.usage.tokens, "cost": found.usage.cost,
+        });
+        // One write, so that lines of runs in parallel stay whole.
+        if let Err(error) = journal.write_all(format!("{record}\n").as_bytes()) {
+            console::warn(&format_args!(
+                "cannot write the journal {}: {error}; the record was {record}",
+                path.display()
+            ));
+        }
+        Ok(Ending::Exit(outcome.exit_code))
+    }
+}

@@ -1,0 +1,193 @@
+//! `search`: which run dealt with this? BM25 over every session, read afresh, so that there is no index to go stale.
+
+mod passages;
+mod terms;
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use self::passages::Passage;
+use self::terms::Query;
+use crate::selection::Filter;
+use crate::view::{Cell, Row, Section, text};
+use crate::{Context, Ending, Error, Result, SUCCESS, console, parallel};
+use metrics_store::runs::Entry;
+
+const K1: f64 = 1.2;
+const B: f64 = 0.75;
+/// In characters.
+const SNIPPET_LEAD: usize = 40;
+const SNIPPET_LENGTH: usize = 160;
+
+/// Find the titles, prompts, steps and errors that best match some words
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  opencode-metrics search 10605008\n  opencode-metrics search 签名失败 hvigor --since 7d"
+)]
+pub struct Search {
+    /// English, Chinese or both
+    #[arg(required = true)]
+    words: Vec<String>,
+    /// Show this many hits
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 10)]
+    limit: usize,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+/// What the ranking needs of one session. Texts are not kept: those of the best hits are read again.
+#[derive(Default)]
+struct Tally {
+    passages: usize,
+    length: usize,
+    matches: Vec<Match>,
+}
+
+struct Match {
+    passage: usize,
+    length: usize,
+    /// How often each of the query's terms occurs.
+    frequencies: Vec<u32>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Hit {
+    session_id: String,
+    title: Option<String>,
+    job: Option<String>,
+    kind: &'static str,
+    round: Option<u64>,
+    step_id: Option<String>,
+    subagent_id: Option<String>,
+    score: f64,
+    snippet: String,
+}
+
+impl Search {
+    pub fn run(&self, context: &Context) -> Result<Ending> {
+        let query = Query::new(&self.words.join(" "))
+            .ok_or_else(|| Error("nothing to search for: give at least one word or number".into()))?;
+        let entries = context.entries(&self.filter);
+        let tallies =
+            parallel::map("searching", &entries, |entry| passages::read(entry, |passages| tally(passages, &query)));
+        let tallies: Vec<Tally> =
+            tallies.into_iter().map(|tally| console::or_skip(tally).unwrap_or_default()).collect();
+        let mut ranked = rank(&tallies, query.len());
+        ranked.truncate(self.limit);
+
+        let sessions: Vec<usize> =
+            ranked.iter().map(|&(_, session, _)| session).collect::<BTreeSet<_>>().into_iter().collect();
+        let hits = parallel::map("quoting", &sessions, |&session| {
+            let own = ranked.iter().enumerate().filter(|(_, hit)| hit.1 == session);
+            let quote = |passages: &[Passage]| -> Vec<_> {
+                own.filter_map(|(place, &(score, _, index))| {
+                    Some((place, hit(&entries[session], passages.get(index)?, score, &query)))
+                })
+                .collect()
+            };
+            passages::read(&entries[session], quote).unwrap_or_default()
+        });
+        let mut hits: Vec<(usize, Hit)> = hits.into_iter().flatten().collect();
+        hits.sort_by_key(|(place, _)| *place);
+        let hits: Vec<Hit> = hits.into_iter().map(|(_, hit)| hit).collect();
+
+        if self.json {
+            console::print_json(&hits)?;
+        } else if hits.is_empty() {
+            console::say("No matches")?;
+        } else {
+            let headers = vec!["score", "session", "step", "job", "title"];
+            context.console.show(&[Section { title: String::new(), headers, rows: hits.iter().map(row).collect() }])?;
+        }
+        Ok(SUCCESS)
+    }
+}
+
+fn tally(passages: &[Passage], query: &Query) -> Tally {
+    let mut tally = Tally { passages: passages.len(), ..Tally::default() };
+    for (index, passage) in passages.iter().enumerate() {
+        let mut frequencies = Vec::new();
+        let length = query.scan(&passage.text, |term, _| {
+            frequencies.resize(query.len(), 0);
+            frequencies[term] += 1;
+        });
+        tally.length += length;
+        tally.matches.extend((!frequencies.is_empty()).then_some(Match { passage: index, length, frequencies }));
+    }
+    tally
+}
+
+/// Score, session and passage, the best first; of equals, the newer session.
+fn rank(tallies: &[Tally], terms: usize) -> Vec<(f64, usize, usize)> {
+    let matches = || {
+        tallies.iter().enumerate().flat_map(|(session, tally)| tally.matches.iter().map(move |found| (session, found)))
+    };
+    let passages = tallies.iter().map(|tally| tally.passages).sum::<usize>() as f64;
+    let average_length = tallies.iter().map(|tally| tally.length).sum::<usize>() as f64 / passages;
+    let rarity = |term: usize| {
+        let holders = matches().filter(|(_, found)| found.frequencies[term] > 0).count() as f64;
+        ((passages - holders + 0.5) / (holders + 0.5)).ln_1p()
+    };
+    let rarities: Vec<f64> = (0..terms).map(rarity).collect();
+    let score = |found: &Match| -> f64 {
+        let saturation = K1 * (1.0 - B + B * found.length as f64 / average_length);
+        let weigh = |(&frequency, rarity): (&u32, &f64)| {
+            rarity * f64::from(frequency) * (K1 + 1.0) / (f64::from(frequency) + saturation)
+        };
+        found.frequencies.iter().zip(&rarities).map(weigh).sum()
+    };
+    let mut ranked: Vec<_> = matches().map(|(session, found)| (score(found), session, found.passage)).collect();
+    ranked.sort_by(|left, right| right.0.total_cmp(&left.0));
+    ranked
+}
+
+fn hit(entry: &Entry, passage: &Passage, score: f64, query: &Query) -> Hit {
+    let header = &entry.head.header;
+    Hit {
+        session_id: header.session_id.clone(),
+        title: header.title.clone(),
+        job: header.job.clone(),
+        kind: passage.kind,
+        round: passage.round,
+        step_id: passage.step.map(str::to_owned),
+        subagent_id: passage.subagent.map(str::to_owned),
+        score,
+        snippet: snippet(&passage.text, query),
+    }
+}
+
+/// The stretch that holds the most different terms.
+fn snippet(passage: &str, query: &Query) -> String {
+    let mut found = Vec::new();
+    query.scan(passage, |term, at| found.push((at, term)));
+    let variety = |first: &usize| {
+        let near = found[*first..].iter().take_while(|(at, _)| at - found[*first].0 < SNIPPET_LENGTH - SNIPPET_LEAD);
+        near.map(|(_, term)| term).collect::<BTreeSet<_>>().len()
+    };
+    let at = (0..found.len()).rev().max_by_key(variety).map_or(0, |first| found[first].0);
+    let start = passage[..at].char_indices().rev().nth(SNIPPET_LEAD).map_or(0, |(index, _)| index);
+    let shown: String = passage[start..].chars().take(SNIPPET_LENGTH).collect();
+    let dots = |is_cut: bool| if is_cut { "…" } else { "" };
+    format!("{}{}{}", dots(start > 0), text::one_line(&shown), dots(start + shown.len() < passage.len()))
+}
+
+fn row(hit: &Hit) -> Row {
+    let place = match (&hit.step_id, hit.round) {
+        (Some(step), _) => step.clone(),
+        (None, Some(round)) => format!("{} {round}", hit.kind),
+        (None, None) => hit.kind.into(),
+    };
+    let cells = vec![
+        Cell::number(format!("{:.2}", hit.score)),
+        Cell::whole(&hit.session_id),
+        Cell::text(place),
+        Cell::maybe(hit.job.as_ref()),
+        Cell::maybe(hit.title.as_ref()),
+    ];
+    Row { cells, note: Some(Cell::text(&hit.snippet)) }
+}

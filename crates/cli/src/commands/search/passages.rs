@@ -1,0 +1,117 @@
+//! The units that are ranked: a title, a prompt, or a step with its errors. Only these parts of a snapshot are parsed.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::{Error, Result};
+use metrics_store::runs::Entry;
+use metrics_store::snapshot_file;
+
+pub struct Passage<'a> {
+    pub kind: &'static str,
+    pub round: Option<u64>,
+    pub step: Option<&'a str>,
+    pub subagent: Option<&'a str>,
+    pub text: Cow<'a, str>,
+}
+
+#[derive(Deserialize)]
+struct Snapshot<'a> {
+    rounds: Vec<Round>,
+    #[serde(borrow)]
+    steps: Vec<Step<'a>>,
+    subagents: Vec<Subagent<'a>>,
+    failures: Vec<Failure>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Round {
+    index: u64,
+    user_message: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Subagent<'a> {
+    session_id: String,
+    title: Option<String>,
+    #[serde(borrow)]
+    steps: Vec<Step<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Step<'a> {
+    id: String,
+    round: Option<u64>,
+    #[serde(borrow)]
+    text: Cow<'a, str>,
+    tools: Vec<Call<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Call<'a> {
+    exit_code: Option<i64>,
+    #[serde(borrow)]
+    output_preview: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Failure {
+    step_id: Option<String>,
+    message: String,
+}
+
+/// Hands a session's passages to `look`, always in the same order.
+pub fn read<T>(entry: &Entry, look: impl FnOnce(&[Passage]) -> T) -> Result<T> {
+    let problem = |cause: &dyn std::fmt::Display| Error(format!("{}: {cause}", entry.files.snapshot.display()));
+    let json = if entry.is_settled {
+        snapshot_file::read_text(&entry.files.snapshot).map_err(|error| problem(&error))?.0
+    } else {
+        serde_json::to_string(&entry.files.load()?.snapshot).map_err(|error| problem(&error))?
+    };
+    let snapshot: Snapshot = serde_json::from_str(&json).map_err(|_| problem(&"broken JSON"))?;
+    Ok(look(&passages(&snapshot, entry.head.header.title.as_deref())))
+}
+
+fn passages<'a>(snapshot: &'a Snapshot, title: Option<&'a str>) -> Vec<Passage<'a>> {
+    let plain = |kind, text: &'a str| Passage { kind, round: None, step: None, subagent: None, text: text.into() };
+    let mut errors: HashMap<Option<&str>, Vec<&str>> = HashMap::new();
+    for failure in &snapshot.failures {
+        errors.entry(failure.step_id.as_deref()).or_default().push(&failure.message);
+    }
+    let of_step = |step: &'a Step, subagent| {
+        let mut text = Cow::Borrowed(&*step.text);
+        // What a failing command printed is an error to whoever searches, though not to the host.
+        let failing = step.tools.iter().filter(|call| call.exit_code.is_some_and(|code| code != 0));
+        let printed = failing.filter_map(|call| serde_json::from_str::<String>(call.output_preview.get()).ok());
+        for error in
+            errors.get(&Some(step.id.as_str())).into_iter().flatten().map(|&error| error.to_owned()).chain(printed)
+        {
+            text.to_mut().extend(["\n", &error]);
+        }
+        Passage { kind: "step", round: step.round, step: Some(&step.id), subagent, text }
+    };
+
+    let mut passages: Vec<Passage> = title.map(|title| plain("title", title)).into_iter().collect();
+    passages.extend(
+        snapshot
+            .rounds
+            .iter()
+            .map(|round| Passage { round: Some(round.index), ..plain("prompt", &round.user_message) }),
+    );
+    passages.extend(snapshot.steps.iter().map(|step| of_step(step, None)));
+    for child in &snapshot.subagents {
+        let subagent = Some(child.session_id.as_str());
+        passages.extend(child.title.as_deref().map(|title| Passage { subagent, ..plain("title", title) }));
+        passages.extend(child.steps.iter().map(|step| of_step(step, subagent)));
+    }
+    passages.extend(errors.get(&None).into_iter().flatten().map(|message| plain("error", message)));
+    passages.retain(|passage| !passage.text.is_empty());
+    passages
+}

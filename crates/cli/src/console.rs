@@ -1,0 +1,177 @@
+//! The process's two output streams, and their manners.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::view::{self, Section, text};
+use super::{Error, Result};
+use metrics_store::config::Environment;
+use metrics_store::head::Head;
+use metrics_store::journal::is_event_log;
+
+/// Work that ends sooner shows no progress.
+const QUIET_TIME: Duration = Duration::from_secs(1);
+
+pub struct Console {
+    /// `None` when nothing needs to fit.
+    width: Option<usize>,
+    has_colour: bool,
+}
+
+/// A stream that waits for a slow reader: a pipe may have been made non-blocking by whoever shares it.
+pub struct Blocking<W>(pub W);
+
+/// Standard output. Once its reader has left, the rest is dropped, so that the exit code still tells the result.
+struct Stdout;
+
+/// Says on stderr how far long work has come.
+pub struct Progress {
+    label: &'static str,
+    total: u64,
+    done: Cell<u64>,
+    due: Cell<Instant>,
+    is_on_screen: Cell<bool>,
+}
+
+impl Console {
+    pub fn new(environment: &Environment) -> Self {
+        let is_terminal = io::stdout().is_terminal();
+        let measured = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+        let is_plain = environment.text("NO_COLOR").is_some() || environment.text("TERM").as_deref() == Some("dumb");
+        Self {
+            width: environment.text("COLUMNS").and_then(|columns| columns.parse().ok()).or_else(measured),
+            has_colour: is_terminal && !is_plain,
+        }
+    }
+
+    pub fn has_width(&self) -> bool {
+        self.width.is_some()
+    }
+
+    pub fn show(&self, sections: &[Section]) -> Result<()> {
+        write_to(None, |out| out.write_all(view::terminal::render(sections, self.width, self.has_colour).as_bytes()))
+    }
+}
+
+/// Writes to the file at `path`, or else to standard output.
+pub fn write_to(path: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let write_all = |stream: Box<dyn Write>| {
+        let mut writer = BufWriter::with_capacity(64 << 10, stream);
+        write(&mut writer).and_then(|()| writer.flush())
+    };
+    match path.filter(|path| *path != Path::new("-")) {
+        None => Ok(write_all(Box::new(Stdout))?),
+        Some(path) if is_recording(path) => {
+            Err(Error(format!("{} is a snapshot or an event log: choose another file", path.display())))
+        }
+        Some(path) => File::create(path)
+            .and_then(|file| write_all(Box::new(file)))
+            .map_err(|error| Error(format!("cannot write {}: {error}", path.display()))),
+    }
+}
+
+/// An export has no state, so an earlier one is no recording.
+fn is_recording(path: &Path) -> bool {
+    path.is_file() && (Head::read(path).is_some() || is_event_log(path))
+}
+
+pub fn say(line: impl Display) -> Result<()> {
+    write_to(None, |out| writeln!(out, "{}", text::one_line(&line.to_string())))
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    write_to(None, |out| writeln!(out, "{}", text::inert_json(&serde_json::to_string_pretty(value)?)))
+}
+
+pub fn warn(message: &dyn Display) {
+    let line = format!("opencode-metrics: {}\n", text::one_line(&message.to_string()));
+    let _ = Blocking(io::stderr()).write_all(line.as_bytes());
+}
+
+/// One session's problem, among many sessions, is only a warning.
+pub fn or_skip<T>(result: std::result::Result<T, impl Into<Error>>) -> Option<T> {
+    result.map_err(|error| warn(&format_args!("skipped {}", error.into()))).ok()
+}
+
+impl<W: Write> Blocking<W> {
+    fn insist<T>(&mut self, attempt: impl Fn(&mut W) -> io::Result<T>) -> io::Result<T> {
+        loop {
+            match attempt(&mut self.0) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => std::thread::sleep(Duration::from_millis(1)),
+                result => return result,
+            }
+        }
+    }
+}
+
+impl<W: Write> Write for Blocking<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.insist(|stream| stream.write(bytes))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.insist(Write::flush)
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        unless_closed(Blocking(io::stdout()).write(bytes), bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        unless_closed(Blocking(io::stdout()).flush(), ())
+    }
+}
+
+fn unless_closed<T>(result: io::Result<T>, pretence: T) -> io::Result<T> {
+    result.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(pretence) } else { Err(error) })
+}
+
+impl Progress {
+    pub fn new(label: &'static str, total: u64) -> Self {
+        Self {
+            label,
+            total,
+            done: Cell::new(0),
+            due: Cell::new(Instant::now() + QUIET_TIME),
+            is_on_screen: Cell::new(false),
+        }
+    }
+
+    pub fn advance(&self, amount: u64) {
+        self.reach(self.done.get() + amount);
+    }
+
+    pub fn reach(&self, done: u64) {
+        self.done.set(done);
+        if Instant::now() < self.due.get() {
+            return;
+        }
+        let is_terminal = io::stderr().is_terminal();
+        // A log gets a line now and then; a terminal gets one line, rewritten.
+        let (pause, end) = if is_terminal { (Duration::from_millis(100), '\r') } else { (5 * QUIET_TIME, '\n') };
+        self.due.set(Instant::now() + pause);
+        self.is_on_screen.set(is_terminal);
+        let _ = write!(io::stderr(), "{}: {}%{end}", self.label, (done * 100 / self.total.max(1)).min(100));
+    }
+
+    /// Clears the line for other output.
+    pub fn clear(&self) {
+        if self.is_on_screen.take() {
+            let _ = write!(io::stderr(), "{:1$}\r", "", self.label.len() + ": 100%".len());
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}

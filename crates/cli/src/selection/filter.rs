@@ -1,0 +1,87 @@
+//! The filters that all commands share.
+
+use std::path::{Path, PathBuf};
+
+use chrono::NaiveTime;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::Context;
+use crate::values::instant;
+use metrics_core::snapshot::Millis;
+use metrics_store::runs::{Entry, State};
+
+#[derive(Clone, Default, PartialEq, clap::Args)]
+#[command(next_help_heading = "Filters")]
+pub struct Filter {
+    /// Sessions in this directory or under it
+    #[arg(long)]
+    dir: Option<String>,
+    /// Sessions in which this agent was the root's
+    #[arg(long)]
+    agent: Option<String>,
+    /// Sessions of this batch
+    #[arg(long)]
+    pub batch: Option<String>,
+    /// Sessions of this job
+    #[arg(long)]
+    job: Option<String>,
+    /// Sessions with one of these; running includes stuck, and aborted dead
+    #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = state_parser())]
+    status: Vec<State>,
+    /// Sessions that worked after this: an age such as 12h, or a local date or time
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| instant(text, NaiveTime::MIN))]
+    since: Option<Millis>,
+    /// Sessions that began before this; a date includes its whole day
+    #[arg(long, value_name = "WHEN", value_parser = |text: &str| instant(text, END_OF_DAY))]
+    until: Option<Millis>,
+}
+
+const END_OF_DAY: NaiveTime = NaiveTime::from_hms_milli_opt(23, 59, 59, 999).expect("a valid time");
+
+impl Filter {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn in_batch(&self, batch: &str) -> Self {
+        Self { batch: Some(batch.into()), ..self.clone() }
+    }
+
+    pub(super) fn matcher(&self, context: &Context) -> impl Fn(&Entry) -> bool {
+        // As typed, for sessions from another machine, and as this machine resolves it.
+        let directories = self.dir.as_ref().map(|typed| {
+            let resolved = context.environment.resolve(typed, &context.directory);
+            let real =
+                resolved.canonicalize().map_or(resolved.clone(), |real| metrics_store::workspace::plain(&real).into());
+            [typed.into(), resolved, real].map(|path: PathBuf| comparable(&path.to_string_lossy()))
+        });
+        move |entry| {
+            let header = &entry.head.header;
+            let is_under = |directories: &[PathBuf; 3]| {
+                let own = header.directory.as_deref().map(comparable);
+                own.is_some_and(|own| directories.iter().any(|directory| own.starts_with(directory)))
+            };
+            directories.as_ref().is_none_or(is_under)
+                && self
+                    .agent
+                    .as_ref()
+                    .is_none_or(|agent| header.agent == self.agent || header.agents.contains_key(agent))
+                && (self.batch.is_none() || header.batch == self.batch)
+                && (self.job.is_none() || header.job == self.job)
+                && (self.status.is_empty() || self.status.iter().any(|wanted| entry.state.is_a(*wanted)))
+                && self.since.is_none_or(|since| header.end_time >= since || entry.state.is_live())
+                && self.until.is_none_or(|until| header.start_time <= until)
+        }
+    }
+}
+
+fn state_parser() -> impl TypedValueParser<Value = State> {
+    let named = |name: String| State::ALL.into_iter().find(|state| name.eq_ignore_ascii_case(state.as_str()));
+    PossibleValuesParser::new(State::ALL.map(State::as_str)).try_map(move |name| named(name).ok_or("unknown status"))
+}
+
+/// A Windows path, whichever slashes and case it was written with.
+fn comparable(path: &str) -> PathBuf {
+    let has_drive = path.as_bytes().get(1) == Some(&b':');
+    if has_drive { path.to_lowercase().replace('\\', "/").into() } else { Path::new(path).into() }
+}

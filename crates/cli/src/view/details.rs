@@ -1,0 +1,195 @@
+//! The sections that list a session's records.
+
+use std::collections::HashMap;
+
+use super::summary::offset;
+use super::{Cell, Section, Tone, units};
+use metrics_core::snapshot::{MetricsOutput, Millis, Subagent, Usage};
+use metrics_store::runs::State;
+
+/// Deeper subagents are indented no further.
+const MAX_INDENT: usize = 8;
+
+pub fn all(snapshot: &MetricsOutput) -> Vec<Section> {
+    [rounds, tools, subagents, permissions, questions, builds, fix_cycles, droid2hmos, external_runs, harness_events]
+        .map(|section| section(snapshot))
+        .into()
+}
+
+/// Subagents with their depth, each after its parent.
+pub fn subagent_tree(snapshot: &MetricsOutput) -> Vec<(usize, &Subagent)> {
+    let mut children: HashMap<&str, Vec<&Subagent>> = HashMap::new();
+    for subagent in &snapshot.subagents {
+        children.entry(&subagent.parent_id).or_default().push(subagent);
+    }
+    let mut tree = Vec::new();
+    // Those whose parent was never seen follow at the top level.
+    for top in
+        std::iter::once(&snapshot.header.session_id).chain(snapshot.subagents.iter().map(|child| &child.parent_id))
+    {
+        let mut take = |parent: &str, depth: usize| {
+            children.remove(parent).into_iter().flatten().rev().map(move |child| (depth, child))
+        };
+        let mut stack: Vec<_> = take(top, 0).collect();
+        while let Some((depth, subagent)) = stack.pop() {
+            tree.push((depth, subagent));
+            stack.extend(take(&subagent.session_id, (depth + 1).min(MAX_INDENT)));
+        }
+    }
+    tree
+}
+
+fn time(millis: impl Into<Option<Millis>>) -> Cell {
+    Cell::number(units::duration(millis))
+}
+
+fn count(value: impl Into<Option<u64>>) -> Cell {
+    Cell::number(units::count(value))
+}
+
+fn tokens(usage: Usage) -> Cell {
+    count(usage.total_tokens())
+}
+
+fn cost(usage: Usage) -> Cell {
+    Cell::number(units::cost(usage.cost))
+}
+
+fn rounds(snapshot: &MetricsOutput) -> Section {
+    let rows = snapshot.rounds.iter().map(|round| {
+        let marks = [(round.resumed, "(resumed) "), (round.reverted, "(reverted) ")]
+            .map(|(is_set, mark)| if is_set { mark } else { "" });
+        vec![
+            count(round.index),
+            Cell::state(State::at_rest(round.status)),
+            time(round.duration),
+            count(round.steps),
+            tokens(round.usage),
+            cost(round.usage),
+            Cell::number(units::percent(round.cache_hit_ratio)),
+            Cell::excerpt(&(marks.concat() + &round.user_message)),
+        ]
+    });
+    Section::table("Rounds", &["#", "status", "time", "steps", "tokens", "cost", "cache hit", "prompt"], rows)
+}
+
+fn tools(snapshot: &MetricsOutput) -> Section {
+    let mut tools: Vec<_> = snapshot.totals.tools.iter().collect();
+    tools.sort_by_key(|(_, stats)| std::cmp::Reverse(stats.calls));
+    let rows = tools.into_iter().map(|(name, stats)| {
+        vec![Cell::text(name), count(stats.calls), Cell::faults(stats.errors), time(stats.duration_ms)]
+    });
+    Section::table("Tools", &["tool", "calls", "errors", "time"], rows)
+}
+
+fn subagents(snapshot: &MetricsOutput) -> Section {
+    let rows = subagent_tree(snapshot).into_iter().map(|(depth, subagent)| {
+        let name = format!("{}{}", "· ".repeat(depth), subagent.agent.as_ref().unwrap_or(&subagent.session_id));
+        vec![
+            Cell::text(name),
+            Cell::state(State::at_rest(subagent.status)),
+            time(subagent.duration),
+            count(subagent.steps.len() as u64),
+            tokens(subagent.usage),
+            cost(subagent.usage),
+            cost(subagent.tree_usage),
+            Cell::maybe(subagent.title.as_ref()),
+        ]
+    });
+    Section::table("Subagents", &["agent", "status", "time", "steps", "tokens", "cost", "tree cost", "title"], rows)
+}
+
+fn permissions(snapshot: &MetricsOutput) -> Section {
+    let rows = snapshot.permissions.iter().map(|asked| {
+        vec![
+            offset(snapshot, asked.asked_at),
+            Cell::text(&asked.r#type),
+            Cell::whole(asked.decision.as_str()),
+            time(asked.wait_ms),
+            Cell::excerpt(&asked.targets.join(", ")),
+        ]
+    });
+    Section::table("Permissions", &["at", "type", "decision", "wait", "targets"], rows)
+}
+
+fn questions(snapshot: &MetricsOutput) -> Section {
+    let rows = snapshot.questions.iter().map(|asked| {
+        vec![
+            offset(snapshot, asked.asked_at),
+            Cell::whole(asked.outcome.as_str()),
+            time(asked.wait_ms),
+            Cell::excerpt(&asked.questions.join(" ")),
+        ]
+    });
+    Section::table("Questions", &["at", "outcome", "wait", "question"], rows)
+}
+
+fn builds(snapshot: &MetricsOutput) -> Section {
+    let rows = snapshot.builds.iter().map(|build| {
+        vec![
+            offset(snapshot, build.at),
+            Cell::text(&build.tool),
+            Cell::verdict(build.result),
+            time(build.duration_ms),
+            count(build.error_count),
+            Cell::text(units::top(&build.error_codes)),
+            Cell::excerpt(&build.command),
+        ]
+    });
+    Section::table("Builds", &["at", "tool", "result", "time", "errors", "codes", "command"], rows)
+}
+
+fn fix_cycles(snapshot: &MetricsOutput) -> Section {
+    let rows = snapshot.fix_cycles.iter().map(|cycle| {
+        vec![
+            offset(snapshot, cycle.start_time),
+            Cell::text(&cycle.tool),
+            if cycle.resolved {
+                Cell::whole("resolved").toned(Tone::Good)
+            } else {
+                Cell::whole("open").toned(Tone::Bad)
+            },
+            count(cycle.failed_builds),
+            time(cycle.duration),
+            tokens(cycle.usage),
+            cost(cycle.usage),
+            Cell::text(units::top(&cycle.error_codes)),
+        ]
+    });
+    Section::table("Fix cycles", &["at", "tool", "outcome", "failed", "time", "tokens", "cost", "codes"], rows)
+}
+
+fn droid2hmos(snapshot: &MetricsOutput) -> Section {
+    let rows = snapshot.droid2hmos_calls.iter().map(|call| {
+        let retry = call.retry.as_ref().and_then(|retry| retry.kind.as_ref());
+        vec![
+            offset(snapshot, call.at),
+            Cell::maybe(call.status.as_ref()),
+            Cell::maybe(retry),
+            time(call.duration),
+            Cell::excerpt(call.summary.as_deref().unwrap_or("")),
+        ]
+    });
+    Section::table("droid2hmos calls", &["at", "status", "retry", "time", "summary"], rows)
+}
+
+fn external_runs(snapshot: &MetricsOutput) -> Section {
+    let rows = snapshot.external_runs.iter().map(|run| {
+        vec![
+            Cell::text(&run.provider),
+            tokens(run.usage),
+            cost(run.usage),
+            Cell::text(run.session_status.as_str()),
+            Cell::maybe(run.session_ref.as_ref()),
+        ]
+    });
+    Section::table("Other agents", &["agent", "tokens", "cost", "attribution", "session file"], rows)
+}
+
+fn harness_events(snapshot: &MetricsOutput) -> Section {
+    let rows = snapshot.harness.iter().flat_map(|run| &run.events).map(|event| {
+        let [actor, stage, status] = [&event.actor, &event.stage, &event.status].map(|text| Cell::maybe(text.as_ref()));
+        vec![offset(snapshot, event.at), actor, stage, status, Cell::excerpt(&event.message)]
+    });
+    Section::table("Harness events", &["at", "actor", "stage", "status", "message"], rows)
+}

@@ -1,0 +1,13 @@
+//! Turns a ledger into a snapshot, starting from `assemble`.
+
+mod activity;
+mod assemble;
+mod audit;
+mod failures;
+mod fix_cycles;
+mod header;
+mod rounds;
+pub mod timeline;
+mod totals;
+
+pub use assemble::{assemble, digest};

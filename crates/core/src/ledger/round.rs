@@ -1,0 +1,118 @@
+//! The root's prompts: waiting in the inbox, taken up as rounds, and reverted.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Context, DiskRead, Ledger, is_default};
+use crate::fact::{Detail, Prompt, Revert};
+use crate::snapshot::{Millis, Status};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct RoundRecord {
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub received: Millis,
+    pub start: Millis,
+    /// The ids of the parts in its message. A prompt without any is the host's own.
+    parts: Vec<String>,
+    /// The message, while it waits in the inbox and no round of the snapshot holds it.
+    #[serde(skip_serializing_if = "is_default")]
+    draft: String,
+    #[serde(skip)]
+    pub message: Arc<String>,
+    /// `None` while it runs, and when a newer prompt took over.
+    pub outcome: Option<Status>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub resumed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub reverted: bool,
+}
+
+impl Ledger {
+    /// The 1-based index of the round that is current at `at`.
+    pub fn round_at(&self, at: Millis) -> Option<u64> {
+        Some(self.rounds.partition_point(|_, round| round.start <= at) as u64).filter(|&index| index > 0)
+    }
+
+    /// When the prompt or step `id` began.
+    pub fn start_of(&self, id: &str) -> Option<Millis> {
+        let step = || self.root_session().steps.get(id).map(|record| record.step.start_time);
+        self.rounds.get(id).map(|round| round.start).or_else(step)
+    }
+
+    pub(super) fn receive_prompt(&mut self, context: Context, prompt: Prompt) {
+        let keeps_text = self.settings.detail > Detail::Figures;
+        let is_taken = self.rounds.contains_key(&prompt.id);
+        let records = if is_taken { &mut self.rounds } else { &mut self.inbox };
+        let record =
+            records.entry(prompt.id).or_insert_with(|| RoundRecord { received: context.at, ..RoundRecord::default() });
+        record.agent = record.agent.take().or(prompt.agent);
+        record.model = record.model.take().or(prompt.model);
+        let Some((part, text)) = prompt.part.filter(|(part, _)| !record.parts.contains(part)) else { return };
+        record.parts.push(part);
+        let message = if is_taken { Arc::make_mut(&mut record.message) } else { &mut record.draft };
+        if keeps_text && !text.is_empty() {
+            if !message.is_empty() {
+                message.push('\n');
+            }
+            message.push_str(&text);
+        }
+    }
+
+    pub(super) fn take_prompt(&mut self, context: Context, id: &str) {
+        if context.session != self.root {
+            // A subagent's prompt is no round, but its work begins here.
+            let session = self.session(context.session);
+            if session.worked.last().is_none_or(|span| context.at >= span.1) {
+                session.begin_work(context.at, context.by);
+                self.mark_work(context);
+            }
+            return;
+        }
+        if self.inbox.get(id).is_none_or(|record| record.parts.is_empty()) {
+            return;
+        }
+        let Some(mut record) = self.inbox.swap_remove(id) else { return };
+        record.message = Arc::new(std::mem::take(&mut record.draft));
+        record.start = self.rounds.last().map_or(context.at, |(_, previous)| context.at.max(previous.start));
+        record.resumed = std::mem::take(&mut self.restarted);
+        if self.rounds.is_empty() || record.resumed {
+            self.disk_reads.push(DiskRead::Scan);
+        }
+        let root = &mut self.sessions[0];
+        root.agent = record.agent.clone().or(root.agent.take());
+        root.model = record.model.clone().or(root.model.take());
+        root.begin_work(record.start, context.by);
+        self.mark_work(Context { at: record.start, ..context });
+        self.rounds.insert(id.into(), record);
+    }
+
+    pub(super) fn revert(&mut self, revert: Revert) {
+        match revert {
+            Revert::Staged(id) => self.staged_revert = id,
+            Revert::Removed(id) => {
+                if let Some(round) = self.rounds.get_mut(&id) {
+                    round.reverted = true;
+                } else if let Some(record) = self.sessions[0].steps.get_mut(&id) {
+                    record.mark_reverted();
+                }
+            }
+            Revert::CommittedFrom(id) => {
+                self.staged_revert = None;
+                let is_repeat = self.rounds.get(&id).is_some_and(|round| round.reverted)
+                    || self.root_session().steps.get(&id).is_some_and(super::StepRecord::is_reverted);
+                let Some(from) = self.start_of(&id).filter(|_| !is_repeat) else { return };
+                for round in self.rounds.values_mut().rev().take_while(|round| round.start >= from) {
+                    round.reverted = true;
+                }
+                for record in
+                    self.sessions[0].steps.values_mut().rev().take_while(|record| record.step.start_time >= from)
+                {
+                    record.mark_reverted();
+                }
+            }
+        }
+    }
+}

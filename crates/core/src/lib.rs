@@ -1,0 +1,12 @@
+//! The accounting: wire formats in, snapshots and analyses out. No I/O and no clock, which `clippy.toml` enforces.
+
+pub mod analysis;
+pub mod command;
+pub mod fact;
+pub mod ledger;
+pub mod snapshot;
+pub mod source;
+pub mod span;
+pub mod tree;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,331 @@
+//! opencode 1.x: `{ id, type, properties }`, where a step is an assistant message and its parts.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Sink, Verdict, common};
+use crate::fact::{
+    Ask, Change, Channel, Description, Outcome, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
+};
+use crate::snapshot::{Decision, Millis, StepKind, ToolStatus};
+use crate::source::fields::Fields;
+
+/// How the host introduces a shell command that a person ran, whose "answer" is no model request.
+const USER_SHELL_MARKER: &str = "The following tool was executed by the user";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    sessions: BTreeMap<String, SessionMemory>,
+    /// Messages that are no steps.
+    messages: BTreeMap<String, Message>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct SessionMemory {
+    created: Option<Millis>,
+    busy: bool,
+    /// Prompts that arrived while it was busy, oldest first.
+    queued: Vec<String>,
+    /// When a prompt arrived that nothing has followed yet. The host never announces the end of a `noReply` one.
+    unanswered: Option<Millis>,
+    /// What `session.error` said; the idle status that follows doesn't repeat it.
+    error: Option<Outcome>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Message {
+    /// A user message, created then, whose parts have yet to show that a person wrote it.
+    User(Millis),
+    Prompt,
+    ShellMarker,
+    /// A fork's copy, or a person's shell command.
+    Skipped,
+}
+
+impl Memory {
+    pub fn translate(&mut self, kind: &str, properties: Fields, sink: &mut Sink) -> Option<Verdict> {
+        match kind {
+            "message.part.delta" => {
+                let (message, part) = (properties.get("messageID").str()?, properties.get("partID").string()?);
+                if self.messages.contains_key(message) {
+                    return Some(Verdict::NothingNew);
+                }
+                let edit = TextEdit::Append(properties.get("delta").string()?);
+                sink.step(None, message, StepChange::Text { part, channel: Channel::Text, edit });
+                // The bridge joins deltas, and may say when the last one came.
+                if let Some(until) = properties.get("until").millis() {
+                    sink.step(Some(until), message, StepChange::Output);
+                }
+            }
+            "message.part.updated" => {
+                sink.at = properties.get("time").millis().unwrap_or(sink.at);
+                return self.part(properties.get("part"), sink);
+            }
+            "message.updated" => return self.message(properties.get("info"), sink),
+            "message.removed" => sink.say(Change::Revert(Revert::Removed(properties.get("messageID").string()?))),
+            "session.created" | "session.updated" => self.describe(properties.get("info").present()?, sink),
+            "session.deleted" => sink.say(Change::Deleted),
+            "session.status" => self.status(properties.get("status"), sink)?,
+            "session.idle" => self.go_idle(sink),
+            "session.error" => self.session(sink.session).error = Some(outcome(properties.get("error"))),
+            "permission.asked" => {
+                let permission = Some(properties.get("permission").string()?);
+                sink.say(Change::Asked(Ask {
+                    permission,
+                    subjects: properties.get("patterns").strings(),
+                    ..ask(properties)?
+                }));
+            }
+            "permission.replied" => sink.say(common::permission_reply(properties)?),
+            "question.asked" => {
+                let subjects =
+                    properties.get("questions").items().filter_map(|item| item.get("question").string()).collect();
+                sink.say(Change::Asked(Ask { subjects, ..ask(properties)? }));
+            }
+            "question.replied" | "question.rejected" => {
+                let decision = if kind == "question.replied" { Decision::Once } else { Decision::Reject };
+                sink.say(Change::Answered { ask: properties.get("requestID").string()?, decision });
+            }
+            "todo.updated" => {
+                properties.get("todos").value.as_array()?;
+                sink.say(Change::Planned(common::todos(properties.get("todos"))));
+            }
+            "session.diff"
+            | "session.compacted"
+            | "message.part.removed"
+            | "command.executed"
+            | "tui.session.select" => {}
+            // Some releases announce changes a second time, in what became 2.x's vocabulary.
+            _ if kind.starts_with("session.next.") => {}
+            _ => return Some(Verdict::Unknown),
+        }
+        Some(Verdict::Understood)
+    }
+
+    /// The process that ran the session's work is gone.
+    pub fn forget_work(&mut self, session: &str) {
+        if let Some(session) = self.sessions.get_mut(session) {
+            (session.busy, session.unanswered, session.error) = (false, None, None);
+        }
+    }
+
+    fn session(&mut self, id: &str) -> &mut SessionMemory {
+        self.sessions.entry(id.into()).or_default()
+    }
+
+    fn describe(&mut self, info: Fields, sink: &mut Sink) {
+        let session = self.session(sink.session);
+        session.created = info.get("time").get("created").millis().or(session.created);
+        let title = info.get("title").string();
+        if title.as_ref().is_some_and(|title| title.ends_with(')') && title.contains("(fork #")) {
+            sink.say(Change::Forked(None));
+        }
+        sink.say(Change::Described(Description {
+            parent: info.get("parentID").string(),
+            title,
+            directory: info.get("directory").string(),
+            agent: info.get("agent").string(),
+            model: common::model(info.get("model")),
+            host_version: info.get("version").string(),
+        }));
+        sink.say(Change::Revert(Revert::Staged(info.get("revert").get("messageID").string())));
+    }
+
+    fn status(&mut self, status: Fields, sink: &mut Sink) -> Option<()> {
+        match status.get("type").str()? {
+            "idle" => self.go_idle(sink),
+            "retry" => {
+                let due = status.get("next").millis().unwrap_or(sink.at);
+                let reason = status.get("message").string().unwrap_or_default();
+                sink.say(Change::Retry { step: None, due, reason, restarts_text: true });
+            }
+            _ => {
+                let session = self.session(sink.session);
+                (session.busy, session.unanswered) = (true, None);
+            }
+        }
+        Some(())
+    }
+
+    fn go_idle(&mut self, sink: &mut Sink) {
+        let session = self.session(sink.session);
+        (session.busy, session.unanswered) = (false, None);
+        sink.say(Change::Idle(session.error.take().unwrap_or(Outcome::COMPLETED)));
+    }
+
+    fn message(&mut self, info: Fields, sink: &mut Sink) -> Option<Verdict> {
+        let (id, role, created) =
+            (info.get("id").str()?, info.get("role").str()?, info.get("time").get("created").millis());
+        let parent = info.get("parentID").str();
+        let is_copy =
+            created.zip(self.session(sink.session).created).is_some_and(|(message, session)| message < session);
+        if matches!(self.messages.get(id), Some(Message::Skipped)) {
+            return Some(Verdict::NothingNew);
+        } else if is_copy {
+            self.messages.insert(id.into(), Message::Skipped);
+            sink.say(Change::Forked(None));
+        } else if let Some(parent) =
+            parent.filter(|parent| matches!(self.messages.get(*parent), Some(Message::ShellMarker)))
+        {
+            // Only the first answer is the command; a real step may have the same parent later.
+            self.messages.extend([(id.into(), Message::Skipped), (parent.into(), Message::Skipped)]);
+        } else if role == "user" {
+            self.messages.entry(id.into()).or_insert(Message::User(created.unwrap_or(sink.at)));
+            let (agent, model) = (info.get("agent").string(), common::model(info.get("model")));
+            sink.say_at(created, Change::Prompt(Prompt { id: id.into(), agent, model, part: None }));
+        } else {
+            self.assistant_message(id, info, sink);
+        }
+        Some(Verdict::Understood)
+    }
+
+    fn assistant_message(&mut self, id: &str, info: Fields, sink: &mut Sink) {
+        let (created, completed) =
+            (info.get("time").get("created").millis(), info.get("time").get("completed").millis());
+        let (prompt, finish, error) =
+            (info.get("parentID").string(), info.get("finish").string(), info.get("error").present());
+        let is_over = completed.is_some() || finish.is_some() || error.is_some();
+        let session = self.session(sink.session);
+        if !is_over {
+            (session.busy, session.unanswered, session.error) = (true, None, None);
+        }
+        // One step answers every prompt queued up to its parent.
+        if let Some(position) = session.queued.iter().position(|queued| Some(queued) == prompt.as_ref()) {
+            session.queued.drain(..=position).for_each(|queued| sink.say_at(created, Change::PromptTaken(queued)));
+        }
+        let kind = if info.get("summary").is_true() { StepKind::Compaction } else { StepKind::Agent };
+        let agent = info.get("agent").or(info.get("mode")).string();
+        let model = info.get("modelID").present().and_then(|_| common::model(info));
+        sink.step(created, id, StepChange::Opened { kind, agent, model, prompt });
+        if !is_over {
+            return;
+        }
+        // An interrupted message shows zeros where nothing was reported.
+        if let Some(usage) =
+            common::usage(info).filter(|usage| error.is_none() && finish.is_some() || !usage.is_nothing())
+        {
+            sink.step(completed.or(created), id, StepChange::Used { key: String::new(), usage });
+        }
+        let outcome = error.map_or(Outcome::COMPLETED, outcome);
+        sink.step(
+            completed,
+            id,
+            StepChange::Ended { outcome, finish, tentative: completed.is_none() && error.is_none() },
+        );
+    }
+
+    fn part(&mut self, part: Fields, sink: &mut Sink) -> Option<Verdict> {
+        let (id, message, kind) = (part.get("id").string()?, part.get("messageID").str()?, part.get("type").str()?);
+        match self.messages.get(message) {
+            Some(Message::Skipped) => return Some(Verdict::NothingNew),
+            Some(_) => self.user_part(message, id, part, sink),
+            None => match kind {
+                "text" | "reasoning" => {
+                    let channel = if kind == "text" { Channel::Text } else { Channel::Reasoning };
+                    let (text, start, end) =
+                        (part.get("text").string()?, part.get("time").get("start"), part.get("time").get("end"));
+                    let edit = TextEdit::SoFar(String::new());
+                    sink.step(start.millis(), message, StepChange::Text { part: id.clone(), channel, edit });
+                    if end.present().is_some() || !text.is_empty() {
+                        let edit = if end.present().is_some() { TextEdit::Final(text) } else { TextEdit::SoFar(text) };
+                        sink.step(end.millis(), message, StepChange::Text { part: id, channel, edit });
+                    }
+                }
+                // Pruning the context re-sends old calls, which may predate the recording.
+                "tool" if part.get("state").get("time").get("compacted").present().is_some() => {
+                    return Some(Verdict::NothingNew);
+                }
+                "tool" => tool_part(message, part, sink)?,
+                "step-start" => sink.step(None, message, StepChange::Heard),
+                "step-finish" => {
+                    sink.step(None, message, StepChange::Used { key: id, usage: common::usage(part)? });
+                    let finish = part.get("reason").string();
+                    sink.step(
+                        None,
+                        message,
+                        StepChange::Ended { outcome: Outcome::COMPLETED, finish, tentative: true },
+                    );
+                }
+                _ => {}
+            },
+        }
+        Some(Verdict::Understood)
+    }
+
+    fn user_part(&mut self, message: &str, id: String, part: Fields, sink: &mut Sink) {
+        let text = part.get("text").or(part.get("prompt")).string().unwrap_or_default();
+        if part.get("synthetic").is_true() || part.get("ignored").is_true() || part.get("type").is("compaction") {
+            if text == USER_SHELL_MARKER {
+                self.messages.insert(message.into(), Message::ShellMarker);
+            }
+            return;
+        }
+        sink.say(Change::Prompt(Prompt { id: message.into(), part: Some((id, text)), ..Prompt::default() }));
+        let Some(Message::User(created)) = self.messages.insert(message.into(), Message::Prompt) else { return };
+        let session = self.session(sink.session);
+        if session.busy {
+            return session.queued.push(message.into());
+        }
+        if let Some(earlier) = session.unanswered.replace(created) {
+            sink.say_at(Some(earlier), Change::Idle(Outcome::COMPLETED));
+        }
+        for prompt in session.queued.drain(..).chain([message.into()]) {
+            sink.say_at(Some(created), Change::PromptTaken(prompt));
+        }
+    }
+}
+
+fn tool_part(message: &str, part: Fields, sink: &mut Sink) -> Option<()> {
+    let (call, tool, state) = (part.get("callID").str()?, part.get("tool").str()?, part.get("state"));
+    let (status, metadata, start) =
+        (state.get("status").str()?, state.get("metadata"), state.get("time").get("start").millis());
+    sink.tool(start, message, call, ToolChange::Named(tool.into()));
+    if status == "pending" {
+        return Some(());
+    }
+    sink.tool(start, message, call, common::started(tool, state.get("input")));
+    if tool == "task"
+        && let Some(child) = metadata.get("sessionId").string()
+    {
+        sink.tool(start, message, call, ToolChange::Delegated(child));
+    }
+    let (status, text) = match status {
+        "running" => {
+            sink.step(None, message, StepChange::Heard);
+            return Some(());
+        }
+        "completed" => (ToolStatus::Completed, state.get("output").string().unwrap_or_default()),
+        "error" => (ToolStatus::Error, state.get("error").string().unwrap_or_default()),
+        _ => return None,
+    };
+    // Any tool may fill its metadata as it likes, so only what has the expected type is taken.
+    let exit_code = metadata.value["exit"].as_i64();
+    let is_aborted =
+        metadata.get("interrupted").is_true() || exit_code.is_none() && text.contains("<shell_metadata>\nUser aborted");
+    let full_output = metadata.value["outputPath"].as_str().map(str::to_owned);
+    let result =
+        ToolResult { status: if is_aborted { ToolStatus::Aborted } else { status }, text, exit_code, full_output };
+    sink.tool(state.get("time").get("end").millis(), message, call, ToolChange::Ended(result));
+    Some(())
+}
+
+fn ask(properties: Fields) -> Option<Ask> {
+    let (id, tool) = (properties.get("id").string()?, properties.get("tool"));
+    Some(Ask {
+        id,
+        permission: None,
+        subjects: Vec::new(),
+        step: tool.get("messageID").string(),
+        call: tool.get("callID").string(),
+    })
+}
+
+fn outcome(error: Fields) -> Outcome {
+    let name = error.get("name").str().unwrap_or("Error");
+    let message = error.get("data").get("message").str().unwrap_or(name);
+    if name == "MessageAbortedError" { Outcome::aborted(message) } else { Outcome::failed(message) }
+}

@@ -1,0 +1,135 @@
+//! Runs the disk work that a ledger asks for, away from the worker, and feeds the results back as events.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use encoding_rs_io::DecodeReaderBytes;
+
+use super::message::Message;
+use super::pool::Pool;
+use super::{Instance, Recorder, lock};
+use metrics_core::command::build::hvigor;
+use metrics_core::fact::{BuildReport, RecorderChange};
+use metrics_core::ledger::{DiskRead, ExternalCall, Ledger};
+use metrics_core::snapshot::ExternalRun;
+use metrics_core::source::opencode::{Event, build_log_event, recorder_event};
+use metrics_store::external::Watch;
+use metrics_store::files::Stamp;
+use metrics_store::workspace::{self, Scanner, Scope};
+
+const MAX_BUILD_LOG_BYTES: u64 = 64 << 20;
+
+/// One thread each: scans gain nothing from racing, and a watch must begin before its attribution.
+#[derive(Default)]
+pub struct Runners {
+    scans: Pool<1>,
+    reads: Pool<1>,
+}
+
+/// One session's disk reads.
+#[derive(Default)]
+pub struct DiskReads {
+    running: usize,
+    is_scanning: bool,
+    wants_scan: bool,
+    scanner: Arc<Mutex<Scanner>>,
+    watches: Arc<Mutex<HashMap<String, Watch>>>,
+}
+
+impl DiskReads {
+    pub fn is_idle(&self) -> bool {
+        self.running == 0 && !self.wants_scan
+    }
+
+    pub fn finish(&mut self, was_scan: bool) {
+        self.running = self.running.saturating_sub(1);
+        self.is_scanning &= !was_scan;
+    }
+
+    pub fn start(&mut self, ledger: &mut Ledger, instance: &Arc<Instance>, runners: &Runners, recorder: &Recorder) {
+        if ledger.disk_reads.is_empty() && !self.wants_scan {
+            return;
+        }
+        let (root, directory) = (ledger.root.clone(), ledger.directory().map(PathBuf::from));
+        let report = |was_scan| {
+            let (recorder, root) = (recorder.clone(), root.clone());
+            move |result: Option<Option<Event>>| {
+                recorder.send(Message::DiskReadDone { root, was_scan, result: result.flatten() });
+            }
+        };
+        for disk_read in std::mem::take(&mut ledger.disk_reads) {
+            if let DiskRead::Scan = disk_read {
+                self.wants_scan = directory.is_some();
+                continue;
+            }
+            self.running += 1;
+            let (root, instance, directory, watches) =
+                (root.clone(), instance.clone(), directory.clone(), self.watches.clone());
+            runners.reads.run(
+                "metrics-reader",
+                move || read(disk_read, &root, &instance, directory.as_deref(), &watches),
+                report(false),
+            );
+        }
+        if let Some(directory) = directory.filter(|_| self.wants_scan && !self.is_scanning) {
+            (self.running, self.is_scanning, self.wants_scan) = (self.running + 1, true, false);
+            let (root, instance, touched, scanner) =
+                (root.clone(), instance.clone(), ledger.touched.clone(), self.scanner.clone());
+            let scan = move || {
+                let scope = Scope {
+                    directory: &directory,
+                    touched: &touched,
+                    environment: &instance.environment,
+                    max_entries: workspace::MAX_ENTRIES,
+                };
+                let counts = lock(&scanner).scan(&scope, metrics_store::now());
+                counts.scanned_at.map(|_| recorder_event(&root, &RecorderChange::Scanned(counts)))
+            };
+            runners.scans.run("metrics-scanner", scan, report(true));
+        }
+    }
+}
+
+fn read(
+    disk_read: DiskRead,
+    root: &str,
+    instance: &Instance,
+    directory: Option<&Path>,
+    watches: &Mutex<HashMap<String, Watch>>,
+) -> Option<Event> {
+    let watch = |call: &ExternalCall| {
+        let roots = instance.config.external_agents.as_ref().map_or(&[][..], |agents| &agents.roots);
+        let directory = directory.map(|directory| directory.join(call.workdir.as_deref().unwrap_or("")));
+        Watch::begin(call.launch.clone(), roots, directory.as_deref(), call.started, &instance.environment)
+    };
+    match disk_read {
+        DiskRead::Scan => None,
+        DiskRead::ReadBuildLog { session, step, call, path } => {
+            Some(build_log_event(&session, &step, &call, &read_build_log(Path::new(&path))?))
+        }
+        DiskRead::WatchAgent(call) => {
+            lock(watches).insert(call.run_id.clone(), watch(&call));
+            None
+        }
+        DiskRead::AttributeAgent { call, ended, output } => {
+            let watch = lock(watches).remove(&call.run_id).unwrap_or_else(|| watch(&call));
+            let run = ExternalRun { run_id: call.run_id, call_id: call.call_id, ..watch.finish(ended, &output) };
+            Some(recorder_event(root, &RecorderChange::Attributed(run)))
+        }
+    }
+}
+
+/// Of a file past the cap the end is read, since the verdict is there.
+fn read_build_log(path: &Path) -> Option<BuildReport> {
+    let length = Stamp::at(path)?.length;
+    let mut file = File::open(path).ok()?;
+    file.seek(SeekFrom::Start(length.saturating_sub(MAX_BUILD_LOG_BYTES))).ok()?;
+    let mut log = hvigor::Log::default();
+    for line in BufReader::new(DecodeReaderBytes::new(file.take(MAX_BUILD_LOG_BYTES))).split(b'\n') {
+        log.read_line(&String::from_utf8_lossy(&line.ok()?));
+    }
+    log.finish()
+}

@@ -1,0 +1,127 @@
+//! One plugin instance or API runtime: its options, its log, and the notifications that JavaScript collects.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use indexmap::IndexMap;
+
+use super::lock;
+use metrics_core::fact::Settings;
+use metrics_core::snapshot::MetricsOutput;
+use metrics_store::config::{Config, Environment};
+use metrics_store::plugin_log::PluginLog;
+
+/// Bounds the memory of what has been said, and with it the plugin log.
+const MAX_WARNINGS: usize = 1000;
+
+type Signal = Box<dyn Fn() + Send>;
+
+pub struct Instance {
+    pub config: Config,
+    pub environment: Environment,
+    pub settings: Settings,
+    log: PluginLog,
+    wants_snapshots: bool,
+    is_open: AtomicBool,
+    said: Mutex<HashSet<String>>,
+    notifications: Mutex<Notifications>,
+    signal: Mutex<Option<Signal>>,
+}
+
+#[derive(Default)]
+pub struct Notifications {
+    /// For the host's log.
+    pub notices: Vec<String>,
+    /// The newest written snapshot of each session.
+    pub snapshots: IndexMap<String, Arc<MetricsOutput>>,
+}
+
+impl Instance {
+    pub fn new(
+        config: Config,
+        environment: Environment,
+        directory: Option<String>,
+        host_version: Option<String>,
+    ) -> Self {
+        let host = host_version.as_deref().unwrap_or("unnamed");
+        let (version, place) = (metrics_core::VERSION, directory.as_deref().unwrap_or("none"));
+        let introduction = format!(
+            "plugin={version} host={host} pid={} config={} directory={place}",
+            std::process::id(),
+            config.source
+        );
+        Self {
+            log: PluginLog { folder: config.log_folder.clone(), introduction },
+            settings: Settings { host_version, directory, ..config.settings() },
+            config,
+            environment,
+            wants_snapshots: false,
+            is_open: AtomicBool::new(true),
+            said: Mutex::default(),
+            notifications: Mutex::default(),
+            signal: Mutex::default(),
+        }
+    }
+
+    /// `signal` is called, on any thread, when there are notifications. Snapshots are part of it only on request.
+    pub fn with_signal(self, signal: Signal, wants_snapshots: bool) -> Self {
+        Self { signal: Mutex::new(Some(signal)), wants_snapshots, ..self }
+    }
+
+    pub fn take_notifications(&self) -> Notifications {
+        std::mem::take(&mut lock(&self.notifications))
+    }
+
+    /// Its late events are still recorded, but nothing waits or retries for its sake.
+    pub fn close(&self) {
+        self.is_open.store(false, Ordering::Relaxed);
+        lock(&self.signal).take();
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.is_open.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn introduce(&self) {
+        if let Err(error) = self.log.start() {
+            self.alert("log", &format!("cannot write the plugin log in {}: {error}", self.log.folder.display()));
+        }
+        for warning in &self.config.warnings {
+            self.alert(warning, warning);
+        }
+    }
+
+    /// Writes to the plugin log, once per `topic`. Returns whether this was the first time.
+    pub(super) fn warn(&self, topic: &str, message: &str) -> bool {
+        let mut said = lock(&self.said);
+        let is_new = said.len() < MAX_WARNINGS && said.insert(topic.into());
+        drop(said);
+        if is_new {
+            let _ = self.log.warn(message);
+        }
+        is_new
+    }
+
+    /// Warns of something that stops or limits recording, which the host's log is told too.
+    pub(super) fn alert(&self, topic: &str, message: &str) {
+        if self.warn(topic, message) {
+            self.post(|notifications| notifications.notices.push(message.into()));
+        }
+    }
+
+    pub(super) fn deliver(&self, snapshot: Arc<MetricsOutput>) {
+        if self.wants_snapshots {
+            self.post(|notifications| {
+                drop(notifications.snapshots.insert(snapshot.header.session_id.clone(), snapshot));
+            });
+        }
+    }
+
+    fn post(&self, add: impl FnOnce(&mut Notifications)) {
+        if let Some(signal) = &*lock(&self.signal) {
+            add(&mut lock(&self.notifications));
+            signal();
+        }
+    }
+}

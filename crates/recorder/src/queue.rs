@@ -1,0 +1,139 @@
+//! The queue between the host's thread and the worker, bounded in bytes.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use super::message::Message;
+use super::{Instance, lock};
+use metrics_core::source::opencode::{Priority, session_in};
+
+pub const CAPACITY: usize = 64 << 20;
+/// Waking a thread costs the host as much as the rest of a send, so a busy worker looks for itself this often.
+pub const TICK: Duration = Duration::from_millis(25);
+/// The most that the worker takes at once, and the backlog at which it is woken before its tick.
+const BATCH_BYTES: usize = 512 << 10;
+/// What a queued event takes beside its text.
+const OVERHEAD: usize = 64;
+const MAX_SESSIONS_WITH_DROPS: usize = 1024;
+
+pub struct Queue {
+    capacity: usize,
+    inner: Mutex<Inner>,
+    wake: Condvar,
+}
+
+#[derive(Default)]
+struct Inner {
+    messages: VecDeque<Message>,
+    bytes: usize,
+    dropped: IndexMap<String, (Arc<Instance>, u64)>,
+    attendance: Attendance,
+    is_urgent: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Attendance {
+    #[default]
+    NoWorker,
+    /// It will look within a tick.
+    Ticking,
+    Asleep,
+}
+
+pub struct Batch {
+    pub messages: Vec<Message>,
+    pub has_backlog: bool,
+}
+
+impl Queue {
+    pub fn new(capacity: usize) -> Self {
+        Self { capacity, inner: Mutex::default(), wake: Condvar::new() }
+    }
+
+    /// Returns whether the caller must start a worker.
+    pub fn push(&self, message: Message) -> bool {
+        let mut inner = lock(&self.inner);
+        let mut is_urgent = true;
+        if let Message::Event { instance, wire, .. } = &message {
+            let bytes = inner.bytes + wire.bytes() + OVERHEAD;
+            if bytes > self.limit(Priority::Text) && bytes > self.limit(Priority::of(&wire.json)) {
+                let session = session_in(&wire.json)
+                    .filter(|id| inner.dropped.len() < MAX_SESSIONS_WITH_DROPS || inner.dropped.contains_key(*id));
+                inner.dropped.entry(session.unwrap_or("").into()).or_insert_with(|| (instance.clone(), 0)).1 += 1;
+                return false;
+            }
+            (inner.bytes, is_urgent) = (bytes, bytes > BATCH_BYTES || inner.attendance == Attendance::Asleep);
+        } else {
+            // A flush must cover the count of what was dropped before it.
+            inner.report_drops();
+        }
+        inner.messages.push_back(message);
+        let needs_worker = std::mem::replace(&mut inner.attendance, Attendance::Ticking) == Attendance::NoWorker;
+        let needs_waking = is_urgent && !std::mem::replace(&mut inner.is_urgent, true);
+        drop(inner);
+        if needs_waking {
+            self.wake.notify_one();
+        }
+        needs_worker
+    }
+
+    /// Waits up to `patience` unless something is pressing, then takes what is there.
+    pub fn take(&self, patience: Duration) -> Batch {
+        let mut inner = lock(&self.inner);
+        let patience = if inner.messages.is_empty() { patience } else { patience.min(TICK) };
+        inner.attendance = if patience > TICK { Attendance::Asleep } else { Attendance::Ticking };
+        inner = self
+            .wake
+            .wait_timeout_while(inner, patience, |inner| !inner.is_urgent)
+            .unwrap_or_else(PoisonError::into_inner)
+            .0;
+        inner.attendance = Attendance::Ticking;
+        inner.report_drops();
+        let (mut messages, mut taken) = (Vec::new(), 0);
+        while taken < BATCH_BYTES
+            && let Some(message) = inner.messages.pop_front()
+        {
+            if let Message::Event { wire, .. } = &message {
+                taken += wire.bytes() + OVERHEAD;
+            }
+            messages.push(message);
+        }
+        inner.bytes -= taken;
+        inner.is_urgent = !inner.messages.is_empty();
+        Batch { messages, has_backlog: inner.is_urgent }
+    }
+
+    /// Lets the worker go, unless something has come meanwhile.
+    pub fn try_leave(&self) -> bool {
+        let mut inner = lock(&self.inner);
+        let is_empty = inner.messages.is_empty() && inner.dropped.is_empty();
+        if is_empty {
+            *inner = Inner::default();
+        }
+        is_empty
+    }
+
+    pub fn mark_unattended(&self) {
+        lock(&self.inner).attendance = Attendance::NoWorker;
+    }
+
+    /// Text stops being accepted first, which leaves room for what the totals need.
+    fn limit(&self, priority: Priority) -> usize {
+        match priority {
+            Priority::Text => self.capacity / 4 * 3,
+            Priority::Ordinary => self.capacity / 8 * 7,
+            Priority::Usage => self.capacity,
+        }
+    }
+}
+
+impl Inner {
+    fn report_drops(&mut self) {
+        let reports =
+            self.dropped.drain(..).map(|(session, (instance, count))| Message::Dropped { instance, session, count });
+        self.messages.extend(reports);
+    }
+}

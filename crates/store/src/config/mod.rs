@@ -1,0 +1,106 @@
+//! Options, the three places they come from, and the default folders.
+
+mod folders;
+mod options;
+mod registration;
+mod sources;
+
+use std::path::{Path, PathBuf};
+
+use globset::GlobSet;
+use serde_json::Value;
+
+pub use folders::{Environment, worktree_of};
+pub use registration::{PACKAGE, Registration};
+
+use crate::Folders;
+use metrics_core::fact::{Detail, Settings};
+use metrics_core::snapshot::Millis;
+
+pub struct Config {
+    pub enabled: bool,
+    /// `None` allows every agent.
+    pub agents: Option<GlobSet>,
+    pub agent_patterns: Vec<String>,
+    pub detail: Detail,
+    /// `None` is the default, which a large snapshot may stretch.
+    pub checkpoint_interval_ms: Option<u64>,
+    pub sync_to_workspace: bool,
+    pub folders: Folders,
+    pub log_folder: PathBuf,
+    pub hang_threshold_ms: Millis,
+    pub batch: Option<String>,
+    pub job: Option<String>,
+    /// `None` when other agents are not followed.
+    pub external_agents: Option<ExternalAgents>,
+    /// Where the options came from, for people to read.
+    pub source: String,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct ExternalAgents {
+    pub tools: Vec<String>,
+    pub roots: Vec<PathBuf>,
+}
+
+impl Config {
+    /// The configuration of a plugin instance in `directory`. It never fails: what is wrong becomes a warning.
+    pub fn find(directory: &Path, worktree: Option<&Path>, inline: &Value, environment: &Environment) -> Self {
+        let found = sources::find(directory, worktree, inline, environment);
+        match found.options {
+            Ok(options) => Self::read(&options, found.name, &found.project, environment),
+            Err(cause) => {
+                // The file may have asked for privacy.
+                let warnings =
+                    vec![format!("{}: {cause}; recording figures only, with no event log or text", found.name)];
+                Self {
+                    detail: Detail::Figures,
+                    warnings,
+                    ..Self::read(&Value::Null, found.name, &found.project, environment)
+                }
+            }
+        }
+    }
+
+    /// Reads one source's options. A relative path starts at `project`.
+    pub fn read(options: &Value, source: String, project: &Path, environment: &Environment) -> Self {
+        let base = environment.base_folder();
+        let mut config = Self {
+            enabled: true,
+            agents: None,
+            agent_patterns: Vec::new(),
+            detail: Detail::Full,
+            checkpoint_interval_ms: None,
+            sync_to_workspace: false,
+            folders: Folders::around(&base.join("metrics")),
+            log_folder: folders::log_folder(&base),
+            hang_threshold_ms: Settings::default().hang_threshold_ms,
+            batch: None,
+            job: None,
+            external_agents: Some(ExternalAgents::default()),
+            source,
+            warnings: Vec::new(),
+        };
+        options::apply(&mut config, options, project, environment);
+        config.batch = environment.text("OPENCODE_METRICS_BATCH").or(config.batch.take());
+        config.job = environment.text("OPENCODE_METRICS_JOB").or(config.job.take());
+        config
+    }
+
+    pub fn logs_events(&self) -> bool {
+        self.detail == Detail::Full
+    }
+
+    pub fn settings(&self) -> Settings {
+        Settings {
+            batch: self.batch.clone(),
+            job: self.job.clone(),
+            hang_threshold_ms: self.hang_threshold_ms,
+            detail: self.detail,
+            external_tools: self.external_agents.as_ref().map(|agents| agents.tools.clone()),
+            config_warnings: self.warnings.clone(),
+            ..Settings::default()
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Reads the options one by one, so that a bad value or an unknown key costs only itself.
+
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde_json::{Map, Value};
+
+use super::{Config, Environment, ExternalAgents, folders};
+use metrics_core::fact::Detail;
+
+type Problem = &'static str;
+
+pub fn apply(config: &mut Config, options: &Value, project: &Path, environment: &Environment) {
+    let mut reader = Reader { config, project, environment };
+    match options {
+        Value::Object(members) => reader.read_members("", members),
+        Value::Null => {}
+        _ => reader.warn("options", "expected an object"),
+    }
+}
+
+struct Reader<'a> {
+    config: &'a mut Config,
+    project: &'a Path,
+    environment: &'a Environment,
+}
+
+impl Reader<'_> {
+    fn read_members(&mut self, prefix: &str, members: &Map<String, Value>) {
+        for (key, value) in members {
+            let key = format!("{prefix}{key}");
+            if let Err(problem) = self.read_option(&key, value) {
+                self.warn(&key, problem);
+            }
+        }
+    }
+
+    fn warn(&mut self, key: &str, problem: Problem) {
+        self.config.warnings.push(format!("{}: {key}: {problem}", self.config.source));
+    }
+
+    fn read_option(&mut self, key: &str, value: &Value) -> Result<(), Problem> {
+        match key {
+            "$schema" => {}
+            "enabled" => self.config.enabled = flag(value)?,
+            "agents" => {
+                self.config.agent_patterns = self.texts(key, value)?;
+                self.config.agents = allow_list(&self.config.agent_patterns);
+            }
+            "eventLogging" => self.config.detail = if flag(value)? { Detail::Full } else { Detail::NoStepText },
+            "checkpointFlushIntervalMs" => self.config.checkpoint_interval_ms = Some(milliseconds(value)?),
+            "syncSnapshotToWorkspace" => self.config.sync_to_workspace = flag(value)?,
+            "hangThresholdMs" => self.config.hang_threshold_ms = milliseconds(value)? as i64,
+            "batch" | "job" if value.is_null() => {}
+            "batch" => self.config.batch = Some(text(value)?.into()),
+            "job" => self.config.job = Some(text(value)?.into()),
+            "dirs" => self.read_members("dirs.", value.as_object().ok_or("expected an object")?),
+            "dirs.metricsDir" => self.config.folders.metrics = self.path(text(value)?),
+            "dirs.eventsDir" => self.config.folders.events = self.path(text(value)?),
+            "dirs.logFile" => {
+                self.config.log_folder =
+                    folders::log_folder(self.path(text(value)?).parent().ok_or("expected a file's path")?);
+            }
+            "externalAgents" => match value {
+                Value::Bool(is_on) => self.config.external_agents = is_on.then(ExternalAgents::default),
+                Value::Object(members) => self.read_members("externalAgents.", members),
+                _ => return Err("expected false, or an object with tools and roots"),
+            },
+            "externalAgents.tools" => {
+                self.config.external_agents.get_or_insert_default().tools = self.texts(key, value)?;
+            }
+            "externalAgents.roots" => {
+                let roots = self.texts(key, value)?.iter().map(|root| self.path(root)).collect();
+                self.config.external_agents.get_or_insert_default().roots = roots;
+            }
+            _ => return Err("unknown option"),
+        }
+        Ok(())
+    }
+
+    fn texts(&mut self, key: &str, value: &Value) -> Result<Vec<String>, Problem> {
+        let mut texts = Vec::new();
+        for (index, item) in value.as_array().ok_or("expected a list of strings")?.iter().enumerate() {
+            match text(item) {
+                Ok(text) => texts.push(text.into()),
+                Err(problem) => self.warn(&format!("{key}[{index}]"), problem),
+            }
+        }
+        Ok(texts)
+    }
+
+    fn path(&self, text: &str) -> PathBuf {
+        self.environment.resolve(text, self.project)
+    }
+}
+
+fn flag(value: &Value) -> Result<bool, Problem> {
+    value.as_bool().ok_or("expected true or false")
+}
+
+fn milliseconds(value: &Value) -> Result<u64, Problem> {
+    value
+        .as_f64()
+        .filter(|number| (0.0..1e12).contains(number))
+        .map(|number| number as u64)
+        .ok_or("expected milliseconds, 0 or more")
+}
+
+fn text(value: &Value) -> Result<&str, Problem> {
+    match value.as_str() {
+        // In "C:\temp\new", JSON reads \t and \n as a tab and a line break.
+        Some(text) if text.contains(char::is_control) => {
+            Err("contains a control character; write each backslash twice, or use /")
+        }
+        Some(text) if !text.is_empty() => Ok(text),
+        _ => Err("expected a string that is not empty"),
+    }
+}
+
+/// Only `*` is special, and it matches any characters.
+fn allow_list(patterns: &[String]) -> Option<GlobSet> {
+    let mut set = GlobSetBuilder::new();
+    for pattern in patterns {
+        let mut glob = pattern.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
+        while glob.contains("**") {
+            glob = glob.replace("**", "*");
+        }
+        set.add(GlobBuilder::new(&glob).literal_separator(false).backslash_escape(false).build().ok()?);
+    }
+    set.build().ok().filter(|set| !set.is_empty())
+}

@@ -1,0 +1,29 @@
+//! Everything on disk: configuration, snapshots, event logs, locks, other agents' files and the code being counted.
+
+pub mod checkpoint;
+pub mod config;
+pub mod external;
+pub mod files;
+mod folders;
+pub mod head;
+pub mod journal;
+mod layout;
+pub mod lock;
+pub mod plugin_log;
+pub mod runs;
+pub mod snapshot_file;
+pub mod workspace;
+
+use folders::work_folder;
+pub use folders::{Folders, is_safe_name};
+use metrics_core::snapshot::Millis;
+
+pub fn now() -> Millis {
+    chrono::Utc::now().timestamp_millis()
+}
+
+/// Sixteen hex digits that no other process will choose.
+pub fn unique_id() -> String {
+    use std::hash::BuildHasher;
+    format!("{:016x}", std::hash::RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now())))
+}

@@ -1,0 +1,63 @@
+//! How a session stands as it is read: its status, with running told apart from stuck and dead.
+
+use serde::Serialize;
+
+use metrics_core::snapshot::{Activity, MetricsOutput, Millis, Status, WaitKind};
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Running,
+    Stuck,
+    Dead,
+    Completed,
+    Failed,
+    Aborted,
+}
+
+impl State {
+    pub const ALL: [Self; 6] = [Self::Running, Self::Stuck, Self::Dead, Self::Completed, Self::Failed, Self::Aborted];
+
+    pub fn of(snapshot: &MetricsOutput, was_abandoned: bool, now: Millis) -> Self {
+        let is_overdue = |activity: &Activity| now - activity.since > snapshot.header.hang_threshold_ms;
+        match snapshot.status {
+            Status::Running if Self::bottleneck(&snapshot.activity).is_some_and(is_overdue) => Self::Stuck,
+            Status::Aborted | Status::Completed | Status::Failed if was_abandoned => Self::Dead,
+            status => Self::at_rest(status),
+        }
+    }
+
+    pub fn at_rest(status: Status) -> Self {
+        match status {
+            Status::Running => Self::Running,
+            Status::Completed => Self::Completed,
+            Status::Aborted => Self::Aborted,
+            Status::Failed | Status::Unrecognized => Self::Failed,
+        }
+    }
+
+    /// The oldest activity. Waiting for a subagent counts only where none is heard of, since that one may be fine.
+    pub fn bottleneck(activities: &[Activity]) -> Option<&Activity> {
+        activities.iter().min_by_key(|activity| (activity.state == WaitKind::Subagent, activity.since))
+    }
+
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Running | Self::Stuck)
+    }
+
+    /// Stuck is a kind of running, and dead a kind of aborted.
+    pub fn is_a(self, wanted: Self) -> bool {
+        self == wanted || matches!((self, wanted), (Self::Stuck, Self::Running) | (Self::Dead, Self::Aborted))
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Stuck => "stuck",
+            Self::Dead => "dead",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Aborted => "aborted",
+        }
+    }
+}
