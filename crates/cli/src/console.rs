@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::view::{self, Section, text};
-use super::{Error, Result};
+use crate::error::{Error, Result};
+use crate::language::Language;
+use crate::view::{self, Section, text};
 use metrics_store::config::Environment;
 use metrics_store::head::Head;
 use metrics_store::journal::is_event_log;
@@ -22,6 +23,7 @@ pub struct Console {
     /// `None` when nothing needs to fit.
     width: Option<usize>,
     has_colour: bool,
+    pub language: Language,
 }
 
 /// A stream that waits for a slow reader: a pipe may have been made non-blocking by whoever shares it.
@@ -40,18 +42,24 @@ pub struct Progress {
 }
 
 impl Console {
-    pub fn new(environment: &Environment) -> Self {
+    pub fn new(environment: &Environment, language: Option<Language>) -> Self {
         let is_terminal = io::stdout().is_terminal();
         let measured = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
         let is_plain = environment.text("NO_COLOR").is_some() || environment.text("TERM").as_deref() == Some("dumb");
         Self {
             width: environment.text("COLUMNS").and_then(|columns| columns.parse().ok()).or_else(measured),
             has_colour: is_terminal && !is_plain,
+            language: language.or_else(|| is_terminal.then(|| Language::of_locale(environment))).unwrap_or_default(),
         }
     }
 
     pub fn has_width(&self) -> bool {
         self.width.is_some()
+    }
+
+    /// Shows the sections that `compose` makes, with its words in the reader's language.
+    pub fn present(&self, compose: impl FnOnce() -> Vec<Section>) -> Result<()> {
+        self.show(&self.language.speak(compose))
     }
 
     pub fn show(&self, sections: &[Section]) -> Result<()> {

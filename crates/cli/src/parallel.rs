@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use super::console::Progress;
+use crate::console::Progress;
 
 /// Each thread holds a whole snapshot.
 const MAX_THREADS: usize = 8;

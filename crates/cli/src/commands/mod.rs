@@ -15,7 +15,29 @@ mod show;
 
 use clap::CommandFactory;
 
-use super::{Arguments, Context, Ending, Result, SUCCESS, console};
+use crate::console;
+use crate::context::{CommonFlags, Context};
+use crate::ending::{Ending, SUCCESS};
+use crate::error::Result;
+
+const EXAMPLES: &str = "\
+Examples:
+  opencode-metrics list --since 12h             tonight's runs, and which are stuck
+  opencode-metrics show --detailed              the latest run
+  opencode-metrics diff --batch monday tuesday  two nights, job by job
+  opencode-metrics report ses_4f2a -o run.html  a page to hand over
+
+A session is named by its id, a unique prefix, `latest` (the default) or a snapshot's path.";
+
+/// What opencode sessions cost, where their time went and what failed
+#[derive(clap::Parser)]
+#[command(name = "opencode-metrics", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: CommonFlags,
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {

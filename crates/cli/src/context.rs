@@ -1,0 +1,67 @@
+//! What every command works with: the configuration, the folders and the console.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::console::Console;
+use crate::language::Language;
+use metrics_store::Folders;
+use metrics_store::config::{Config, Environment, Registration};
+
+pub struct Context<'a> {
+    /// Its folders are the first that the user named.
+    pub config: Config,
+    /// The folders of each further `--metrics-dir`.
+    pub more_folders: Vec<Folders>,
+    pub registration: Option<Registration>,
+    pub environment: Environment,
+    pub directory: PathBuf,
+    pub launcher: &'a Launcher<'a>,
+    pub console: Console,
+}
+
+/// The flags that every command takes.
+#[derive(clap::Args)]
+pub struct CommonFlags {
+    /// The folder of snapshots; repeat it to read several [default: as the plugin is configured]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Folders")]
+    metrics_dir: Vec<PathBuf>,
+    /// The folder of event logs [default: as configured, or `events` beside --metrics-dir]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Folders")]
+    events_dir: Option<PathBuf>,
+    /// The language of tables [default: the locale's on a terminal, else en]
+    #[arg(long, global = true, ignore_case = true, hide_possible_values = true, value_name = "en|zh")]
+    #[arg(help_heading = "Language")]
+    lang: Option<Language>,
+}
+
+/// What the JavaScript that loaded us provides.
+pub struct Launcher<'a> {
+    pub addon: &'a str,
+    /// Keeps the runtime from exiting on a signal.
+    pub hold_signals: &'a dyn Fn(),
+}
+
+impl<'a> Context<'a> {
+    pub fn new(flags: &CommonFlags, launcher: &'a Launcher) -> Self {
+        let (environment, directory) = (Environment::of_process(), std::env::current_dir().unwrap_or_default());
+        let registration = Registration::find(&directory, &environment);
+        let inline = registration.as_ref().map_or(&Value::Null, |entry| &entry.options);
+        let mut config = Config::find(&directory, None, inline, &environment);
+        let resolve = |folder: &PathBuf| environment.resolve(&folder.to_string_lossy(), &directory);
+        let configured = config.folders.clone();
+        // The configured logs belong to the configured snapshots alone.
+        let mut named = (flags.metrics_dir.iter().map(resolve))
+            .map(|metrics| if metrics == configured.metrics { configured.clone() } else { Folders::around(&metrics) });
+        config.folders = named.next().unwrap_or(config.folders);
+        config.folders.events = flags.events_dir.as_ref().map_or(config.folders.events, resolve);
+        let (more_folders, console) = (named.collect(), Console::new(&environment, flags.lang));
+        Self { config, more_folders, registration, environment, directory, launcher, console }
+    }
+
+    /// Every pair of folders to read runs from.
+    pub fn all_folders(&self) -> impl Iterator<Item = &Folders> {
+        std::iter::once(&self.config.folders).chain(&self.more_folders)
+    }
+}
