@@ -12,6 +12,10 @@ export type WaitKind = 'permission' | 'question' | 'retry' | 'subagent' | 'tool'
 export type BuildResult = 'success' | 'failed' | 'unknown'
 export type StepKind = 'agent' | 'compaction'
 export type ToolStatus = 'running' | 'completed' | 'error' | 'aborted'
+/**
+ * Why earlier messages changed. `edit` is what remains: a plugin's or the host's own doing.
+ */
+export type RewriteKind = 'compaction' | 'pruning' | 'revert' | 'edit'
 export type Decision = 'once' | 'always' | 'reject' | 'pending' | 'unanswered'
 export type QuestionOutcome = 'replied' | 'rejected' | 'pending' | 'unanswered'
 export type FailureKind = 'tool-error' | 'droid2hmos-failed' | 'step-aborted' | 'step-error'
@@ -82,6 +86,7 @@ export interface MetricsOutput {
    */
   harness: HarnessRun | null
   diagnostics: Diagnostics
+  requests: Requests
   /**
    * Private: what the recorder needs to go on from this file.
    */
@@ -280,6 +285,11 @@ export interface Round {
   cacheHitRatio: number | null
   status: Status
   reverted: boolean
+  /**
+   * Of the whole prompt, also when text is not kept.
+   */
+  promptDigest: string | null
+  promptBytes: number | null
 }
 /**
  * One model request with the tools it called; retries are merged.
@@ -315,6 +325,14 @@ export interface Step {
   text: string
   reasoning: string
   tools: ToolCall[]
+  /**
+   * Null unless a plugin saw the request.
+   */
+  request: Request | null
+  /**
+   * The part of `tokens.cacheWrite` that was written for an hour, at its higher rate.
+   */
+  cacheWrite1h: number | null
 }
 export interface Attempt {
   /**
@@ -347,6 +365,56 @@ export interface ToolCall {
   exitCode: number | null
   error: string | null
   subagentId: string | null
+  /**
+   * Of the whole input, as compact JSON with sorted keys.
+   */
+  inputDigest: string | null
+  inputBytes: number | null
+  /**
+   * Of the whole output, or of the whole error.
+   */
+  resultDigest: string | null
+  resultBytes: number | null
+  /**
+   * When the host cleared the result from the context.
+   */
+  prunedAt: number | null
+}
+/**
+ * One step's request.
+ */
+export interface Request {
+  /**
+   * A place in `requests.setups`.
+   */
+  setup: number
+  /**
+   * How many messages it held, as the host counts them.
+   */
+  messages: number | null
+  /**
+   * Their length in characters.
+   */
+  length: number | null
+  /**
+   * Set when the messages of the session's previous request were not the start of this one's.
+   */
+  rewrite: Rewrite | null
+}
+/**
+ * Lengths are in characters.
+ */
+export interface Rewrite {
+  kind: RewriteKind
+  /**
+   * The messages before the first one that changed.
+   */
+  keptMessages: number
+  keptLength: number
+  /**
+   * By how much the earlier messages shrank; 0 when they did not.
+   */
+  removedLength: number
 }
 /**
  * Usage and tools are the subagent's own; `treeUsage` and `treeTools` add its descendants.
@@ -549,4 +617,92 @@ export interface Diagnostics {
     [k: string]: number
   }
   warnings: string[]
+}
+/**
+ * What the tree's requests had in common, each distinct thing once. Numbers that point into a list are from 0.
+ */
+export interface Requests {
+  setups: Setup[]
+  systemPrompts: SystemPrompt[]
+  /**
+   * The lines that the system prompts are made of, each with its line break.
+   */
+  lines: string[]
+  /**
+   * Each a list of places in `tools`, in the order offered.
+   */
+  toolsets: number[][]
+  tools: OfferedTool[]
+}
+/**
+ * Everything in a request but its messages.
+ */
+export interface Setup {
+  /**
+   * As "provider/model".
+   */
+  model: string | null
+  /**
+   * The model's variant, else its reasoning effort.
+   */
+  variant: string | null
+  /**
+   * The host's rates at the time; null when it had none above 0.
+   */
+  rates: Rates | null
+  /**
+   * Set when the model itself is free and `rates` are those of the same model at this "provider/model".
+   */
+  ratesFrom: string | null
+  /**
+   * In tokens.
+   */
+  contextLimit: number | null
+  /**
+   * A place in `systemPrompts`.
+   */
+  systemPrompt: number | null
+  /**
+   * A place in `toolsets`.
+   */
+  toolset: number | null
+}
+/**
+ * USD per million tokens.
+ */
+export interface Rates {
+  input: number
+  output: number
+  cacheRead: number | null
+  cacheWrite: number | null
+  /**
+   * Lowest first. The last one that a prompt exceeds prices the whole request.
+   */
+  tiers: RateTier[]
+}
+export interface RateTier {
+  /**
+   * In prompt tokens.
+   */
+  above: number
+  input: number
+  output: number
+  cacheRead: number | null
+  cacheWrite: number | null
+}
+export interface SystemPrompt {
+  digest: string
+  bytes: number
+  /**
+   * Its text, as stretches of `lines`: the first line and how many. Empty when text is not kept.
+   */
+  stretches: [number, number][]
+}
+export interface OfferedTool {
+  name: string
+  /**
+   * Of its description and the schema of its input; null where the host tells only the name.
+   */
+  digest: string | null
+  bytes: number | null
 }

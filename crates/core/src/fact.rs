@@ -99,6 +99,8 @@ pub enum StepChange {
         key: String,
         usage: Usage,
     },
+    /// How many of its cache writes last an hour. Replaces any earlier count.
+    CachedForAnHour(u64),
     /// A tentative end gives way to a later one.
     Ended {
         outcome: Outcome,
@@ -137,6 +139,8 @@ pub enum ToolChange {
     BackgroundEnded(ToolResult),
     /// What the host's file of the whole output says, where the event held only a cut.
     BuildLogRead(BuildReport),
+    /// The host cleared the result from the context.
+    Pruned,
 }
 
 /// What a call is for, whatever the host calls the tool.

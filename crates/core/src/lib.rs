@@ -2,6 +2,7 @@
 
 pub mod analysis;
 pub mod command;
+pub mod digest;
 pub mod fact;
 pub mod ledger;
 pub mod snapshot;

@@ -29,6 +29,7 @@ impl Sharing {
             if !self.with_text {
                 remove_text(&mut snapshot);
             }
+            Arc::make_mut(&mut snapshot.requests).change_text(|prompt| secrets::mask(&text::inert(prompt)));
             // Every string is cleaned, so that a field added later can't be forgotten. Colours could hide a secret's start.
             let cleaned = serde_json::to_value(snapshot).and_then(|mut value| {
                 clean(&mut value, &|text| secrets::mask(&homes.shorten(&text::inert(text))));
@@ -55,6 +56,7 @@ fn remove_text(snapshot: &mut MetricsOutput) {
         builds,
         planning,
         harness,
+        requests,
         schema_version: _,
         status: _,
         totals: _,
@@ -71,6 +73,7 @@ fn remove_text(snapshot: &mut MetricsOutput) {
     } = snapshot;
     header.text_recorded = false;
     system_prompts.clear();
+    Arc::make_mut(requests).remove_text();
     for step in steps.iter_mut().chain(subagents.iter_mut().flat_map(|subagent| &mut subagent.steps)).map(Arc::make_mut)
     {
         (step.text, step.reasoning) = Default::default();

@@ -42,6 +42,8 @@ pub fn rounds(ledger: &Ledger, segments: &[Segment], now: Millis) -> (Vec<Round>
             cache_hit_ratio: usage.cache_hit_ratio(),
             status: if is_running { Status::Running } else { record.outcome.unwrap_or(Status::Completed) },
             reverted: record.reverted || staged_revert.is_some_and(|from| record.start >= from),
+            prompt_digest: record.digest.clone(),
+            prompt_bytes: record.bytes,
         };
         (round, waits)
     });

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::{Context, DiskRead, ExternalCall, Ledger, clip, is_default};
 use crate::command::intent::Intent;
 use crate::command::{build, droid2hmos};
+use crate::digest;
 use crate::fact::{BuildReport, Detail, Purpose, ToolChange, ToolResult};
 use crate::snapshot::{Build, Droid2HmosCall, Millis, Todo, ToolCall, ToolStatus};
 
@@ -63,7 +64,7 @@ impl CallTrace {
 
 /// Whether `change` comes after its call is over, and so is no sign of work.
 pub(super) fn is_afterthought(change: &ToolChange) -> bool {
-    matches!(change, ToolChange::BackgroundEnded(_) | ToolChange::BuildLogRead(_))
+    matches!(change, ToolChange::BackgroundEnded(_) | ToolChange::BuildLogRead(_) | ToolChange::Pruned)
 }
 
 /// A call's place in its session: the index of its step, and its own.
@@ -129,6 +130,9 @@ impl Ledger {
                 self.read_result(context, place, result);
             }
             ToolChange::BuildLogRead(report) => self.judge_build(context, place, Some(report)),
+            ToolChange::Pruned => {
+                record.parts().0.tools[index].pruned_at.get_or_insert(context.at);
+            }
             _ => {}
         }
     }
@@ -143,6 +147,7 @@ impl Ledger {
         let tool = self.call(context, place).0.tool.clone();
         let mut intent = Intent::of(&tool, command, self.settings.external_tools.as_deref());
         intent.command = intent.command.and_then(|command| self.keep(&command));
+        let (digest, bytes) = digest::of_json(&input);
         if self.settings.detail == Detail::Figures {
             input = Value::Null;
         }
@@ -156,6 +161,7 @@ impl Ledger {
         }
         let (call, trace) = self.call(context, place);
         (call.input, call.start_time) = (input, context.at);
+        (call.input_digest, call.input_bytes) = (Some(digest), Some(bytes));
         (trace.stage, trace.intent, trace.todos) = (Stage::Started, intent, todos);
         if let Some(call) = self.external_call(context, place) {
             self.disk_reads.push(DiskRead::WatchAgent(call));
@@ -168,6 +174,7 @@ impl Ledger {
         call.status = result.status;
         call.duration = (context.at - call.start_time).max(0);
         call.exit_code = result.exit_code;
+        (call.result_digest, call.result_bytes) = (Some(digest::of_text(&result.text)), Some(result.text.len() as u64));
         if result.status == ToolStatus::Error {
             call.error = Some(text);
         } else {

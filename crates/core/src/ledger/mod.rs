@@ -11,6 +11,7 @@ mod disk_read;
 mod notes;
 mod plan;
 mod recovery;
+mod requests;
 mod round;
 mod session;
 mod step;
@@ -64,6 +65,8 @@ pub struct Ledger {
     pub silences: Vec<Span>,
     #[serde(skip)]
     pub system_prompts: BTreeMap<String, Arc<String>>,
+    #[serde(skip)]
+    pub requests: requests::RequestBook,
     /// Disk work that the Facts so far call for. Whoever owns the ledger takes these.
     #[serde(skip)]
     pub disk_reads: Vec<DiskRead>,
@@ -101,6 +104,7 @@ impl Ledger {
             record.message = Arc::new(round.user_message);
         }
         self.system_prompts = snapshot.system_prompts;
+        self.requests = requests::RequestBook::restore(snapshot.requests);
         Some(self)
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Context, DiskRead, Ledger, is_default};
+use crate::digest;
 use crate::fact::{Detail, Prompt, Revert};
 use crate::snapshot::{Millis, Status};
 
@@ -28,6 +29,11 @@ pub struct RoundRecord {
     pub resumed: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub reverted: bool,
+    /// Of its parts with text. Each further part is digested together with the digest so far.
+    #[serde(skip_serializing_if = "is_default")]
+    pub digest: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub bytes: Option<u64>,
 }
 
 impl Ledger {
@@ -52,6 +58,10 @@ impl Ledger {
         record.model = record.model.take().or(prompt.model);
         let Some((part, text)) = prompt.part.filter(|(part, _)| !record.parts.contains(part)) else { return };
         record.parts.push(part);
+        if !text.is_empty() {
+            record.digest = Some(digest::of_text(&(record.digest.take().unwrap_or_default() + &text)));
+            record.bytes = Some(record.bytes.map_or(0, |bytes| bytes + 1) + text.len() as u64);
+        }
         let message = if is_taken { Arc::make_mut(&mut record.message) } else { &mut record.draft };
         if keeps_text && !text.is_empty() {
             if !message.is_empty() {

@@ -42,6 +42,7 @@ impl Ledger {
                 let (before, after) = record.set_usage(key, usage);
                 session.spent = session.spent.plus(after).minus(before);
             }
+            StepChange::CachedForAnHour(tokens) => record.parts().0.cache_write_1h = Some(tokens),
             StepChange::Ended { outcome, finish, tentative } => {
                 let is_stale = record
                     .step

@@ -37,6 +37,7 @@ macro_rules! records {
 
 mod audit;
 mod code;
+mod requests;
 mod usage;
 mod waits;
 mod work;
@@ -48,6 +49,7 @@ use serde_json::value::RawValue;
 
 pub use audit::*;
 pub use code::*;
+pub use requests::*;
 pub use usage::*;
 pub use waits::*;
 pub use work::*;
@@ -110,6 +112,8 @@ records! {
         /// Set for a session imported from a harness.
         pub harness: Option<HarnessRun>,
         pub diagnostics: Diagnostics,
+        #[serde(default)]
+        pub requests: Arc<Requests>,
         /// Private: what the recorder needs to go on from this file.
         #[schemars(with = "serde_json::Value")]
         pub state: Option<Box<RawValue>>,

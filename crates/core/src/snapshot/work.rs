@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Millis, Status, Usage};
+use super::{Millis, Request, Status, Usage};
 
 pub type ToolTable = BTreeMap<String, ToolStats>;
 
@@ -40,6 +40,11 @@ records! {
         pub cache_hit_ratio: Option<f64>,
         pub status: Status,
         pub reverted: bool,
+        /// Of the whole prompt, also when text is not kept.
+        #[serde(default)]
+        pub prompt_digest: Option<String>,
+        #[serde(default)]
+        pub prompt_bytes: Option<u64>,
     }
 
     /// One model request with the tools it called; retries are merged.
@@ -67,6 +72,12 @@ records! {
         pub text: String,
         pub reasoning: String,
         pub tools: Vec<ToolCall>,
+        /// Null unless a plugin saw the request.
+        #[serde(default)]
+        pub request: Option<Request>,
+        /// The part of `tokens.cacheWrite` that was written for an hour, at its higher rate.
+        #[serde(default)]
+        pub cache_write_1h: Option<u64>,
     }
 
     #[derive(Copy)]
@@ -94,6 +105,19 @@ records! {
         pub exit_code: Option<i64>,
         pub error: Option<String>,
         pub subagent_id: Option<String>,
+        /// Of the whole input, as compact JSON with sorted keys.
+        #[serde(default)]
+        pub input_digest: Option<String>,
+        #[serde(default)]
+        pub input_bytes: Option<u64>,
+        /// Of the whole output, or of the whole error.
+        #[serde(default)]
+        pub result_digest: Option<String>,
+        #[serde(default)]
+        pub result_bytes: Option<u64>,
+        /// When the host cleared the result from the context.
+        #[serde(default)]
+        pub pruned_at: Option<Millis>,
     }
 
     #[derive(Copy)]

@@ -1,0 +1,19 @@
+//! Short names for content, which tell equal from unequal after the content itself has been cut or dropped.
+//!
+//! Snapshots store them, so the recipe is fixed: the first 64 bits of SHA-256, as 16 hex digits.
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+pub fn of_text(text: &str) -> String {
+    let hash = Sha256::digest(text);
+    format!("{:016x}", hash[..8].iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+}
+
+/// The digest and the size in bytes of `value` as compact JSON with sorted keys.
+pub fn of_json(value: &Value) -> (String, u64) {
+    let mut sorted = value.clone();
+    sorted.sort_all_objects();
+    let json = sorted.to_string();
+    (of_text(&json), json.len() as u64)
+}
