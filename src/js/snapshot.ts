@@ -500,6 +500,30 @@ export interface Build {
   moduleMs: {
     [k: string]: number
   }
+  /**
+   * The first errors of a failed build, in the order printed. They are text: where none is kept, only their
+   * codes and rules are.
+   */
+  errors: BuildError[]
+}
+export interface BuildError {
+  /**
+   * Such as "10505001", "TS2322" or "E0308". Many errors have none.
+   */
+  code: string | null
+  /**
+   * Its first line; empty where no text is kept.
+   */
+  message: string
+  /**
+   * The lint or warning that it breaks, such as "arkts-no-any-unknown".
+   */
+  rule: string | null
+  /**
+   * As the tool printed it.
+   */
+  file: string | null
+  line: number | null
 }
 /**
  * Per build tool: from a first failure to the next success.

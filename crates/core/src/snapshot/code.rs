@@ -24,6 +24,23 @@ records! {
         pub error_codes: Counts,
         pub warning_count: Option<u64>,
         pub module_ms: Counts,
+        /// The first errors of a failed build, in the order printed. They are text: where none is kept, only their
+        /// codes and rules are.
+        #[serde(default)]
+        pub errors: Vec<BuildError>,
+    }
+
+    #[derive(PartialEq)]
+    pub struct BuildError {
+        /// Such as "10505001", "TS2322" or "E0308". Many errors have none.
+        pub code: Option<String>,
+        /// Its first line; empty where no text is kept.
+        pub message: String,
+        /// The lint or warning that it breaks, such as "arkts-no-any-unknown".
+        pub rule: Option<String>,
+        /// As the tool printed it.
+        pub file: Option<String>,
+        pub line: Option<u64>,
     }
 
     /// Per build tool: from a first failure to the next success.
@@ -82,5 +99,14 @@ records! {
         pub warning_count: u64,
         pub module_ms: Counts,
         pub fix_cycles: u64,
+    }
+}
+
+impl Build {
+    /// Leaves of its errors what tools define, and nothing of the project's.
+    pub fn remove_error_text(&mut self) {
+        for error in &mut self.errors {
+            (error.message, error.file, error.line) = Default::default();
+        }
     }
 }
