@@ -7,13 +7,14 @@ use crate::selection::{Filter, LATEST};
 use crate::values::{amount, time};
 use crate::view::{summary, units};
 use crate::{Context, Ending, Result, console};
+use metrics_core::analysis::gaps;
 use metrics_core::snapshot::{BuildResult, MetricsOutput, Millis};
 use metrics_store::runs::{Run, State};
 
 /// Exit 1 unless a run completed within its limits
 #[derive(clap::Args)]
 #[command(
-    after_help = "A figure that is unknown doesn't pass.\n\nExample:\n  opencode-metrics check --job notes-app --max-cost 5 --max-duration 2h --require-green-build"
+    after_help = "A figure that is unknown, or known to lack something, doesn't pass.\n\nExample:\n  opencode-metrics check --job notes-app --max-cost 5 --max-duration 2h --require-green-build"
 )]
 pub struct Check {
     /// An id, a unique prefix, `latest` or a snapshot's path
@@ -74,24 +75,27 @@ impl Check {
         if *state != State::Completed {
             breaches.push(plain("status", format!("the run is {}, not completed", state.as_str())));
         }
-        let mut compare = |check, limit: Option<f64>, actual: Option<f64>, show: fn(f64) -> String| {
-            let message = match (limit, actual) {
-                (Some(_), None) => "the figure is unknown".into(),
-                (Some(limit), Some(actual)) if actual > limit => {
-                    format!("{} is over the limit of {}", show(actual), show(limit))
+        // A figure with gaps is a lower bound: it can break a limit, but never keep one.
+        let mut compare = |check, limit: Option<f64>, actual: Option<f64>, gaps: &[String], show: fn(f64) -> String| {
+            let (actual, message) = match (limit, actual) {
+                (None, _) => return,
+                (Some(limit), Some(figure)) if figure > limit => {
+                    (actual, format!("{} is over the limit of {}", show(figure), show(limit)))
                 }
+                _ if !gaps.is_empty() => (None, format!("the figure is unknown: {}", gaps.join(", "))),
+                (_, None) => (None, "the figure is unknown".into()),
                 _ => return,
             };
             breaches.push(Breach { check, limit, actual, message });
         };
         let (millis, number) = (|time: Millis| time as f64, |count: u64| count as f64);
         let (show_time, show_count) = (|time| units::duration(time as Millis), |count| units::count(count as u64));
-        // A price of 0 for real tokens means that the host knows none.
-        compare("max-cost", self.max_cost, totals.usage.cost.filter(|_| totals.unpriced_steps == 0), units::cost);
-        compare("max-tokens", self.max_tokens, totals.usage.total_tokens().map(number), show_count);
-        compare("max-duration", self.max_duration.map(millis), Some(millis(snapshot.header.duration())), show_time);
-        compare("max-hang", self.max_hang.map(millis), snapshot.hang_ms.map(millis), show_time);
-        compare("max-failures", self.max_failures.map(number), Some(snapshot.failures.len() as f64), show_count);
+        let (tokens, duration) = (totals.usage.total_tokens().map(number), millis(snapshot.header.duration()));
+        compare("max-cost", self.max_cost, totals.usage.cost, &gaps::cost_gaps(snapshot), units::cost);
+        compare("max-tokens", self.max_tokens, tokens, &gaps::token_gaps(snapshot), show_count);
+        compare("max-duration", self.max_duration.map(millis), Some(duration), &[], show_time);
+        compare("max-hang", self.max_hang.map(millis), snapshot.hang_ms.map(millis), &[], show_time);
+        compare("max-failures", self.max_failures.map(number), Some(snapshot.failures.len() as f64), &[], show_count);
         breaches.extend(
             red_build(snapshot)
                 .filter(|_| self.require_green_build)

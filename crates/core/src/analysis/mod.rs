@@ -5,6 +5,7 @@ mod assemble;
 mod audit;
 mod failures;
 mod fix_cycles;
+pub mod gaps;
 mod header;
 mod rounds;
 pub mod timeline;
