@@ -18,14 +18,6 @@ export declare class Engine {
   takeMail(): Mail
 }
 
-/** How a command line ended, or what it leaves for JavaScript to do. */
-export interface CliResult {
-  exitCode: number
-  /** The server to record, and the options to record it with, as JSON. */
-  attachUrl?: string
-  attachOptions?: string
-}
-
 export interface EngineOptions {
   /** The user's options, as JSON. */
   options: string
@@ -45,7 +37,7 @@ export interface Mail {
 }
 
 /**
- * Runs `opencode-metrics`, which prints for itself. `addon` is the path that this library was loaded from, and
- * `holdSignals` must keep the runtime from exiting on a signal.
+ * Runs `opencode-metrics`, which prints for itself, and returns its exit code. `addon` is the path that this library
+ * was loaded from, and `holdSignals` must keep the runtime from exiting on a signal.
  */
-export declare function runCli(words: Array<string>, addon: string, holdSignals: () => void): CliResult
+export declare function runCli(words: Array<string>, addon: string, holdSignals: () => void): number

@@ -33,8 +33,7 @@ if (!flags.includes('--js')) {
 // One file per entry keeps the plugin's start short.
 await build({
   absWorkingDir: root,
-  entryPoints: ['plugin', 'api', 'cli', 'attach'].map((name) => `src/js/${name}.ts`),
-  external: ['./attach.js'],
+  entryPoints: ['plugin', 'api', 'cli'].map((name) => `src/js/${name}.ts`),
   outdir: dist,
   bundle: true,
   format: 'esm',

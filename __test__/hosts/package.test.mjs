@@ -59,7 +59,7 @@ before(async () => {
 after(() => server.close().closeAllConnections())
 
 test('the tarballs hold only what users need, and publint and attw are content', async () => {
-  const built = ['api.d.ts', 'api.js', 'attach.js', 'cli.js', 'plugin.d.ts', 'plugin.js', 'snapshot.d.ts'].map(
+  const built = ['api.d.ts', 'api.js', 'cli.js', 'plugin.d.ts', 'plugin.js', 'snapshot.d.ts'].map(
     (name) => `dist/${name}`,
   )
   const files = ['LICENSE', 'README.md', ...built, 'package.json', 'schema/snapshot.schema.json']

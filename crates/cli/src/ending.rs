@@ -1,14 +1,17 @@
 //! How a command ends.
 
-use serde_json::Value;
-
+#[derive(Clone, Copy)]
 pub enum Ending {
     Exit(i32),
-    /// The addon has no network code, so JavaScript takes over.
-    Attach {
-        url: String,
-        options: Value,
-    },
 }
 
 pub const SUCCESS: Ending = Ending::Exit(0);
+
+impl Ending {
+    /// Returns the exit code.
+    pub fn carry_out(self) -> i32 {
+        match self {
+            Self::Exit(code) => code,
+        }
+    }
+}

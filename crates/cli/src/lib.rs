@@ -17,21 +17,24 @@ use clap::Parser;
 use self::commands::Arguments;
 use self::context::Context;
 pub use self::context::Launcher;
-pub use self::ending::Ending;
-use self::ending::SUCCESS;
+use self::ending::{Ending, SUCCESS};
 use self::error::{Error, Result};
 
-pub fn run(words: Vec<String>, launcher: &Launcher) -> Ending {
+/// Runs a command line, and returns the exit code.
+pub fn run(words: Vec<String>, launcher: &Launcher) -> i32 {
     let arguments = match Arguments::try_parse_from(std::iter::once("opencode-metrics".into()).chain(words)) {
         Ok(arguments) => arguments,
         Err(error) => {
             let _ = error.print();
-            return Ending::Exit(error.exit_code());
+            return error.exit_code();
         }
     };
     let context = Context::new(&arguments.common, launcher);
-    arguments.command.run(&context).unwrap_or_else(|error| {
-        console::warn(&error);
-        Ending::Exit(2)
-    })
+    arguments.command.run(&context).map_or_else(
+        |error| {
+            console::warn(&error);
+            2
+        },
+        Ending::carry_out,
+    )
 }

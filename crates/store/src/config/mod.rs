@@ -17,6 +17,7 @@ use crate::Folders;
 use metrics_core::fact::{Detail, Settings};
 use metrics_core::snapshot::Millis;
 
+#[derive(Clone)]
 pub struct Config {
     pub enabled: bool,
     /// `None` allows every agent.

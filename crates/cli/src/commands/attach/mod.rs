@@ -1,0 +1,101 @@
+//! `attach`: records a running server from its event stream.
+
+mod deltas;
+mod gaps;
+mod recording;
+mod server;
+mod slim;
+mod stop;
+mod stream;
+mod trust;
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use self::recording::Recording;
+use self::server::Server;
+use self::stream::News;
+use crate::console;
+use crate::context::Context;
+use crate::ending::Ending;
+use crate::error::{Error, Result};
+use metrics_core::fact::Detail;
+
+const EXAMPLES: &str = "\
+The password comes from OPENCODE_PASSWORD or OPENCODE_SERVER_PASSWORD, as opencode's own does.
+
+Example:
+  opencode-metrics attach http://127.0.0.1:4096";
+
+const POLL: Duration = Duration::from_millis(100);
+/// Events that may wait, already stamped with their arrival, while a session is looked up.
+const BACKLOG: usize = 4096;
+
+/// Record a running `opencode serve` that has no plugin, until Ctrl-C
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Attach {
+    /// The URL that the server printed
+    url: String,
+}
+
+impl Attach {
+    pub fn run(&self, context: &Context) -> Result<Ending> {
+        let server = Server::new(&self.url, &context.environment)?;
+        let config = &context.config;
+        config.warnings.iter().for_each(|warning| console::warn(warning));
+        if !config.enabled || config.detail == Detail::Figures {
+            return Err(Error(format!("{} turns recording off or can't be read: mend it first", config.source)));
+        }
+        (context.launcher.hold_signals)();
+        stop::listen().map_err(|error| Error(format!("cannot listen for Ctrl-C: {error}")))?;
+
+        let mut recording = Recording::start(config.clone(), context.environment.clone());
+        let is_refused = self.follow(&server, &mut recording);
+        let is_saved = recording.finish();
+        if !is_saved {
+            console::warn(&"not everything could be written: `opencode-metrics doctor` shows the folders and the log");
+        }
+        Ok(Ending::Exit(if is_refused { 2 } else { i32::from(!is_saved) }))
+    }
+
+    /// Records until a signal comes or the server refuses, and returns whether it refused.
+    fn follow(&self, server: &Server, recording: &mut Recording) -> bool {
+        let (sender, news) = mpsc::sync_channel(BACKLOG);
+        let listener = server.clone();
+        std::thread::spawn(move || stream::listen(&listener, &sender));
+        let (mut generation, mut last_problem) = (None, String::new());
+        while !stop::is_asked() {
+            match news.recv_timeout(POLL) {
+                Ok(News::Connected(found)) => {
+                    console::warn(&format_args!("recording opencode {found} at {}; Ctrl-C ends it", self.url));
+                    (generation, last_problem) = (Some(found), String::new());
+                }
+                Ok(News::Event { data, at }) => recording.hear(data, at, &|id| server.session(generation?, id)),
+                Ok(News::Lost { problem, at }) => {
+                    if generation.take().is_some() {
+                        recording.note_gap(at);
+                    }
+                    if problem != last_problem {
+                        console::warn(&format_args!("{}: {problem}; will keep trying", self.url));
+                    }
+                    last_problem = problem;
+                }
+                Ok(News::Refused(cause)) => {
+                    console::warn(&format_args!("{}: {cause}", self.url));
+                    return true;
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return true,
+            }
+            recording.send_due_text();
+        }
+        // What has arrived is kept, without waiting for the server again.
+        for news in news.try_iter().take(BACKLOG) {
+            if let News::Event { data, at } = news {
+                recording.hear(data, at, &|_| None);
+            }
+        }
+        false
+    }
+}

@@ -1,0 +1,108 @@
+//! Hands the stream's events to a recorder, with what the plugin's hooks would have added to them.
+
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use serde_json::{Value, json};
+
+use super::deltas::Deltas;
+use super::gaps::{Gaps, MAX_SESSIONS};
+use super::slim::slim;
+use metrics_core::fact::RecorderChange;
+use metrics_core::snapshot::Millis;
+use metrics_core::source::opencode::{Event, Unreadable, Wire, recorder_event};
+use metrics_recorder::{DEADLINE, Instance, Recorder};
+use metrics_store::config::{Config, Environment};
+
+const MAX_DEPTH: usize = 32;
+const LOOKED_UP: [&str; 6] = ["title", "agent", "location", "fork", "tokens", "cost"];
+
+/// Asks the server for a session's record.
+type LookUp<'a> = &'a dyn Fn(&str) -> Option<Value>;
+
+pub struct Recording {
+    recorder: Recorder,
+    instance: Arc<Instance>,
+    introduced: IndexSet<String>,
+    deltas: Deltas,
+    gaps: Gaps,
+}
+
+impl Recording {
+    pub fn start(config: Config, environment: Environment) -> Self {
+        let (recorder, instance) = (Recorder::default(), Arc::new(Instance::new(config, environment, None, None)));
+        recorder.start(&instance);
+        Self { recorder, instance, introduced: IndexSet::new(), deltas: Deltas::default(), gaps: Gaps::default() }
+    }
+
+    pub fn hear(&mut self, data: String, at: Millis, look_up: LookUp) {
+        let mut message = match Event::parse(data) {
+            Ok(message) => message.value,
+            Err(Unreadable { session }) => {
+                let note = session.map(|session| recorder_event(&session, &RecorderChange::Malformed(1)));
+                return self.send_all(note.map(|note| (note, at)));
+            }
+        };
+        // 1.x wraps each event, and repeats its updates under the type `sync`.
+        let event = slim(message.get_mut("payload").map(Value::take).unwrap_or(message));
+        let Some(session) = event.session().filter(|_| event.kind() != "sync").map(str::to_owned) else { return };
+
+        self.introduce(&session, event.parent(), at, look_up, 0);
+        let notes = self.gaps.hear(&session, event.kind());
+        if let Some(event) = self.deltas.keep(&session, event, at) {
+            let text = self.deltas.take_of(&session);
+            self.send_all(text.into_iter().chain([(event, at)]));
+        }
+        self.send_all(notes.into_iter().map(|note| (note, at)));
+    }
+
+    pub fn send_due_text(&mut self) {
+        let text = self.deltas.take_due(metrics_store::now());
+        self.send_all(text);
+    }
+
+    pub fn note_gap(&mut self, at: Millis) {
+        let (text, notes) = (self.deltas.take_all(), self.gaps.open(at));
+        self.send_all(text.into_iter().chain(notes.into_iter().map(|note| (note, at))));
+    }
+
+    /// Returns whether everything reached the disk.
+    pub fn finish(mut self) -> bool {
+        let text = self.deltas.take_all();
+        self.send_all(text);
+        self.recorder.retire();
+        // No host is waiting, so a slow disk may have a second try.
+        (0..2).any(|_| self.recorder.flush(DEADLINE))
+    }
+
+    /// Before a session's first event, says what the server knows of it and its ancestors: above all the parent, and
+    /// the bill so far.
+    fn introduce(&mut self, session: &str, parent: Option<&str>, at: Millis, look_up: LookUp, depth: usize) {
+        if depth > MAX_DEPTH || !self.introduced.insert(session.into()) {
+            return;
+        }
+        if self.introduced.len() > MAX_SESSIONS {
+            self.introduced.shift_remove_index(0);
+        }
+        let info = look_up(session);
+        let parent = info.as_ref().and_then(|info| info["parentID"].as_str()).or(parent);
+        if let Some(parent) = parent {
+            self.introduce(parent, None, at, look_up, depth + 1);
+        }
+        let Some(info) = &info else { return };
+        let known = LOOKED_UP.into_iter().map(|key| (key, info[key].clone()));
+        let members = [("sessionID", json!(session)), ("parentID", json!(parent))].into_iter().chain(known);
+        let data: Value = members.filter(|(_, value)| !value.is_null()).collect();
+        self.send(Event::new(json!({ "type": "metrics.session", "data": data })), at);
+    }
+
+    fn send_all(&self, events: impl IntoIterator<Item = (Event, Millis)>) {
+        for (event, at) in events {
+            self.send(event, at);
+        }
+    }
+
+    fn send(&self, event: Event, at: Millis) {
+        self.recorder.event(&self.instance, Wire { json: event.text, text: None }, Some(at));
+    }
+}
