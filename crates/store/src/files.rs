@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use tempfile::{NamedTempFile, TempPath};
 
-/// Windows scanners and readers hold a file for a moment, during which it can't be replaced.
+/// Windows scanners hold a file for a moment, during which it can't be replaced.
 const RENAME_PAUSES_MS: [u64; 6] = [5, 10, 25, 60, 150, 300];
 
 /// Tells one version of a file from the next without reading it.
@@ -42,9 +42,7 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
 
 /// Opens a file for reading and appending, creating it and its folder as needed.
 pub fn open_to_append(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut options = owner_only();
     options.create(true).read(true).append(true);
     options.open(path).or_else(|error| match path.parent() {
         Some(folder) if error.kind() == ErrorKind::NotFound => create_folder(folder).and_then(|()| options.open(path)),
@@ -54,18 +52,21 @@ pub fn open_to_append(path: &Path) -> io::Result<File> {
 
 /// A new file in `folder` that is deleted unless it is moved into place.
 pub fn temporary(folder: &Path, prefix: &str) -> io::Result<NamedTempFile> {
-    tempfile::Builder::new().prefix(prefix).suffix(".tmp").tempfile_in(folder)
+    // Opened here, since tempfile would mark it as temporary on Windows, and a rename keeps the mark.
+    let create = |path: &Path| owner_only().create_new(true).read(true).write(true).open(path);
+    tempfile::Builder::new().prefix(prefix).suffix(".tmp").make_in(folder, create)
 }
 
+/// On Windows, std's rename replaces a file that a reader has open, which `TempPath::persist` can't.
 pub fn move_into_place(mut file: TempPath, destination: &Path) -> io::Result<()> {
     let mut pauses = RENAME_PAUSES_MS.into_iter();
-    loop {
-        let Err(failure) = file.persist(destination) else { return Ok(()) };
-        let is_passing = cfg!(windows) || failure.error.kind() == ErrorKind::ResourceBusy;
-        let Some(pause) = pauses.next().filter(|_| is_passing) else { return Err(failure.error) };
+    while let Err(error) = fs::rename(&file, destination) {
+        let is_passing = cfg!(windows) || error.kind() == ErrorKind::ResourceBusy;
+        let Some(pause) = pauses.next().filter(|_| is_passing) else { return Err(error) };
         std::thread::sleep(Duration::from_millis(pause));
-        file = failure.path;
     }
+    file.disable_cleanup(true);
+    Ok(())
 }
 
 /// Renames a file that can't be read, so that nothing overwrites it. Returns its new path.
@@ -83,4 +84,32 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<>
 
 pub fn is_older_than(path: &Path, age: Duration) -> bool {
     Stamp::at(path).and_then(|stamp| stamp.modified?.elapsed().ok()).is_some_and(|elapsed| elapsed > age)
+}
+
+fn owner_only() -> OpenOptions {
+    #[cfg_attr(not(unix), expect(unused_mut, reason = "only Unix has a mode"))]
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_file_is_replaced_while_a_reader_has_it_open() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("snapshot.json");
+        fs::write(&path, "old").unwrap();
+        let reader = File::open(&path).unwrap();
+        let mut file = temporary(folder.path(), "next").unwrap();
+        file.write_all(b"new").unwrap();
+        move_into_place(file.into_temp_path(), &path).unwrap();
+        assert_eq!([io::read_to_string(reader).unwrap(), fs::read_to_string(&path).unwrap()], ["old", "new"]);
+        assert_eq!(entries(folder.path()).count(), 1);
+    }
 }
