@@ -120,6 +120,12 @@ export interface Header {
   batch: string | null
   job: string | null
   /**
+   * Further labels, such as a score or a variant.
+   */
+  tags: {
+    [k: string]: string
+  }
+  /**
    * The first recorded prompt or step.
    */
   startTime: number
@@ -155,6 +161,18 @@ export interface Activity {
   state: WaitKind
   detail: string | null
   since: number
+  /**
+   * The command or file of the tool at work.
+   */
+  target: string | null
+  /**
+   * When the model last wrote, or the command last printed.
+   */
+  heardAt: number | null
+  /**
+   * Where the host collects the command's output, if it tells of that in no other way.
+   */
+  outputFile: string | null
 }
 /**
  * The tree's usage: `own` + `subagents` + `overhead`.
@@ -218,10 +236,111 @@ export interface Digest {
    */
   retriesInARow: number
   configWarnings: number
+  /**
+   * What the tree was doing when its recorder went away; empty unless that is how it ended.
+   */
+  diedDoing: Activity[]
+  /**
+   * Of the last build and the last hvigor build, the one that went worse.
+   */
+  decidingBuild: DecidingBuild | null
+  /**
+   * Why the session failed or was aborted.
+   */
+  lastError: string | null
+  /**
+   * Calls that a working session keeps making, with the same results.
+   */
+  loop: Loop | null
+  /**
+   * The steps' usage, grouped by all that a price depends on. Null in a snapshot of format 1.
+   */
+  spend: Spend[] | null
 }
 export interface LastBuild {
   tool: string
   result: BuildResult
+}
+export interface DecidingBuild {
+  tool: string
+  result: BuildResult
+  /**
+   * Failed builds of this tool since its last success.
+   */
+  failedInARow: number
+  firstError: BuildError | null
+}
+export interface BuildError {
+  /**
+   * Such as "10505001", "TS2322" or "E0308". Many errors have none.
+   */
+  code: string | null
+  /**
+   * Its first line; empty where no text is kept.
+   */
+  message: string
+  /**
+   * The lint or warning that it breaks, such as "arkts-no-any-unknown".
+   */
+  rule: string | null
+  /**
+   * As the tool printed it.
+   */
+  file: string | null
+  line: number | null
+}
+export interface Loop {
+  /**
+   * The calls of one turn of it.
+   */
+  calls: LoopCall[]
+  times: number
+}
+export interface LoopCall {
+  tool: string
+  /**
+   * Its command or file.
+   */
+  target: string | null
+}
+/**
+ * Steps of one model whose prompts are of a similar size. The host priced all of them, or none.
+ */
+export interface Spend {
+  model: string | null
+  /**
+   * The host's rates at the time.
+   */
+  rates: Rates | null
+  steps: number
+  tokens: Tokens | null
+  cost: number | null
+  cacheWrite1h: number
+  smallestPrompt: number
+  largestPrompt: number
+}
+/**
+ * USD per million tokens.
+ */
+export interface Rates {
+  input: number
+  output: number
+  cacheRead: number | null
+  cacheWrite: number | null
+  /**
+   * Lowest first. The last one that a prompt exceeds prices the whole request.
+   */
+  tiers: RateTier[]
+}
+export interface RateTier {
+  /**
+   * In prompt tokens.
+   */
+  above: number
+  input: number
+  output: number
+  cacheRead: number | null
+  cacheWrite: number | null
 }
 export interface WaitBreakdown {
   total: TotalWaits
@@ -506,25 +625,6 @@ export interface Build {
    */
   errors: BuildError[]
 }
-export interface BuildError {
-  /**
-   * Such as "10505001", "TS2322" or "E0308". Many errors have none.
-   */
-  code: string | null
-  /**
-   * Its first line; empty where no text is kept.
-   */
-  message: string
-  /**
-   * The lint or warning that it breaks, such as "arkts-no-any-unknown".
-   */
-  rule: string | null
-  /**
-   * As the tool printed it.
-   */
-  file: string | null
-  line: number | null
-}
 /**
  * Per build tool: from a first failure to the next success.
  */
@@ -690,29 +790,6 @@ export interface Setup {
    * A place in `toolsets`.
    */
   toolset: number | null
-}
-/**
- * USD per million tokens.
- */
-export interface Rates {
-  input: number
-  output: number
-  cacheRead: number | null
-  cacheWrite: number | null
-  /**
-   * Lowest first. The last one that a prompt exceeds prices the whole request.
-   */
-  tiers: RateTier[]
-}
-export interface RateTier {
-  /**
-   * In prompt tokens.
-   */
-  above: number
-  input: number
-  output: number
-  cacheRead: number | null
-  cacheWrite: number | null
 }
 export interface SystemPrompt {
   digest: string

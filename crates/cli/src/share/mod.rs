@@ -45,6 +45,7 @@ fn remove_text(snapshot: &mut MetricsOutput) {
     let MetricsOutput {
         header,
         activity,
+        digest,
         system_prompts,
         rounds,
         steps,
@@ -60,7 +61,6 @@ fn remove_text(snapshot: &mut MetricsOutput) {
         schema_version: _,
         status: _,
         totals: _,
-        digest: _,
         task_duration: _,
         task_ratio: _,
         hang_ms: _,
@@ -85,8 +85,9 @@ fn remove_text(snapshot: &mut MetricsOutput) {
         (call.summary, call.evidence) = Default::default();
     }
     for activity in activity {
-        activity.detail = None;
+        activity.remove_text();
     }
+    digest.remove_text();
     let lists = permissions
         .iter_mut()
         .map(|asked| &mut asked.targets)

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::timeline::{self, Layer, Segment, Timeline};
-use super::{activity, audit, failures, fix_cycles, header, rounds, totals};
+use super::{activity, audit, digest::digest, failures, fix_cycles, header, rounds, totals};
 use crate::ledger::Ledger;
 use crate::snapshot::{
-    Build, BuildResult, CodeStats, Digest, LastBuild, MetricsOutput, Millis, SCHEMA_VERSION, Status, ToolStatus,
-    TotalWaits, Usage, WaitBreakdown,
+    Build, CodeStats, Digest, MetricsOutput, Millis, SCHEMA_VERSION, Status, ToolStatus, TotalWaits, Usage,
+    WaitBreakdown,
 };
 use crate::span::{self, Span};
 
@@ -80,21 +80,6 @@ pub fn assemble(mut ledger: Ledger) -> MetricsOutput {
         forget_what_a_harness_cannot_see(&mut snapshot);
     }
     snapshot
-}
-
-/// The figures of the digest that the public members decide.
-pub fn digest(snapshot: &MetricsOutput) -> Digest {
-    let last = snapshot.builds.last();
-    let same_tool = snapshot.builds.iter().rev().filter(|build| Some(&build.tool) == last.map(|last| &last.tool));
-    let since_success = same_tool.take_while(|build| build.result != BuildResult::Success);
-    let running = snapshot.all_steps().filter(|(_, step)| step.status == Status::Running);
-    Digest {
-        failures: snapshot.failures.len() as u64,
-        last_build: last.map(|build| LastBuild { tool: build.tool.clone(), result: build.result }),
-        failed_builds_in_a_row: since_success.filter(|build| build.result == BuildResult::Failed).count() as u64,
-        retries_in_a_row: running.map(|(_, step)| step.retries).max().unwrap_or(0),
-        config_warnings: snapshot.digest.config_warnings,
-    }
 }
 
 /// Sets what depends on the whole tree: running tools' durations, waits for people, and a staged revert.

@@ -2,7 +2,7 @@
 
 use crate::fact::Detail;
 use crate::ledger::Ledger;
-use crate::snapshot::{Counts, Header, Step, StepKind, Switch, SwitchKind};
+use crate::snapshot::{Counts, Header, Step, StepKind, Switch, SwitchKind, Tags};
 use crate::span::Span;
 
 pub fn header(ledger: &Ledger, extent: Span) -> Header {
@@ -24,6 +24,7 @@ pub fn header(ledger: &Ledger, extent: Span) -> Header {
         switches: switches(steps().filter(|step| step.kind == StepKind::Agent)),
         batch: settings.batch.clone(),
         job: settings.job.clone().or(ledger.folder_name().map(str::to_owned)),
+        tags: Tags::new(),
         start_time: extent.0,
         end_time: extent.1,
         source: settings.source.clone(),

@@ -27,6 +27,7 @@ use serde::{Deserialize, Serialize};
 pub use ask::AskRecord;
 pub use call::CallTrace;
 pub use disk_read::{DiskRead, ExternalCall, Touched};
+pub use recovery::ABANDONED;
 pub use round::RoundRecord;
 pub use session::Session;
 pub use step_record::StepRecord;

@@ -4,7 +4,8 @@ use super::Ledger;
 use crate::fact::{Outcome, RecorderChange};
 use crate::snapshot::{Status, ToolStatus};
 
-const CAUSE: &str = "The process ended before the step did";
+/// The error of a step whose recorder went away.
+pub const ABANDONED: &str = "The process ended before the step did";
 
 impl Ledger {
     /// The Fact that closes all open work whose recorder `is_dead`, if there is any.
@@ -32,7 +33,7 @@ impl Ledger {
             let awaits_child =
                 record.step.tools.iter().any(|call| call.subagent_id.is_some() && call.status == ToolStatus::Running);
             let end = if awaits_child { tree_end } else { record.trace.heard };
-            session.end_step(index, end, &Outcome::aborted(CAUSE), None, true);
+            session.end_step(index, end, &Outcome::aborted(ABANDONED), None, true);
             session.steps[index].mark_abandoned();
         }
         for id in sessions {

@@ -27,7 +27,7 @@ pub struct StepTrace {
     pub by: Option<String>,
     /// Its latest event, while it is open.
     #[serde(skip_serializing_if = "is_default")]
-    pub(super) heard: Millis,
+    pub heard: Millis,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) ending: Ending,
     /// Why it failed, was aborted or is being retried.

@@ -37,6 +37,7 @@ macro_rules! records {
 
 mod audit;
 mod code;
+mod digest;
 mod requests;
 mod usage;
 mod waits;
@@ -49,6 +50,7 @@ use serde_json::value::RawValue;
 
 pub use audit::*;
 pub use code::*;
+pub use digest::*;
 pub use requests::*;
 pub use usage::*;
 pub use waits::*;
@@ -61,6 +63,8 @@ pub type Millis = i64;
 
 /// How often each name occurred.
 pub type Counts = BTreeMap<String, u64>;
+
+pub type Tags = BTreeMap<String, String>;
 
 string_enum! {
     /// How a piece of work stands.
@@ -134,6 +138,9 @@ records! {
         pub switches: Vec<Switch>,
         pub batch: Option<String>,
         pub job: Option<String>,
+        /// Further labels, such as a score or a variant.
+        #[serde(default)]
+        pub tags: Tags,
         /// The first recorded prompt or step.
         pub start_time: Millis,
         /// The last work.
@@ -179,22 +186,6 @@ records! {
         pub unreported_steps: u64,
         /// Steps with tokens that the host priced at 0.
         pub unpriced_steps: u64,
-    }
-
-    /// A few figures from the long lists, so that a listing can stop reading here.
-    pub struct Digest {
-        pub failures: u64,
-        pub last_build: Option<LastBuild>,
-        /// Failed builds since the last successful one of the same tool.
-        pub failed_builds_in_a_row: u64,
-        /// The most retries of any running step.
-        pub retries_in_a_row: u64,
-        pub config_warnings: u64,
-    }
-
-    pub struct LastBuild {
-        pub tool: String,
-        pub result: BuildResult,
     }
 
     pub struct Diagnostics {

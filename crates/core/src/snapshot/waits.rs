@@ -17,6 +17,15 @@ records! {
         pub state: WaitKind,
         pub detail: Option<String>,
         pub since: Millis,
+        /// The command or file of the tool at work.
+        #[serde(default)]
+        pub target: Option<String>,
+        /// When the model last wrote, or the command last printed.
+        #[serde(default)]
+        pub heard_at: Option<Millis>,
+        /// Where the host collects the command's output, if it tells of that in no other way.
+        #[serde(default)]
+        pub output_file: Option<String>,
     }
 
     pub struct WaitBreakdown {
@@ -42,6 +51,17 @@ records! {
         pub generation_ms: Millis,
         pub model_wait_ms: Millis,
         pub host_ms: Millis,
+    }
+}
+
+impl Activity {
+    pub fn silent_since(&self) -> Millis {
+        self.heard_at.map_or(self.since, |heard| heard.max(self.since))
+    }
+
+    /// Leaves out what was said, run or printed.
+    pub fn remove_text(&mut self) {
+        (self.detail, self.target, self.output_file) = Default::default();
     }
 }
 

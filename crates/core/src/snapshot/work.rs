@@ -152,6 +152,12 @@ impl Step {
 }
 
 impl ToolCall {
+    /// The start of its command, or else its file or what it looks for.
+    pub fn target(&self) -> Option<String> {
+        let keys = ["command", "cmd", "filePath", "file_path", "path", "pattern", "url", "query"];
+        keys.into_iter().find_map(|key| self.input.get(key)?.as_str()).map(|text| text.chars().take(200).collect())
+    }
+
     pub fn end_time(&self) -> Millis {
         self.start_time.saturating_add(self.duration)
     }

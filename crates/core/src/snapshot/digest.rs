@@ -1,0 +1,81 @@
+//! What a listing needs of the long lists, so that it can stop reading early.
+
+use super::{Activity, BuildError, BuildResult, Rates, Usage};
+
+records! {
+    /// A few figures from the long lists, so that a listing can stop reading here.
+    pub struct Digest {
+        pub failures: u64,
+        pub last_build: Option<LastBuild>,
+        /// Failed builds since the last successful one of the same tool.
+        pub failed_builds_in_a_row: u64,
+        /// The most retries of any running step.
+        pub retries_in_a_row: u64,
+        pub config_warnings: u64,
+        /// What the tree was doing when its recorder went away; empty unless that is how it ended.
+        #[serde(default)]
+        pub died_doing: Vec<Activity>,
+        /// Of the last build and the last hvigor build, the one that went worse.
+        #[serde(default)]
+        pub deciding_build: Option<DecidingBuild>,
+        /// Why the session failed or was aborted.
+        #[serde(default)]
+        pub last_error: Option<String>,
+        /// Calls that a working session keeps making, with the same results.
+        #[serde(default)]
+        pub r#loop: Option<Loop>,
+        /// The steps' usage, grouped by all that a price depends on. Null in a snapshot of format 1.
+        #[serde(default)]
+        pub spend: Option<Vec<Spend>>,
+    }
+
+    pub struct LastBuild {
+        pub tool: String,
+        pub result: BuildResult,
+    }
+
+    pub struct DecidingBuild {
+        pub tool: String,
+        pub result: BuildResult,
+        /// Failed builds of this tool since its last success.
+        pub failed_in_a_row: u64,
+        pub first_error: Option<BuildError>,
+    }
+
+    pub struct Loop {
+        /// The calls of one turn of it.
+        pub calls: Vec<LoopCall>,
+        pub times: u64,
+    }
+
+    pub struct LoopCall {
+        pub tool: String,
+        /// Its command or file.
+        pub target: Option<String>,
+    }
+
+    /// Steps of one model whose prompts are of a similar size. The host priced all of them, or none.
+    pub struct Spend {
+        pub model: Option<String>,
+        /// The host's rates at the time.
+        pub rates: Option<Rates>,
+        pub steps: u64,
+        #[serde(flatten)]
+        pub usage: Usage,
+        pub cache_write_1h: u64,
+        pub smallest_prompt: u64,
+        pub largest_prompt: u64,
+    }
+}
+
+impl Digest {
+    /// Leaves out what was said, run or printed.
+    pub fn remove_text(&mut self) {
+        self.last_error = None;
+        self.died_doing.iter_mut().for_each(Activity::remove_text);
+        self.r#loop.iter_mut().flat_map(|found| &mut found.calls).for_each(|call| call.target = None);
+        if let Some(error) = self.deciding_build.as_mut().and_then(|build| build.first_error.as_mut()) {
+            (error.message, error.file, error.line) = Default::default();
+        }
+    }
+}
