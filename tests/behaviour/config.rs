@@ -91,3 +91,85 @@ fn only_the_star_is_special_in_the_allow_list() {
     assert_eq!(verdicts, [true, true, false, false]);
     assert!(from_file(r#"{"agents":[]}"#).agents.is_none());
 }
+
+#[test]
+fn a_mistyped_privacy_option_does_what_was_plainly_meant() {
+    for off in [r#""false""#, r#""False ""#, r#""no""#, r#""off""#, "0", r#""0""#] {
+        let config = from_file(format!(r#"{{"enabled":{off},"eventLogging":{off}}}"#));
+        assert_eq!((config.enabled, config.detail, config.warnings.len()), (false, Detail::NoStepText, 2), "{off}");
+    }
+    let config = from_file(r#"{"enabled":"true","agents":"plan, review-*"}"#);
+    assert_eq!((config.enabled, config.detail), (true, Detail::Full));
+    assert!(config.warnings[0].ends_with(r#"enabled: expected true or false; "true" is taken for true"#));
+    let allowed = config.agents.unwrap();
+    assert_eq!(["plan", "review-ui", "build"].map(|agent| allowed.is_match(agent)), [true, true, false]);
+}
+
+#[test]
+fn a_privacy_option_that_is_unclear_keeps_figures_only() {
+    let values = [r#""enabled":"flase""#, r#""enabled":null"#, r#""eventLogging":{}"#, r#""redact":"all""#];
+    let lists = [r#""agents":"""#, r#""agents":[1]"#, r#""agents":[["plan"]]"#, r#""agents":{"plan":true}"#];
+    let keys = [r#""enable":false"#, r#""disabled":true"#, r#""event_logging":false"#, r#""eventLogs":false"#];
+    let more_keys = [r#""agent":["plan"]"#, r#""Agents":"plan""#, r#""redactSecrets":true"#, r#""redcat":true"#];
+    for member in [values, lists, keys, more_keys].concat() {
+        // A later option that asks for text doesn't undo it.
+        let later = if member.starts_with(r#""eventLogging""#) { "" } else { r#","eventLogging":true"# };
+        let config = from_file(format!("{{{member}{later}}}"));
+        assert_eq!(config.detail, Detail::Figures, "{member}");
+        assert!(config.warnings.last().unwrap().contains("recording figures only"), "{:?}", config.warnings);
+    }
+    assert_eq!(find(tempdir().unwrap().path(), &json!("off")).detail, Detail::Figures);
+    for harmless in [r#"{"enable":true}"#, r#"{"agent":[]}"#, r#"{"events":1,"eventsDir":"e","batch":1}"#] {
+        assert_eq!(from_file(harmless).detail, Detail::Full, "{harmless}");
+    }
+}
+
+#[test]
+fn variables_in_a_path_expand_and_never_name_a_folder() {
+    let home = tempdir().unwrap();
+    let environment = Environment { home: home.path().into(), variables: [("NIGHT".into(), "monday".into())].into() };
+    let read = |path: &str| {
+        let options = json!({ "dirs": { "metricsDir": path } });
+        let config = Config::read(&options, "test".into(), &home.path().join("repo"), &environment);
+        (config.folders.metrics, config.warnings.concat())
+    };
+    for start in ["$HOME", "${HOME}", "{env:HOME}", "${env:HOME}", "$env:USERPROFILE", "%USERPROFILE%", "$home", " ~"] {
+        assert_eq!(read(&format!("{start}/runs")), (home.path().join("runs"), String::new()), "{start}");
+    }
+    for path in ["runs/$NIGHT/m", "runs/%NIGHT%/m", "runs/{env:NIGHT}/m"] {
+        assert_eq!(read(path).0, home.path().join("repo/runs/monday/m"), "{path}");
+    }
+    for name in ["c$/m", "a/$Recycle.Bin", "a/%E4%B8%AD", "50%/60%", "{a}/RUNNER~1"] {
+        assert_eq!(read(name), (home.path().join("repo").join(name), String::new()));
+    }
+    let refusals = [
+        ("$UNSET/runs", "the variable UNSET is not set"),
+        ("{env:UNSET}/runs", "the variable UNSET is not set"),
+        ("${NIGHT:-x}/runs", "are expanded"),
+        ("$(pwd)/runs", "are expanded"),
+        ("~someone/runs", "are expanded"),
+        ("\u{fffd}\u{fffd}/runs", "garbled"),
+        #[cfg(not(windows))]
+        ("D:/runs", "Windows path"),
+    ];
+    for (path, cause) in refusals {
+        let (folder, warning) = read(path);
+        assert_eq!(folder, environment.base_folder().join("metrics"));
+        assert!(warning.contains(cause), "{path}: {warning}");
+    }
+}
+
+#[test]
+fn a_file_in_another_encoding_is_refused() {
+    let gbk = [br#"{"job":"a","#.as_slice(), b"\n\"dirs\":{\"metricsDir\":\"\xb1\xca\xbc\xc7\"}}"].concat();
+    for (content, line) in [(gbk, 2), (utf16(r#"{"job":"a"}"#)[2..].to_vec(), 1)] {
+        let config = from_file(content);
+        assert_eq!((config.detail, config.job), (Detail::Figures, None));
+        assert!(config.folders.metrics.ends_with("metrics"));
+        assert!(
+            config.warnings[0].contains(&format!("line {line} is neither UTF-8 nor UTF-16")),
+            "{:?}",
+            config.warnings
+        );
+    }
+}

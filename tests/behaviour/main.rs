@@ -5,6 +5,7 @@ mod builds;
 mod config;
 mod droid2hmos;
 mod generated;
+mod registration;
 mod story;
 mod time;
 mod transcripts;

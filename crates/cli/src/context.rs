@@ -12,7 +12,7 @@ use metrics_store::config::{Config, Environment, Registration};
 pub struct Context<'a> {
     /// Its folders are the first that the user named.
     pub config: Config,
-    /// The folders of each further `--metrics-dir`.
+    /// The folders of each further `--metrics-dir`, or those of opencode's desktop app.
     pub more_folders: Vec<Folders>,
     pub registration: Option<Registration>,
     pub environment: Environment,
@@ -56,7 +56,12 @@ impl<'a> Context<'a> {
             .map(|metrics| if metrics == configured.metrics { configured.clone() } else { Folders::around(&metrics) });
         config.folders = named.next().unwrap_or(config.folders);
         config.folders.events = flags.events_dir.as_ref().map_or(config.folders.events, resolve);
-        let (more_folders, console) = (named.collect(), Console::new(&environment, flags.lang));
+        let mut more_folders: Vec<_> = named.collect();
+        if flags.metrics_dir.is_empty() && configured.metrics == environment.base_folder().join("metrics") {
+            let bases = environment.desktop_base_folders();
+            more_folders.extend(bases.iter().map(|base| Folders::around(&base.join("metrics"))));
+        }
+        let console = Console::new(&environment, flags.lang);
         Self { config, more_folders, registration, environment, directory, launcher, console }
     }
 

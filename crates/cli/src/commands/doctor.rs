@@ -7,20 +7,28 @@ use semver::Version;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::console;
+use crate::context::Context;
+use crate::ending::Ending;
+use crate::error::Result;
 use crate::view::{Cell, Section, Tone, units};
-use crate::{Context, Ending, Result, SUCCESS, console};
-use metrics_store::config::{Environment, PACKAGE};
+use metrics_store::config::{Environment, PACKAGE, log_folder};
 use metrics_store::{files, plugin_log};
 
 const MAX_LOG_WARNINGS: usize = 10;
 
 /// Find out why nothing is recorded; run it in the project's directory
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  opencode-metrics doctor")]
+#[command(
+    after_help = "Examples:\n  opencode-metrics doctor\n  opencode-metrics doctor --strict && ./start-the-night.sh"
+)]
 pub struct Doctor {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Exit 1 when there is a problem
+    #[arg(long)]
+    strict: bool,
 }
 
 /// An installation in opencode's plugin cache, which never updates itself.
@@ -29,6 +37,8 @@ struct CachedCopy {
     folder: String,
     version: Option<String>,
     stale: bool,
+    #[serde(skip)]
+    is_of_2x: bool,
 }
 
 impl Doctor {
@@ -36,8 +46,13 @@ impl Doctor {
         let config = &context.config;
         let folders =
             [("metrics", &config.folders.metrics), ("events", &config.folders.events), ("log", &config.log_folder)];
-        let registered = context.registration.as_ref().map(|entry| entry.file.display().to_string());
-        let ((last_start, log_warnings), copies) = (read_log(&config.log_folder), cached_copies(&context.environment));
+        let registered = context.registration.as_ref().map(|entry| entry.source.clone());
+        let desktop_logs = context.environment.desktop_base_folders().into_iter().map(|base| log_folder(&base));
+        let logs = desktop_logs.chain([config.log_folder.clone()]).map(|folder| read_log(&folder));
+        // A line begins with its time.
+        let (last_start, log_warnings) = logs.max_by_key(|(start, _)| start.clone()).unwrap_or_default();
+        let copies = cached_copies(&context.environment);
+        let also_read: Vec<_> = context.more_folders.iter().map(|more| more.metrics.display().to_string()).collect();
         let sessions = context.ids().len() as u64;
 
         let mut problems = config.warnings.clone();
@@ -55,23 +70,25 @@ impl Doctor {
             log_warnings.into_iter().filter(|line| !config.warnings.iter().any(|warning| line.ends_with(warning))),
         );
         problems.extend(copies.iter().filter(|copy| copy.stale).map(|copy| {
+            let update = if copy.is_of_2x { "run `opencode plugin update`, or " } else { "" };
             format!(
-                "opencode's cache holds a stale copy ({}): delete {}",
+                "opencode's cache holds a stale copy ({}): {update}delete {}",
                 copy.version.as_deref().unwrap_or("incomplete"),
                 copy.folder
             )
         }));
 
         let folders = folders.map(|(name, folder)| (name, folder.display().to_string()));
+        let ending = Ending::Exit(i32::from(self.strict && !problems.is_empty()));
         if self.json {
             let report = json!({
                 "ok": problems.is_empty(), "problems": problems,
                 "addon": { "version": metrics_core::VERSION, "path": context.launcher.addon }, "registeredIn": registered,
                 "config": { "source": config.source, "enabled": config.enabled, "agents": config.agent_patterns, "warnings": config.warnings },
                 "folders": folders.into_iter().collect::<Value>(), "sessions": sessions,
-                "lastStart": last_start, "cachedCopies": copies,
+                "lastStart": last_start, "cachedCopies": copies, "alsoRead": also_read,
             });
-            return console::print_json(&report).map(|()| SUCCESS);
+            return console::print_json(&report).map(|()| ending);
         }
         let mut facts = vec![
             ("addon", format!("{} at {}", metrics_core::VERSION, context.launcher.addon)),
@@ -80,6 +97,7 @@ impl Doctor {
             ("only agents", config.agent_patterns.join(", ")),
         ];
         facts.extend(folders);
+        facts.extend(also_read.into_iter().map(|folder| ("also read", folder)));
         facts.extend([
             ("sessions", units::count(sessions)),
             ("last start", last_start.unwrap_or_else(|| "none in the log".into())),
@@ -93,7 +111,7 @@ impl Doctor {
             Section::facts("Set-up", facts.into_iter().map(|(label, value)| (label, Cell::text(value)))),
             Section::facts("Problems", verdicts.chain(all_well)),
         ];
-        context.console.show(&sections).map(|()| SUCCESS)
+        context.console.show(&sections).map(|()| ending)
     }
 }
 
@@ -139,7 +157,13 @@ fn cached_copies(environment: &Environment) -> Vec<CachedCopy> {
         let installations = files::entries(&folder).map(|(_, path)| path).chain([folder.clone()]);
         let version = installations.filter_map(|path| installed_version(&path)).max();
         let stale = version < Version::parse(metrics_core::VERSION).ok();
-        CachedCopy { folder: folder.display().to_string(), version: version.map(|version| version.to_string()), stale }
+        let is_of_2x = folder.parent().is_some_and(|store| store.ends_with("npm"));
+        CachedCopy {
+            folder: folder.display().to_string(),
+            version: version.map(|version| version.to_string()),
+            stale,
+            is_of_2x,
+        }
     };
     folders.into_iter().map(copy).collect()
 }

@@ -4,7 +4,11 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::files;
+
 const FOLDER_NAME: &str = "opencode-metrics-plugin";
+/// Its beta and development builds add a suffix.
+const DESKTOP_APP: &str = "ai.opencode.desktop";
 
 /// The process's variables and home folder, as a value that tests can replace.
 #[derive(Clone, Default)]
@@ -24,6 +28,7 @@ impl Environment {
 
     /// A variable that is set and not empty.
     pub fn text(&self, name: &str) -> Option<String> {
+        let name = if cfg!(windows) { &name.to_uppercase() } else { name };
         self.variables.get(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
     }
 
@@ -51,6 +56,22 @@ impl Environment {
         }
     }
 
+    /// The base folders that opencode's desktop app has had written: on Linux it points an unset `XDG_STATE_HOME` at
+    /// its own data.
+    pub fn desktop_base_folders(&self) -> Vec<PathBuf> {
+        let parents = [self.folder("XDG_CONFIG_HOME", ".config"), self.folder("XDG_DATA_HOME", ".local/share")];
+        let apps = parents.iter().flat_map(|parent| files::entries(parent));
+        let bases = apps.filter(|(name, _)| name.starts_with(DESKTOP_APP)).map(|(_, app)| app.join(FOLDER_NAME));
+        let mut bases: Vec<_> = bases.filter(|base| base.is_dir() && *base != self.base_folder()).collect();
+        bases.sort();
+        bases
+    }
+
+    /// opencode's folder of the user's own configuration, on every platform.
+    pub fn config_folder(&self) -> PathBuf {
+        self.folder("XDG_CONFIG_HOME", ".config").join("opencode")
+    }
+
     /// A path as a person wrote it: `~` is the home folder, and a relative one starts at `base`.
     pub fn resolve(&self, path: &str, base: &Path) -> PathBuf {
         match path.strip_prefix('~') {
@@ -64,7 +85,7 @@ impl Environment {
     }
 }
 
-pub(super) fn log_folder(base: &Path) -> PathBuf {
+pub fn log_folder(base: &Path) -> PathBuf {
     base.join("log").join("plugin")
 }
 

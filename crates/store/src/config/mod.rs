@@ -2,6 +2,8 @@
 
 mod folders;
 mod options;
+mod paths;
+mod privacy;
 mod registration;
 mod sources;
 
@@ -10,7 +12,7 @@ use std::path::{Path, PathBuf};
 use globset::GlobSet;
 use serde_json::Value;
 
-pub use folders::{Environment, worktree_of};
+pub use folders::{Environment, log_folder, worktree_of};
 pub use registration::{PACKAGE, Registration};
 
 use crate::Folders;
@@ -53,8 +55,7 @@ impl Config {
             Ok(options) => Self::read(&options, found.name, &found.project, environment),
             Err(cause) => {
                 // The file may have asked for privacy.
-                let warnings =
-                    vec![format!("{}: {cause}; recording figures only, with no event log or text", found.name)];
+                let warnings = vec![format!("{}: {cause}; {}", found.name, privacy::FIGURES_ONLY)];
                 Self {
                     detail: Detail::Figures,
                     warnings,
@@ -75,7 +76,7 @@ impl Config {
             checkpoint_interval_ms: None,
             sync_to_workspace: false,
             folders: Folders::around(&base.join("metrics")),
-            log_folder: folders::log_folder(&base),
+            log_folder: log_folder(&base),
             hang_threshold_ms: Settings::default().hang_threshold_ms,
             batch: None,
             job: None,

@@ -1,21 +1,27 @@
 //! Reads the options one by one, so that a bad value or an unknown key costs only itself.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde_json::{Map, Value};
 
-use super::{Config, Environment, ExternalAgents, folders};
+use super::{Config, Environment, ExternalAgents, folders, paths, privacy};
 use metrics_core::fact::Detail;
 
-type Problem = &'static str;
+type Problem = Cow<'static, str>;
+
+const UNKNOWN: &str = "unknown option";
 
 pub fn apply(config: &mut Config, options: &Value, project: &Path, environment: &Environment) {
-    let mut reader = Reader { config, project, environment };
+    let mut reader = Reader { config, project, environment, may_want_privacy: false };
     match options {
         Value::Object(members) => reader.read_members("", members),
         Value::Null => {}
-        _ => reader.warn("options", "expected an object"),
+        _ => reader.fail_closed("options", "expected an object"),
+    }
+    if reader.may_want_privacy {
+        config.detail = Detail::Figures;
     }
 }
 
@@ -23,19 +29,34 @@ struct Reader<'a> {
     config: &'a mut Config,
     project: &'a Path,
     environment: &'a Environment,
+    may_want_privacy: bool,
 }
 
 impl Reader<'_> {
     fn read_members(&mut self, prefix: &str, members: &Map<String, Value>) {
         for (key, value) in members {
             let key = format!("{prefix}{key}");
-            if let Err(problem) = self.read_option(&key, value) {
-                self.warn(&key, problem);
+            let Err(problem) = self.read_option(&key, value) else { continue };
+            if let Some(meant) = privacy::plainly_meant(&key, value)
+                && self.read_option(&key, &meant).is_ok()
+            {
+                self.warn(&key, &format!("{problem}; {value} is taken for {meant}"));
+            } else if privacy::is_option(&key) {
+                self.fail_closed(&key, &problem);
+            } else if let Some(option) = privacy::misspelt(&key, value).filter(|_| problem == UNKNOWN) {
+                self.fail_closed(&key, &format!("{problem}, perhaps meant for {option}"));
+            } else {
+                self.warn(&key, &problem);
             }
         }
     }
 
-    fn warn(&mut self, key: &str, problem: Problem) {
+    fn fail_closed(&mut self, key: &str, problem: &str) {
+        self.may_want_privacy = true;
+        self.warn(key, &format!("{problem}; {}", privacy::FIGURES_ONLY));
+    }
+
+    fn warn(&mut self, key: &str, problem: &str) {
         self.config.warnings.push(format!("{}: {key}: {problem}", self.config.source));
     }
 
@@ -46,6 +67,9 @@ impl Reader<'_> {
             "agents" => {
                 self.config.agent_patterns = self.texts(key, value)?;
                 self.config.agents = allow_list(&self.config.agent_patterns);
+                if self.config.agents.is_none() && value.get(0).is_some() {
+                    return Err("names no agent".into());
+                }
             }
             "eventLogging" => self.config.detail = if flag(value)? { Detail::Full } else { Detail::NoStepText },
             "checkpointFlushIntervalMs" => self.config.checkpoint_interval_ms = Some(milliseconds(value)?),
@@ -55,25 +79,31 @@ impl Reader<'_> {
             "batch" => self.config.batch = Some(text(value)?.into()),
             "job" => self.config.job = Some(text(value)?.into()),
             "dirs" => self.read_members("dirs.", value.as_object().ok_or("expected an object")?),
-            "dirs.metricsDir" => self.config.folders.metrics = self.path(text(value)?),
-            "dirs.eventsDir" => self.config.folders.events = self.path(text(value)?),
+            "dirs.metricsDir" => self.config.folders.metrics = self.path(text(value)?)?,
+            "dirs.eventsDir" => self.config.folders.events = self.path(text(value)?)?,
             "dirs.logFile" => {
                 self.config.log_folder =
-                    folders::log_folder(self.path(text(value)?).parent().ok_or("expected a file's path")?);
+                    folders::log_folder(self.path(text(value)?)?.parent().ok_or("expected a file's path")?);
             }
             "externalAgents" => match value {
                 Value::Bool(is_on) => self.config.external_agents = is_on.then(ExternalAgents::default),
                 Value::Object(members) => self.read_members("externalAgents.", members),
-                _ => return Err("expected false, or an object with tools and roots"),
+                _ => return Err("expected false, or an object with tools and roots".into()),
             },
             "externalAgents.tools" => {
                 self.config.external_agents.get_or_insert_default().tools = self.texts(key, value)?;
             }
             "externalAgents.roots" => {
-                let roots = self.texts(key, value)?.iter().map(|root| self.path(root)).collect();
+                let mut roots = Vec::new();
+                for root in self.texts(key, value)? {
+                    match self.path(&root) {
+                        Ok(root) => roots.push(root),
+                        Err(problem) => self.warn(key, &problem),
+                    }
+                }
                 self.config.external_agents.get_or_insert_default().roots = roots;
             }
-            _ => return Err("unknown option"),
+            _ => return Err(UNKNOWN.into()),
         }
         Ok(())
     }
@@ -83,19 +113,19 @@ impl Reader<'_> {
         for (index, item) in value.as_array().ok_or("expected a list of strings")?.iter().enumerate() {
             match text(item) {
                 Ok(text) => texts.push(text.into()),
-                Err(problem) => self.warn(&format!("{key}[{index}]"), problem),
+                Err(problem) => self.warn(&format!("{key}[{index}]"), &problem),
             }
         }
         Ok(texts)
     }
 
-    fn path(&self, text: &str) -> PathBuf {
-        self.environment.resolve(text, self.project)
+    fn path(&self, text: &str) -> Result<PathBuf, Problem> {
+        Ok(paths::read(text, self.project, self.environment)?)
     }
 }
 
 fn flag(value: &Value) -> Result<bool, Problem> {
-    value.as_bool().ok_or("expected true or false")
+    value.as_bool().ok_or("expected true or false".into())
 }
 
 fn milliseconds(value: &Value) -> Result<u64, Problem> {
@@ -103,17 +133,17 @@ fn milliseconds(value: &Value) -> Result<u64, Problem> {
         .as_f64()
         .filter(|number| (0.0..1e12).contains(number))
         .map(|number| number as u64)
-        .ok_or("expected milliseconds, 0 or more")
+        .ok_or("expected milliseconds, 0 or more".into())
 }
 
 fn text(value: &Value) -> Result<&str, Problem> {
     match value.as_str() {
         // In "C:\temp\new", JSON reads \t and \n as a tab and a line break.
         Some(text) if text.contains(char::is_control) => {
-            Err("contains a control character; write each backslash twice, or use /")
+            Err("contains a control character; write each backslash twice, or use /".into())
         }
         Some(text) if !text.is_empty() => Ok(text),
-        _ => Err("expected a string that is not empty"),
+        _ => Err("expected a string that is not empty".into()),
     }
 }
 
