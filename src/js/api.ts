@@ -17,8 +17,21 @@ export interface MetricsOptions {
   batch?: string
   job?: string
   externalAgents?: boolean | { tools?: readonly string[]; roots?: readonly string[] }
+  /** By `provider/model` or model, in which `*` stands for any characters. */
+  prices?: Record<string, ModelPrice>
   /** Gets each session's newest written snapshot. What it throws or rejects with is ignored. */
   onFlush?: (sessionId: string, snapshot: MetricsOutput) => unknown
+}
+
+/** In USD per million tokens. An entry has `input` and `output`, or only `cacheLifetimeMs`. */
+export interface ModelPrice {
+  input?: number
+  output?: number
+  cacheRead?: number
+  cacheWrite?: number
+  /** The last tier that a prompt's tokens are `above` prices the whole request. */
+  tiers?: readonly { above: number; input: number; output: number; cacheRead?: number; cacheWrite?: number }[]
+  cacheLifetimeMs?: number
 }
 
 export interface MetricsEvent {

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use crate::catalogue;
 use crate::console::Console;
 use crate::language::Language;
+use metrics_core::price::Prices;
 use metrics_store::Folders;
 use metrics_store::config::{Config, Environment, Registration};
 
@@ -63,6 +65,10 @@ impl<'a> Context<'a> {
         }
         let console = Console::new(&environment, flags.lang);
         Self { config, more_folders, registration, environment, directory, launcher, console }
+    }
+
+    pub fn prices(&self) -> Prices<'_> {
+        Prices { own: &self.config.prices, catalogue: Some(catalogue::rates) }
     }
 
     /// Every pair of folders to read runs from.

@@ -1,5 +1,6 @@
 //! `opencode-metrics`: finds the folders, and hands over to one module per command.
 
+mod catalogue;
 mod commands;
 mod console;
 mod context;

@@ -3,6 +3,7 @@
 pub mod details;
 pub mod html;
 pub mod markdown;
+pub mod money;
 pub mod summary;
 pub mod terminal;
 pub mod text;

@@ -3,6 +3,7 @@
 mod folders;
 mod options;
 mod paths;
+mod prices;
 mod privacy;
 mod registration;
 mod sources;
@@ -17,6 +18,7 @@ pub use registration::{PACKAGE, Registration};
 
 use crate::Folders;
 use metrics_core::fact::{Detail, Settings};
+use metrics_core::price::OwnPrice;
 use metrics_core::snapshot::Millis;
 
 #[derive(Clone)]
@@ -36,6 +38,7 @@ pub struct Config {
     pub job: Option<String>,
     /// `None` when other agents are not followed.
     pub external_agents: Option<ExternalAgents>,
+    pub prices: Vec<OwnPrice>,
     /// Where the options came from, for people to read.
     pub source: String,
     pub warnings: Vec<String>,
@@ -81,6 +84,7 @@ impl Config {
             batch: None,
             job: None,
             external_agents: Some(ExternalAgents::default()),
+            prices: Vec::new(),
             source,
             warnings: Vec::new(),
         };

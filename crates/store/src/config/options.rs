@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde_json::{Map, Value};
 
-use super::{Config, Environment, ExternalAgents, folders, paths, privacy};
+use super::{Config, Environment, ExternalAgents, folders, paths, prices, privacy};
 use metrics_core::fact::Detail;
 
 type Problem = Cow<'static, str>;
@@ -102,6 +102,14 @@ impl Reader<'_> {
                     }
                 }
                 self.config.external_agents.get_or_insert_default().roots = roots;
+            }
+            "prices" => {
+                for (model, price) in value.as_object().ok_or("expected an object of rates by model")? {
+                    match prices::read(model, price) {
+                        Ok(price) => self.config.prices.push(price),
+                        Err(problem) => self.warn(&format!("{key}.{model}"), problem),
+                    }
+                }
             }
             _ => return Err(UNKNOWN.into()),
         }

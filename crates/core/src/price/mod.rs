@@ -1,0 +1,129 @@
+//! What tokens cost at list prices. Nothing here is stored, so a better price applies to all history.
+
+mod cost;
+mod names;
+mod rates;
+
+pub use cost::Cost;
+pub use names::{bare_name, spellings};
+pub use rates::UnitRates;
+
+use crate::snapshot::{MetricsOutput, Millis, Rates, Step, Usage};
+
+/// Where prices come from, besides the snapshot itself. The default knows only what snapshots hold.
+#[derive(Clone, Copy, Default)]
+pub struct Prices<'a> {
+    pub own: &'a [OwnPrice],
+    pub catalogue: Option<Catalogue>,
+}
+
+/// Finds the list price of a "provider/model".
+pub type Catalogue = fn(&str) -> Option<&'static Rates>;
+
+/// One entry of the `prices` option.
+#[derive(Clone, Debug, Default)]
+pub struct OwnPrice {
+    /// A "provider/model" or a model, in which `*` stands for any characters.
+    pub pattern: String,
+    pub rates: Option<Rates>,
+    pub cache_lifetime_ms: Option<Millis>,
+}
+
+/// Where a price came from. The first of these that applies counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// The `prices` option.
+    Option,
+    /// The host's or agent's own figure.
+    Billed,
+    /// The host's rates at the time.
+    Recorded,
+    Catalogue,
+}
+
+/// All that is known of one model's price.
+#[derive(Clone, Copy, Default)]
+pub struct Tariff<'a> {
+    pub own: Option<&'a Rates>,
+    pub recorded: Option<&'a Rates>,
+    pub listed: Option<&'a Rates>,
+}
+
+impl<'a> Prices<'a> {
+    pub fn tariff(self, model: Option<&str>, recorded: Option<&'a Rates>) -> Tariff<'a> {
+        Tariff {
+            own: model.and_then(|model| self.own_price(model, |price| price.rates.is_some())?.rates.as_ref()),
+            recorded,
+            listed: model.zip(self.catalogue).and_then(|(model, find)| find(model)),
+        }
+    }
+
+    /// The entry of the option that names `model` most exactly, of those that `has` what is wanted.
+    pub fn own_price(self, model: &str, has: fn(&OwnPrice) -> bool) -> Option<&'a OwnPrice> {
+        let matching = self.own.iter().filter(|price| has(price) && names::matches(&price.pattern, model));
+        matching.rev().max_by_key(|price| (!price.pattern.contains('*'), price.pattern.replace('*', "").len()))
+    }
+
+    /// The list cost of the whole tree, overhead included.
+    pub fn of_run(self, snapshot: &'a MetricsOutput) -> Cost {
+        if snapshot.totals.usage == Usage::UNKNOWN {
+            return Cost::UNKNOWN;
+        }
+        let steps: Cost = self.of_steps(snapshot).map(|(_, _, cost)| cost).sum();
+        steps + self.of_overhead(snapshot.header.model.as_deref(), snapshot.totals.overhead)
+    }
+
+    /// Every step of the tree, with the id of its session and its list cost.
+    pub fn of_steps(self, snapshot: &'a MetricsOutput) -> impl Iterator<Item = (&'a str, &'a Step, Cost)> {
+        let mut tariff_of = self.tariffs(snapshot);
+        snapshot.all_steps().map(move |(session, step)| (session, step, tariff_of(step).of_step(step)))
+    }
+
+    /// Spend outside steps names no model, so unless it was billed it is priced as the root's `model`.
+    pub fn of_overhead(self, model: Option<&str>, overhead: Usage) -> Cost {
+        Cost { unpriced_steps: 0, ..self.tariff(model, None).quote(overhead, 0, 0) }
+    }
+
+    /// Finds each step's tariff, which is mostly that of the step before.
+    pub fn tariffs(self, snapshot: &'a MetricsOutput) -> impl FnMut(&'a Step) -> Tariff<'a> {
+        let requests = &snapshot.requests;
+        let mut latest = (None, Tariff::default());
+        move |step| {
+            let model = step.model.as_deref();
+            if latest.0 != model {
+                latest = (model, self.tariff(model, None));
+            }
+            let setup = step.request.as_ref().and_then(|request| requests.setup(request));
+            Tariff { recorded: setup.and_then(|setup| setup.rates.as_ref()), ..latest.1 }
+        }
+    }
+}
+
+impl<'a> Tariff<'a> {
+    /// What prices `usage`, with the rates unless that is the host's own figure. `None` when nothing does.
+    pub fn basis(self, usage: Usage) -> Option<(Origin, Option<&'a Rates>)> {
+        let by = |origin, rates: Option<&'a Rates>| usage.tokens.and(rates).map(|rates| (origin, Some(rates)));
+        by(Origin::Option, self.own)
+            .or((usage.cost > Some(0.0)).then_some((Origin::Billed, None)))
+            .or(by(Origin::Recorded, self.recorded))
+            .or(by(Origin::Catalogue, self.listed))
+    }
+
+    /// The list cost of `usage`, at the tier of a prompt of `prompt` tokens. Without a price it is one unpriced step.
+    pub fn quote(self, usage: Usage, cache_write_1h: u64, prompt: u64) -> Cost {
+        match (self.basis(usage), usage.tokens) {
+            _ if usage.is_nothing() => Cost::ZERO,
+            (Some((_, Some(rates))), Some(tokens)) => {
+                Cost::estimate(UnitRates::of(rates, &tokens, cache_write_1h, prompt).price(&tokens))
+            }
+            (Some(_), _) => Cost::exact(usage.cost.unwrap_or(0.0)),
+            (None, _) => Cost { unpriced_steps: 1, ..Cost::UNKNOWN },
+        }
+    }
+
+    pub fn of_step(self, step: &Step) -> Cost {
+        let prompt = step.usage.tokens.map_or(0, |tokens| tokens.prompt());
+        self.quote(step.usage, step.cache_write_1h.unwrap_or(0), prompt)
+    }
+}
