@@ -108,11 +108,15 @@ impl Engine {
         }
     }
 
-    /// Waits until all is on disk. False when something could not be written, or not in time.
+    /// Waits until all is on disk. False when something could not be written, or not in time. A timeout says that
+    /// the process is about to exit.
     #[napi(catch_unwind)]
     pub fn flush(&self, timeout_ms: Option<u32>) -> bool {
-        let deadline = timeout_ms.map_or(recorder::DEADLINE, |timeout| Duration::from_millis(timeout.into()));
-        !self.instance.config.enabled || self.recorder.flush(deadline)
+        !self.enabled()
+            || match timeout_ms {
+                Some(timeout) => self.recorder.flush_finally(&self.instance, Duration::from_millis(timeout.into())),
+                None => self.recorder.flush(&self.instance, recorder::DEADLINE),
+            }
     }
 
     /// Flushes for the last time, and returns the last notifications.
@@ -121,7 +125,9 @@ impl Engine {
         if self.owns_recorder && self.enabled() {
             self.recorder.retire();
         }
-        self.flush(None);
+        if self.enabled() {
+            self.recorder.flush_finally(&self.instance, recorder::DEADLINE);
+        }
         self.instance.close();
         self.take_notifications()
     }
@@ -143,9 +149,9 @@ impl Engine {
 /// A Worker can end without disposing. What it queued is still written, without anyone waiting.
 impl Drop for Engine {
     fn drop(&mut self) {
-        if self.instance.is_open() {
+        if self.enabled() && self.instance.is_open() {
             self.instance.close();
-            self.flush(Some(0));
+            self.recorder.flush(&self.instance, Duration::ZERO);
         }
     }
 }

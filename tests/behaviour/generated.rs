@@ -5,7 +5,7 @@ use metrics_core::command::build::hvigor;
 use metrics_core::command::droid2hmos;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::source::opencode::Event;
-use metrics_core::tree::{self, Tree};
+use metrics_core::tree::{self, Line, Tree};
 use metrics_store::snapshot_file;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -171,10 +171,11 @@ proptest! {
         for (at, value) in events {
             let event = Event::new(value);
             if live.apply(&event, at, "recorder") {
-                tree::write_line(&mut log, &event, at, "recorder");
+                let number = log.len() as u64;
+                tree::write_line(&mut log, &event, at, "recorder", number);
             }
         }
-        prop_assert!(log.split_inclusive(|&byte| byte == b'\n').all(|line| replayed.replay(line)));
+        prop_assert!(log.split_inclusive(|&byte| byte == b'\n').all(|line| Line::parse(line).is_some_and(|line| replayed.replay(&line))));
         prop_assert_eq!(public(replayed), public(live));
     }
 

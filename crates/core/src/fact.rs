@@ -150,6 +150,8 @@ pub enum Purpose {
     Read(String),
     Write(Vec<String>),
     Plan(Vec<Todo>),
+    /// It searches, fetches, asks or delegates, and itself changes no file.
+    Look,
     Other,
 }
 

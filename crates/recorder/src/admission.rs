@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Instance;
+use crate::instance::Instance;
 use metrics_core::fact::{BillChange, Change, Fact, RecorderChange, StepChange};
 use metrics_core::snapshot::{Millis, StepKind};
 use metrics_core::source::opencode::{Event, Translator, recorder_event};

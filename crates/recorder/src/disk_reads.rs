@@ -8,9 +8,10 @@ use std::sync::{Arc, Mutex};
 
 use encoding_rs_io::DecodeReaderBytes;
 
-use super::message::Message;
+use super::message::{Message, Sender};
 use super::pool::Pool;
-use super::{Instance, Recorder, lock};
+use crate::instance::Instance;
+use crate::panics::lock;
 use metrics_core::command::build::hvigor;
 use metrics_core::fact::{BuildReport, RecorderChange};
 use metrics_core::ledger::{DiskRead, ExternalCall, Ledger};
@@ -35,6 +36,8 @@ pub struct DiskReads {
     running: usize,
     is_scanning: bool,
     wants_scan: bool,
+    /// The scan that is wanted is due whatever projects the tools have read in.
+    has_changed: bool,
     scanner: Arc<Mutex<Scanner>>,
     watches: Arc<Mutex<HashMap<String, Watch>>>,
 }
@@ -49,20 +52,21 @@ impl DiskReads {
         self.is_scanning &= !was_scan;
     }
 
-    pub fn start(&mut self, ledger: &mut Ledger, instance: &Arc<Instance>, runners: &Runners, recorder: &Recorder) {
+    pub fn start(&mut self, ledger: &mut Ledger, instance: &Arc<Instance>, runners: &Runners, sender: &Sender) {
         if ledger.disk_reads.is_empty() && !self.wants_scan {
             return;
         }
         let (root, directory) = (ledger.root.clone(), ledger.directory().map(PathBuf::from));
         let report = |was_scan| {
-            let (recorder, root) = (recorder.clone(), root.clone());
+            let (sender, root) = (sender.clone(), root.clone());
             move |result: Option<Option<Event>>| {
-                recorder.send(Message::DiskReadDone { root, was_scan, result: result.flatten() });
+                sender(Message::DiskReadDone { root, was_scan, result: result.flatten() });
             }
         };
         for disk_read in std::mem::take(&mut ledger.disk_reads) {
-            if let DiskRead::Scan = disk_read {
-                self.wants_scan = directory.is_some();
+            if let DiskRead::Scan | DiskRead::ScanNewProjects = disk_read {
+                self.has_changed |= matches!(disk_read, DiskRead::Scan);
+                self.wants_scan = directory.is_some() && instance.config.counts_lines;
                 continue;
             }
             self.running += 1;
@@ -78,6 +82,7 @@ impl DiskReads {
             (self.running, self.is_scanning, self.wants_scan) = (self.running + 1, true, false);
             let (root, instance, touched, scanner) =
                 (root.clone(), instance.clone(), ledger.touched.clone(), self.scanner.clone());
+            let has_changed = std::mem::take(&mut self.has_changed);
             let scan = move || {
                 let scope = Scope {
                     directory: &directory,
@@ -85,7 +90,9 @@ impl DiskReads {
                     environment: &instance.environment,
                     max_entries: workspace::MAX_ENTRIES,
                 };
-                let counts = lock(&scanner).scan(&scope, metrics_store::now());
+                let mut scanner = lock(&scanner);
+                let counts = (has_changed || scanner.has_new_projects(&scope))
+                    .then(|| scanner.scan(&scope, metrics_store::now()))?;
                 counts.scanned_at.map(|_| recorder_event(&root, &RecorderChange::Scanned(counts)))
             };
             runners.scans.run("metrics-scanner", scan, report(true));
@@ -106,7 +113,7 @@ fn read(
         Watch::begin(call.launch.clone(), roots, directory.as_deref(), call.started, &instance.environment)
     };
     match disk_read {
-        DiskRead::Scan => None,
+        DiskRead::Scan | DiskRead::ScanNewProjects => None,
         DiskRead::ReadBuildLog { session, step, call, path } => {
             Some(build_log_event(&session, &step, &call, &read_build_log(Path::new(&path))?))
         }

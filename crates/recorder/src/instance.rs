@@ -2,15 +2,16 @@
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use indexmap::IndexMap;
 
-use super::lock;
+use crate::panics::lock;
 use metrics_core::fact::Settings;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_store::config::{Config, Environment};
 use metrics_store::plugin_log::PluginLog;
+use metrics_store::writer::Writer;
 
 /// Bounds the memory of what has been said, and with it the plugin log.
 const MAX_WARNINGS: usize = 1000;
@@ -22,6 +23,7 @@ pub struct Instance {
     pub environment: Environment,
     pub settings: Settings,
     log: PluginLog,
+    writer: OnceLock<Arc<Writer>>,
     wants_snapshots: bool,
     is_open: AtomicBool,
     said: Mutex<HashSet<String>>,
@@ -56,6 +58,7 @@ impl Instance {
             settings: Settings { host_version, directory, ..config.settings() },
             config,
             environment,
+            writer: OnceLock::new(),
             wants_snapshots: false,
             is_open: AtomicBool::new(true),
             said: Mutex::default(),
@@ -83,6 +86,15 @@ impl Instance {
         self.is_open.load(Ordering::Relaxed)
     }
 
+    pub(super) fn writer(&self, recorder: &str) -> Arc<Writer> {
+        self.writer.get_or_init(|| Arc::new(Writer::new(&self.config.folders.metrics, recorder))).clone()
+    }
+
+    /// Tells the host's log alone, which needs no disk.
+    pub(super) fn notify(&self, message: &str) {
+        self.post(|notifications| notifications.notices.push(message.into()));
+    }
+
     pub(super) fn introduce(&self) {
         if let Err(error) = self.log.start() {
             self.alert("log", &format!("cannot write the plugin log in {}: {error}", self.log.folder.display()));
@@ -106,7 +118,7 @@ impl Instance {
     /// Warns of something that stops or limits recording, which the host's log is told too.
     pub(super) fn alert(&self, topic: &str, message: &str) {
         if self.warn(topic, message) {
-            self.post(|notifications| notifications.notices.push(message.into()));
+            self.notify(message);
         }
     }
 

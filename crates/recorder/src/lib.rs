@@ -4,33 +4,41 @@
 //! another, which takes up the same state.
 
 mod admission;
-mod backoff;
+mod clock;
 mod disk_reads;
+mod flush;
 mod instance;
 mod message;
+mod panics;
 mod pool;
 mod queue;
 mod recent;
+mod recorded;
+mod recording;
 mod router;
-mod session;
 #[cfg(test)]
 mod tests;
 mod worker;
 
-use std::cell::RefCell;
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
-pub use instance::{Instance, Notifications};
-
-use self::message::Message;
-use self::queue::Queue;
-use self::worker::Worker;
 use metrics_core::snapshot::Millis;
 use metrics_core::source::opencode::Wire;
 
+pub use instance::{Instance, Notifications};
+pub use panics::silence_panics;
+
+use self::flush::{Ending, Flush};
+use self::message::{Message, Sender};
+use self::panics::lock;
+use self::queue::Queue;
+use self::worker::Worker;
+
 /// The longest that a flush waits by default. opencode 2.x kills a standalone server 3 s after asking it to stop.
 pub const DEADLINE: Duration = Duration::from_millis(2500);
+/// The part of a last flush that is kept for clearing up, should it fail.
+const CLEARING_UP: Duration = Duration::from_millis(200);
 
 /// A handle; its clones share one queue and one worker.
 #[derive(Clone)]
@@ -52,11 +60,8 @@ impl Default for Recorder {
 
 impl Recorder {
     fn with_capacity(bytes: usize) -> Self {
-        Self(Arc::new(Shared {
-            id: metrics_store::unique_id()[..12].into(),
-            queue: Queue::new(bytes),
-            worker: Mutex::default(),
-        }))
+        let id = &metrics_store::unique_id()[..12];
+        Self(Arc::new(Shared { id: id.into(), queue: Queue::new(bytes), worker: Mutex::new(Worker::new(id)) }))
     }
 
     pub fn start(&self, instance: &Arc<Instance>) {
@@ -68,11 +73,27 @@ impl Recorder {
         self.send(Message::Event { instance: instance.clone(), wire, at: at.unwrap_or_else(metrics_store::now) });
     }
 
-    /// Returns whether everything queued so far reached the disk in time.
-    pub fn flush(&self, deadline: Duration) -> bool {
-        let (reply, answer) = mpsc::channel();
-        self.send(Message::Flush(reply));
-        answer.recv_timeout(deadline).unwrap_or(false)
+    /// Returns whether all that `instance` has queued reached the disk in time. Other instances' sessions don't count.
+    pub fn flush(&self, instance: &Arc<Instance>, deadline: Duration) -> bool {
+        matches!(self.wait(instance, deadline), Ending::Saved)
+    }
+
+    /// A flush after which the process may end. If time runs out, it leaves no unfinished file, and says what is missing.
+    pub fn flush_finally(&self, instance: &Arc<Instance>, deadline: Duration) -> bool {
+        let ending = self.wait(instance, deadline.saturating_sub(CLEARING_UP));
+        let Ending::OutOfTime(unsaved) = ending else { return matches!(ending, Ending::Saved) };
+        let Some(message) = flush::describe(unsaved.as_deref()) else { return true };
+        instance.notify(&message);
+        let (instance, writer, (done, is_done)) =
+            (instance.clone(), instance.writer(&self.0.id), mpsc::channel::<()>());
+        // The disk may be what hangs.
+        let _ = std::thread::Builder::new().name("metrics-halt".into()).spawn(move || {
+            writer.halt();
+            instance.warn(&message, &message);
+            drop(done);
+        });
+        let _ = is_done.recv_timeout(CLEARING_UP);
+        false
     }
 
     /// Says that no more events will come, so that open work counts as dead once it is saved.
@@ -80,38 +101,21 @@ impl Recorder {
         self.send(Message::Retire);
     }
 
+    fn wait(&self, instance: &Arc<Instance>, time: Duration) -> Ending {
+        let (flush, reports) = Flush::new(instance.clone());
+        self.send(Message::Flush(flush));
+        reports.wait(time)
+    }
+
     fn send(&self, message: Message) {
         if self.0.queue.push(message) {
-            let recorder = self.clone();
-            let run = move || Worker::run(&mut lock(&recorder.0.worker), &recorder);
+            let (shared, recorder) = (self.0.clone(), self.clone());
+            let sender: Sender = Arc::new(move |message| recorder.send(message));
+            let run = move || lock(&shared.worker).run(&shared.queue, &sender);
             if std::thread::Builder::new().name("metrics-worker".into()).spawn(run).is_err() {
                 // The message stays queued, and the next one tries again.
                 self.0.queue.mark_unattended();
             }
         }
     }
-}
-
-thread_local! {
-    static LAST_PANIC: RefCell<String> = const { RefCell::new(String::new()) };
-}
-
-/// Stops panics from printing into the host's terminal. The hook is this library's alone: no other shares its `std`.
-pub fn silence_panics() {
-    static ONCE: Once = Once::new();
-    // The message may quote a conversation, so only the place is kept.
-    ONCE.call_once(|| {
-        std::panic::set_hook(Box::new(|panic| {
-            LAST_PANIC.set(panic.location().map(ToString::to_string).unwrap_or_default());
-        }));
-    });
-}
-
-fn last_panic() -> String {
-    format!("panic at {}", LAST_PANIC.take())
-}
-
-/// A panic costs the event that caused it, not every later use of the lock.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

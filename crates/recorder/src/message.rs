@@ -1,12 +1,16 @@
 //! What the worker is told.
 
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use metrics_core::snapshot::Millis;
 use metrics_core::source::opencode::{Event, Wire};
 
-use crate::Instance;
-use crate::session::Saved;
+use crate::flush::Flush;
+use crate::instance::Instance;
+use crate::recording::Done;
+
+/// Queues a message from any thread, and starts a worker if there is none.
+pub type Sender = Arc<dyn Fn(Message) + Send + Sync>;
 
 pub enum Message {
     Start(Arc<Instance>),
@@ -21,12 +25,12 @@ pub enum Message {
         session: String,
         count: u64,
     },
-    Flush(mpsc::Sender<bool>),
+    Flush(Flush),
     /// No more events will come.
     Retire,
-    Saved {
+    JobDone {
         root: String,
-        result: Saved,
+        done: Done,
     },
     DiskReadDone {
         root: String,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
-use super::lock;
+use crate::panics::lock;
 
 type Job = Box<dyn FnOnce() + Send>;
 

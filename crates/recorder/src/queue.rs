@@ -7,7 +7,8 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use super::message::Message;
-use super::{Instance, lock};
+use crate::instance::Instance;
+use crate::panics::lock;
 use metrics_core::source::opencode::{Priority, session_in};
 
 pub const CAPACITY: usize = 64 << 20;

@@ -9,27 +9,28 @@ use std::time::Instant;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::Instance;
-use super::admission::Candidate;
-use super::recent::Recent;
-use super::session::Session;
 use metrics_core::fact::RecorderChange;
 use metrics_core::snapshot::Millis;
 use metrics_core::source::opencode::{Event, Unreadable, recorder_event};
+use metrics_store::files::{self, Stamp};
+use metrics_store::head::Head;
+use metrics_store::live::Live;
 use metrics_store::lock::Presence;
-use metrics_store::{
-    self as store,
-    files::{self, Stamp},
-    head::Head,
-};
+
+use crate::admission::Candidate;
+use crate::clock::Now;
+use crate::instance::Instance;
+use crate::panics;
+use crate::recent::Recent;
+use crate::recorded::Recorded;
 
 const MAX_CANDIDATES: usize = 512;
 const MAX_CANDIDATE_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct Router {
-    pub recorder: String,
-    pub sessions: HashMap<String, Session>,
+    recorder: String,
+    pub sessions: HashMap<String, Recorded>,
     /// The sessions that have had events since the worker last looked.
     pub touched: IndexSet<String>,
     /// Our lock in each snapshot folder where we have work.
@@ -41,9 +42,15 @@ pub struct Router {
     seen: Recent<u64, (), 8192>,
     hasher: RandomState,
     knows_open_subagents: bool,
+    /// Beyond the number of every line of the sessions that have left memory.
+    first_line: u64,
 }
 
 impl Router {
+    pub fn new(recorder: &str) -> Self {
+        Self { recorder: recorder.into(), ..Self::default() }
+    }
+
     pub fn receive(&mut self, instance: &Arc<Instance>, json: String, at: Millis) {
         let event = match Event::parse(json) {
             Ok(event) => event,
@@ -54,15 +61,16 @@ impl Router {
         if event.has_id() {
             let hash = self.hasher.hash_one(&event.text);
             if self.seen.get(&hash).is_some() {
+                let id = event.session().unwrap_or("");
+                if let Some(session) = self.sessions.get_mut(self.roots.get(id).map_or(id, String::as_str)) {
+                    session.welcome(instance);
+                }
                 return;
             }
             self.seen.insert(hash, ());
         }
         let session = event.session().map(str::to_owned);
-        if catch_unwind(AssertUnwindSafe(|| self.route(instance, event, at))).is_err() {
-            instance.warn("panic", &format!("an event could not be handled: {}", super::last_panic()));
-            self.note(instance, session.as_deref(), &RecorderChange::Malformed(1), at);
-        }
+        self.guard(instance, session.as_deref(), at, |router| router.route(instance, event, at));
     }
 
     pub fn note(&mut self, instance: &Arc<Instance>, session: Option<&str>, change: &RecorderChange, at: Millis) {
@@ -71,9 +79,10 @@ impl Router {
         }
     }
 
-    /// Opens the sessions that have qualified by `until`, and returns when the next one will have.
-    pub fn admit(&mut self, until: Option<Instant>) -> Option<Instant> {
-        let is_due = |candidate: &Candidate| candidate.due.is_some_and(|due| until.is_none_or(|until| due <= until));
+    /// Opens the qualified sessions that `is_wanted` picks, by their instance and when they are due. Returns when
+    /// the next one is.
+    pub fn admit(&mut self, is_wanted: impl Fn(&Arc<Instance>, Instant) -> bool) -> Option<Instant> {
+        let is_due = |candidate: &Candidate| candidate.due.is_some_and(|due| is_wanted(&candidate.instance, due));
         let due: Vec<String> =
             self.candidates.iter().filter(|(_, candidate)| is_due(candidate)).map(|(root, _)| root.clone()).collect();
         for root in due {
@@ -83,32 +92,49 @@ impl Router {
     }
 
     pub fn record(&mut self, root: &str, event: &Event, at: Millis) {
-        let Some(session) = self.sessions.get_mut(root) else { return };
-        let mut known = session.tree.ledger.sessions.len();
+        #[cfg(test)]
+        assert_ne!(event.kind(), "metrics.panic");
+        let Some(Recorded { recording, instance, .. }) = self.sessions.get_mut(root) else { return };
+        let (now, known) = (Now::read(), recording.ledger().map_or(1, |ledger| ledger.sessions.len()));
         if !self.touched.contains(root) {
             self.touched.insert(root.into());
-            let metrics = &session.instance.config.folders.metrics;
+            let metrics = &instance.config.folders.metrics;
             // The lock must be there before another process can see our work. If it fails, so will the writes.
             if !self.presences.get(metrics).is_some_and(Presence::is_visible)
                 && let Ok(presence) = Presence::announce(metrics, &self.recorder)
             {
                 self.presences.insert(metrics.clone(), presence);
             }
-            session.touched = Instant::now();
-            session.refresh(at);
-            if session.tree.ledger.sessions.len() != known {
-                known = 1;
-            }
+            recording.refresh(now);
         }
-        session.record(event, at);
-        for child in session.tree.ledger.sessions.keys().skip(known) {
+        recording.record(event, at, now);
+        let was_loaded = self.sessions.get_mut(root).is_some_and(Recorded::load_if_small);
+        self.learn_subagents(root, if was_loaded { 1 } else { known });
+    }
+
+    /// Notes the sessions of a tree past the first `known`.
+    pub fn learn_subagents(&mut self, root: &str, known: usize) {
+        let Some(ledger) = self.sessions.get(root).and_then(|session| session.recording.ledger()) else { return };
+        for child in ledger.sessions.keys().skip(known) {
             self.roots.insert(child.clone(), root.into());
         }
     }
 
+    pub fn close(&mut self, root: &str) {
+        if let Some(session) = self.sessions.remove(root) {
+            self.first_line = self.first_line.max(session.recording.next_line());
+        }
+    }
+
+    /// A panic costs one event.
+    fn guard(&mut self, instance: &Arc<Instance>, session: Option<&str>, at: Millis, work: impl FnOnce(&mut Self)) {
+        if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
+            instance.warn("panic", &format!("an event could not be handled: {}", panics::last()));
+            self.note(instance, session, &RecorderChange::Malformed(1), at);
+        }
+    }
+
     fn route(&mut self, instance: &Arc<Instance>, event: Event, at: Millis) {
-        #[cfg(test)]
-        assert_ne!(event.kind(), "metrics.panic");
         let Some(id) = event.session().map(str::to_owned) else { return };
         // A host's subagents end with its process, but an API runtime may take up a stream in the middle of one.
         if instance.settings.directory.is_none()
@@ -141,11 +167,14 @@ impl Router {
         if std::mem::replace(&mut self.knows_open_subagents, true) {
             return;
         }
-        let snapshots = files::entries(&instance.config.folders.metrics)
+        let folders = &instance.config.folders;
+        let snapshots = files::entries(&folders.metrics)
             .filter(|(_, path)| Stamp::at(path).is_some() && path.extension().is_some_and(|end| end == "json"));
         for (head, _) in snapshots.filter_map(|(_, path)| Head::read(&path)) {
-            for activity in head.activity {
-                self.roots.insert(activity.session_id, head.header.session_id.clone());
+            let root = head.header.session_id;
+            let live = Live::read(&folders.live(&root)).map(|live| live.head.activity);
+            for activity in head.activity.into_iter().chain(live.into_iter().flatten()) {
+                self.roots.insert(activity.session_id, root.clone());
             }
         }
     }
@@ -160,12 +189,17 @@ impl Router {
             {
                 session.instance = instance.clone();
             }
-            if session.instance.is_open() || !is_orphaned || !session.is_saved() || session.tree.ledger.is_working() {
+            if session.instance.is_open()
+                || !is_orphaned
+                || !session.recording.is_saved()
+                || session.recording.is_working()
+            {
+                session.welcome(instance);
                 return self.record(root, &event, at);
             }
-            self.sessions.remove(root);
+            self.close(root);
         }
-        if !store::is_safe_name(root) {
+        if !metrics_store::is_safe_name(root) {
             instance.warn("unsafe id", "a session's id can't be a file name, so its events are not recorded");
             return;
         }
@@ -173,7 +207,7 @@ impl Router {
         if !self.candidates.contains_key(root)
             && [folders.snapshot(root), folders.event_log(root)].iter().any(|path| Stamp::at(path).is_some())
         {
-            self.open(root, instance.clone());
+            self.open(root, instance, at);
             return self.record(root, &event, at);
         }
         let mut candidate =
@@ -200,14 +234,20 @@ impl Router {
 
     fn admit_candidate(&mut self, root: &str) {
         let Some(candidate) = self.candidates.shift_remove(root) else { return };
-        self.open(root, candidate.instance.clone());
+        let instance = candidate.instance.clone();
         for (event, at) in candidate.into_events() {
-            self.record(root, &event, at);
+            self.guard(&instance, Some(root), at, |router| {
+                router.open(root, &instance, at);
+                router.record(root, &event, at);
+            });
         }
     }
 
-    fn open(&mut self, root: &str, instance: Arc<Instance>) {
-        self.touched.swap_remove(root);
-        self.sessions.insert(root.into(), Session::new(root, instance, &self.recorder));
+    fn open(&mut self, root: &str, instance: &Arc<Instance>, at: Millis) {
+        if !self.sessions.contains_key(root) {
+            self.touched.swap_remove(root);
+            let session = Recorded::open(root, instance.clone(), &self.recorder, self.first_line, at);
+            self.sessions.insert(root.into(), session);
+        }
     }
 }

@@ -38,7 +38,7 @@ impl Rig {
     }
 
     fn finish(&self) -> MetricsOutput {
-        assert!(self.recorder.flush(Duration::from_secs(60)));
+        assert!(self.recorder.flush(&self.instance, Duration::from_secs(60)));
         snapshot_file::read(&self.instance.config.folders.snapshot("s")).unwrap().0
     }
 }

@@ -1,18 +1,20 @@
 //! Loads the tree that a snapshot is the checkpoint of.
 
-use std::path::Path;
-
+use metrics_core::snapshot::MetricsOutput;
+use metrics_core::tree::{LogPosition, STATE_VERSION, Tree};
 use serde::Deserialize;
 
-use super::files::Stamp;
-use super::snapshot_file::{self, ReadError};
-use metrics_core::tree::{STATE_VERSION, Tree};
+use crate::disk::Disk;
+use crate::files::Stamp;
+use crate::snapshot_file::ReadError;
 
+/// A tree, and the versions of the two files that it goes on from.
+#[derive(Clone)]
 pub struct Checkpoint {
     pub tree: Tree,
-    /// How many bytes of the event log the tree holds.
-    pub log_offset: u64,
-    pub stamp: Stamp,
+    pub position: LogPosition,
+    /// `None` when there was no snapshot.
+    pub stamp: Option<Stamp>,
 }
 
 #[derive(Deserialize)]
@@ -20,18 +22,31 @@ struct Versioned {
     version: u32,
 }
 
-/// `None` when there is no snapshot at `path`.
-pub fn load(path: &Path, session: &str) -> Result<Option<Checkpoint>, ReadError> {
-    if Stamp::at(path).is_none() {
-        return Ok(None);
+impl Checkpoint {
+    pub fn empty(session: &str) -> Self {
+        Self { tree: Tree::new(session), position: LogPosition::default(), stamp: None }
     }
-    let (snapshot, stamp) = snapshot_file::read(path)?;
-    let version = snapshot.state.as_ref().and_then(|state| serde_json::from_str::<Versioned>(state.get()).ok());
-    if version.is_some_and(|state| state.version > STATE_VERSION) {
-        return Err(ReadError::Newer);
+
+    /// `None` when there is no snapshot.
+    pub fn load(disk: &dyn Disk, session: &str) -> Result<Option<Self>, ReadError> {
+        if disk.snapshot_stamp().is_none() {
+            return Ok(None);
+        }
+        let (snapshot, stamp) = disk.read_snapshot()?;
+        let checkpoint = Self::of(snapshot, stamp)?;
+        if checkpoint.tree.ledger.root == session { Ok(Some(checkpoint)) } else { Err(mismatch()) }
     }
-    match Tree::restore(snapshot) {
-        Some((tree, log_offset)) if tree.ledger.root == session => Ok(Some(Checkpoint { tree, log_offset, stamp })),
-        _ => Err(ReadError::Damaged("its state is missing or doesn't match the rest".into())),
+
+    pub fn of(snapshot: MetricsOutput, stamp: Stamp) -> Result<Self, ReadError> {
+        let version = snapshot.state.as_ref().and_then(|state| serde_json::from_str::<Versioned>(state.get()).ok());
+        if version.is_some_and(|state| state.version > STATE_VERSION) {
+            return Err(ReadError::Newer);
+        }
+        let (tree, position) = Tree::restore(snapshot).ok_or_else(mismatch)?;
+        Ok(Self { tree, position, stamp: Some(stamp) })
     }
+}
+
+fn mismatch() -> ReadError {
+    ReadError::Damaged("its state is missing or doesn't match the rest".into())
 }

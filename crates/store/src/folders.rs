@@ -19,6 +19,10 @@ impl Folders {
         self.metrics.join(format!("{session}.json"))
     }
 
+    pub fn live(&self, session: &str) -> PathBuf {
+        self.metrics.join(".live").join(format!("{session}.live"))
+    }
+
     pub fn event_log(&self, session: &str) -> PathBuf {
         self.events.join(format!("{session}.log"))
     }

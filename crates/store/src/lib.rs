@@ -2,17 +2,20 @@
 
 pub mod checkpoint;
 pub mod config;
+pub mod disk;
 pub mod external;
 pub mod files;
 mod folders;
 pub mod head;
 pub mod journal;
 mod layout;
+pub mod live;
 pub mod lock;
 pub mod plugin_log;
 pub mod runs;
 pub mod snapshot_file;
 pub mod workspace;
+pub mod writer;
 
 use folders::work_folder;
 pub use folders::{Folders, is_safe_name};

@@ -47,6 +47,11 @@ pub fn is_alive(metrics: &Path, recorder: &str) -> bool {
     file.is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
+pub fn living_recorders(metrics: &Path) -> Vec<String> {
+    let locks = files::entries(&work_folder(metrics)).filter_map(|(name, _)| Some(name.strip_suffix(".lock")?.into()));
+    locks.filter(|name: &String| name != "turn" && is_alive(metrics, name)).collect()
+}
+
 /// The right to replace a snapshot in this folder, until the file is dropped.
 pub(super) fn take_turn(work: &Path) -> io::Result<File> {
     lock(&work.join("turn.lock"))

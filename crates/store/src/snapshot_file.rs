@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::files::{self, Stamp};
 use super::layout::OneRecordPerLine;
-use super::{lock, work_folder};
+use super::lock;
+use super::writer::Writer;
 use metrics_core::snapshot::{MetricsOutput, SCHEMA_VERSION};
 
 #[derive(Debug)]
@@ -61,34 +62,33 @@ pub fn serialise(snapshot: &MetricsOutput, writer: impl Write) -> io::Result<()>
 }
 
 /// Replaces the file at `path`, unless what is there is no longer the version `expected`.
-pub fn write(snapshot: &MetricsOutput, path: &Path, expected: Option<Stamp>, recorder: &str) -> io::Result<Written> {
-    let work = work_folder(path.parent().unwrap_or(Path::new(".")));
-    files::create_folder(&work)?;
-    let mut file = files::temporary(&work, &format!("{recorder}."))?;
-    let mut writer = BufWriter::with_capacity(256 * 1024, file.as_file_mut());
-    serialise(snapshot, &mut writer)?;
-    writer.flush()?;
-    drop(writer);
-    // Without this, a power cut could leave an empty file in place of the last good one.
-    file.as_file().sync_data()?;
-    let file = file.into_temp_path();
-    let stamp = Stamp::of(&fs::metadata(&file)?);
-    let _turn = lock::take_turn(&work)?;
-    if Stamp::at(path).is_some_and(|found| Some(found) != expected) {
-        return Ok(Written::MovedOn);
-    }
-    files::move_into_place(file, path)?;
-    Ok(Written::Done(Stamp::at(path).unwrap_or(stamp)))
+pub(crate) fn write(
+    snapshot: &MetricsOutput,
+    path: &Path,
+    expected: Option<Stamp>,
+    writer: &Writer,
+) -> io::Result<Written> {
+    writer.with_temporary(|mut file| {
+        let mut buffer = BufWriter::with_capacity(256 * 1024, file.as_file_mut());
+        serialise(snapshot, &mut buffer)?;
+        buffer.flush()?;
+        drop(buffer);
+        // Without this, a power cut could leave an empty file in place of the last good one.
+        file.as_file().sync_data()?;
+        let file = file.into_temp_path();
+        let stamp = Stamp::of(&fs::metadata(&file)?);
+        let _turn = lock::take_turn(&writer.work)?;
+        if Stamp::at(path).is_some_and(|found| Some(found) != expected) {
+            return Ok(Written::MovedOn);
+        }
+        files::move_into_place(file, path)?;
+        Ok(Written::Done(Stamp::at(path).unwrap_or(stamp)))
+    })
 }
 
 /// `write` for someone who is no recorder, and has nothing to apply again if the file has moved on.
 pub fn write_once(snapshot: &MetricsOutput, path: &Path, expected: Option<Stamp>) -> io::Result<()> {
-    let writer = crate::unique_id();
-    // Without the lock, a recorder would clear the temporary file away.
-    let presence = lock::Presence::announce(path.parent().unwrap_or(Path::new(".")), &writer)?;
-    let written = write(snapshot, path, expected, &writer);
-    presence.withdraw();
-    match written? {
+    match Writer::once(path.parent().unwrap_or(Path::new(".")), |writer| write(snapshot, path, expected, writer))? {
         Written::Done(_) => Ok(()),
         Written::MovedOn => Err(io::Error::other("another process has just written it")),
     }

@@ -1,16 +1,17 @@
 //! `prune`: frees disk.
 
+use std::io;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use crate::selection::Filter;
 use crate::values::age;
 use crate::view::units;
-use crate::{Context, Ending, Error, Result, console};
+use crate::{Context, Ending, Result, console};
 use metrics_core::snapshot::Millis;
+use metrics_store::disk::Disk;
 use metrics_store::files::Stamp;
-use metrics_store::runs::Entry;
-use metrics_store::snapshot_file;
+use metrics_store::runs::{self, Entry, Files};
 
 /// Delete old event logs, and snapshots too if asked; running sessions are spared
 #[derive(clap::Args)]
@@ -40,12 +41,14 @@ impl Prune {
         {
             for path in [&entry.files.log].into_iter().chain(self.snapshots.then_some(&entry.files.snapshot)) {
                 let Some(stamp) = Stamp::at(path) else { continue };
-                if self.yes
-                    && let Err(error) = self.delete(entry, path)
-                {
-                    console::warn(&format_args!("kept {}: {error}", path.display()));
-                    has_failed = true;
-                    break;
+                match self.yes.then(|| self.delete(&entry.files, path)) {
+                    None | Some(Ok(true)) => {}
+                    Some(Ok(false)) => break,
+                    Some(Err(error)) => {
+                        console::warn(&format_args!("kept {}: {error}", path.display()));
+                        has_failed = true;
+                        break;
+                    }
                 }
                 console::say(format_args!("{} {}", if self.yes { "deleted" } else { "would delete" }, path.display()))?;
                 (files, bytes) = (files + 1, bytes + stamp.length);
@@ -56,18 +59,16 @@ impl Prune {
         Ok(Ending::Exit(i32::from(has_failed)))
     }
 
-    fn delete(&self, entry: &Entry, path: &Path) -> Result<()> {
-        // A killed session's last events are only in its log.
-        if !self.snapshots && !entry.is_settled {
-            let (before, session) = (Stamp::at(&entry.files.snapshot), entry.files.load()?);
-            // Without a state, the snapshot was read as it is and the log was not taken in.
-            if session.snapshot.state.is_none() || session.state.is_live() {
-                return Err(Error("its snapshot doesn't hold all that the log does".into()));
-            }
-            snapshot_file::write_once(&session.snapshot, &entry.files.snapshot, before)
-                .map_err(|error| Error(format!("cannot bring its snapshot up to date: {error}")))?;
+    /// Returns false for a session that has begun to work meanwhile.
+    fn delete(&self, files: &Files, path: &Path) -> io::Result<bool> {
+        if !self.snapshots {
+            return runs::prune_log(&**files, &files.id);
         }
-        std::fs::remove_file(path).map_err(|error| Error(error.to_string()))
+        if files.entry().is_ok_and(|entry| entry.is_some_and(|entry| entry.state.is_live())) {
+            return Ok(false);
+        }
+        files.remove_live();
+        std::fs::remove_file(path).map(|()| true)
     }
 }
 

@@ -15,5 +15,6 @@ mod spend;
 pub mod timeline;
 mod totals;
 
+pub use activity::activities;
 pub use assemble::assemble;
 pub use digest::{deciding_build, digest};

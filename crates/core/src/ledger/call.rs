@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::disk_read::CodeChange;
 use super::{Context, DiskRead, ExternalCall, Ledger, clip, is_default};
 use crate::command::intent::Intent;
 use crate::command::{build, droid2hmos};
@@ -23,6 +24,9 @@ pub struct CallTrace {
     todos: Option<Vec<Todo>>,
     #[serde(skip_serializing_if = "is_default")]
     in_background: bool,
+    /// It may change files, and has not ended.
+    #[serde(skip_serializing_if = "is_default")]
+    is_writing: bool,
     /// When its command ended, where that was after the call returned.
     #[serde(skip_serializing_if = "is_default")]
     pub finished: Option<Millis>,
@@ -152,9 +156,16 @@ impl Ledger {
             input = Value::Null;
         }
         clip::value(&mut input);
+        let is_writing = match &purpose {
+            Purpose::Shell(_) | Purpose::Write(_) | Purpose::Other => true,
+            Purpose::Read(_) | Purpose::Plan(_) | Purpose::Look => false,
+        };
+        if is_writing {
+            self.code_change = CodeChange::Written;
+        }
         let mut todos = None;
         match purpose {
-            Purpose::Read(path) => self.touched.note_read(&path),
+            Purpose::Read(path) => self.note_read(&path),
             Purpose::Write(paths) => paths.iter().for_each(|path| self.touched.note_written(path)),
             Purpose::Plan(list) if context.session == self.root => todos = Some(self.keep_todos(list)),
             _ => {}
@@ -162,7 +173,7 @@ impl Ledger {
         let (call, trace) = self.call(context, place);
         (call.input, call.start_time) = (input, context.at);
         (call.input_digest, call.input_bytes) = (Some(digest), Some(bytes));
-        (trace.stage, trace.intent, trace.todos) = (Stage::Started, intent, todos);
+        (trace.stage, trace.intent, trace.todos, trace.is_writing) = (Stage::Started, intent, todos, is_writing);
         if let Some(call) = self.external_call(context, place) {
             self.disk_reads.push(DiskRead::WatchAgent(call));
         }
@@ -190,6 +201,9 @@ impl Ledger {
 
     /// Draws what the whole result tells, since only a preview of it is kept.
     fn read_result(&mut self, context: Context, place: Place, result: ToolResult) {
+        if std::mem::take(&mut self.call(context, place).1.is_writing) {
+            self.code_change = CodeChange::Written;
+        }
         let keeps_text = self.settings.detail > Detail::Figures;
         let step = self.session(context.session).steps[place.0].step.id.clone();
         let (call, trace) = self.call(context, place);
@@ -219,7 +233,7 @@ impl Ledger {
         let finished = trace.finished.unwrap_or(call.end_time());
         if let Some(build) = build::judge(&trace.intent, call, finished, report) {
             trace.build = Some(Box::new(Build { session_id: context.session.into(), ..build }));
-            self.disk_reads.push(DiskRead::Scan);
+            self.count_lines_if_changed();
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::Ledger;
 use crate::command::agents::Launch;
 use crate::snapshot::Millis;
 
@@ -14,6 +15,8 @@ const MAX_TOUCHED: usize = 1000;
 pub enum DiskRead {
     /// Count the lines of code.
     Scan,
+    /// Count them if the files that tools have read lead to a project that was not counted.
+    ScanNewProjects,
     ReadBuildLog {
         session: String,
         step: String,
@@ -47,21 +50,42 @@ pub struct Touched {
     pub written: BTreeSet<String>,
 }
 
-impl Touched {
-    pub(super) fn note_read(&mut self, path: &str) {
-        insert(&mut self.read, path);
+/// How the code on disk may differ from what was last counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum CodeChange {
+    None,
+    ReadElsewhere,
+    #[default]
+    Written,
+}
+
+impl Ledger {
+    pub(super) fn count_lines_if_changed(&mut self) {
+        match std::mem::replace(&mut self.code_change, CodeChange::None) {
+            CodeChange::None => {}
+            CodeChange::ReadElsewhere => self.disk_reads.push(DiskRead::ScanNewProjects),
+            CodeChange::Written => self.disk_reads.push(DiskRead::Scan),
+        }
     }
 
+    pub(super) fn note_read(&mut self, path: &str) {
+        if insert(&mut self.touched.read, path) {
+            self.code_change = self.code_change.max(CodeChange::ReadElsewhere);
+        }
+    }
+}
+
+impl Touched {
     pub(super) fn note_written(&mut self, path: &str) {
         insert(&mut self.written, path);
     }
 }
 
-fn insert(folders: &mut BTreeSet<String>, path: &str) {
+/// Returns whether the folder is new.
+fn insert(folders: &mut BTreeSet<String>, path: &str) -> bool {
     // Everything under a module's `src` leads to the same project, so one entry does for all of it.
     let module_end = ["/src/", "\\src\\"].iter().filter_map(|marker| path.rfind(marker)).max();
     let folder = &path[..module_end.or_else(|| path.rfind(['/', '\\'])).unwrap_or(0)];
-    if folders.len() < MAX_TOUCHED && folder.len() < 4096 {
-        folders.insert(folder.into());
-    }
+    folders.len() < MAX_TOUCHED && folder.len() < 4096 && folders.insert(folder.into())
 }

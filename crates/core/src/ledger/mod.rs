@@ -10,6 +10,7 @@ mod clip;
 mod disk_read;
 mod notes;
 mod plan;
+mod recorders;
 mod recovery;
 mod requests;
 mod round;
@@ -59,7 +60,9 @@ pub struct Ledger {
     waiting: Vec<usize>,
     pub plan: plan::Plan,
     pub touched: Touched,
+    code_change: disk_read::CodeChange,
     pub notes: notes::Notes,
+    listeners: recorders::Listeners,
     /// The latest sign of work anywhere in the tree.
     pub last_work: Option<Millis>,
     /// Silences of the whole tree that outlasted the hang threshold.

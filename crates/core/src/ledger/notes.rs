@@ -69,6 +69,7 @@ impl Ledger {
         self.settings = settings;
         if !self.notes.recorders.contains(&recorder) {
             self.restarted = !self.rounds.is_empty();
+            self.listeners.welcome(&recorder, self.rounds.len());
             self.notes.recorders.push(recorder);
         }
     }

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, DiskRead, Ledger, is_default};
+use super::disk_read::CodeChange;
+use super::{Context, Ledger, is_default};
 use crate::digest;
 use crate::fact::{Detail, Prompt, Revert};
 use crate::snapshot::{Millis, Status};
@@ -89,7 +90,8 @@ impl Ledger {
         record.start = self.rounds.last().map_or(context.at, |(_, previous)| context.at.max(previous.start));
         record.resumed = std::mem::take(&mut self.restarted);
         if self.rounds.is_empty() || record.resumed {
-            self.disk_reads.push(DiskRead::Scan);
+            self.code_change = CodeChange::Written;
+            self.count_lines_if_changed();
         }
         let root = &mut self.sessions[0];
         root.agent = record.agent.clone().or(root.agent.take());
@@ -100,6 +102,10 @@ impl Ledger {
     }
 
     pub(super) fn revert(&mut self, revert: Revert) {
+        // The host puts the files back too.
+        if !matches!(&revert, Revert::Staged(id) if *id == self.staged_revert) {
+            self.code_change = CodeChange::Written;
+        }
         match revert {
             Revert::Staged(id) => self.staged_revert = id,
             Revert::Removed(id) => {

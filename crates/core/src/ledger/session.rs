@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::bill::Bill;
-use super::{Context, DiskRead, Ledger, StepRecord};
+use super::{Context, Ledger, StepRecord};
 use crate::fact::{BillChange, Outcome};
 use crate::snapshot::{Millis, Status, StepKind, Usage};
 use crate::span::Span;
@@ -105,14 +105,13 @@ impl Ledger {
 
     pub(super) fn go_idle(&mut self, context: Context, outcome: &Outcome) {
         let outcome = Outcome { status: outcome.status, message: self.keep(&outcome.message).unwrap_or_default() };
+        let own_steps: Vec<usize> = self.own_open_steps(context).collect();
         let session = self.session(context.session);
         let is_stale = session.busy.as_ref().is_some_and(|busy| context.at < busy.since);
         if is_stale || !(session.is_working() || session.abandoned) {
             return;
         }
         let began = session.busy.as_ref().map(|busy| busy.since);
-        let own_steps: Vec<usize> =
-            session.open.iter().copied().filter(|&index| session.steps[index].is_by(context.by)).collect();
         for index in own_steps {
             let is_cut = outcome.status == Status::Completed && session.steps[index].step.usage.tokens.is_none();
             let outcome =
@@ -132,7 +131,7 @@ impl Ledger {
         self.abort_refused_step(context.session);
         self.conclude(context, began, outcome);
         if !self.is_working() {
-            self.disk_reads.push(DiskRead::Scan);
+            self.count_lines_if_changed();
         }
     }
 

@@ -2,13 +2,17 @@
 
 use super::step_record::Ending;
 use super::{Context, Ledger, StepRecord};
-use crate::fact::{Detail, Outcome, StepChange, ToolChange};
+use crate::fact::{Detail, Outcome, StepChange, TextEdit, ToolChange};
 use crate::snapshot::{Attempt, Millis, Status, StepKind, ToolStatus};
 
 impl Ledger {
     pub(super) fn change_step(&mut self, context: Context, id: &str, change: StepChange) {
         let known = self.sessions.get(context.session).and_then(|session| session.steps.get(id));
         if is_clearing_up(&change) && known.is_some_and(|record| record.trace.ending == Ending::Abandoned) {
+            return;
+        }
+        let is_delta = matches!(change, StepChange::Text { edit: TextEdit::Append(_), .. });
+        if is_delta && known.is_some_and(|record| !record.trace.text.takes_deltas_from(context.by)) {
             return;
         }
         let index = self.find_or_open_step(context, id, &change);
@@ -32,7 +36,7 @@ impl Ledger {
             }
             StepChange::RequestSent => record.send_request(context.at),
             StepChange::Text { part, channel, edit } => {
-                record.edit_text(context.at, part, channel, edit, detail == Detail::Full);
+                record.edit_text(context, part, channel, edit, detail == Detail::Full);
             }
             StepChange::Output if record.is_running() && record.step.first_token_latency.is_some() => {
                 record.mark_output(context.at);
@@ -119,8 +123,9 @@ impl Ledger {
 
     /// The step that a Fact naming none is about: this recorder's open one, else one left by its predecessor.
     fn open_step_id(&mut self, context: Context) -> Option<String> {
+        let own = self.own_open_steps(context).last();
         let session = self.session(context.session);
-        let own = session.open_steps().filter(|record| record.is_by(context.by)).last();
+        let own = own.map(|index| &session.steps[index]);
         let left = session.steps.values().next_back().filter(|record| record.trace.ending == Ending::Abandoned);
         own.or(left).map(|record| record.step.id.clone())
     }
@@ -162,7 +167,7 @@ impl Ledger {
             round.outcome = None;
         }
         if is_first {
-            self.disk_reads.push(super::DiskRead::Scan);
+            self.count_lines_if_changed();
         }
         index
     }

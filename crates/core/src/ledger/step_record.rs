@@ -80,10 +80,6 @@ impl StepRecord {
         self.trace.reverted
     }
 
-    pub(super) fn is_by(&self, recorder: &str) -> bool {
-        self.trace.by.as_deref() == Some(recorder)
-    }
-
     pub(super) fn restore(&mut self, step: Arc<Step>) -> Option<()> {
         if step.attempts.is_empty() || step.tools.len() != self.trace.calls.len() {
             return None;
@@ -128,7 +124,9 @@ impl StepRecord {
     }
 
     pub(super) fn mark_abandoned(&mut self) {
-        self.parts().1.ending = Ending::Abandoned;
+        let (_, trace) = self.parts();
+        trace.ending = Ending::Abandoned;
+        trace.text.release();
     }
 
     /// Notes that the model wrote something.
@@ -178,9 +176,21 @@ impl StepRecord {
         }
     }
 
-    pub(super) fn edit_text(&mut self, at: Millis, part: String, channel: Channel, edit: TextEdit, keeps_text: bool) {
+    pub(super) fn edit_text(
+        &mut self,
+        context: Context,
+        part: String,
+        channel: Channel,
+        edit: TextEdit,
+        keeps_text: bool,
+    ) {
         if self.trace.text.is_final(&part) {
             return;
+        }
+        match edit {
+            TextEdit::Append(_) => self.parts().1.text.reserve(context.by),
+            TextEdit::SoFar(_) => {}
+            TextEdit::Final(_) => self.parts().1.text.release(),
         }
         let edit = match edit {
             _ if keeps_text => edit,
@@ -189,7 +199,7 @@ impl StepRecord {
         };
         let (step, trace) = self.parts();
         trace.text.edit(step, part, channel, edit);
-        self.mark_output(at);
+        self.mark_output(context.at);
     }
 
     /// Returns the step's usage before and after.

@@ -11,6 +11,9 @@ pub struct TextParts {
     /// The text belongs to a failed attempt. It stays until the next attempt has something to show.
     #[serde(default, skip_serializing_if = "super::is_default")]
     superseded: bool,
+    /// The recorder whose deltas make up the unfinished part. Another that hears them too joins them differently.
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    writer: Option<String>,
 }
 
 /// Its id, its channel, its length in bytes and whether it is final.
@@ -20,6 +23,18 @@ struct Part(String, Channel, usize, bool);
 impl TextParts {
     pub fn supersede(&mut self) {
         self.superseded = true;
+    }
+
+    pub fn takes_deltas_from(&self, recorder: &str) -> bool {
+        self.writer.as_deref().is_none_or(|writer| writer == recorder)
+    }
+
+    pub fn reserve(&mut self, recorder: &str) {
+        self.writer.get_or_insert_with(|| recorder.into());
+    }
+
+    pub fn release(&mut self) {
+        self.writer = None;
     }
 
     pub fn is_final(&self, id: &str) -> bool {

@@ -28,9 +28,10 @@ pub struct Config {
     pub agents: Option<GlobSet>,
     pub agent_patterns: Vec<String>,
     pub detail: Detail,
-    /// `None` is the default, which a large snapshot may stretch.
+    /// `None` is the default, which follows the snapshot's size.
     pub checkpoint_interval_ms: Option<u64>,
     pub sync_to_workspace: bool,
+    pub counts_lines: bool,
     pub folders: Folders,
     pub log_folder: PathBuf,
     pub hang_threshold_ms: Millis,
@@ -78,6 +79,7 @@ impl Config {
             detail: Detail::Full,
             checkpoint_interval_ms: None,
             sync_to_workspace: false,
+            counts_lines: true,
             folders: Folders::around(&base.join("metrics")),
             log_folder: log_folder(&base),
             hang_threshold_ms: Settings::default().hang_threshold_ms,

@@ -1,31 +1,37 @@
-//! Reads one session up to its last logged event.
+//! Reads one run up to its last logged event.
 
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::ops::Deref;
+use std::path::Path;
+use std::time::Duration;
 
-use super::State;
-use crate::files::Stamp;
-use crate::head::Head;
-use crate::journal::Journal;
-use crate::{Folders, lock, snapshot_file};
 use metrics_core::analysis;
 use metrics_core::snapshot::{MetricsOutput, Status};
-use metrics_core::source::opencode::recorder_event;
-use metrics_core::tree::Tree;
+use metrics_core::tree::LogPosition;
 
-/// Where one session is stored. Either file may be missing.
+use super::State;
+use super::recover::recover;
+use crate::checkpoint::Checkpoint;
+use crate::disk::{Disk, SessionFiles};
+use crate::files::{self, Stamp};
+use crate::head::Head;
+use crate::live::Live;
+use crate::snapshot_file::ReadError;
+use crate::{Folders, journal};
+
+/// How far behind its log a live file may be.
+const LIVE_AGE: Duration = Duration::from_secs(2);
+
+/// Where one run is stored. Any of its files may be missing.
 #[derive(Clone)]
 pub struct Files {
     pub id: String,
-    pub snapshot: PathBuf,
-    pub log: PathBuf,
-    /// The configured snapshot folder, where the recorder of a copy holds its lock.
-    home: PathBuf,
+    disk: SessionFiles,
     /// Someone put the snapshot aside, to keep the session as it stood.
     is_copy: bool,
 }
 
-/// A session as a listing knows it.
+/// A run as a listing knows it.
 pub struct Entry {
     pub files: Files,
     pub head: Head,
@@ -47,100 +53,119 @@ type Result<T> = std::result::Result<T, LoadError>;
 
 impl Files {
     pub fn of(folders: &Folders, id: &str) -> Self {
-        Self {
-            id: id.into(),
-            snapshot: folders.snapshot(id),
-            log: folders.event_log(id),
-            home: folders.metrics.clone(),
-            is_copy: false,
-        }
+        Self { id: id.into(), disk: SessionFiles::of(folders, id), is_copy: false }
     }
 
     /// A snapshot anywhere. Its log is in `events` beside its folder, else in the configured one.
     pub fn at(path: &Path, folders: &Folders) -> Self {
-        let id = path.file_stem().unwrap_or_default().to_string_lossy();
-        let beside = Folders::around(path.parent().unwrap_or(path)).event_log(&id);
-        let (configured, is_in_place) = (
-            Self::of(folders, &id),
-            beside.is_file() && path.parent().is_some_and(|folder| folder.ends_with("metrics")),
-        );
-        let is_copy = !is_in_place && configured.snapshot != path;
-        Self {
-            snapshot: path.into(),
-            log: if is_in_place { beside } else { configured.log.clone() },
-            is_copy,
-            ..configured
-        }
+        let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let beside = SessionFiles::of(&Folders::around(path.parent().unwrap_or(path)), &id);
+        let configured = SessionFiles::of(folders, &id);
+        let is_in_place = beside.log.is_file() && beside.home.ends_with("metrics");
+        let (is_copy, home) = (!is_in_place && configured.snapshot != path, configured.home.clone());
+        let disk = SessionFiles { snapshot: path.into(), home, ..if is_in_place { beside } else { configured } };
+        Self { id, disk, is_copy }
     }
 
     /// `None` when the session has done no work yet.
     pub fn entry(&self) -> Result<Option<Entry>> {
-        let settled = Head::read(&self.snapshot).filter(|(head, offset)| self.is_settled(head.status, *offset));
-        if let Some((head, _)) = settled {
-            return Ok(Some(Entry { files: self.clone(), state: State::at_rest(head.status), head, is_settled: true }));
-        }
-        let entry = |Run { snapshot, state }| Entry {
+        let entry = |head: Head, is_settled| Entry {
             files: self.clone(),
-            head: Head::of(&snapshot),
-            state,
-            is_settled: false,
+            state: State::of(&head, crate::now()),
+            head,
+            is_settled,
         };
-        Ok(self.read()?.map(entry))
+        if let Some((head, position)) = Head::read(&self.snapshot)
+            && self.is_settled(head.status, position)
+        {
+            return Ok(Some(entry(head, true)));
+        }
+        if let Some(head) = self.live_head() {
+            return Ok(Some(entry(head, false)));
+        }
+        Ok(self.read()?.map(|snapshot| entry(Head::of(&snapshot), false)))
     }
 
     pub fn load(&self) -> Result<Run> {
-        self.read()?.ok_or_else(|| LoadError(format!("session {} has no prompt or step yet", self.id)))
+        let snapshot =
+            self.read()?.ok_or_else(|| LoadError(format!("session {} has no prompt or step yet", self.id)))?;
+        Ok(Run { state: State::of(&Head::of(&snapshot), crate::now()), snapshot })
     }
 
-    fn read(&self) -> Result<Option<Run>> {
+    fn live_head(&self) -> Option<Head> {
+        let live = Live::read(&self.live).filter(|live| !self.is_copy && live.head.status == Status::Running)?;
+        // A stopped process keeps its lock, but not its live file fresh.
+        let is_fresh = Stamp::at(&self.log).is_none_or(|log| log.length == live.log_offset)
+            || !files::is_older_than(&self.live, LIVE_AGE);
+        (is_fresh && live.recorders.iter().all(|recorder| self.is_alive(recorder))).then_some(live.head)
+    }
+
+    fn read(&self) -> Result<Option<MetricsOutput>> {
         if !self.snapshot.exists() {
-            return self.catch_up(Tree::new(&self.id), 0);
+            return self.read_log_alone();
         }
-        let (mut snapshot, stamp) =
-            snapshot_file::read(&self.snapshot).map_err(|error| problem(&self.snapshot, &error))?;
-        let is_settled = Head::read(&self.snapshot).is_some_and(|(head, offset)| {
-            head.header.end_time == snapshot.header.end_time && self.is_settled(snapshot.status, offset)
+        let (mut snapshot, stamp) = match self.read_snapshot() {
+            Ok(read) => read,
+            Err(ReadError::Damaged(cause)) => return self.read_despite(&cause),
+            Err(error) => return Err(problem(&self.snapshot, &error)),
+        };
+        let is_settled = Head::read(&self.snapshot).is_some_and(|(head, position)| {
+            head.header.end_time == snapshot.header.end_time && self.is_settled(snapshot.status, position)
         });
-        if !is_settled
-            && !snapshot.header.imported
-            && let Some((tree, offset)) = Tree::restore(snapshot.clone())
-        {
-            let session = self.catch_up(tree, offset)?;
-            // Without a log, only a newer snapshot shows that the recorder has just finished rather than died.
-            let is_dead = session.as_ref().is_some_and(|session| session.state == State::Dead);
-            return if is_dead && Stamp::at(&self.snapshot) != Some(stamp) { self.read() } else { Ok(session) };
-        }
-        snapshot.digest = analysis::digest(&snapshot);
-        Ok(Some(Run { state: State::at_rest(snapshot.status), snapshot }))
-    }
-
-    fn is_settled(&self, status: Status, log_offset: u64) -> bool {
-        status != Status::Running && (self.is_copy || Stamp::at(&self.log).is_none_or(|log| log.length == log_offset))
-    }
-
-    fn catch_up(&self, mut tree: Tree, offset: u64) -> Result<Option<Run>> {
-        let mut journal = Journal::new(self.log.clone(), offset);
-        if journal.is_foreign() && !self.snapshot.exists() {
-            return Err(problem(&self.log, &"not an event log of this plugin"));
-        }
-        let folders = [self.snapshot.parent().unwrap_or(&self.home), &self.home];
-        let is_dead = |recorder: &str| !folders.iter().any(|folder| lock::is_alive(folder, recorder));
-        let mut abandoned = None;
-        // A recorder lets go of its lock once its work is over, so a free lock counts only if nothing came since.
-        while journal.catch_up(&mut tree).map_err(|error| problem(&self.log, &error))? || abandoned.is_none() {
-            abandoned = tree.ledger.abandoned_work(is_dead);
-            if abandoned.is_none() {
-                break;
+        if !is_settled && !snapshot.header.imported {
+            match Checkpoint::of(snapshot.clone(), stamp) {
+                Ok(checkpoint) => {
+                    let recovered = self.recover(checkpoint)?;
+                    // Without a log, only a newer snapshot shows that the recorder has just finished rather than died.
+                    let is_dead = recovered.as_ref().is_some_and(|snapshot| !snapshot.digest.died_doing.is_empty());
+                    return if is_dead && self.snapshot_stamp() != Some(stamp) { self.read() } else { Ok(recovered) };
+                }
+                // An export has no state, and is read as it is.
+                Err(ReadError::Damaged(cause)) if snapshot.state.is_some() => {
+                    let steps = snapshot.totals.steps;
+                    if let Ok(Some(rebuilt)) = self.read_despite(&cause)
+                        && rebuilt.totals.steps >= steps
+                    {
+                        return Ok(Some(rebuilt));
+                    }
+                }
+                Err(_) => {}
             }
         }
-        if let Some(change) = &abandoned {
-            tree.apply(&recorder_event(&tree.ledger.root, change), tree.ledger.last_work.unwrap_or(0), "");
+        snapshot.digest = analysis::digest(&snapshot);
+        Ok(Some(snapshot))
+    }
+
+    fn read_log_alone(&self) -> Result<Option<MetricsOutput>> {
+        if journal::is_foreign(&self.disk).map_err(|error| problem(&self.log, &error))? {
+            return Err(problem(&self.log, &"not an event log of this plugin"));
         }
-        if !tree.ledger.has_work() {
-            return Ok(None);
-        }
-        let snapshot = tree.into_snapshot(journal.offset);
-        Ok(Some(Run { state: State::of(&snapshot, abandoned.is_some(), crate::now()), snapshot }))
+        self.recover(Checkpoint::empty(&self.id))
+    }
+
+    fn read_despite(&self, damage: &str) -> Result<Option<MetricsOutput>> {
+        let rebuilt = if self.is_copy { None } else { self.read_log_alone().ok().flatten() };
+        let mut snapshot = rebuilt.ok_or_else(|| problem(&self.snapshot, &damage))?;
+        let warning = format!("The snapshot is damaged: {damage}. These figures are from the event log alone");
+        snapshot.diagnostics.warnings.push(warning);
+        Ok(Some(snapshot))
+    }
+
+    fn is_settled(&self, status: Status, position: LogPosition) -> bool {
+        status != Status::Running && (self.is_copy || journal::ends_at(&self.disk, position).unwrap_or(false))
+    }
+
+    fn recover(&self, mut checkpoint: Checkpoint) -> Result<Option<MetricsOutput>> {
+        recover(&self.disk, &mut checkpoint).map_err(|error| problem(&self.log, &error))?;
+        Ok(checkpoint.tree.ledger.has_work().then(|| checkpoint.tree.into_snapshot(checkpoint.position)))
+    }
+}
+
+impl Deref for Files {
+    type Target = SessionFiles;
+
+    fn deref(&self) -> &SessionFiles {
+        &self.disk
     }
 }
 

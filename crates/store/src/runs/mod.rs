@@ -1,7 +1,9 @@
-//! Stored runs as a reader finds them, each a root session with its subagents. Nothing here writes.
+//! Stored runs as a reader finds them, each a root session with its subagents. Only a prune writes.
 
 mod load;
+mod recover;
 mod state;
 
 pub use load::{Entry, Files, LoadError, Run};
+pub use recover::{prune_log, recover};
 pub use state::State;

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use metrics_core::snapshot::{Activity, MetricsOutput, Millis, Status, WaitKind};
+use metrics_core::snapshot::{Activity, Millis, Status, WaitKind};
+
+use crate::head::Head;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -18,11 +20,11 @@ pub enum State {
 impl State {
     pub const ALL: [Self; 6] = [Self::Running, Self::Stuck, Self::Dead, Self::Completed, Self::Failed, Self::Aborted];
 
-    pub fn of(snapshot: &MetricsOutput, was_abandoned: bool, now: Millis) -> Self {
-        let is_overdue = |activity: &Activity| now - activity.since > snapshot.header.hang_threshold_ms;
-        match snapshot.status {
-            Status::Running if Self::bottleneck(&snapshot.activity).is_some_and(is_overdue) => Self::Stuck,
-            Status::Aborted | Status::Completed | Status::Failed if was_abandoned => Self::Dead,
+    pub fn of(head: &Head, now: Millis) -> Self {
+        let is_overdue = |activity: &Activity| now - activity.silent_since() > head.header.hang_threshold_ms;
+        match head.status {
+            Status::Running if Self::bottleneck(&head.activity).is_some_and(is_overdue) => Self::Stuck,
+            Status::Aborted | Status::Completed | Status::Failed if !head.digest.died_doing.is_empty() => Self::Dead,
             status => Self::at_rest(status),
         }
     }
@@ -36,9 +38,9 @@ impl State {
         }
     }
 
-    /// The oldest activity. Waiting for a subagent counts only where none is heard of, since that one may be fine.
+    /// The activity that has been silent longest. Waiting for a subagent counts only where none is heard of, since that one may be fine.
     pub fn bottleneck(activities: &[Activity]) -> Option<&Activity> {
-        activities.iter().min_by_key(|activity| (activity.state == WaitKind::Subagent, activity.since))
+        activities.iter().min_by_key(|activity| (activity.state == WaitKind::Subagent, activity.silent_since()))
     }
 
     pub fn is_live(self) -> bool {

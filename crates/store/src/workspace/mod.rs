@@ -5,7 +5,7 @@ mod markers;
 mod projects;
 mod walk;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -25,6 +25,8 @@ pub const MAX_ENTRIES: usize = 200_000;
 #[derive(Default)]
 pub struct Scanner {
     known: HashMap<PathBuf, (Stamp, u64)>,
+    /// The projects that the last scan came across.
+    projects: BTreeSet<PathBuf>,
 }
 
 pub struct Scope<'a> {
@@ -35,6 +37,12 @@ pub struct Scope<'a> {
 }
 
 impl Scanner {
+    /// Whether the files that tools touched lead to a project that the last scan didn't see. It walks nothing.
+    pub fn has_new_projects(&self, scope: &Scope) -> bool {
+        fs::canonicalize(scope.directory)
+            .is_ok_and(|directory| !projects::touched(&directory, scope).is_subset(&self.projects))
+    }
+
     pub fn scan(&mut self, scope: &Scope, now: Millis) -> LineCounts {
         let Ok(directory) = fs::canonicalize(scope.directory) else { return LineCounts::default() };
         let mut survey = Survey::new(scope.max_entries);
@@ -49,6 +57,7 @@ impl Scanner {
                 survey.walk(&root);
             }
         }
+        self.projects = &survey.harmonyos | &survey.gradle;
         let mut roots: BTreeMap<PathBuf, Vec<(RootKind, u64)>> = BTreeMap::new();
         let mut add_root = |path: &Path, kind| roots.entry(path.into()).or_default().push((kind, 0));
         survey.harmonyos.iter().for_each(|root| add_root(root, RootKind::HarmonyOs));

@@ -72,7 +72,7 @@ impl Recording {
         self.send_all(text);
         self.recorder.retire();
         // No host is waiting, so a slow disk may have a second try.
-        (0..2).any(|_| self.recorder.flush(DEADLINE))
+        self.recorder.flush(&self.instance, DEADLINE) || self.recorder.flush_finally(&self.instance, DEADLINE)
     }
 
     /// Before a session's first event, says what the server knows of it and its ancestors: above all the parent, and

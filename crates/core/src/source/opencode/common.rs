@@ -35,6 +35,8 @@ pub fn started(tool: &str, input: Fields) -> ToolChange {
         "write" | "edit" | "multiedit" => path().map(|path| Purpose::Write(vec![path])),
         "patch" | "apply_patch" => text("patchText").map(|patch| Purpose::Write(patched_files(&patch))),
         "todowrite" => input.value["todos"].is_array().then(|| Purpose::Plan(todos(input.get("todos")))),
+        "grep" | "glob" | "list" | "lsp" | "webfetch" | "websearch" | "codesearch" | "todoread" | "question"
+        | "skill" | "task" | "subagent" => Some(Purpose::Look),
         _ => None,
     };
     ToolChange::Started { input: input.value.clone(), purpose: purpose.unwrap_or(Purpose::Other) }

@@ -2,6 +2,7 @@
 
 mod common;
 mod event;
+mod identity;
 mod own;
 mod v1;
 mod v2;
@@ -11,6 +12,7 @@ use std::cell::Cell;
 use serde::{Deserialize, Serialize};
 
 pub use event::{Event, Priority, Unreadable, Wire, session_in};
+pub use identity::Identity;
 pub use own::{build_log_event, recorder_event};
 
 use super::fields::{Fields, Flaw};

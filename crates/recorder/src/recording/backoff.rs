@@ -17,10 +17,10 @@ impl Backoff {
         self.due
     }
 
-    pub fn fail(&mut self) {
+    pub fn fail(&mut self, now: Instant) {
         if self.due.is_none() {
             let pause = self.pause.map_or(FIRST_PAUSE, |pause| (pause * 2).min(LONGEST_PAUSE));
-            (self.due, self.pause) = (Some(Instant::now() + pause), Some(pause));
+            (self.due, self.pause) = (Some(now + pause), Some(pause));
         }
     }
 

@@ -1,0 +1,129 @@
+//! A recording in the real world: its instance, its files, and the threads that run its jobs.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use metrics_core::snapshot::Millis;
+use metrics_store::disk::SessionFiles;
+use metrics_store::snapshot_file;
+use metrics_store::writer::Writer;
+
+use crate::clock::Now;
+use crate::disk_reads::DiskReads;
+use crate::instance::Instance;
+use crate::recording::{Done, Interval, Problem, Recording, Setup, Urgency};
+
+/// Loading this little takes a few milliseconds, which is not worth a thread.
+const SMALL_SESSION_BYTES: u64 = 256 << 10;
+
+pub struct Recorded {
+    pub recording: Recording,
+    pub instance: Arc<Instance>,
+    pub disk_reads: DiskReads,
+    /// Other instances that have sent it events, and whose flush therefore covers it.
+    guests: Vec<Arc<Instance>>,
+    /// A write was cut short because the process might end. It is tried again if the process is still here then.
+    resumes: Option<Instant>,
+}
+
+impl Recorded {
+    pub fn open(root: &str, instance: Arc<Instance>, recorder: &str, first_line: u64, at: Millis) -> Self {
+        let config = &instance.config;
+        let setup = Setup {
+            root: root.into(),
+            recorder: recorder.into(),
+            settings: instance.settings.clone(),
+            logs_events: config.logs_events(),
+            interval: Interval::of(config.checkpoint_interval_ms, config.logs_events()),
+            first_line,
+        };
+        let disk = SessionFiles { writer: Some(instance.writer(recorder)), ..SessionFiles::of(&config.folders, root) };
+        let recording = Recording::open(setup, Arc::new(disk), at, Now::read());
+        Self { recording, instance, disk_reads: DiskReads::default(), guests: Vec::new(), resumes: None }
+    }
+
+    pub fn welcome(&mut self, instance: &Arc<Instance>) {
+        if !self.concerns(instance) {
+            self.guests.retain(|guest| guest.is_open());
+            self.guests.push(instance.clone());
+        }
+    }
+
+    pub fn concerns(&self, instance: &Arc<Instance>) -> bool {
+        std::iter::once(&self.instance).chain(&self.guests).any(|known| Arc::ptr_eq(known, instance))
+    }
+
+    /// Returns whether it did. A small tree is then there for the very next event.
+    pub fn load_if_small(&mut self) -> bool {
+        let Some(job) = self.recording.begin_small_load(SMALL_SESSION_BYTES) else { return false };
+        let done = job.run(&*self.recording.disk);
+        self.recording.finish(done, Now::read());
+        true
+    }
+
+    /// Hands the jobs that are due to `spawn`, and returns when the next will be.
+    pub fn tend(
+        &mut self,
+        is_flushing: bool,
+        rest: Duration,
+        spawn: impl Fn(Box<dyn FnOnce() -> Done + Send>),
+    ) -> Option<Instant> {
+        let urgency = match (is_flushing, self.instance.is_open()) {
+            (true, _) => Urgency::Flushing,
+            (false, true) => Urgency::Usual(rest),
+            (false, false) => Urgency::Closing,
+        };
+        if self.resumes.take_if(|due| *due <= Instant::now()).is_some() {
+            self.recording.lift_backoff();
+        }
+        while let Some(job) = self.recording.next_job(urgency, Now::read()) {
+            let (disk, instance) = (self.recording.disk.clone(), self.instance.clone());
+            spawn(Box::new(move || publish(job.run(&*disk), &instance)));
+        }
+        for problem in std::mem::take(&mut self.recording.problems) {
+            self.tell(problem);
+        }
+        self.recording.due(urgency).into_iter().chain(self.resumes).min()
+    }
+
+    fn tell(&mut self, problem: Problem) {
+        let folders = &self.instance.config.folders;
+        let report = |action: &str, folder: &Path, error: io::Error| {
+            let topic = format!("{action} {}", folder.display());
+            let message = format!("cannot {topic}: {error}; will keep trying");
+            self.instance.alert(&format!("{topic} {}", error.kind()), &message);
+        };
+        match problem {
+            Problem::WriteSnapshot(error) if error.kind() == ErrorKind::Interrupted => {
+                self.resumes = Some(Instant::now() + Writer::HALT);
+            }
+            Problem::Read(error) => report("read the session's files in", &folders.metrics, error),
+            Problem::WriteLog(error) => report("write the event log in", &folders.events, error),
+            Problem::WriteSnapshot(error) => report("write snapshots in", &folders.metrics, error),
+            Problem::NewerRelease => {
+                let path = folders.snapshot(self.recording.ledger().map_or("", |ledger| &ledger.root));
+                let cause = snapshot_file::ReadError::Newer;
+                self.instance.alert("newer", &format!("{}: {cause}, and left as it is", path.display()));
+            }
+            Problem::Warning(warning) => _ = self.instance.warn(&warning, &warning),
+        }
+    }
+}
+
+/// Passes a written snapshot on. It is let go of here, since freeing a large one would hold up the worker.
+fn publish(mut done: Done, instance: &Instance) -> Done {
+    if let Done::WroteSnapshot(Ok(Some((_, snapshot)))) = &mut done {
+        let header = &snapshot.header;
+        let workspace = header.directory.as_deref().and_then(|directory| Path::new(directory).parent());
+        if let Some(folder) = workspace.filter(|_| instance.config.sync_to_workspace)
+            && let Err(error) = snapshot_file::copy_into(&instance.config.folders.snapshot(&header.session_id), folder)
+        {
+            let topic = format!("cannot copy snapshots to {}", folder.display());
+            instance.warn(&topic, &format!("{topic}: {error}"));
+        }
+        instance.deliver(Arc::new(std::mem::take(snapshot)));
+    }
+    done
+}
