@@ -29,14 +29,14 @@ class Client {
     Object.assign(this, { url, scene, child })
   }
 
-  async call(path, body) {
+  async call(path, body, method = body ? 'POST' : 'GET') {
     const headers = {
       authorization: `Basic ${btoa(`opencode:${PASSWORD}`)}`,
       'content-type': 'application/json',
       'x-opencode-directory': this.scene.project,
     }
     const response = await fetch(this.url + path, {
-      method: body ? 'POST' : 'GET',
+      method,
       headers,
       body: body && JSON.stringify(body),
     })
@@ -48,8 +48,15 @@ class Client {
 }
 
 class Client1 extends Client {
+  /** 1.x takes the agent and the model with each prompt. */
+  #chosen = {}
+
   create = async () => (await this.call('/session', {})).id
-  prompt = (id, text) => this.call(`/session/${id}/message`, { parts: [{ type: 'text', text }] })
+  prompt = (id, text) => this.call(`/session/${id}/message`, { ...this.#chosen, parts: [{ type: 'text', text }] })
+  useAgent = (_, agent) => (this.#chosen.agent = agent)
+  useModel = (_, modelID, variant) => Object.assign(this.#chosen, { model: { providerID: 'mock', modelID }, variant })
+  deny = (id, permission) =>
+    this.call(`/session/${id}`, { permission: [{ permission, pattern: '*', action: 'deny' }] }, 'PATCH')
   abort = (id) => this.call(`/session/${id}/abort`, {})
   fork = async (id) => (await this.call(`/session/${id}/fork`, {})).id
   compact = (id) => this.call(`/session/${id}/summarize`, { providerID: 'mock', modelID: 'alpha' })
@@ -71,6 +78,11 @@ class Client2 extends Client {
   abort = (id) => this.call(`/api/session/${id}/interrupt`, {})
   fork = async (id) => (await this.call(`/api/session/${id}/fork`, {})).id
   wait = (id) => this.call(`/api/experimental/session/${id}/wait`, {})
+  useAgent = (id, agent) => this.call(`/api/session/${id}/agent`, { agent })
+  useModel = (id, model, variant) =>
+    this.call(`/api/session/${id}/model`, { model: { providerID: 'mock', id: model, variant } })
+  deny = (id, action) =>
+    this.call(`/api/session/${id}`, { permissions: [{ action, resource: '*', effect: 'deny' }] }, 'PATCH')
   reload = () => this.call('/api/location/reload', {})
 
   async prompt(id, text) {

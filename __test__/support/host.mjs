@@ -6,7 +6,7 @@ import { existsSync, mkdirSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { baseIn, homeAt } from './command.mjs'
 import { readJson, root, scratchFolder, until, writeFiles } from './files.mjs'
-import { PRICES, startModel } from './model.mjs'
+import { PRICES_BY_MODEL, startModel } from './model.mjs'
 
 const PLATFORM = `${process.platform === 'win32' ? 'windows' : process.platform}-${process.arch}`
 const EXECUTABLE = process.platform === 'win32' ? 'opencode.exe' : 'opencode'
@@ -41,13 +41,13 @@ export const HOSTS = [
 export class Scene {
   #children = []
 
-  /** `config` is laid over the project's opencode.json. */
-  static async start(host, plays, { config = {}, files = {}, env = {}, folder = scratchFolder() } = {}) {
+  /** `config` is laid over the project's opencode.json. With `cache`, the model has a real prefix cache. */
+  static async start(host, plays, { config = {}, files = {}, env = {}, folder = scratchFolder(), cache } = {}) {
     const scene = Object.assign(new Scene(), {
       host,
       folder,
       home: join(folder, 'home'),
-      model: await startModel(plays),
+      model: await startModel(plays, { cache }),
     })
     const inHome = (...path) => join(scene.home, ...path)
     scene.base = baseIn(scene.home)
@@ -72,11 +72,11 @@ export class Scene {
 
   addProject(name, config, files = {}) {
     const project = join(this.folder, 'work', name)
-    const alpha = { tool_call: true, reasoning: true, cost: PRICES, limit: { context: 200_000, output: 8000 } }
+    const abilities = { tool_call: true, reasoning: true, limit: { context: 200_000, output: 8000 } }
     const mock = {
       npm: '@ai-sdk/openai-compatible',
       options: { baseURL: this.model.url, apiKey: 'none' },
-      models: { alpha },
+      models: Object.fromEntries(Object.entries(PRICES_BY_MODEL).map(([id, cost]) => [id, { ...abilities, cost }])),
     }
     const base = {
       model: 'mock/alpha',

@@ -3,15 +3,22 @@
 // A prompt containing `PLAY:<name>` selects a list of turns, and each request takes the next. A turn has any of:
 // reasoning, text, calls ([name, input] pairs), delayMs (before the first byte), status (an HTTP error instead),
 // cut (break the stream after the text), stall (never finish), input (the tokens to bill).
+//
+// With `cache`, it bills what the host really sent, through the prefix cache of `cache.mjs`, and a turn may have lapse
+// (the cache has expired by this request). Without it, the figures are made up.
 
 import { EventEmitter } from 'node:events'
 import { createServer } from 'node:http'
 import { json } from 'node:stream/consumers'
 import { setTimeout as delay } from 'node:timers/promises'
 
-export const PRICES = { input: 3, output: 15, cache_read: 0.3 }
+import { countTokens, messageTokens, PrefixCache } from './cache.mjs'
 
-export async function startModel(plays) {
+export const PRICES = { input: 3, output: 15, cache_read: 0.3 }
+export const PRICES_BY_MODEL = { alpha: PRICES, beta: { input: 5, output: 20, cache_read: 1 } }
+
+export async function startModel(plays, { cache = false } = {}) {
+  const prefixes = cache ? new PrefixCache() : undefined
   const model = Object.assign(new EventEmitter(), { ledger: [], offered: new Set() })
   const positions = new Map()
   let requests = 0
@@ -35,7 +42,8 @@ export async function startModel(plays) {
   }
 
   const server = createServer(async (request, response) => {
-    const { kind, play, turn } = choose(await json(request))
+    const body = await json(request)
+    const { kind, play, turn } = choose(body)
     const n = ++requests
     if (turn.delayMs) await delay(turn.delayMs)
     if (turn.status) {
@@ -46,6 +54,9 @@ export async function startModel(plays) {
       })
       return response.end(JSON.stringify({ error: { message: `scripted ${turn.status}` } }))
     }
+    if (turn.lapse) prefixes.lapse()
+    const sessionId = request.headers['x-opencode-session-id']
+    const prompt = prefixes?.take(body, kind, sessionId)
     response.writeHead(200, { 'content-type': 'text/event-stream' })
     const send = (chunk) =>
       new Promise((sent) =>
@@ -56,23 +67,23 @@ export async function startModel(plays) {
     for (const word of turn.text?.match(/\S+\s*/g) ?? []) await sendDelta({ content: word })
     if (turn.stall) return model.emit('stalled')
     if (turn.cut) return response.destroy()
-    for (const [index, [name, input]] of (turn.calls ?? []).entries()) {
-      await sendDelta({
-        tool_calls: [
-          { index, id: `call_${n}_${index}`, type: 'function', function: { name, arguments: JSON.stringify(input) } },
-        ],
-      })
-    }
+    const calls = (turn.calls ?? []).map(([name, input], index) => ({
+      index,
+      id: `call_${n}_${index}`,
+      type: 'function',
+      function: { name, arguments: JSON.stringify(input) },
+    }))
+    for (const call of calls) await sendDelta({ tool_calls: [call] })
     await sendDelta({}, turn.calls ? 'tool_calls' : 'stop')
-    // Every request's figures differ, so that no mistake can cancel out.
-    const row = {
-      kind,
-      play,
-      input: turn.input ?? 900 + 41 * n,
-      cacheRead: 3000 + 113 * n,
-      output: 40 + 7 * n,
-      reasoning: turn.reasoning ? 10 + n : 0,
-    }
+    const figures = prompt
+      ? {
+          ...prompt,
+          output: messageTokens({ content: turn.text, tool_calls: calls }),
+          reasoning: countTokens(turn.reasoning),
+        }
+      : madeUpFigures(turn, n)
+    const tools = body.tools?.map((tool) => tool.function.name)
+    const row = { kind, play, sessionId, model: body.model, tools, ...figures }
     model.ledger.push(row)
     const usage = {
       prompt_tokens: row.input + row.cacheRead,
@@ -90,6 +101,21 @@ export async function startModel(plays) {
   return model
 }
 
+/** Every request's figures differ, so that no mistake can cancel out. */
+function madeUpFigures(turn, n) {
+  return {
+    input: turn.input ?? 900 + 41 * n,
+    cacheRead: 3000 + 113 * n,
+    output: 40 + 7 * n,
+    reasoning: turn.reasoning ? 10 + n : 0,
+  }
+}
+
+function costOf({ model, input, output, reasoning, cacheRead }) {
+  const prices = PRICES_BY_MODEL[model] ?? PRICES
+  return (input * prices.input + (output + reasoning) * prices.output + cacheRead * prices.cache_read) / 1e6
+}
+
 /** What the rows of a ledger come to, in the snapshot's terms. */
 export function bill(rows) {
   const [input, output, reasoning, cacheRead] = ['input', 'output', 'reasoning', 'cacheRead'].map((key) =>
@@ -97,6 +123,6 @@ export function bill(rows) {
   )
   return {
     tokens: { input, output, reasoning, cacheRead, cacheWrite: 0, total: input + output + reasoning + cacheRead },
-    cost: (input * PRICES.input + (output + reasoning) * PRICES.output + cacheRead * PRICES.cache_read) / 1e6,
+    cost: rows.reduce((sum, row) => sum + costOf(row), 0),
   }
 }
