@@ -6,6 +6,7 @@ mod config;
 mod droid2hmos;
 mod generated;
 mod registration;
+mod requests;
 mod story;
 mod time;
 mod transcripts;

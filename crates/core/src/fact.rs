@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::snapshot::{
-    Counts, Decision, ExternalRun, HarnessEvent, LineCounts, Millis, Status, StepKind, Todo, ToolStatus, Usage,
+    Counts, Decision, ExternalRun, HarnessEvent, LineCounts, Millis, OfferedTool, Setup, Status, StepKind, Todo,
+    ToolStatus, Usage,
 };
 
 /// Something that happened to one session of a tree.
@@ -21,10 +22,21 @@ pub enum Change {
     /// The session began as a copy of another, which the host may name.
     Forked(Option<String>),
     Deleted,
+    /// The session's system prompt from now on.
     SystemPrompt {
         model: String,
         text: String,
     },
+    SystemPromptEdited {
+        model: String,
+        edit: PromptEdit,
+    },
+    /// The session's tools from now on. A set that was offered before may come as its digest alone.
+    ToolsOffered {
+        digest: String,
+        tools: Option<Vec<OfferedTool>>,
+    },
+    Requested(Box<SentRequest>),
     /// A prompt is known, or more of it is. It opens no round until it is taken.
     Prompt(Prompt),
     PromptTaken(String),
@@ -74,6 +86,36 @@ pub struct Prompt {
     pub model: Option<String>,
     /// A piece of what the person wrote, under an id of its own.
     pub part: Option<(String, String)>,
+}
+
+/// A system prompt in terms of an earlier one.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PromptEdit {
+    pub digest: String,
+    pub bytes: u64,
+    /// The earlier one's digest; `None` when this very prompt came before.
+    pub base: Option<String>,
+    pub added: String,
+    /// Of the earlier one's lines followed by those added: the first line and how many.
+    pub stretches: Vec<[u32; 2]>,
+}
+
+#[derive(Debug)]
+pub struct SentRequest {
+    pub kind: StepKind,
+    /// Whether the host has named its step already.
+    pub is_step_open: bool,
+    /// Without the system prompt and the tools, which are the session's.
+    pub setup: Setup,
+    pub messages: Option<Lengths>,
+}
+
+/// The length of each message: the first few as in the session's previous request, then the rest.
+#[derive(Debug)]
+pub struct Lengths {
+    pub as_before: u64,
+    pub rest: Vec<u64>,
 }
 
 #[derive(Debug)]

@@ -43,7 +43,7 @@ enum Role {
     /// Describes the session, so the latest of its type is worth keeping whoever works.
     Standing,
     /// Belongs to the request that follows it, whose agent is not known yet.
-    SystemPrompt,
+    Request,
     Prompt(String),
     Work,
 }
@@ -70,7 +70,6 @@ impl Candidate {
     }
 
     pub fn hold(&mut self, event: Event, at: Millis) {
-        self.translator.forget_system_prompts();
         let Some(facts) = self.translator.translate(&event, at) else { return };
         let mut role = Role::Work;
         for fact in &facts {
@@ -81,7 +80,7 @@ impl Candidate {
         if self.is_refused && role == Role::Work {
             return;
         }
-        if self.is_refused && matches!(role, Role::Standing | Role::SystemPrompt) {
+        if self.is_refused && matches!(role, Role::Standing | Role::Request) {
             self.retain(|held| held.role != role || held.event.kind() != event.kind());
         }
         self.bytes += event.text.len();
@@ -118,7 +117,9 @@ impl Candidate {
                 self.due = self.due.map(|_| Instant::now());
                 return Some(Role::Standing);
             }
-            Change::SystemPrompt { .. } => return Some(Role::SystemPrompt),
+            Change::SystemPrompt { .. } | Change::ToolsOffered { .. } | Change::Requested(_) => {
+                return Some(Role::Request);
+            }
             Change::Forked(_) | Change::Bill(BillChange::Grew(_)) => return Some(Role::Standing),
             Change::Prompt(prompt) => {
                 let (agent, is_written) = self.prompts.entry(prompt.id.clone()).or_default();
@@ -174,7 +175,7 @@ impl Candidate {
         self.retain(|held| match &held.role {
             Role::Standing => held.event.session() == Some(&root),
             Role::Prompt(id) => prompts.contains_key(id),
-            Role::SystemPrompt | Role::Work => false,
+            Role::Request | Role::Work => false,
         });
         (self.prompts, self.is_refused, self.expects_allowed) = (prompts, true, false);
     }
@@ -182,7 +183,7 @@ impl Candidate {
     fn end_refusal(&mut self, at: Millis) {
         if std::mem::take(&mut self.is_refused) {
             if !self.expects_allowed {
-                self.retain(|held| held.role != Role::SystemPrompt);
+                self.retain(|held| held.role != Role::Request);
             }
             let event = recorder_event(&self.root, &RecorderChange::Joined);
             self.bytes += event.text.len();

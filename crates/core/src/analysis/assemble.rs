@@ -72,7 +72,7 @@ pub fn assemble(mut ledger: Ledger) -> MetricsOutput {
         external_runs: ledger.notes.external_runs.values().cloned().collect(),
         harness: ledger.notes.harness.clone(),
         diagnostics,
-        requests: ledger.requests.public.clone(),
+        requests: ledger.requests.store.requests.clone(),
         state: None,
     };
     snapshot.digest = Digest { config_warnings: ledger.settings.config_warnings.len() as u64, ..digest(&snapshot) };

@@ -134,8 +134,9 @@ impl Ledger {
                 self.read_result(context, place, result);
             }
             ToolChange::BuildLogRead(report) => self.judge_build(context, place, Some(report)),
-            ToolChange::Pruned => {
-                record.parts().0.tools[index].pruned_at.get_or_insert(context.at);
+            ToolChange::Pruned if record.step.tools[index].pruned_at.is_none() => {
+                record.parts().0.tools[index].pruned_at = Some(context.at);
+                self.note_pruning(context);
             }
             _ => {}
         }

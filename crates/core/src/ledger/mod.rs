@@ -12,6 +12,7 @@ mod notes;
 mod plan;
 mod recorders;
 mod recovery;
+mod request_store;
 mod requests;
 mod round;
 mod session;
@@ -69,7 +70,6 @@ pub struct Ledger {
     pub silences: Vec<Span>,
     #[serde(skip)]
     pub system_prompts: BTreeMap<String, Arc<String>>,
-    #[serde(skip)]
     pub requests: requests::RequestBook,
     /// Disk work that the Facts so far call for. Whoever owns the ledger takes these.
     #[serde(skip)]
@@ -108,7 +108,7 @@ impl Ledger {
             record.message = Arc::new(round.user_message);
         }
         self.system_prompts = snapshot.system_prompts;
-        self.requests = requests::RequestBook::restore(snapshot.requests);
+        self.requests.store = request_store::RequestStore::restore(snapshot.requests);
         Some(self)
     }
 
@@ -123,9 +123,10 @@ impl Ledger {
                 self.forked_from = origin.or(self.forked_from.take());
             }
             Change::Deleted if is_root => self.deleted = true,
-            Change::SystemPrompt { model, text } if is_root && self.settings.detail > Detail::Figures => {
-                self.system_prompts.insert(model, Arc::new(text));
-            }
+            Change::SystemPrompt { model, text } => self.note_system_prompt(context, model, text),
+            Change::SystemPromptEdited { model, edit } => self.note_prompt_edit(context, model, &edit),
+            Change::ToolsOffered { digest, tools } => self.note_tools(context, &digest, tools),
+            Change::Requested(request) => self.note_request(context, *request),
             Change::Prompt(prompt) if is_root => self.receive_prompt(context, prompt),
             Change::PromptTaken(id) => self.take_prompt(context, &id),
             Change::RequestSent => self.send_open_request(context),
@@ -144,12 +145,7 @@ impl Ledger {
             Change::Revert(revert) if is_root => self.revert(revert),
             Change::Bill(change) => self.session(context.session).change_bill(change, by),
             Change::Recorder(change) => self.note(context, change),
-            Change::Forked(_)
-            | Change::Deleted
-            | Change::SystemPrompt { .. }
-            | Change::Prompt(_)
-            | Change::Planned(_)
-            | Change::Revert(_) => {}
+            Change::Forked(_) | Change::Deleted | Change::Prompt(_) | Change::Planned(_) | Change::Revert(_) => {}
         }
     }
 

@@ -33,6 +33,7 @@ impl Ledger {
                 }
                 let (step, _) = record.parts();
                 (step.kind, step.agent, step.model) = (kind, agent, model);
+                self.claim_request(context, index);
             }
             StepChange::RequestSent => record.send_request(context.at),
             StepChange::Text { part, channel, edit } => {

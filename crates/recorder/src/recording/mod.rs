@@ -24,7 +24,7 @@ use std::time::Instant;
 use metrics_core::fact::{RecorderChange, Settings};
 use metrics_core::ledger::Ledger;
 use metrics_core::snapshot::Millis;
-use metrics_core::source::opencode::{Event, recorder_event};
+use metrics_core::source::opencode::{Condenser, Event, recorder_event};
 use metrics_core::tree::{LogPosition, survivors_event};
 use metrics_store::checkpoint::Checkpoint;
 use metrics_store::disk::Disk;
@@ -50,6 +50,7 @@ pub struct Recording {
     pub problems: Vec<Problem>,
     setup: Setup,
     state: State,
+    condenser: Condenser,
     own: OwnLines,
     /// The first of our lines that no tree has seen, while there is no tree to show them to.
     first_unseen: u64,
@@ -111,6 +112,7 @@ impl Recording {
             disk,
             problems: Vec::new(),
             state: State::Unloaded(None),
+            condenser: Condenser::default(),
             own: OwnLines::new(setup.first_line),
             first_unseen: setup.first_line,
             is_changed: false,
@@ -159,7 +161,8 @@ impl Recording {
     }
 
     pub fn record(&mut self, event: &Event, at: Millis, now: Now) {
-        let by = &self.setup.recorder;
+        let condensed = self.condenser.condense(event);
+        let (event, by) = (condensed.as_ref().unwrap_or(event), &self.setup.recorder);
         self.last_event = now.instant;
         match self.state.loaded() {
             Some(Checkpoint { tree, .. }) => {

@@ -4,6 +4,7 @@ mod common;
 mod event;
 mod identity;
 mod own;
+mod request;
 mod v1;
 mod v2;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use event::{Event, Priority, Unreadable, Wire, session_in};
 pub use identity::Identity;
 pub use own::{build_log_event, recorder_event};
+pub use request::Condenser;
 
 use super::fields::{Fields, Flaw};
 use crate::fact::{Change, Fact, RecorderChange, StepChange, ToolChange};
@@ -25,7 +27,6 @@ use crate::snapshot::Millis;
 pub struct Translator {
     v1: v1::Memory,
     v2: v2::Memory,
-    own: own::Memory,
 }
 
 /// What became of an event. A translation that gives `None` instead found a needed field missing or unusable.

@@ -1,23 +1,13 @@
 //! Event types of our own: what the bridges learn from hooks, and what the recorder itself has to say.
 
-use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
-
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 
-use super::{Event, Sink, Translator, Verdict, common, v2};
+use super::{Event, Sink, Translator, Verdict, common, request, v2};
 use crate::fact::{BillChange, BuildReport, Change, RecorderChange, ToolChange};
 use crate::source::fields::Fields;
 
 pub const PREFIX: &str = "metrics.";
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Memory {
-    /// A hash of each session's latest system prompt, which the host repeats before every request.
-    system_prompts: BTreeMap<String, u32>,
-}
 
 pub fn recorder_event(session: &str, change: &RecorderChange) -> Event {
     Event::new(json!({ "type": "metrics.recorder", "data": { "sessionID": session, "change": change } }))
@@ -30,28 +20,21 @@ pub fn build_log_event(session: &str, step: &str, call: &str, report: &BuildRepo
 }
 
 impl Translator {
-    /// Makes the next system prompt count as new, for when the one before may not be kept.
-    pub fn forget_system_prompts(&mut self) {
-        self.own.system_prompts.clear();
-    }
-
     pub(super) fn translate_own(&mut self, kind: &str, data: Fields, sink: &mut Sink) -> Option<Verdict> {
         match kind {
-            "system" => {
-                let (model, text) = (common::model(data.get("model"))?, data.get("system").strings().join("\n"));
-                let mut hasher = DefaultHasher::new();
-                (&model, &text).hash(&mut hasher);
-                let hash = hasher.finish() as u32;
-                if self.own.system_prompts.insert(sink.session.into(), hash) == Some(hash) {
-                    return Some(Verdict::NothingNew);
-                }
-                sink.say(Change::SystemPrompt { model, text });
+            "system" => sink.say(request::system_prompt(data)?),
+            "tools" => sink.say(request::tools(data)?),
+            "params" => {
+                sink.say(Change::RequestSent);
+                request::sent(data, true).into_iter().for_each(|change| sink.say(change));
             }
-            "params" => sink.say(Change::RequestSent),
-            "request" => sink.say(Change::AwaitingModel {
-                agent: data.get("agent").string(),
-                model: common::model(data.get("model")),
-            }),
+            "request" => {
+                if !request::is_compaction(data) {
+                    let (agent, model) = (data.get("agent").string(), common::model(data.get("model")));
+                    sink.say(Change::AwaitingModel { agent, model });
+                }
+                request::sent(data, false).into_iter().for_each(|change| sink.say(change));
+            }
             "session" => {
                 sink.say(Change::Described(v2::description(data)));
                 if let Some(fork) = data.get("fork").present() {

@@ -310,6 +310,9 @@ fn tool_part(message: &str, part: Fields, sink: &mut Sink) -> Option<()> {
     let result =
         ToolResult { status: if is_aborted { ToolStatus::Aborted } else { status }, text, exit_code, full_output };
     sink.tool(state.get("time").get("end").millis(), message, call, ToolChange::Ended(result));
+    if let Some(at) = state.get("time").get("compacted").millis() {
+        sink.tool(Some(at), message, call, ToolChange::Pruned);
+    }
     Some(())
 }
 

@@ -1,0 +1,109 @@
+//! Stores what requests have in common, each distinct thing once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::digest;
+use crate::fact::PromptEdit;
+use crate::snapshot::{LineIndex, OfferedTool, Requests, Setup, SystemPrompt};
+
+/// Both halves are shared with any snapshot being written, and copied only if something new comes meanwhile.
+#[derive(Clone, Debug, Default)]
+pub struct RequestStore {
+    pub requests: Arc<Requests>,
+    places: Arc<Places>,
+}
+
+/// Where each thing is in its list: by its digest, or else by its JSON.
+#[derive(Clone, Debug, Default)]
+struct Places {
+    lines: LineIndex,
+    system_prompts: HashMap<String, u32>,
+    tools: HashMap<String, u32>,
+    toolsets: HashMap<String, u32>,
+    setups: HashMap<String, u32>,
+}
+
+impl RequestStore {
+    pub(super) fn restore(requests: Arc<Requests>) -> Self {
+        let tools_at = |places: &Vec<u32>| -> Vec<OfferedTool> {
+            places.iter().filter_map(|&place| requests.tools.get(place as usize).cloned()).collect()
+        };
+        let places = Places {
+            lines: LineIndex::of(&requests.lines),
+            system_prompts: requests.system_prompts.iter().map(|prompt| prompt.digest.clone()).zip(0..).collect(),
+            tools: requests.tools.iter().map(json).zip(0..).collect(),
+            toolsets: requests.toolsets.iter().map(|set| digest::of_tools(&tools_at(set))).zip(0..).collect(),
+            setups: requests.setups.iter().map(json).zip(0..).collect(),
+        };
+        Self { requests, places: Arc::new(places) }
+    }
+
+    pub(super) fn add_system_prompt(&mut self, text: &str, keeps_text: bool) -> u32 {
+        let place = self.add_textless_prompt(&digest::of_text(text), text.len() as u64);
+        if keeps_text && self.requests.system_prompts[place as usize].stretches.is_empty() {
+            let (requests, places) = self.parts();
+            requests.system_prompts[place as usize].stretches = places.lines.store(&mut requests.lines, text);
+        }
+        place
+    }
+
+    pub(super) fn add_textless_prompt(&mut self, digest: &str, bytes: u64) -> u32 {
+        if let Some(&place) = self.places.system_prompts.get(digest) {
+            return place;
+        }
+        let (requests, places) = self.parts();
+        let prompt = SystemPrompt { digest: digest.into(), bytes, stretches: Vec::new() };
+        find_or_add(&mut requests.system_prompts, &mut places.system_prompts, digest.into(), prompt)
+    }
+
+    /// The text that `edit` stands for; `None` when what it refers to is not here as it was logged.
+    pub(super) fn spell(&self, edit: &PromptEdit) -> Option<String> {
+        let base = *self.places.system_prompts.get(edit.base.as_ref().unwrap_or(&edit.digest))?;
+        let mut lines: Vec<&str> = self.requests.lines_of(&self.requests.system_prompts[base as usize]).collect();
+        let mut text = if edit.base.is_none() { lines.concat() } else { String::new() };
+        lines.extend(edit.added.split_inclusive('\n'));
+        for &[first, count] in &edit.stretches {
+            text.extend(lines.get(first as usize..)?.get(..count as usize)?.iter().copied());
+            if text.len() as u64 > edit.bytes {
+                return None;
+            }
+        }
+        (digest::of_text(&text) == edit.digest).then_some(text)
+    }
+
+    /// `None` when only the digest is given, and is new.
+    pub(super) fn add_toolset(&mut self, digest: &str, tools: Option<Vec<OfferedTool>>) -> Option<u32> {
+        if let Some(&place) = self.places.toolsets.get(digest) {
+            return Some(place);
+        }
+        let tools = tools?.into_iter();
+        let (requests, places) = self.parts();
+        let set = tools.map(|tool| find_or_add(&mut requests.tools, &mut places.tools, json(&tool), tool)).collect();
+        Some(find_or_add(&mut requests.toolsets, &mut places.toolsets, digest.into(), set))
+    }
+
+    pub(super) fn add_setup(&mut self, setup: Setup) -> u32 {
+        let key = json(&setup);
+        if let Some(&place) = self.places.setups.get(&key) {
+            return place;
+        }
+        let (requests, places) = self.parts();
+        find_or_add(&mut requests.setups, &mut places.setups, key, setup)
+    }
+
+    fn parts(&mut self) -> (&mut Requests, &mut Places) {
+        (Arc::make_mut(&mut self.requests), Arc::make_mut(&mut self.places))
+    }
+}
+
+fn find_or_add<T>(list: &mut Vec<T>, places: &mut HashMap<String, u32>, key: String, item: T) -> u32 {
+    *places.entry(key).or_insert_with(|| {
+        list.push(item);
+        list.len() as u32 - 1
+    })
+}
+
+fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}

@@ -1,0 +1,74 @@
+//! What the bridges see of a request: its system prompt, its tools, its model and the lengths of its messages.
+//!
+//! Each event has a plain form, which a bridge sends, and a condensed one, which is logged.
+
+mod condense;
+mod rates;
+mod tools;
+
+use serde::Deserialize;
+
+pub use condense::Condenser;
+
+use super::common;
+use crate::digest;
+use crate::fact::{Change, Lengths, PromptEdit, SentRequest};
+use crate::snapshot::{OfferedTool, Setup, StepKind};
+use crate::source::fields::Fields;
+
+const SIDE_OPENINGS: [&str; 2] = ["You are a title generator", "You are a context summarization agent"];
+
+pub(super) fn system_prompt(data: Fields) -> Option<Change> {
+    let model = common::model(data.get("model"))?;
+    Some(match data.get("edit").present() {
+        Some(edit) => Change::SystemPromptEdited { model, edit: PromptEdit::deserialize(edit.value).ok()? },
+        None => Change::SystemPrompt { model, text: whole_prompt(data)? },
+    })
+}
+
+pub(super) fn tools(data: Fields) -> Option<Change> {
+    let Some(digest) = data.get("digest").string() else {
+        let tools = tools::offered(data, &[])?;
+        return Some(Change::ToolsOffered { digest: digest::of_tools(&tools), tools: Some(tools) });
+    };
+    let tools = Option::<Vec<OfferedTool>>::deserialize(data.get("offered").value).ok()?;
+    Some(Change::ToolsOffered { digest, tools })
+}
+
+/// `None` for an event that tells only when the request left.
+pub(super) fn sent(data: Fields, is_step_open: bool) -> Option<Change> {
+    let entries = data.get("catalogue").present()?;
+    let model = common::model(data.get("model"))?;
+    let own = entries.items().find(|entry| common::model(*entry).as_ref() == Some(&model));
+    let priced =
+        own.into_iter().chain(entries.items()).find_map(|entry| Some((entry, rates::read(entry.get("cost"))?)));
+    let (rates_from, rates) = priced.map(|(entry, rates)| (common::model(entry), rates)).unzip();
+    let setup = Setup {
+        variant: data.value["variant"].as_str().filter(|&variant| variant != "default").map(str::to_owned),
+        rates,
+        rates_from: rates_from.flatten().filter(|other| *other != model),
+        context_limit: own.and_then(|entry| entry.get("contextLimit").count()).filter(|&limit| limit > 0),
+        model: Some(model),
+        ..Setup::default()
+    };
+    let messages = lengths(data).map(|rest| Lengths { as_before: data.get("asBefore").count().unwrap_or(0), rest });
+    let kind = if is_compaction(data) { StepKind::Compaction } else { StepKind::Agent };
+    Some(Change::Requested(Box::new(SentRequest { kind, is_step_open, setup, messages })))
+}
+
+pub(super) fn is_compaction(data: Fields) -> bool {
+    data.get("kind").is("compaction")
+}
+
+/// 1.x gives the session's latest prompts, of which one may be for a request that the host makes for itself.
+fn whole_prompt(data: Fields) -> Option<String> {
+    let text = |holder: Fields| Some(holder.get("system").present()?.strings().join("\n"));
+    let for_model =
+        data.get("candidates").items().filter(|held| *held.get("modelID").value == data.value["model"]["id"]);
+    let is_own = |text: &String| !SIDE_OPENINGS.iter().any(|opening| text.trim_start().starts_with(opening));
+    text(data).or_else(|| for_model.filter_map(text).filter(is_own).last())
+}
+
+fn lengths(data: Fields) -> Option<Vec<u64>> {
+    data.get("lengths").present()?.items().map(Fields::count).collect()
+}
