@@ -15,7 +15,7 @@ records! {
         pub system_prompts: Vec<SystemPrompt>,
         /// The lines that the system prompts are made of, each with its line break.
         pub lines: Vec<String>,
-        /// Each a list of places in `tools`, in the order offered.
+        /// Each a list of places in `tools`.
         pub toolsets: Vec<Vec<u32>>,
         pub tools: Vec<OfferedTool>,
     }
