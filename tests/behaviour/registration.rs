@@ -47,10 +47,20 @@ fn the_entry_that_prevails_in_a_host_is_found() {
 }
 
 #[test]
-fn outside_git_the_search_goes_all_the_way_up() {
-    let home = tempdir().unwrap();
-    write_files(home.path(), &[("opencode.json", registering(PACKAGE, "above"))]);
-    assert_eq!(options(home.path(), &[]).unwrap()["job"], "above");
+fn where_the_generations_differ_the_folder_in_use_decides() {
+    // 1.x doesn't look above the worktree, and 2.x does.
+    for (path, host) in [(".config/opencode/opencode.json", "1.x"), ("opencode.json", "2.x")] {
+        let home = tempdir().unwrap();
+        let writing_to =
+            |folder: &str| json!({ "plugin": [[PACKAGE, { "dirs": { "metricsDir": folder } }]] }).to_string();
+        write_files(home.path(), &[("repo/.git", ""), (&format!("{host}/ses_1.json"), "")]);
+        write_files(
+            home.path(),
+            &[(".config/opencode/opencode.json", writing_to("~/1.x")), ("opencode.json", writing_to("~/2.x"))],
+        );
+        let entry = Registration::find(&home.path().join("repo"), &environment(home.path(), &[])).unwrap();
+        assert_eq!(Path::new(&entry.source), home.path().join(path));
+    }
 }
 
 #[test]

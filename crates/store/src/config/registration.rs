@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::{Environment, sources, worktree_of};
+use super::{Config, Environment, sources, worktree_of};
 
 pub const PACKAGE: &str = "opencode-metrics-plugin-lite";
 const CONTENT_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
@@ -21,40 +21,66 @@ pub struct Registration {
 }
 
 impl Registration {
-    /// The entry that a host started in `directory` would use.
+    /// The entry that a host started in `directory` would use. Where 1.x and 2.x would use different ones, it is the
+    /// one whose folder was last written to.
     pub fn find(directory: &Path, environment: &Environment) -> Option<Self> {
-        let in_variable =
-            environment.text(CONTENT_VARIABLE).map(|text| (CONTENT_VARIABLE.into(), text, directory.into()));
-        let in_files = files(directory, environment)
-            .into_iter()
-            .filter_map(|file| Some((file.display().to_string(), read(&file)?, file.parent()?.to_owned())));
-        in_variable
-            .into_iter()
-            .chain(in_files)
-            .find_map(|(source, text, base)| Some(Self { source, options: options_in(&text, &base, environment)? }))
+        let entry = |source: String, text: &str, base: &Path| {
+            Some(Self { source, options: options_in(text, base, environment)? })
+        };
+        let in_file = |file: &PathBuf| entry(file.display().to_string(), &read(file)?, file.parent()?);
+        let last_written = |entry: &Self| {
+            let folders = Config::find(directory, None, &entry.options, environment).folders;
+            folders.metrics.metadata().and_then(|folder| folder.modified()).ok()
+        };
+        let in_variable = environment.text(CONTENT_VARIABLE);
+        in_variable.and_then(|text| entry(CONTENT_VARIABLE.into(), &text, directory)).or_else(|| {
+            let lists = [files_of_2x(directory, environment), files_of_1x(directory, environment)];
+            lists.iter().filter_map(|files| files.iter().find_map(in_file)).max_by_key(last_written)
+        })
     }
 }
 
-/// The files that a host reads, the one that prevails first.
-fn files(directory: &Path, environment: &Environment) -> Vec<PathBuf> {
-    let in_folder = |folder: PathBuf| ["opencode.jsonc", "opencode.json"].map(|name| folder.join(name));
-    let named = |variable: &str| environment.text(variable).map(|path| directory.join(path));
-    let skips_project = environment
-        .text("OPENCODE_DISABLE_PROJECT_CONFIG")
-        .is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
-    // Outside git, the search goes up to the file system's root.
-    let top = worktree_of(directory);
-    let projects =
-        || directory.ancestors().take_while(|folder| !skips_project && top.is_none_or(|top| folder.starts_with(top)));
-    (named("OPENCODE_CONFIG_DIR").into_iter())
+/// The files that 1.x reads, the one that prevails first. It stops at the root of a git worktree.
+fn files_of_1x(directory: &Path, environment: &Environment) -> Vec<PathBuf> {
+    let mut projects = project_folders(directory, environment);
+    projects.retain(|folder| worktree_of(directory).is_none_or(|top| folder.starts_with(top)));
+    (named("OPENCODE_CONFIG_DIR", directory, environment).into_iter())
         .chain([environment.in_home(".opencode")])
-        .chain(projects().map(|folder| folder.join(".opencode")))
-        .chain(projects().map(Path::to_owned))
-        .flat_map(in_folder)
-        .chain(named("OPENCODE_CONFIG"))
-        .chain(in_folder(environment.config_folder()))
+        .chain(projects.iter().rev().map(|folder| folder.join(".opencode")))
+        .chain(projects.iter().cloned())
+        .flat_map(|folder| files_in(&folder))
+        .chain(named("OPENCODE_CONFIG", directory, environment))
+        .chain(files_in(&environment.config_folder()))
         .chain([environment.config_folder().join("config.json")])
         .collect()
+}
+
+/// The same for 2.x, where a custom folder takes the place of the user's own.
+fn files_of_2x(directory: &Path, environment: &Environment) -> Vec<PathBuf> {
+    let projects = project_folders(directory, environment);
+    let own = named("OPENCODE_CONFIG_DIR", directory, environment).unwrap_or_else(|| environment.config_folder());
+    (projects.iter().map(|folder| folder.join(".opencode")))
+        .chain(projects.iter().cloned())
+        .flat_map(|folder| files_in(&folder))
+        .chain(named("OPENCODE_CONFIG", directory, environment))
+        .chain(files_in(&own))
+        .collect()
+}
+
+/// From `directory` upwards.
+fn project_folders(directory: &Path, environment: &Environment) -> Vec<PathBuf> {
+    let is_disabled = environment
+        .text("OPENCODE_DISABLE_PROJECT_CONFIG")
+        .is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
+    directory.ancestors().filter(|_| !is_disabled).map(Path::to_owned).collect()
+}
+
+fn named(variable: &str, directory: &Path, environment: &Environment) -> Option<PathBuf> {
+    environment.text(variable).map(|path| directory.join(path))
+}
+
+fn files_in(folder: &Path) -> [PathBuf; 2] {
+    ["opencode.jsonc", "opencode.json"].map(|name| folder.join(name))
 }
 
 fn options_in(text: &str, base: &Path, environment: &Environment) -> Option<Value> {

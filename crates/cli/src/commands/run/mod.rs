@@ -1,22 +1,28 @@
 //! `run`: runs any command, and notes which agent session it produced.
 
 mod process;
+mod pump;
 mod supervise;
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use serde_json::json;
 
 use self::supervise::{Limits, Outcome};
-use crate::{Context, Ending, Error, Result, console};
+use crate::console;
+use crate::context::Context;
+use crate::ending::Ending;
+use crate::error::{Error, Result};
 use metrics_core::command::agents::{self, Launch};
 use metrics_core::snapshot::{Attribution, ExternalRun};
 use metrics_store::external::Watch;
 use metrics_store::files;
 
 const EXAMPLES: &str = "\
-Exits with the command's code, 124 after a timeout, or 127 when it can't start.
+Ends as the command did, or exits 124 after a timeout and 127 when it can't start.
 
 Example:
   opencode-metrics run --seat reviewer --first-event 60 --idle 240 --total 900 -- codex exec --json 'Review this'";
@@ -68,7 +74,7 @@ impl Run {
             Err(error) => {
                 console::warn(&format_args!("cannot start {}: {error}", self.command[0]));
                 (
-                    Outcome { exit_code: 127, error: "provider-start-failed" },
+                    Outcome { ending: Ending::Exit(127), error: "provider-start-failed" },
                     ExternalRun { session_status: Attribution::NotObserved, ..ExternalRun::default() },
                 )
             }
@@ -76,16 +82,26 @@ impl Run {
         let record = json!({
             "kind": "subagent-attribution", "runId": metrics_store::unique_id(), "provider": provider, "seat": self.seat,
             "error": outcome.error, "sessionRef": found.session_ref, "sessionStatus": found.session_status,
-            "exitCode": outcome.exit_code, "startTime": started, "durationMs": ended - started,
+            "exitCode": outcome.ending.exit_code(), "startTime": started, "durationMs": ended - started,
             "tokens": found.usage.tokens, "cost": found.usage.cost,
         });
         // One write, so that lines of runs in parallel stay whole.
         if let Err(error) = journal.write_all(format!("{record}\n").as_bytes()) {
-            console::warn(&format_args!(
-                "cannot write the journal {}: {error}; the record was {record}",
-                path.display()
-            ));
+            warn_briefly(format!("cannot write the journal {}: {error}; the record was {record}", path.display()));
         }
-        Ok(Ending::Exit(outcome.exit_code))
+        if outcome.is_timeout() {
+            warn_briefly(format!("{} was ended: {}", self.command[0], outcome.error));
+        }
+        Ok(outcome.ending)
     }
+}
+
+/// Gives up on a reader of standard error that has stalled.
+fn warn_briefly(message: String) {
+    let (done, answer) = mpsc::channel();
+    std::thread::spawn(move || {
+        console::warn(&message);
+        done.send(())
+    });
+    let _ = answer.recv_timeout(Duration::from_secs(1));
 }

@@ -1,23 +1,18 @@
-//! Passes a command's output through, and ends it when one of its time limits passes.
+//! Waits for a command and its output, and ends it when one of its time limits passes.
 
-use std::collections::VecDeque;
-use std::io::{self, Read, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::io;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use super::process::Process;
-use crate::console::{self, Blocking};
+use super::pump::{POLL, Pump};
+use crate::ending::Ending;
 use crate::values::time;
 use metrics_core::snapshot::Millis;
 
-const POLL: Duration = Duration::from_millis(10);
-/// A process that the command left behind may hold its pipes open, and even write, for ever.
-const QUIET_AFTER_EXIT: Duration = Duration::from_millis(250);
-const BYTES_AFTER_EXIT: usize = 1 << 20;
-const LONGEST_AFTER_EXIT: Duration = Duration::from_secs(2);
-/// An agent names its session at the start of its output and its usage at the end.
-const KEPT_AT_EACH_END: usize = 1 << 20;
+/// How long our own reader gets for the rest of the output, once the command has been cut short.
+const LAST_CHANCE: Duration = Duration::from_secs(1);
+const TIMED_OUT: Ending = Ending::Exit(124);
 
 #[derive(clap::Args)]
 pub struct Limits {
@@ -32,25 +27,10 @@ pub struct Limits {
     total: Option<Millis>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Outcome {
-    pub exit_code: i32,
+    pub ending: Ending,
     pub error: &'static str,
-}
-
-/// What has come from one of the command's streams.
-#[derive(Default)]
-struct Heard {
-    head: Vec<u8>,
-    tail: VecDeque<u8>,
-    bytes: usize,
-    last: Option<Instant>,
-    /// Our own reader is slow, which is no silence of the command's.
-    is_passing_on: bool,
-}
-
-struct Pump {
-    heard: Arc<Mutex<Heard>>,
-    thread: JoinHandle<()>,
 }
 
 /// Returns how the command ended, and both ends of what it printed.
@@ -58,30 +38,45 @@ pub fn supervise(command: &[String], limits: &Limits) -> io::Result<(Outcome, St
     let (mut process, stdout, stderr) = Process::start(command)?;
     let (pumps, started) = ([Pump::start(stdout, io::stdout()), Pump::start(stderr, io::stderr())], Instant::now());
     let last_output = || pumps.iter().filter_map(Pump::last_output).max();
-    let outcome = loop {
-        if let Some(exit_code) = process.poll()? {
+    let mut outcome = loop {
+        if let Some(ending) = process.poll()? {
             let failure = if process.was_signalled { "interrupted" } else { "provider-error" };
-            break Outcome { exit_code, error: if exit_code == 0 { "none" } else { failure } };
+            break Outcome { ending, error: if ending.exit_code() == 0 { "none" } else { failure } };
         }
         if let Some(error) = limits.breach(started, last_output()) {
             process.kill_tree();
-            console::warn(&format_args!("{} was ended: {error}", command[0]));
-            break Outcome { exit_code: 124, error };
+            break Outcome { ending: TIMED_OUT, error };
         }
         thread::sleep(POLL);
     };
+
+    // A slow reader is waited for, but not past the total limit or a signal.
     let exited = Instant::now();
+    let mut cut_short = (outcome.is_timeout() || outcome.error == "interrupted").then_some(exited);
     for pump in &pumps {
-        pump.drain(exited);
+        pump.drain(exited, || {
+            if let Some(since) = cut_short {
+                return since.elapsed() > LAST_CHANCE;
+            }
+            if let Some(ending) = process.late_signal() {
+                (outcome, cut_short) = (Outcome { ending, error: "interrupted" }, Some(Instant::now()));
+            } else if pump.is_held_up() && is_past(limits.total, started) && exited.elapsed() > LAST_CHANCE {
+                (outcome, cut_short) = (Outcome { ending: TIMED_OUT, error: "timeout_total" }, Some(exited));
+            }
+            false
+        });
     }
     Ok((outcome, pumps.map(|pump| pump.text()).join("\n")))
 }
 
+impl Outcome {
+    pub fn is_timeout(&self) -> bool {
+        self.error.starts_with("timeout")
+    }
+}
+
 impl Limits {
     fn breach(&self, started: Instant, last_output: Option<Instant>) -> Option<&'static str> {
-        let is_past = |limit: Option<Millis>, from: Instant| {
-            limit.is_some_and(|limit| limit > 0 && from.elapsed().as_millis() as Millis >= limit)
-        };
         // Before the first output, its own limit stands in for that of silence.
         let silent_since = last_output.or((self.first_event.unwrap_or(0) == 0).then_some(started));
         if last_output.is_none() && is_past(self.first_event, started) {
@@ -94,67 +89,6 @@ impl Limits {
     }
 }
 
-impl Pump {
-    fn start(mut from: impl Read + Send + 'static, to: impl Write + Send + 'static) -> Self {
-        let heard = Arc::<Mutex<Heard>>::default();
-        let shared = heard.clone();
-        let thread = thread::spawn(move || {
-            let (mut buffer, mut to) = (vec![0; 64 << 10], Blocking(to));
-            loop {
-                let chunk = match from.read(&mut buffer) {
-                    Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                    Ok(0) | Err(_) => return,
-                    Ok(length) => &buffer[..length],
-                };
-                lock(&shared).keep(chunk);
-                let passed = to.write_all(chunk).and_then(|()| to.flush());
-                let mut heard = lock(&shared);
-                (heard.last, heard.is_passing_on) = (Some(Instant::now()), false);
-                if passed.is_err() {
-                    // Dropping the pipe tells the command, as it would have been told without us.
-                    return;
-                }
-            }
-        });
-        Self { heard, thread }
-    }
-
-    fn last_output(&self) -> Option<Instant> {
-        let heard = lock(&self.heard);
-        if heard.is_passing_on { Some(Instant::now()) } else { heard.last }
-    }
-
-    /// Waits until what the command wrote before it exited has been passed on.
-    fn drain(&self, exited: Instant) {
-        let (bytes_at_exit, mut unhindered) = (lock(&self.heard).bytes, Duration::ZERO);
-        while !self.thread.is_finished()
-            && self.last_output().unwrap_or(exited).max(exited).elapsed() < QUIET_AFTER_EXIT
-            && lock(&self.heard).bytes - bytes_at_exit < BYTES_AFTER_EXIT
-            && unhindered < LONGEST_AFTER_EXIT
-        {
-            thread::sleep(POLL);
-            unhindered += if lock(&self.heard).is_passing_on { Duration::ZERO } else { POLL };
-        }
-    }
-
-    fn text(&self) -> String {
-        let heard = lock(&self.heard);
-        String::from_utf8_lossy(&heard.head.iter().chain(&heard.tail).copied().collect::<Vec<_>>()).into_owned()
-    }
-}
-
-impl Heard {
-    fn keep(&mut self, chunk: &[u8]) {
-        (self.bytes, self.is_passing_on) = (self.bytes + chunk.len(), true);
-        if self.head.len() < KEPT_AT_EACH_END {
-            self.head.extend(chunk);
-        } else {
-            self.tail.extend(chunk);
-            self.tail.drain(..self.tail.len().saturating_sub(KEPT_AT_EACH_END));
-        }
-    }
-}
-
-fn lock(heard: &Mutex<Heard>) -> MutexGuard<'_, Heard> {
-    heard.lock().unwrap_or_else(PoisonError::into_inner)
+fn is_past(limit: Option<Millis>, from: Instant) -> bool {
+    limit.is_some_and(|limit| limit > 0 && from.elapsed().as_millis() as Millis >= limit)
 }

@@ -1,11 +1,15 @@
 //! A child process with all that it starts in turn, on each platform.
 
+#[cfg(unix)]
+mod guard;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;
 
 use std::io;
 use std::process::{Child, ChildStderr, ChildStdout, Command, Stdio};
+
+use crate::ending::Ending;
 
 pub struct Process {
     child: Child,
@@ -23,10 +27,15 @@ impl Process {
         Ok((Self { child, platform, was_signalled: false }, stdout, stderr))
     }
 
-    /// Passes signals on, and returns the exit code, as a shell gives it, once there is one.
-    pub fn poll(&mut self) -> io::Result<Option<i32>> {
+    /// Passes signals on, and returns how it ended, once it has.
+    pub fn poll(&mut self) -> io::Result<Option<Ending>> {
         self.was_signalled |= self.platform.forward_signals(&self.child);
-        Ok(self.child.try_wait()?.map(platform::exit_code))
+        Ok(self.child.try_wait()?.map(|status| self.platform.release(status)))
+    }
+
+    /// A signal that came when there was no longer a process to pass it on to.
+    pub fn late_signal(&mut self) -> Option<Ending> {
+        self.platform.take_signal()
     }
 
     pub fn kill_tree(&mut self) {

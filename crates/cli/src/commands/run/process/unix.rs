@@ -9,7 +9,13 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR2};
 use signal_hook::iterator::Signals;
 
+use super::guard::Guard;
+use crate::ending::Ending;
+
+const PASSED_ON: [i32; 5] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR2];
+
 pub struct Control {
+    guard: Option<Guard>,
     signals: Signals,
     /// Only the terminal's foreground group may read it, so with a terminal the command stays in ours.
     has_own_group: bool,
@@ -26,10 +32,13 @@ impl Control {
         if has_own_group {
             command.process_group(0);
         }
-        Ok((
-            Self { signals: Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR2])?, has_own_group },
-            spawn(command)?,
-        ))
+        let (signals, mut guard) = (Signals::new(PASSED_ON)?, Guard::start());
+        let child = spawn(command)?;
+        if let Some(guard) = &mut guard {
+            let id = i64::from(child.id());
+            guard.watch(if has_own_group { -id } else { id });
+        }
+        Ok((Self { guard, signals, has_own_group }, child))
     }
 
     pub fn forward_signals(&mut self, child: &Child) -> bool {
@@ -43,6 +52,19 @@ impl Control {
             }
         }
         !signals.is_empty()
+    }
+
+    pub fn take_signal(&mut self) -> Option<Ending> {
+        self.signals.pending().next().map(Ending::Signal)
+    }
+
+    /// Lets go of a command that has ended. A crash or a SIGKILL becomes the code that a shell would give.
+    pub fn release(&mut self, status: ExitStatus) -> Ending {
+        self.guard = None;
+        match status.signal() {
+            Some(signal) if PASSED_ON.contains(&signal) => Ending::Signal(signal),
+            signal => Ending::Exit(status.code().or(signal.map(|signal| 128 + signal)).unwrap_or(1)),
+        }
     }
 
     /// Stops them all first, so that none starts another while they are being found.
@@ -66,10 +88,6 @@ impl Control {
             let _ = kill_process(pid, Signal::KILL);
         }
     }
-}
-
-pub fn exit_code(status: ExitStatus) -> i32 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
 }
 
 fn pid(digits: &str) -> Option<Pid> {
