@@ -338,7 +338,8 @@ test('every command has help with an example, and shells get completions', async
   const names = [...(await command.text('--help')).matchAll(/^ {2}([a-z]+) {2,}[A-Z]/gm)]
     .map(([, name]) => name)
     .filter((name) => name !== 'help')
-  assert.equal(names.length, 14)
+  const released = 'list show diff check search report export import run attach doctor prune completions schema'
+  for (const name of released.split(' ')) assert.ok(names.includes(name), name)
   for (const name of names)
     assert.match(await command.text(name, '--help'), new RegExp(`Examples?:\n[^]*opencode-metrics ${name}`))
   for (const shell of ['bash', 'zsh', 'fish', 'powershell'])

@@ -1,10 +1,13 @@
 //! The process's two output streams, and their manners.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -19,9 +22,13 @@ use metrics_store::journal::is_event_log;
 /// Work that ends sooner shows no progress.
 const QUIET_TIME: Duration = Duration::from_secs(1);
 
+static WARNED: OnceLock<Mutex<HashSet<String>>> = OnceLock::new();
+static HAS_READER_LEFT: AtomicBool = AtomicBool::new(false);
+
 pub struct Console {
-    /// `None` when nothing needs to fit.
-    width: Option<usize>,
+    /// The width that `COLUMNS` asks for.
+    columns: Option<usize>,
+    can_redraw: bool,
     has_colour: bool,
     pub language: Language,
 }
@@ -44,17 +51,32 @@ pub struct Progress {
 impl Console {
     pub fn new(environment: &Environment, language: Option<Language>) -> Self {
         let is_terminal = io::stdout().is_terminal();
-        let measured = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
-        let is_plain = environment.text("NO_COLOR").is_some() || environment.text("TERM").as_deref() == Some("dumb");
+        let is_dumb = environment.text("TERM").as_deref() == Some("dumb");
+        let is_plain = environment.text("NO_COLOR").is_some() || is_dumb;
         Self {
-            width: environment.text("COLUMNS").and_then(|columns| columns.parse().ok()).or_else(measured),
+            columns: environment.text("COLUMNS").and_then(|columns| columns.parse().ok()),
+            can_redraw: is_terminal && !is_dumb,
             has_colour: is_terminal && !is_plain,
             language: language.or_else(|| is_terminal.then(|| Language::of_locale(environment))).unwrap_or_default(),
         }
     }
 
-    pub fn has_width(&self) -> bool {
-        self.width.is_some()
+    /// `None` when nothing needs to fit.
+    pub fn width(&self) -> Option<usize> {
+        self.columns.or_else(|| terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0)))
+    }
+
+    pub fn can_redraw(&self) -> bool {
+        self.can_redraw
+    }
+
+    /// Like `present`, but in place of what is on the screen, and cut to its height.
+    pub fn redraw(&self, compose: impl FnOnce() -> Vec<Section>) -> Result<()> {
+        let height = terminal_size::terminal_size_of(io::stdout()).map(|(_, height)| usize::from(height.0));
+        let frame = self.language.speak(|| {
+            view::terminal::frame(&view::terminal::render(&compose(), self.width(), self.has_colour), height)
+        });
+        write_to(None, |out| out.write_all(frame.as_bytes()))
     }
 
     /// Shows the sections that `compose` makes, with its words in the reader's language.
@@ -63,7 +85,7 @@ impl Console {
     }
 
     pub fn show(&self, sections: &[Section]) -> Result<()> {
-        write_to(None, |out| out.write_all(view::terminal::render(sections, self.width, self.has_colour).as_bytes()))
+        write_to(None, |out| out.write_all(view::terminal::render(sections, self.width(), self.has_colour).as_bytes()))
     }
 }
 
@@ -99,7 +121,18 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 
 pub fn warn(message: &dyn Display) {
     let line = format!("opencode-metrics: {}\n", text::one_line(&message.to_string()));
-    let _ = Blocking(io::stderr()).write_all(line.as_bytes());
+    if WARNED.get().is_none_or(|warned| warned.lock().is_ok_and(|mut warned| warned.insert(line.clone()))) {
+        let _ = Blocking(io::stderr()).write_all(line.as_bytes());
+    }
+}
+
+/// For a command that reads the same files again and again.
+pub fn warn_of_each_thing_once() {
+    WARNED.get_or_init(Mutex::default);
+}
+
+pub fn has_reader_left() -> bool {
+    HAS_READER_LEFT.load(Ordering::Relaxed)
 }
 
 /// One session's problem, among many sessions, is only a warning.
@@ -139,7 +172,13 @@ impl Write for Stdout {
 }
 
 fn unless_closed<T>(result: io::Result<T>, pretence: T) -> io::Result<T> {
-    result.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(pretence) } else { Err(error) })
+    match result {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            HAS_READER_LEFT.store(true, Ordering::Relaxed);
+            Ok(pretence)
+        }
+        result => result,
+    }
 }
 
 impl Progress {

@@ -7,6 +7,7 @@ mod context;
 mod ending;
 mod error;
 mod language;
+mod night;
 mod parallel;
 mod selection;
 mod share;

@@ -8,6 +8,7 @@ pub mod files;
 mod folders;
 pub mod head;
 pub mod journal;
+pub mod labels;
 mod layout;
 pub mod live;
 pub mod lock;

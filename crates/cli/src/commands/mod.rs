@@ -6,6 +6,7 @@ mod diff;
 mod doctor;
 mod export;
 mod import;
+mod label;
 mod list;
 mod prune;
 mod report;
@@ -46,6 +47,7 @@ pub enum Command {
     Diff(diff::Diff),
     Check(check::Check),
     Search(search::Search),
+    Label(label::Label),
     Report(report::Report),
     Export(export::Export),
     Import(import::Import),
@@ -73,6 +75,7 @@ impl Command {
             Self::Diff(command) => command.run(context),
             Self::Check(command) => command.run(context),
             Self::Search(command) => command.run(context),
+            Self::Label(command) => command.run(context),
             Self::Report(command) => command.run(context),
             Self::Export(command) => command.run(context),
             Self::Import(command) => command.run(context),

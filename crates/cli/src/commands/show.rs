@@ -2,11 +2,16 @@
 
 use serde_json::{Value, json};
 
+use crate::console;
+use crate::context::Context;
+use crate::ending::{Ending, SUCCESS};
+use crate::error::Result;
 use crate::selection::{Filter, LATEST};
-use crate::view::{details, summary};
-use crate::{Context, Ending, Result, SUCCESS, console};
+use crate::view::{Section, details, reason, summary};
+use metrics_core::price::Cost;
 use metrics_core::snapshot::Tokens;
-use metrics_store::runs::Run;
+use metrics_store::head::Head;
+use metrics_store::runs::{Outcome, Run};
 
 const FAILURES_IN_BRIEF: usize = 5;
 
@@ -31,14 +36,20 @@ pub struct Show {
 
 impl Show {
     pub fn run(&self, context: &Context) -> Result<Ending> {
-        let session = context.run(&self.id, &self.filter)?;
+        let session = context.run(&self.id, &self.filter)?.up_to(metrics_store::now());
+        let list_cost = context.prices().of_run(&session.snapshot);
         if self.json {
-            return console::print_json(&self.as_json(&session)).map(|()| SUCCESS);
+            return console::print_json(&self.as_json(&session, list_cost)).map(|()| SUCCESS);
         }
+        context.console.present(|| self.sections(&session, list_cost)).map(|()| SUCCESS)
+    }
+
+    fn sections(&self, session: &Run, list_cost: Cost) -> Vec<Section> {
         let snapshot = &session.snapshot;
         let mut sections = vec![
-            summary::overview(&session),
+            summary::overview(session),
             summary::cost(snapshot),
+            summary::list_cost(list_cost),
             summary::time(snapshot),
             summary::code(snapshot),
         ];
@@ -46,12 +57,13 @@ impl Show {
             sections.extend(details::all(snapshot));
         }
         sections.push(summary::failures(snapshot, if self.detailed { usize::MAX } else { FAILURES_IN_BRIEF }));
-        sections.push(summary::caveats(&session));
-        context.console.show(&sections).map(|()| SUCCESS)
+        sections.push(summary::caveats(session));
+        sections
     }
 
     /// The keys up to `tools` are those that the gz-ia harness documents, hence the spelling.
-    fn as_json(&self, Run { snapshot, state }: &Run) -> Value {
+    fn as_json(&self, Run { snapshot, state }: &Run, list_cost: Cost) -> Value {
+        let outcome = Outcome::of(*state, &snapshot.digest);
         let (header, totals) = (&snapshot.header, &snapshot.totals);
         let count = |pick: fn(&Tokens) -> Option<u64>| totals.usage.tokens.as_ref().and_then(pick);
         let most_used = totals.tools.iter().rev().max_by_key(|(_, stats)| stats.calls).map(|(name, _)| name);
@@ -79,6 +91,8 @@ impl Show {
             "last_hvigor_build": summary::last_hvigor(snapshot), "droid2hmos": summary::droid2hmos_results(snapshot),
             "exit_code": snapshot.harness.as_ref().and_then(|run| run.exit_code),
             "warnings": snapshot.diagnostics.warnings,
+            "outcome": outcome, "reason": reason::reason(&Head::of(snapshot), outcome, metrics_store::now()),
+            "list_cost_usd": list_cost, "unpriced_steps": list_cost.unpriced_steps, "tags": header.tags,
         });
         if self.detailed {
             let mut subagents = snapshot.subagents.clone();

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use chrono::NaiveTime;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::Context;
+use crate::context::Context;
 use crate::values::instant;
-use metrics_core::snapshot::Millis;
+use metrics_core::snapshot::{Millis, Tags};
 use metrics_store::runs::{Entry, State};
 
 #[derive(Clone, Default, PartialEq, clap::Args)]
@@ -24,7 +24,10 @@ pub struct Filter {
     pub batch: Option<String>,
     /// Sessions of this job
     #[arg(long)]
-    job: Option<String>,
+    pub job: Option<String>,
+    /// Sessions with this tag, of any value if none is given; may be repeated
+    #[arg(long = "tag", value_name = "KEY[=VALUE]")]
+    pub tags: Vec<String>,
     /// Sessions with one of these; running includes stuck, and aborted dead
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = state_parser())]
     status: Vec<State>,
@@ -45,6 +48,12 @@ impl Filter {
 
     pub fn in_batch(&self, batch: &str) -> Self {
         Self { batch: Some(batch.into()), ..self.clone() }
+    }
+
+    /// The same jobs in an earlier batch, whenever that ran and however it went.
+    pub fn for_baseline(&self, batch: &str) -> Self {
+        let (dir, agent, job) = (self.dir.clone(), self.agent.clone(), self.job.clone());
+        Self { dir, agent, job, ..Self::default().in_batch(batch) }
     }
 
     pub(super) fn matcher(&self, context: &Context) -> impl Fn(&Entry) -> bool {
@@ -68,10 +77,18 @@ impl Filter {
                     .is_none_or(|agent| header.agent == self.agent || header.agents.contains_key(agent))
                 && (self.batch.is_none() || header.batch == self.batch)
                 && (self.job.is_none() || header.job == self.job)
+                && self.tags.iter().all(|wanted| has_tag(&header.tags, wanted))
                 && (self.status.is_empty() || self.status.iter().any(|wanted| entry.state.is_a(*wanted)))
                 && self.since.is_none_or(|since| header.end_time >= since || entry.state.is_live())
                 && self.until.is_none_or(|until| header.start_time <= until)
         }
+    }
+}
+
+fn has_tag(tags: &Tags, wanted: &str) -> bool {
+    match wanted.split_once('=') {
+        Some((key, value)) => tags.get(key.trim()).is_some_and(|own| own == value.trim()),
+        None => tags.contains_key(wanted.trim()),
     }
 }
 

@@ -1,22 +1,53 @@
-//! Picks the runs that a command is about: by name, or by filters.
+//! Picks the runs that a command is about: by name, or by filters, from one folder or several.
 
 mod filter;
+mod no_match;
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
 pub use filter::Filter;
 use metrics_store::runs::{Entry, Files, Run};
 
-use super::{Context, Error, Result, console, parallel};
-use metrics_store::{self as store, files};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::{console, parallel};
+use metrics_store::{self as store, Folders, files};
 
 pub const LATEST: &str = "latest";
 
 impl Context<'_> {
-    /// The sessions that pass `filter`, the most recently active first. An unreadable one is a warning.
+    /// The sessions that pass `filter`, the most recently active first. An unreadable one is a warning, and so is a
+    /// filter that nothing passes.
     pub fn entries(&self, filter: &Filter) -> Vec<Entry> {
-        self.entries_among(self.ids().iter(), filter)
+        self.some_entries(filter).unwrap_or_else(|error| {
+            if !filter.is_empty() {
+                console::warn(&error);
+            }
+            Vec::new()
+        })
+    }
+
+    /// Likewise, where finding none is an error.
+    pub fn some_entries(&self, filter: &Filter) -> Result<Vec<Entry>> {
+        self.narrow(&self.all_entries(), filter)
+    }
+
+    /// Every session of every folder, for a command that makes more than one choice among them.
+    pub fn all_entries(&self) -> Vec<Entry> {
+        self.entries_named(|_| true).0
+    }
+
+    pub fn all_entries_and_unreadable(&self) -> (Vec<Entry>, Vec<Files>) {
+        self.entries_named(|_| true)
+    }
+
+    /// Those of `all` that pass `filter`. The error tells what there is instead.
+    pub fn narrow(&self, all: &[Entry], filter: &Filter) -> Result<Vec<Entry>> {
+        let accepts = filter.matcher(self);
+        let passing: Vec<Entry> = all.iter().filter(|entry| accepts(entry)).cloned().collect();
+        if passing.is_empty() { Err(no_match::explain(filter, all, &self.place())) } else { Ok(passing) }
     }
 
     /// The one session that `name` names, whole.
@@ -25,25 +56,25 @@ impl Context<'_> {
     }
 
     pub fn find(&self, name: &str, filter: &Filter) -> Result<Files> {
-        let folders = &self.config.folders;
-        let place = folders.metrics.display();
         if name == LATEST {
-            let advice = if filter.is_empty() { "`opencode-metrics doctor` tells why" } else { "try fewer filters" };
-            let latest = self.entries(filter).into_iter().next();
-            return latest
-                .map(|entry| entry.files)
-                .ok_or_else(|| Error(format!("no sessions found in {place}: {advice}")));
+            return self.latest(filter);
         }
-        let files = Files::of(folders, name);
-        if store::is_safe_name(name) && (files.snapshot.is_file() || files.log.is_file()) {
-            return Ok(files);
+        match &self.copies(name)[..] {
+            [] => {}
+            [only] => return Ok(only.clone()),
+            [first, ..] => {
+                return Ok(self.entries_named(|id| id == name).0.pop().map_or(first.clone(), |best| best.files));
+            }
         }
         if Path::new(name).is_file() {
-            return Ok(Files::at(&self.directory.join(name), folders));
+            return Ok(Files::at(&self.directory.join(name), &self.config.folders));
         }
-        match &self.entries_among(self.ids().iter().filter(|id| id.starts_with(name)), filter)[..] {
+        let mut candidates = self.entries_named(|id| id.starts_with(name)).0;
+        candidates.retain(filter.matcher(self));
+        match &candidates[..] {
             [] => Err(Error(format!(
-                "no session or file `{name}` in {place}: `opencode-metrics list` shows what there is"
+                "no session or file `{name}` in {}: `opencode-metrics list` shows what there is",
+                self.place()
             ))),
             [only] => Ok(only.files.clone()),
             many => {
@@ -57,22 +88,57 @@ impl Context<'_> {
         }
     }
 
-    /// A session that was killed early has a log and no snapshot.
-    pub fn ids(&self) -> BTreeSet<String> {
-        let folders = &self.config.folders;
-        let stems = |folder: &Path, suffix: &'static str| {
-            files::entries(folder).filter_map(move |(name, _)| name.strip_suffix(suffix).map(str::to_owned))
-        };
-        stems(&folders.metrics, ".json").chain(stems(&folders.events, ".log")).collect()
+    /// The session's files in each folder that has any.
+    pub fn copies(&self, id: &str) -> Vec<Files> {
+        let all = self.all_folders().filter(|_| store::is_safe_name(id)).map(|folders| Files::of(folders, id));
+        all.filter(|files| files.snapshot.is_file() || files.log.is_file()).collect()
     }
 
-    fn entries_among<'a>(&self, ids: impl Iterator<Item = &'a String>, filter: &Filter) -> Vec<Entry> {
-        let all: Vec<Files> = ids.map(|id| Files::of(&self.config.folders, id)).collect();
-        let read = parallel::map("reading", &all, Files::entry);
-        let accepts = filter.matcher(self);
-        let mut entries: Vec<Entry> =
-            (read.into_iter()).filter_map(|entry| console::or_skip(entry)?).filter(accepts).collect();
-        entries.sort_by_key(|entry| std::cmp::Reverse((entry.head.header.end_time, entry.head.header.start_time)));
-        entries
+    pub fn ids(&self) -> BTreeSet<String> {
+        self.all_folders().flat_map(ids_in).collect()
     }
+
+    /// The folders of snapshots, for a message.
+    pub fn place(&self) -> String {
+        self.all_folders().map(|folders| folders.metrics.display().to_string()).collect::<Vec<_>>().join(", ")
+    }
+
+    fn latest(&self, filter: &Filter) -> Result<Files> {
+        let mut entries = self.some_entries(filter)?;
+        let (count, latest) = (entries.len(), entries.swap_remove(0));
+        if count > 1 && !filter.is_empty() {
+            let job = latest.head.header.job.as_ref().map(|job| format!(" (job {job})")).unwrap_or_default();
+            let ways = "`summary`, `check --all`, `report --all` and `export --all` take them all";
+            console::warn(&format_args!("{count} runs match; took the latest, {}{job}. {ways}", latest.files.id));
+        }
+        Ok(latest.files)
+    }
+
+    fn entries_named(&self, is_wanted: impl Fn(&str) -> bool) -> (Vec<Entry>, Vec<Files>) {
+        let mut all = Vec::new();
+        for folders in self.all_folders() {
+            all.extend(ids_in(folders).iter().filter(|id| is_wanted(id)).map(|id| Files::of(folders, id)));
+        }
+        let read = parallel::map("reading", &all, Files::entry);
+        let unreadable =
+            all.into_iter().zip(&read).filter(|(_, entry)| entry.is_err()).map(|(files, _)| files).collect();
+        let mut entries: Vec<Entry> = read.into_iter().filter_map(|entry| console::or_skip(entry)?).collect();
+        // Of a run's copies, the one that knows most stays. A copy of a working run has no lock, and looks dead.
+        let knowledge = |entry: &Entry| {
+            let (head, has_ended) = (&entry.head, entry.head.digest.died_doing.is_empty());
+            Reverse((head.header.end_time, has_ended, head.totals.steps, head.header.tags.len()))
+        };
+        entries.sort_by(|left, right| (&left.files.id, knowledge(left)).cmp(&(&right.files.id, knowledge(right))));
+        entries.dedup_by(|later, kept| later.files.id == kept.files.id);
+        entries.sort_by_key(|entry| Reverse((entry.head.header.end_time, entry.head.header.start_time)));
+        (entries, unreadable)
+    }
+}
+
+/// A session that was killed early has a log and no snapshot.
+fn ids_in(folders: &Folders) -> BTreeSet<String> {
+    let stems = |folder: &Path, suffix: &'static str| {
+        files::entries(folder).filter_map(move |(name, _)| name.strip_suffix(suffix).map(str::to_owned))
+    };
+    stems(&folders.metrics, ".json").chain(stems(&folders.events, ".log")).collect()
 }

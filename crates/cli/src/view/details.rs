@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 
 use super::summary::offset;
-use super::{Cell, Section, Tone, units};
-use metrics_core::snapshot::{MetricsOutput, Millis, Subagent, Usage};
+use super::{Cell, Section, Tone, money, names, units};
+use crate::language::word;
+use metrics_core::price::Cost;
+use metrics_core::snapshot::{Decision, MetricsOutput, Millis, QuestionOutcome, Subagent, Usage};
 use metrics_store::runs::State;
 
 /// Deeper subagents are indented no further.
@@ -43,6 +45,11 @@ fn time(millis: impl Into<Option<Millis>>) -> Cell {
     Cell::number(units::duration(millis))
 }
 
+/// A process that died while it waited left no sign of how long that was.
+fn wait(millis: Millis, is_unanswered: bool) -> Cell {
+    time(Some(millis).filter(|millis| *millis > 0 || !is_unanswered))
+}
+
 fn count(value: impl Into<Option<u64>>) -> Cell {
     Cell::number(units::count(value))
 }
@@ -52,13 +59,14 @@ fn tokens(usage: Usage) -> Cell {
 }
 
 fn cost(usage: Usage) -> Cell {
-    Cell::number(units::cost(usage.cost))
+    Cell::number(money::text(Cost::billed(usage)))
 }
 
 fn rounds(snapshot: &MetricsOutput) -> Section {
     let rows = snapshot.rounds.iter().map(|round| {
-        let marks = [(round.resumed, "(resumed) "), (round.reverted, "(reverted) ")]
-            .map(|(is_set, mark)| if is_set { mark } else { "" });
+        let marks =
+            [(round.resumed, word("(resumed) ", "（已恢复）")), (round.reverted, word("(reverted) ", "（已撤销）"))]
+                .map(|(is_set, mark)| if is_set { mark } else { "" });
         vec![
             count(round.index),
             Cell::state(State::at_rest(round.status)),
@@ -70,7 +78,11 @@ fn rounds(snapshot: &MetricsOutput) -> Section {
             Cell::excerpt(&(marks.concat() + &round.user_message)),
         ]
     });
-    Section::table("Rounds", &["#", "status", "time", "steps", "tokens", "cost", "cache hit", "prompt"], rows)
+    let headers = word(
+        ["#", "status", "time", "steps", "tokens", "cost", "cache hit", "prompt"],
+        ["#", "状态", "耗时", "步数", "token", "费用", "缓存命中", "提示词"],
+    );
+    Section::table(word("Rounds", "轮次"), &headers, rows)
 }
 
 fn tools(snapshot: &MetricsOutput) -> Section {
@@ -79,7 +91,8 @@ fn tools(snapshot: &MetricsOutput) -> Section {
     let rows = tools.into_iter().map(|(name, stats)| {
         vec![Cell::text(name), count(stats.calls), Cell::faults(stats.errors), time(stats.duration_ms)]
     });
-    Section::table("Tools", &["tool", "calls", "errors", "time"], rows)
+    let headers = word(["tool", "calls", "errors", "time"], ["工具", "调用", "错误", "耗时"]);
+    Section::table(word("Tools", "工具"), &headers, rows)
 }
 
 fn subagents(snapshot: &MetricsOutput) -> Section {
@@ -96,7 +109,11 @@ fn subagents(snapshot: &MetricsOutput) -> Section {
             Cell::maybe(subagent.title.as_ref()),
         ]
     });
-    Section::table("Subagents", &["agent", "status", "time", "steps", "tokens", "cost", "tree cost", "title"], rows)
+    let headers = word(
+        ["agent", "status", "time", "steps", "tokens", "cost", "tree cost", "title"],
+        ["代理", "状态", "耗时", "步数", "token", "费用", "含下级费用", "标题"],
+    );
+    Section::table(word("Subagents", "子代理"), &headers, rows)
 }
 
 fn permissions(snapshot: &MetricsOutput) -> Section {
@@ -104,24 +121,26 @@ fn permissions(snapshot: &MetricsOutput) -> Section {
         vec![
             offset(snapshot, asked.asked_at),
             Cell::text(&asked.r#type),
-            Cell::whole(asked.decision.as_str()),
-            time(asked.wait_ms),
+            Cell::whole(names::decision(asked.decision)),
+            wait(asked.wait_ms, asked.decision == Decision::Unanswered),
             Cell::excerpt(&asked.targets.join(", ")),
         ]
     });
-    Section::table("Permissions", &["at", "type", "decision", "wait", "targets"], rows)
+    let headers = word(["at", "type", "decision", "wait", "targets"], ["时刻", "类型", "决定", "等待", "对象"]);
+    Section::table(word("Permissions", "授权请求"), &headers, rows)
 }
 
 fn questions(snapshot: &MetricsOutput) -> Section {
     let rows = snapshot.questions.iter().map(|asked| {
         vec![
             offset(snapshot, asked.asked_at),
-            Cell::whole(asked.outcome.as_str()),
-            time(asked.wait_ms),
+            Cell::whole(names::answer(asked.outcome)),
+            wait(asked.wait_ms, asked.outcome == QuestionOutcome::Unanswered),
             Cell::excerpt(&asked.questions.join(" ")),
         ]
     });
-    Section::table("Questions", &["at", "outcome", "wait", "question"], rows)
+    let headers = word(["at", "outcome", "wait", "question"], ["时刻", "结果", "等待", "问题"]);
+    Section::table(word("Questions", "提问"), &headers, rows)
 }
 
 fn builds(snapshot: &MetricsOutput) -> Section {
@@ -136,7 +155,11 @@ fn builds(snapshot: &MetricsOutput) -> Section {
             Cell::excerpt(&build.command),
         ]
     });
-    Section::table("Builds", &["at", "tool", "result", "time", "errors", "codes", "command"], rows)
+    let headers = word(
+        ["at", "tool", "result", "time", "errors", "codes", "command"],
+        ["时刻", "工具", "结果", "耗时", "错误", "错误码", "命令"],
+    );
+    Section::table(word("Builds", "构建"), &headers, rows)
 }
 
 fn fix_cycles(snapshot: &MetricsOutput) -> Section {
@@ -145,9 +168,9 @@ fn fix_cycles(snapshot: &MetricsOutput) -> Section {
             offset(snapshot, cycle.start_time),
             Cell::text(&cycle.tool),
             if cycle.resolved {
-                Cell::whole("resolved").toned(Tone::Good)
+                Cell::whole(word("resolved", "已解决")).toned(Tone::Good)
             } else {
-                Cell::whole("open").toned(Tone::Bad)
+                Cell::whole(word("open", "未解决")).toned(Tone::Bad)
             },
             count(cycle.failed_builds),
             time(cycle.duration),
@@ -156,7 +179,11 @@ fn fix_cycles(snapshot: &MetricsOutput) -> Section {
             Cell::text(units::top(&cycle.error_codes)),
         ]
     });
-    Section::table("Fix cycles", &["at", "tool", "outcome", "failed", "time", "tokens", "cost", "codes"], rows)
+    let headers = word(
+        ["at", "tool", "outcome", "failed", "time", "tokens", "cost", "codes"],
+        ["时刻", "工具", "结果", "失败", "耗时", "token", "费用", "错误码"],
+    );
+    Section::table(word("Fix cycles", "修复周期"), &headers, rows)
 }
 
 fn droid2hmos(snapshot: &MetricsOutput) -> Section {
@@ -170,7 +197,8 @@ fn droid2hmos(snapshot: &MetricsOutput) -> Section {
             Cell::excerpt(call.summary.as_deref().unwrap_or("")),
         ]
     });
-    Section::table("droid2hmos calls", &["at", "status", "retry", "time", "summary"], rows)
+    let headers = word(["at", "status", "retry", "time", "summary"], ["时刻", "状态", "重试", "耗时", "摘要"]);
+    Section::table(word("droid2hmos calls", "droid2hmos 调用"), &headers, rows)
 }
 
 fn external_runs(snapshot: &MetricsOutput) -> Section {
@@ -183,7 +211,11 @@ fn external_runs(snapshot: &MetricsOutput) -> Section {
             Cell::maybe(run.session_ref.as_ref()),
         ]
     });
-    Section::table("Other agents", &["agent", "tokens", "cost", "attribution", "session file"], rows)
+    let headers = word(
+        ["agent", "tokens", "cost", "attribution", "session file"],
+        ["代理", "token", "费用", "归属方式", "会话文件"],
+    );
+    Section::table(word("Other agents", "其他代理"), &headers, rows)
 }
 
 fn harness_events(snapshot: &MetricsOutput) -> Section {
@@ -191,5 +223,6 @@ fn harness_events(snapshot: &MetricsOutput) -> Section {
         let [actor, stage, status] = [&event.actor, &event.stage, &event.status].map(|text| Cell::maybe(text.as_ref()));
         vec![offset(snapshot, event.at), actor, stage, status, Cell::excerpt(&event.message)]
     });
-    Section::table("Harness events", &["at", "actor", "stage", "status", "message"], rows)
+    let headers = word(["at", "actor", "stage", "status", "message"], ["时刻", "执行者", "阶段", "状态", "信息"]);
+    Section::table(word("Harness events", "外层框架事件"), &headers, rows)
 }

@@ -4,13 +4,15 @@ pub mod details;
 pub mod html;
 pub mod markdown;
 pub mod money;
+pub mod names;
+pub mod reason;
 pub mod summary;
 pub mod terminal;
 pub mod text;
 pub mod units;
 
 use metrics_core::snapshot::BuildResult;
-use metrics_store::runs::State;
+use metrics_store::runs::{Outcome, State};
 
 pub struct Section {
     pub title: String,
@@ -69,6 +71,20 @@ impl Section {
         Self::table(title, &[], known.map(|(label, value)| vec![Cell::whole(label).toned(Tone::Muted), value]))
     }
 
+    /// A line of prose, or nothing if it is empty.
+    pub fn remark(content: impl AsRef<str>) -> Self {
+        let content = Some(Cell::text(content)).filter(|cell| !cell.text.is_empty());
+        Self::table("", &[], content.map(|cell| vec![cell]))
+    }
+
+    pub fn remove_column(&mut self, header: &str) {
+        let Some(column) = self.headers.iter().position(|name| *name == header) else { return };
+        self.headers.remove(column);
+        for row in self.rows.iter_mut().filter(|row| column < row.cells.len()) {
+            row.cells.remove(column);
+        }
+    }
+
     /// How many columns to show: empty ones at the right are left off.
     pub fn columns(&self) -> usize {
         let last_filled = |row: &Row| row.cells.iter().rposition(|cell| !cell.text.is_empty());
@@ -110,7 +126,7 @@ impl Cell {
     }
 
     pub fn state(state: State) -> Self {
-        Self::whole(state.as_str()).toned(match state {
+        Self::whole(names::state(state)).toned(match state {
             State::Completed => Tone::Good,
             State::Running => Tone::Strong,
             State::Stuck | State::Aborted => Tone::Warning,
@@ -118,8 +134,18 @@ impl Cell {
         })
     }
 
+    pub fn outcome(outcome: Outcome) -> Self {
+        Self::whole(names::outcome(outcome)).toned(match outcome {
+            Outcome::Green => Tone::Good,
+            Outcome::Done => Tone::Plain,
+            Outcome::Running => Tone::Strong,
+            Outcome::Stuck | Outcome::Aborted => Tone::Warning,
+            Outcome::Red | Outcome::Dead | Outcome::Failed => Tone::Bad,
+        })
+    }
+
     pub fn verdict(result: BuildResult) -> Self {
-        Self::whole(result.as_str()).toned(match result {
+        Self::whole(names::build_result(result)).toned(match result {
             BuildResult::Success => Tone::Good,
             BuildResult::Failed => Tone::Bad,
             _ => Tone::Plain,

@@ -1,51 +1,54 @@
 //! The sections that answer what a session cost, where its time went and what failed.
 
-use super::{Cell, Section, Tone, units};
+use super::{Cell, Section, Tone, money, names, reason, units};
+use crate::language::{word, words};
 use metrics_core::command::build::HVIGOR;
-use metrics_core::snapshot::{Activity, BuildResult, Counts, MetricsOutput, Millis, Usage, WaitKind};
-use metrics_store::runs::{Run, State};
+use metrics_core::price::Cost;
+use metrics_core::snapshot::{BuildResult, Counts, MetricsOutput, Millis, Usage, WaitKind};
+use metrics_store::head::Head;
+use metrics_store::runs::{Outcome, Run, State};
 
 pub fn overview(Run { snapshot, state }: &Run) -> Section {
     let (header, totals, plan) = (&snapshot.header, &snapshot.totals, &snapshot.planning);
     let optional = |value: &Option<String>| Cell::text(value.as_deref().unwrap_or(""));
     let counts = [
-        (totals.rounds, "round"),
-        (totals.steps, "step"),
-        (totals.tool_calls, "tool call"),
-        (snapshot.subagents.len() as u64, "subagent"),
+        units::counted(totals.rounds, "round", "轮"),
+        units::counted(totals.steps, "step", "步"),
+        units::counted(totals.tool_calls, "tool call", "次工具调用"),
+        units::counted(snapshot.subagents.len() as u64, "subagent", "个子代理"),
     ];
     let harness = snapshot.harness.as_ref().map(|run| {
-        let code = run.exit_code.map_or("none yet".into(), |code| code.to_string());
-        format!("exit code {code}, {}", units::plural(run.events.len() as u64, "event"))
+        let code = run.exit_code.map_or(word("none yet", "暂无").into(), |code| code.to_string());
+        words!("exit code {code}, {}", "退出码 {code}，{}", units::counted(run.events.len() as u64, "event", "个事件"))
     });
+    let (outcome, now) = (Outcome::of(*state, &snapshot.digest), metrics_store::now());
+    let verdict =
+        words!("{}: {}", "{}：{}", names::outcome(outcome), reason::reason(&Head::of(snapshot), outcome, now));
+    // A green "completed" must not outshine a red outcome.
+    let status = Cell::state(*state).toned(Tone::Plain);
+    let host = format!("{} {}", header.source, header.host_version.as_deref().unwrap_or(""));
+    let to_dos = words!("{} of {} completed", "已完成 {}/{}", plan.completed, plan.total);
     let facts = [
         ("id", Cell::text(&header.session_id)),
-        ("title", optional(&header.title)),
-        ("status", Cell::state(*state)),
-        ("job", optional(&header.job)),
-        ("batch", optional(&header.batch)),
-        ("directory", optional(&header.directory)),
-        ("agent", optional(&header.agent)),
-        ("model", optional(&header.model)),
-        ("host", Cell::text(format!("{} {}", header.source, header.host_version.as_deref().unwrap_or("")).trim_end())),
-        ("started", Cell::text(units::local_time(header.start_time))),
-        ("duration", Cell::text(units::duration(header.duration()))),
-        (
-            "work",
-            optional(&harness.or_else(|| Some(counts.map(|(count, noun)| units::plural(count, noun)).join(", ")))),
-        ),
-        ("to-dos", optional(&(plan.total > 0).then(|| format!("{} of {} completed", plan.completed, plan.total)))),
+        (word("title", "标题"), optional(&header.title)),
+        (word("status", "状态"), status),
+        (word("outcome", "结果"), Cell::text(verdict).toned(Cell::outcome(outcome).tone)),
+        (word("job", "任务"), optional(&header.job)),
+        (word("batch", "批次"), optional(&header.batch)),
+        (word("tags", "标签"), Cell::text(units::tags(&header.tags))),
+        (word("directory", "目录"), optional(&header.directory)),
+        (word("agent", "代理"), optional(&header.agent)),
+        (word("model", "模型"), optional(&header.model)),
+        (word("host", "宿主"), Cell::text(host.trim_end())),
+        (word("started", "开始"), Cell::text(units::local_time(header.start_time))),
+        (word("duration", "耗时"), Cell::text(units::duration(header.duration()))),
+        (word("work", "工作量"), Cell::text(harness.unwrap_or_else(|| counts.join(word(", ", "，"))))),
+        (word("to-dos", "待办"), optional(&(plan.total > 0).then_some(to_dos))),
     ];
-    let now = snapshot.activity.iter().map(|activity| ("now", Cell::text(doing(activity, metrics_store::now()))));
-    Section::facts("Session", facts.into_iter().chain(now))
-}
-
-/// As in "explore: permission (bash: rm -r build) for 12m05s".
-pub fn doing(activity: &Activity, now: Millis) -> String {
-    let agent = activity.agent.as_ref().map(|agent| format!("{agent}: ")).unwrap_or_default();
-    let detail = activity.detail.as_deref().filter(|detail| !detail.is_empty());
-    let detail = detail.map(|detail| format!(" ({})", Cell::excerpt(detail).text)).unwrap_or_default();
-    format!("{agent}{}{detail} for {}", activity.state.as_str(), units::duration(now - activity.since))
+    // The outcome has told of a lone activity.
+    let activities = snapshot.activity.iter().filter(|_| snapshot.activity.len() > 1);
+    let doings = activities.map(|activity| (word("now", "当前"), Cell::text(reason::doing(activity, now))));
+    Section::facts(word("Session", "会话"), facts.into_iter().chain(doings))
 }
 
 pub fn cost(snapshot: &MetricsOutput) -> Section {
@@ -60,45 +63,68 @@ pub fn cost(snapshot: &MetricsOutput) -> Section {
             tokens.and_then(|tokens| tokens.cache_read),
             tokens.and_then(|tokens| tokens.cache_write),
         ];
-        let mut cells = vec![Cell::whole(name), Cell::number(units::cost(usage.cost))];
+        let mut cells = vec![Cell::whole(name), Cell::number(money::text(Cost::billed(usage)))];
         cells.extend(counts.map(|count| Cell::number(units::count(count))));
         cells.push(Cell::number(units::percent(usage.cache_hit_ratio())));
         cells
     };
     let is_split = !totals.subagents.is_nothing() || !totals.overhead.is_nothing();
-    let parts = [("own", totals.own), ("subagents", totals.subagents), ("overhead", totals.overhead)];
+    let parts = [
+        (word("own", "自身"), totals.own),
+        (word("subagents", "子代理"), totals.subagents),
+        (word("overhead", "步骤之外"), totals.overhead),
+    ];
     let mut rows: Vec<_> = parts
         .into_iter()
         .filter(|(_, usage)| is_split && !usage.is_nothing())
         .map(|(name, usage)| row(name, usage))
         .collect();
-    rows.push(row("total", totals.usage).into_iter().map(|cell| cell.toned(Tone::Strong)).collect());
-    rows.extend((!totals.unrecorded.is_nothing()).then(|| row("+ unrecorded", totals.unrecorded)));
+    rows.push(row(word("total", "合计"), totals.usage).into_iter().map(|cell| cell.toned(Tone::Strong)).collect());
+    rows.extend((!totals.unrecorded.is_nothing()).then(|| row(word("+ unrecorded", "+ 未记录"), totals.unrecorded)));
     if !snapshot.external_runs.is_empty() {
-        rows.push(row("+ other agents", snapshot.external_runs.iter().map(|run| run.usage).sum()));
+        rows.push(row(word("+ other agents", "+ 其他代理"), snapshot.external_runs.iter().map(|run| run.usage).sum()));
     }
-    Section::table(
-        "Cost",
-        &["", "cost", "tokens", "input", "output", "reasoning", "cache read", "cache write", "cache hit"],
-        rows,
-    )
+    let headers = word(
+        ["", "cost", "tokens", "input", "output", "reasoning", "cache read", "cache write", "cache hit"],
+        ["", "费用", "token", "输入", "输出", "推理", "缓存读取", "缓存写入", "缓存命中"],
+    );
+    Section::table(word("Cost", "费用"), &headers, rows)
+}
+
+/// Nothing where that is the bill.
+pub fn list_cost(list_cost: Cost) -> Section {
+    let (amount, legend) = (money::text(list_cost), money::legend([list_cost]));
+    Section::remark(if list_cost.is_estimate {
+        words!("At list prices: {amount} ({legend})", "按标价：{amount}（{legend}）")
+    } else {
+        String::new()
+    })
 }
 
 pub fn time(snapshot: &MetricsOutput) -> Section {
     let whole = snapshot.header.duration().max(1) as f64;
     let parts = snapshot.wait_breakdown.iter().flat_map(|breakdown| {
-        let kinds = WaitKind::ALL.map(|kind| (kind.as_str(), breakdown.total.waits.of(kind)));
-        kinds.into_iter().chain([("idle", breakdown.total.idle_ms)])
+        let kinds = WaitKind::ALL.map(|kind| (names::wait(kind), breakdown.total.waits.of(kind)));
+        kinds.into_iter().chain([(word("idle", "空闲"), breakdown.total.idle_ms)])
     });
     let mut parts: Vec<_> = parts.filter(|(_, time)| *time > 0).collect();
     parts.sort_by_key(|(_, time)| std::cmp::Reverse(*time));
-    parts.extend(snapshot.hang_ms.filter(|hang| *hang > 0).map(|hang| ("of these, hung", hang)));
+    parts.extend(snapshot.hang_ms.filter(|hang| *hang > 0).map(|hang| (word("of these, hung", "其中挂起"), hang)));
     let rows = parts.into_iter().map(|(name, time)| {
         let share = time as f64 / whole;
         let bar = Cell::text("█".repeat((share.min(1.0) * 24.0).round() as usize)).toned(Tone::Muted);
         vec![Cell::whole(name), Cell::number(units::duration(time)), Cell::number(units::percent(share)), bar]
     });
-    Section::table("Time", &["spent on", "time", "share", ""], rows)
+    let headers = word(["spent on", "time", "share", ""], ["用于", "耗时", "占比", ""]);
+    let mut section = Section::table(word("Time", "时间"), &headers, rows);
+    if let Some(row) = section.rows.iter_mut().find(|row| row.cells[0].text == names::wait(WaitKind::Host)) {
+        let meaning = word(
+            "busy with no request or tool under way: starting up, preparing requests, tracking files, running plugins",
+            "会话忙碌但没有请求或工具在进行：启动、准备请求、跟踪文件、运行插件",
+        );
+        row.note = Some(Cell::text(meaning).toned(Tone::Muted));
+    }
+    section
 }
 
 /// Lines of code, builds and migration results, where there are any.
@@ -110,8 +136,10 @@ pub fn code(snapshot: &MetricsOutput) -> Section {
             .filter(|(_, count)| *count > 0)
             .map(|(name, count)| format!("{name} {}", units::count(*count)))
             .collect();
-        let (total, doubt) =
-            (counts.iter().map(|(_, count)| count).sum::<u64>(), if lines.complete { "" } else { "at least " });
+        let (total, doubt) = (
+            counts.iter().map(|(_, count)| count).sum::<u64>(),
+            if lines.complete { "" } else { word("at least ", "至少 ") },
+        );
         Cell::text(if total == 0 {
             String::new()
         } else {
@@ -129,22 +157,31 @@ pub fn code(snapshot: &MetricsOutput) -> Section {
         [("Kotlin", lines.android.kotlin_lines), ("Java", lines.android.java_lines), ("XML", lines.android.xml_lines)];
     let is_harmonyos = lines.roots.iter().any(|root| root.kind == metrics_core::snapshot::RootKind::HarmonyOs);
     let last_hvigor = last_hvigor(snapshot).map(|result| {
-        let (builds, cycles) = (units::plural(hvigor.builds, "build"), units::plural(hvigor.fix_cycles, "fix cycle"));
-        Cell::text(format!("{} ({builds}, {} failed, {cycles})", result.as_str(), hvigor.failed))
-            .toned(Cell::verdict(result).tone)
+        let builds = units::counted(hvigor.builds, "build", "次构建");
+        let cycles = units::counted(hvigor.fix_cycles, "fix cycle", "个修复周期");
+        let (verdict, failed) = (names::build_result(result), hvigor.failed);
+        Cell::text(words!(
+            "{verdict} ({builds}, {failed} failed, {cycles})",
+            "{verdict}（{builds}，{failed} 次失败，{cycles}）"
+        ))
+        .toned(Cell::verdict(result).tone)
     });
     let last_other = snapshot.builds.last().filter(|build| build.tool != HVIGOR).map(|build| {
-        Cell::text(format!("{} ({})", build.result.as_str(), build.tool)).toned(Cell::verdict(build.result).tone)
+        Cell::text(format!("{} ({})", names::build_result(build.result), build.tool))
+            .toned(Cell::verdict(build.result).tone)
     });
     let facts = [
-        (if is_harmonyos { "HarmonyOS lines" } else { "lines" }, languages(&own)),
-        ("Android lines", languages(&android)),
-        ("last hvigor build", last_hvigor.unwrap_or_default()),
-        ("top error codes", Cell::text(units::top(&hvigor.error_codes))),
-        ("last build", last_other.unwrap_or_default()),
+        (
+            if is_harmonyos { word("HarmonyOS lines", "鸿蒙代码行数") } else { word("lines", "代码行数") },
+            languages(&own),
+        ),
+        (word("Android lines", "Android 代码行数"), languages(&android)),
+        (word("last hvigor build", "最后一次 hvigor 构建"), last_hvigor.unwrap_or_default()),
+        (word("top error codes", "常见错误码"), Cell::text(units::top(&hvigor.error_codes))),
+        (word("last build", "最后一次构建"), last_other.unwrap_or_default()),
         ("droid2hmos", Cell::text(units::top(&droid2hmos_results(snapshot)))),
     ];
-    Section::facts("Code", facts)
+    Section::facts(word("Code", "代码"), facts)
 }
 
 pub fn last_hvigor(snapshot: &MetricsOutput) -> Option<BuildResult> {
@@ -162,30 +199,40 @@ pub fn droid2hmos_results(snapshot: &MetricsOutput) -> Counts {
 /// The latest `most` of them.
 pub fn failures(snapshot: &MetricsOutput, most: usize) -> Section {
     let (all, skipped) = (&snapshot.failures, snapshot.failures.len().saturating_sub(most));
-    let title = if skipped > 0 { format!("Failures (the last {most} of {})", all.len()) } else { "Failures".into() };
+    let title = if skipped > 0 {
+        words!("Failures (the last {most} of {})", "失败（共 {} 条，显示最后 {most} 条）", all.len())
+    } else {
+        word("Failures", "失败").into()
+    };
     let rows = all[skipped..].iter().map(|failure| {
-        let kind = Cell::whole(failure.kind.as_str()).toned(Tone::Bad);
+        let kind = Cell::whole(names::failure(failure.kind)).toned(Tone::Bad);
         vec![offset(snapshot, failure.at), kind, Cell::maybe(failure.tool.as_ref()), Cell::excerpt(&failure.message)]
     });
-    Section::table(&title, &["at", "kind", "tool", "message"], rows)
+    let headers = word(["at", "kind", "tool", "message"], ["时刻", "类别", "工具", "信息"]);
+    Section::table(&title, &headers, rows)
 }
 
 /// What a reader should know before trusting the figures.
 pub fn caveats(Run { snapshot, state }: &Run) -> Section {
     let (totals, diagnostics) = (&snapshot.totals, &snapshot.diagnostics);
     let counted = [
-        (totals.unreported_steps, "step", "ended without reporting usage"),
-        (totals.unpriced_steps, "step", "had tokens that the host priced at 0"),
-        (diagnostics.dropped_events, "event", "did not fit into the queue"),
-        (diagnostics.malformed_events, "event", "could not be read"),
+        (totals.unreported_steps, "step", word("ended without reporting usage", "步结束时未报告用量")),
+        (
+            totals.unpriced_steps,
+            "step",
+            word("had tokens that the host priced at 0", "步有 token 用量，但宿主计价为 0"),
+        ),
+        (diagnostics.dropped_events, "event", word("did not fit into the queue", "个事件因队列已满被丢弃")),
+        (diagnostics.malformed_events, "event", word("could not be read", "个事件无法读取")),
     ];
     let counted = counted
         .into_iter()
         .filter(|(count, ..)| *count > 0)
-        .map(|(count, noun, rest)| format!("{} {rest}", units::plural(count, noun)));
-    let dead = (*state == State::Dead).then(|| "The recorder's process ended before the session did".to_owned());
+        .map(|(count, noun, rest)| format!("{} {rest}", word(units::plural(count, noun), units::count(count))));
+    let death = word("The recorder's process ended before the session did", "记录进程先于会话结束");
+    let dead = (*state == State::Dead).then(|| death.to_owned());
     let notes = dead.into_iter().chain(counted).chain(diagnostics.warnings.iter().cloned());
-    Section::facts("Notes", notes.map(|note| ("!", Cell::text(note).toned(Tone::Warning))))
+    Section::facts(word("Notes", "注意"), notes.map(|note| ("!", Cell::text(note).toned(Tone::Warning))))
 }
 
 /// An instant as the time since the session began.

@@ -3,7 +3,9 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::{Cell, Kind, Section, Tone, text};
+use crate::language::words;
 
+const INDENT: &str = "  ";
 const GAP: usize = 2;
 /// Text is not squeezed below this; columns are dropped from the right instead.
 const NARROWEST: usize = 8;
@@ -14,6 +16,30 @@ pub fn render(sections: &[Section], width: Option<usize>, has_colour: bool) -> S
     shown.map(|section| screen.section(section)).collect::<Vec<_>>().join("\n")
 }
 
+/// `rendered` as what overwrites a screen of `height` lines.
+pub fn frame(rendered: &str, height: Option<usize>) -> String {
+    let mut lines: Vec<String> = rendered.lines().map(str::to_owned).collect();
+    // The last line is the cursor's.
+    let room = height.map_or(usize::MAX, |height| height.max(3) - 1);
+    if lines.len() > room {
+        let more = lines.split_off(room - 1).len();
+        lines.push(words!("… {more} more lines", "… 还有 {more} 行"));
+    }
+    // Erasing line by line flickers less than clearing the screen.
+    format!("\x1b[H{}\x1b[J", lines.iter().flat_map(|line| ["\x1b[K", line, "\n"]).collect::<String>())
+}
+
+/// Takes columns out of a table until it fits into `width`, in the order of `dispensable`.
+pub fn make_room(section: &mut Section, width: usize, dispensable: &[&str]) {
+    let room = width.saturating_sub(if section.title.is_empty() { 0 } else { INDENT.len() });
+    for name in dispensable {
+        if fit(section, room).len() == section.columns() {
+            return;
+        }
+        section.remove_column(name);
+    }
+}
+
 struct Screen {
     width: usize,
     has_colour: bool,
@@ -21,7 +47,7 @@ struct Screen {
 
 impl Screen {
     fn section(&self, section: &Section) -> String {
-        let indent = if section.title.is_empty() { "" } else { "  " };
+        let indent = if section.title.is_empty() { "" } else { INDENT };
         let header: Vec<Cell> =
             section.headers.iter().map(|name| Cell::text(name.to_uppercase()).toned(Tone::Muted)).collect();
         let widths = fit(section, self.width - indent.len());
@@ -44,9 +70,11 @@ impl Screen {
             match &row.cells[..] {
                 // A fact is often a path or an instruction, so it is wrapped rather than cut.
                 [label, value] if header.is_empty() => {
-                    let lead = format!("{indent}{:1$}", label.text, widths[0] + GAP);
+                    let padding = " ".repeat((widths[0] + GAP).saturating_sub(label.text.width()));
+                    let lead = format!("{indent}{}{padding}", label.text);
                     out += &self.prose(&lead, value);
                 }
+                [remark] if header.is_empty() => out += &self.prose(indent, remark),
                 cells => out += &line(cells),
             }
             if let Some(note) = &row.note {

@@ -3,7 +3,8 @@
 use chrono::{DateTime, Local, SecondsFormat};
 
 use super::UNKNOWN;
-use metrics_core::snapshot::{Counts, Millis};
+use crate::language::word;
+use metrics_core::snapshot::{Counts, Millis, Tags};
 
 fn known<T>(value: impl Into<Option<T>>, format: impl FnOnce(T) -> String) -> String {
     value.into().map_or_else(|| UNKNOWN.into(), format)
@@ -51,6 +52,13 @@ pub fn local_time(at: Millis) -> String {
     })
 }
 
+/// As in "03-01 22:05".
+pub fn brief_time(at: Millis) -> String {
+    known(DateTime::from_timestamp_millis(at), |time: DateTime<_>| {
+        time.with_timezone(&Local).format("%m-%d %H:%M").to_string()
+    })
+}
+
 pub fn iso_time(at: Millis) -> String {
     DateTime::from_timestamp_millis(at)
         .map(|time| time.to_rfc3339_opts(SecondsFormat::Millis, true))
@@ -59,6 +67,16 @@ pub fn iso_time(at: Millis) -> String {
 
 pub fn plural(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+/// `plural` in the reader's language. The Chinese noun brings its measure word.
+pub fn counted(number: u64, english: &str, chinese: &str) -> String {
+    word(plural(number, english), format!("{} {chinese}", count(number)))
+}
+
+/// As in "score=0.8, variant=b".
+pub fn tags(tags: &Tags) -> String {
+    tags.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(", ")
 }
 
 /// The five most frequent, as in "10605008 ×3, 10505001 ×1".

@@ -3,7 +3,7 @@
 use crate::snapshot::{MetricsOutput, Spend};
 
 /// The prompt sizes at which providers change their rates. A price with another tier has to read the steps.
-const USUAL_TIERS: [u64; 6] = [32_000, 128_000, 200_000, 256_000, 272_000, 512_000];
+const USUAL_TIERS: [u64; 7] = [32_000, 100_000, 128_000, 200_000, 256_000, 272_000, 512_000];
 
 pub fn groups(snapshot: &MetricsOutput) -> Vec<Spend> {
     let mut groups: Vec<Spend> = Vec::new();

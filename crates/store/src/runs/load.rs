@@ -5,8 +5,9 @@ use std::ops::Deref;
 use std::path::Path;
 use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use metrics_core::analysis;
-use metrics_core::snapshot::{MetricsOutput, Status};
+use metrics_core::snapshot::{Activity, Header, MetricsOutput, Status};
 use metrics_core::tree::LogPosition;
 
 use super::State;
@@ -15,6 +16,7 @@ use crate::checkpoint::Checkpoint;
 use crate::disk::{Disk, SessionFiles};
 use crate::files::{self, Stamp};
 use crate::head::Head;
+use crate::labels::{self, Labels};
 use crate::live::Live;
 use crate::snapshot_file::ReadError;
 use crate::{Folders, journal};
@@ -32,6 +34,7 @@ pub struct Files {
 }
 
 /// A run as a listing knows it.
+#[derive(Clone)]
 pub struct Entry {
     pub files: Files,
     pub head: Head,
@@ -69,27 +72,41 @@ impl Files {
 
     /// `None` when the session has done no work yet.
     pub fn entry(&self) -> Result<Option<Entry>> {
-        let entry = |head: Head, is_settled| Entry {
-            files: self.clone(),
-            state: State::of(&head, crate::now()),
-            head,
-            is_settled,
+        let entry = |mut head: Head, is_settled| {
+            self.add_outside_news(&mut head.header, &mut head.activity)?;
+            Ok(Entry { files: self.clone(), state: State::of(&head, crate::now()), head, is_settled })
         };
         if let Some((head, position)) = Head::read(&self.snapshot)
             && self.is_settled(head.status, position)
         {
-            return Ok(Some(entry(head, true)));
+            return entry(head, true).map(Some);
         }
         if let Some(head) = self.live_head() {
-            return Ok(Some(entry(head, false)));
+            return entry(head, false).map(Some);
         }
-        Ok(self.read()?.map(|snapshot| entry(Head::of(&snapshot), false)))
+        self.read()?.map(|snapshot| entry(Head::of(&snapshot), false)).transpose()
     }
 
     pub fn load(&self) -> Result<Run> {
-        let snapshot =
+        let mut snapshot =
             self.read()?.ok_or_else(|| LoadError(format!("session {} has no prompt or step yet", self.id)))?;
+        self.add_outside_news(&mut snapshot.header, &mut snapshot.activity)?;
         Ok(Run { state: State::of(&Head::of(&snapshot), crate::now()), snapshot })
+    }
+
+    /// Adds what no recorder hears of: labels given afterwards, and a command's printing into the host's file.
+    fn add_outside_news(&self, header: &mut Header, activities: &mut [Activity]) -> Result<()> {
+        let labels = Labels::read(&self.snapshot).map_err(|error| {
+            problem(&labels::path(&self.snapshot), &format_args!("{error}; delete it, or label {} again", self.id))
+        })?;
+        labels.lay_over(header);
+        for activity in activities {
+            let output = activity.output_file.as_ref().and_then(|path| Stamp::at(Path::new(path)));
+            let printed = output.filter(|file| file.length > 0).and_then(|file| file.modified);
+            let printed = printed.map(|time| DateTime::<Utc>::from(time).timestamp_millis());
+            activity.heard_at = activity.heard_at.max(printed);
+        }
+        Ok(())
     }
 
     fn live_head(&self) -> Option<Head> {

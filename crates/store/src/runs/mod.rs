@@ -1,9 +1,12 @@
 //! Stored runs as a reader finds them, each a root session with its subagents. Only a prune writes.
 
 mod load;
+mod ongoing;
+mod outcome;
 mod recover;
 mod state;
 
 pub use load::{Entry, Files, LoadError, Run};
+pub use outcome::Outcome;
 pub use recover::{prune_log, recover};
 pub use state::State;

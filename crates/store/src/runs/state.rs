@@ -38,7 +38,8 @@ impl State {
         }
     }
 
-    /// The activity that has been silent longest. Waiting for a subagent counts only where none is heard of, since that one may be fine.
+    /// The activity that has been silent longest. Waiting for a subagent counts only where none is heard of, since
+    /// that one may be fine.
     pub fn bottleneck(activities: &[Activity]) -> Option<&Activity> {
         activities.iter().min_by_key(|activity| (activity.state == WaitKind::Subagent, activity.silent_since()))
     }

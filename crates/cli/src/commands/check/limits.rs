@@ -1,0 +1,136 @@
+//! What one run must keep to.
+
+use serde::Serialize;
+
+use crate::language::{word, words};
+use crate::values::{amount, time};
+use crate::view::{names, reason, units};
+use metrics_core::analysis::{deciding_build, gaps};
+use metrics_core::price::Prices;
+use metrics_core::snapshot::{BuildResult, MetricsOutput, Millis};
+use metrics_store::head::Head;
+use metrics_store::runs::{Outcome, Run, State};
+
+#[derive(clap::Args)]
+pub struct Limits {
+    /// The most that it may cost, in USD
+    #[arg(long, value_name = "USD", value_parser = amount)]
+    max_cost: Option<f64>,
+    /// The most tokens of all kinds, such as 500k or 2M
+    #[arg(long, value_name = "N", value_parser = amount)]
+    max_tokens: Option<f64>,
+    /// The longest from start to end: seconds, or with a unit such as 90m
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    max_duration: Option<Millis>,
+    /// The most time lost to hangs
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    max_hang: Option<Millis>,
+    /// The most entries in `failures`
+    #[arg(long, value_name = "N")]
+    max_failures: Option<u64>,
+    /// The last build, and the last hvigor build if any, must have succeeded
+    #[arg(long)]
+    require_green_build: bool,
+}
+
+#[derive(Serialize)]
+pub struct Breach {
+    pub check: &'static str,
+    pub limit: Option<f64>,
+    pub actual: Option<f64>,
+    pub message: String,
+}
+
+/// With gaps it is a lower bound, which can break a limit but never keep one.
+#[derive(Clone, Default)]
+pub struct Figure {
+    pub value: Option<f64>,
+    pub gaps: Vec<String>,
+}
+
+/// What a run spent.
+pub struct Spent {
+    pub cost: Figure,
+    pub list_cost: Figure,
+    pub tokens: Figure,
+}
+
+impl Limits {
+    pub fn breaches(&self, Run { snapshot, state }: &Run, spent: &Spent) -> Vec<Breach> {
+        let unfinished = (*state != State::Completed).then(|| {
+            let why = reason::reason(&Head::of(snapshot), Outcome::of(*state, &snapshot.digest), metrics_store::now());
+            let state = names::state(*state);
+            Breach::plain("status", words!("the run is {state}, not completed: {why}", "运行未完成（{state}）：{why}"))
+        });
+        let exact = |value| Figure { value, gaps: Vec::new() };
+        let (millis, number) = (|time: Millis| time as f64, |count: u64| count as f64);
+        let (duration, hang) = (exact(Some(millis(snapshot.header.duration()))), exact(snapshot.hang_ms.map(millis)));
+        let show_time = |time| units::duration(time as Millis);
+        [
+            unfinished,
+            spent.cost.against("max-cost", self.max_cost, units::cost),
+            spent.tokens.against("max-tokens", self.max_tokens, show_count),
+            duration.against("max-duration", self.max_duration.map(millis), show_time),
+            hang.against("max-hang", self.max_hang.map(millis), show_time),
+            exact(Some(snapshot.failures.len() as f64)).against(
+                "max-failures",
+                self.max_failures.map(number),
+                show_count,
+            ),
+            red_build(snapshot)
+                .filter(|_| self.require_green_build)
+                .map(|why| Breach::plain("require-green-build", why)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+}
+
+impl Breach {
+    pub fn plain(check: &'static str, message: String) -> Self {
+        Self { check, limit: None, actual: None, message }
+    }
+}
+
+impl Figure {
+    pub fn against(&self, check: &'static str, limit: Option<f64>, show: fn(f64) -> String) -> Option<Breach> {
+        let (actual, message) = match (limit?, self.value) {
+            (limit, Some(value)) if value > limit => {
+                (self.value, words!("{} is over the limit of {}", "{} 超过上限 {}", show(value), show(limit)))
+            }
+            _ if !self.gaps.is_empty() => {
+                (None, words!("the figure is unknown: {}", "数值未知：{}", self.gaps.join(", ")))
+            }
+            (_, None) => (None, word("the figure is unknown", "数值未知").into()),
+            _ => return None,
+        };
+        Some(Breach { check, limit, actual, message })
+    }
+}
+
+impl Spent {
+    pub fn of(snapshot: &MetricsOutput, prices: Prices) -> Self {
+        let (usage, list_cost) = (snapshot.totals.usage, prices.of_run(snapshot));
+        let mut list_gaps = gaps::token_gaps(snapshot);
+        list_gaps.extend(list_cost.is_partial.then(|| "some of it has no list price".into()));
+        Self {
+            cost: Figure { value: usage.cost, gaps: gaps::cost_gaps(snapshot) },
+            list_cost: Figure { value: list_cost.usd(), gaps: list_gaps },
+            tokens: Figure { value: usage.total_tokens().map(|count| count as f64), gaps: gaps::token_gaps(snapshot) },
+        }
+    }
+}
+
+pub fn show_count(count: f64) -> String {
+    units::count(count as u64)
+}
+
+fn red_build(snapshot: &MetricsOutput) -> Option<String> {
+    let Some(build) = deciding_build(&snapshot.builds) else {
+        return Some(word("no build was run", "没有运行过构建").into());
+    };
+    let (tool, result) = (&build.tool, names::build_result(build.result));
+    (build.result != BuildResult::Success)
+        .then(|| words!("the last {tool} build's result is {result}", "最后一次 {tool} 构建的结果是{result}"))
+}

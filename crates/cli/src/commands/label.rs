@@ -1,0 +1,79 @@
+//! `label`: gives runs a batch, a job or tags after the fact.
+
+use clap::ArgGroup;
+
+use crate::console;
+use crate::context::Context;
+use crate::ending::{Ending, SUCCESS};
+use crate::error::{Error, Result};
+use crate::selection::Filter;
+use crate::view::units;
+use metrics_store::labels::{self, Labels};
+use metrics_store::runs::Files;
+
+const EXAMPLES: &str = "\
+An empty value takes a label away. Labels outlast a resume, a prune and another import.
+
+Examples:
+  opencode-metrics label ses_4f2a --tag score=0.8 --tag variant=short-prompt
+  opencode-metrics label --all --since 12h --set-batch tuesday";
+
+/// Give runs a batch, a job or tags
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("tags", |filter| filter.long("with-tag")))]
+#[command(group(ArgGroup::new("labels").required(true).multiple(true).args(["set_batch", "set_job", "set_tags"])))]
+pub struct Label {
+    /// Ids, unique prefixes, `latest` or snapshots' paths
+    #[arg(value_name = "ID", conflicts_with = "all", required_unless_present = "all")]
+    ids: Vec<String>,
+    /// Every session that passes the filters
+    #[arg(long)]
+    all: bool,
+    /// Put them in this batch
+    #[arg(long, value_name = "BATCH")]
+    set_batch: Option<String>,
+    /// Give them this job
+    #[arg(long, value_name = "JOB")]
+    set_job: Option<String>,
+    /// Set a tag; may be repeated
+    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = tag)]
+    set_tags: Vec<(String, String)>,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+impl Label {
+    pub fn run(&self, context: &Context) -> Result<Ending> {
+        let trimmed = |label: &Option<String>| label.as_ref().map(|text| text.trim().to_owned());
+        let labels = Labels {
+            batch: trimmed(&self.set_batch),
+            job: trimmed(&self.set_job),
+            tags: self.set_tags.iter().cloned().collect(),
+        };
+        let mut chosen: Vec<Files> = if self.all {
+            context.some_entries(&self.filter)?.into_iter().map(|entry| entry.files).collect()
+        } else {
+            self.ids.iter().map(|name| context.find(name, &self.filter)).collect::<Result<_>>()?
+        };
+        chosen.sort_by(|left, right| left.snapshot.cmp(&right.snapshot));
+        chosen.dedup_by(|left, right| left.snapshot == right.snapshot);
+        for files in &chosen {
+            // Each folder that holds the run learns of it, since any of them may be read alone later.
+            let mut copies = context.copies(&files.id);
+            if copies.iter().all(|copy| copy.snapshot != files.snapshot) {
+                copies = vec![files.clone()];
+            }
+            for copy in copies {
+                let path = labels::path(&copy.snapshot);
+                (labels.add_to(&copy.snapshot))
+                    .map_err(|error| Error(format!("cannot write {}: {error}", path.display())))?;
+            }
+        }
+        console::say(format_args!("Labelled {}", units::plural(chosen.len() as u64, "run"))).map(|()| SUCCESS)
+    }
+}
+
+fn tag(text: &str) -> std::result::Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(key, _)| !key.trim().is_empty());
+    pair.map(|(key, value)| (key.trim().into(), value.trim().into())).ok_or("expected KEY=VALUE, such as score=0.8")
+}

@@ -1,0 +1,124 @@
+//! The runs as a table, which gives up other columns before the outcome.
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+
+use crate::context::Context;
+use crate::language::{word, words};
+use crate::night::Listed;
+use crate::view::money::{self, Money};
+use crate::view::{Cell, Row, Section, Tone, terminal, text, units};
+use metrics_core::price::Cost;
+use metrics_core::snapshot::{Millis, Usage};
+use metrics_store::runs::Outcome;
+
+/// Long enough to stay unique when more sessions come.
+const SHORTEST_ID: usize = 12;
+/// In columns, where the table has to fit.
+const LONGEST_JOB: usize = 28;
+
+struct Style {
+    /// All ids there are, where they are shortened to fit.
+    ids: Option<BTreeSet<String>>,
+    money: Money,
+    now: Millis,
+}
+
+pub fn sections(runs: &[Listed], context: &Context, now: Millis) -> Vec<Section> {
+    if runs.is_empty() {
+        return vec![Section::remark(words!("No sessions found in {}", "{} 中没有找到会话", context.place()))];
+    }
+    let width = context.console.width();
+    let sums: [Cost; 2] = [runs.iter().map(Listed::billed).sum(), runs.iter().map(|run| run.list_cost).sum()];
+    let style = Style { ids: width.map(|_| context.ids()), money: Money::fitting(sums), now };
+    let headers = word(
+        [
+            "id", "status", "job", "title", "time", "tokens", "cost", "fail", "build", "outcome", "batch", "started",
+            "list",
+        ],
+        ["id", "状态", "任务", "标题", "耗时", "token", "费用", "失败", "构建", "结果", "批次", "开始", "标价"],
+    );
+    let [id, status, _, title, time, tokens, cost, fail, build, _, batch, started, list] = headers;
+    let rows = runs.iter().map(|run| style.row(run)).chain([style.total(runs, sums)]).collect();
+    let mut table = Section { title: String::new(), headers: headers.into(), rows };
+    if runs.iter().all(|run| run.entry.head.header.batch.is_none()) {
+        table.remove_column(batch);
+    }
+    if let Some(width) = width {
+        let says_nothing_more = sums[0] == sums[1] || sums[0].usd().is_none();
+        let first = if says_nothing_more { cost } else { build };
+        let dispensable = [status, first, build, fail, batch, title, tokens, cost, time, list, started, id];
+        terminal::make_room(&mut table, width, &dispensable);
+    }
+    // The number of runs stands under the status, and under the job only where the status had to go.
+    if let Some(total) = table.rows.last_mut().filter(|_| table.headers.contains(&status)) {
+        total.cells[2] = Cell::default();
+    }
+    vec![table, Section::remark(money::legend(sums))]
+}
+
+impl Style {
+    fn row(&self, run: &Listed) -> Row {
+        let (entry, header, digest) = (&run.entry, &run.entry.head.header, &run.entry.head.digest);
+        let job = Cell::maybe(header.job.as_ref());
+        let (id, job) = match &self.ids {
+            Some(ids) => (unique_prefix(&entry.files.id, ids), Cell::whole(text::shorten(&job.text, LONGEST_JOB))),
+            None => (entry.files.id.clone(), job),
+        };
+        let cells = vec![
+            Cell::whole(id),
+            Cell::state(entry.state).toned(Tone::Plain),
+            job,
+            Cell::excerpt(header.title.as_deref().unwrap_or("")),
+            Cell::number(units::duration(entry.duration(self.now))),
+            Cell::number(units::brief_count(entry.head.totals.usage.total_tokens())),
+            self.money.cell(run.billed()),
+            Cell::faults(digest.failures),
+            digest.last_build.as_ref().map_or_else(Cell::default, |build| Cell::verdict(build.result)),
+            Cell::outcome(run.outcome),
+            Cell::maybe(header.batch.as_ref()),
+            Cell::whole(units::brief_time(header.start_time)),
+            self.money.cell(run.list_cost),
+        ];
+        let (silence, warnings) = (units::duration(self.now - header.end_time), digest.config_warnings);
+        let notes = [
+            (!matches!(run.outcome, Outcome::Green | Outcome::Done)).then(|| run.reason(self.now)),
+            (run.outcome == Outcome::Dead).then(|| words!("last heard {silence} ago", "最后活动在 {silence} 前")),
+            (warnings > 0).then(|| {
+                words!("{}: see `show`", "{}：见 `show`", units::counted(warnings, "config warning", "条配置警告"))
+            }),
+        ];
+        let note = notes.into_iter().flatten().collect::<Vec<_>>().join(word("; ", "；"));
+        let tone = if run.outcome == Outcome::Running { Tone::Plain } else { Tone::Warning };
+        Row { cells, note: Some(Cell::text(note).toned(tone)) }
+    }
+
+    fn total(&self, runs: &[Listed], [billed, list_cost]: [Cost; 2]) -> Row {
+        let entries = || runs.iter().map(|run| &run.entry);
+        let duration = entries().map(|entry| entry.duration(self.now)).fold(0, Millis::saturating_add);
+        let usage: Usage = entries().map(|entry| entry.head.totals.usage).sum();
+        let failures = entries().map(|entry| entry.head.digest.failures).fold(0, u64::saturating_add);
+        let mut cells = vec![Cell::whole(word("total", "合计")), count(runs), count(runs), Cell::default()];
+        cells.extend([
+            Cell::number(units::duration(duration)),
+            Cell::number(units::brief_count(usage.total_tokens())),
+            self.money.cell(billed),
+            Cell::faults(failures),
+        ]);
+        cells.extend(<[Cell; 4]>::default());
+        cells.push(self.money.cell(list_cost));
+        Row { cells: cells.into_iter().map(|cell| cell.toned(Tone::Strong)).collect(), note: None }
+    }
+}
+
+fn count(runs: &[Listed]) -> Cell {
+    Cell::text(units::counted(runs.len() as u64, "run", "次运行")).toned(Tone::Strong)
+}
+
+fn unique_prefix(id: &str, ids: &BTreeSet<String>) -> String {
+    let before = ids.range::<str, _>((Bound::Unbounded, Bound::Excluded(id))).next_back();
+    let after = ids.range::<str, _>((Bound::Excluded(id), Bound::Unbounded)).next();
+    let shared = |other: &String| id.chars().zip(other.chars()).take_while(|(left, right)| left == right).count();
+    let needed = before.into_iter().chain(after).map(shared).max().unwrap_or(0) + 1;
+    id.chars().take(needed.max(SHORTEST_ID)).collect()
+}

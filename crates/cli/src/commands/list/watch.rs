@@ -1,0 +1,47 @@
+//! Keeps the table current while a night runs.
+
+use std::time::{Duration, Instant};
+
+use super::{List, items, table};
+use crate::console;
+use crate::context::Context;
+use crate::error::Result;
+use crate::night::Listed;
+use crate::view::text;
+
+const PAUSE: Duration = Duration::from_secs(1);
+/// The pause is at least this many times a reading, so that a large folder doesn't take a core from the jobs.
+const REST_PER_READING: u32 = 4;
+
+/// Returns only once nobody reads the output any more.
+pub fn keep_current(list: &List, context: &Context) -> Result<()> {
+    console::warn_of_each_thing_once();
+    let (mut runs, mut printed) = (Vec::new(), None);
+    while !console::has_reader_left() {
+        let began = Instant::now();
+        runs = list.read(context, &runs);
+        let now = metrics_store::now();
+        if context.console.can_redraw() && !list.json {
+            context.console.redraw(|| table::sections(&runs, context, now))?;
+        } else if printed.replace(progress(&runs)) != printed {
+            if list.json {
+                let line = items(&runs, now).to_string();
+                console::write_to(None, |out| writeln!(out, "{}", text::inert_json(&line)))?;
+            } else {
+                context.console.present(|| table::sections(&runs, context, now))?;
+                console::say("")?;
+            }
+        }
+        std::thread::sleep(PAUSE.max(began.elapsed() * REST_PER_READING));
+    }
+    Ok(())
+}
+
+/// What changes when a run moves on, and not when only time passes.
+fn progress(runs: &[Listed]) -> String {
+    let marks = runs.iter().map(|Listed { entry, outcome, .. }| {
+        let (head, doings) = (&entry.head, entry.head.activity.iter().map(|activity| (activity.state, activity.since)));
+        (&entry.files.id, outcome, head.totals.usage, &head.header.batch, &head.header.job, doings.collect::<Vec<_>>())
+    });
+    format!("{:?}", marks.collect::<Vec<_>>())
+}

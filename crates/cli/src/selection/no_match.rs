@@ -1,0 +1,44 @@
+//! What to tell someone whose filters matched nothing.
+
+use std::collections::HashSet;
+
+use super::filter::Filter;
+use crate::error::Error;
+use metrics_core::snapshot::Header;
+use metrics_store::runs::Entry;
+
+const MOST_NAMES: usize = 12;
+
+/// `all` are the sessions that there are, the most recently active first.
+pub fn explain(filter: &Filter, all: &[Entry], place: &str) -> Error {
+    if all.is_empty() {
+        return Error(format!("no sessions found in {place}: `opencode-metrics doctor` tells why"));
+    }
+    let headers = || all.iter().map(|entry| &entry.head.header);
+    let batches = || existing("batches", headers().filter_map(|header| header.batch.clone()));
+    let is_in_batch = |header: &&Header| filter.batch.is_none() || header.batch == filter.batch;
+    let hint = if !headers().any(|header| is_in_batch(&header)) {
+        batches()
+    } else if filter.job.is_some() {
+        let noun = if filter.batch.is_some() { "jobs of that batch" } else { "jobs" };
+        existing(noun, headers().filter(is_in_batch).filter_map(|header| header.job.clone()))
+    } else if !filter.tags.is_empty() {
+        let tags = headers().filter(is_in_batch).flat_map(|header| &header.tags);
+        existing("tags", tags.map(|(key, value)| format!("{key}={value}")))
+    } else {
+        batches()
+    };
+    Error(format!("no sessions found in {place} that match: try fewer filters. {hint}"))
+}
+
+fn existing(noun: &str, names: impl Iterator<Item = String>) -> String {
+    let mut seen = HashSet::new();
+    let mut names: Vec<String> = names.filter(|name| seen.insert(name.clone())).collect();
+    let more = names.len().saturating_sub(MOST_NAMES);
+    names.truncate(MOST_NAMES);
+    match (names.join(", "), more) {
+        (names, _) if names.is_empty() => format!("There are no {noun}"),
+        (names, 0) => format!("The {noun} are {names}"),
+        (names, more) => format!("The latest {noun} are {names}, and there are {more} more"),
+    }
+}

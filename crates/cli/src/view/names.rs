@@ -1,0 +1,85 @@
+//! The words for values that JSON spells as keys.
+
+use crate::language::word;
+use metrics_core::snapshot::{BuildResult, Decision, FailureKind, QuestionOutcome, WaitKind};
+use metrics_store::runs::{Outcome, State};
+
+pub fn state(state: State) -> &'static str {
+    let chinese = match state {
+        State::Running => "运行中",
+        State::Stuck => "卡住",
+        State::Dead => "进程丢失",
+        State::Completed => "已完成",
+        State::Failed => "失败",
+        State::Aborted => "已中止",
+    };
+    word(state.as_str(), chinese)
+}
+
+pub fn outcome(outcome: Outcome) -> &'static str {
+    let chinese = match outcome {
+        Outcome::Green => "构建通过",
+        Outcome::Red => "构建失败",
+        Outcome::Done => "已完成",
+        Outcome::Failed => "失败",
+        Outcome::Aborted => "已中止",
+        Outcome::Dead => "进程丢失",
+        Outcome::Stuck => "卡住",
+        Outcome::Running => "运行中",
+    };
+    word(outcome.as_str(), chinese)
+}
+
+pub fn build_result(result: BuildResult) -> &'static str {
+    match result {
+        BuildResult::Success => word("success", "成功"),
+        BuildResult::Failed => word("failed", "失败"),
+        BuildResult::Unknown | BuildResult::Unrecognized => word("unknown", "未知"),
+    }
+}
+
+pub fn wait(kind: WaitKind) -> &'static str {
+    match kind {
+        WaitKind::Permission => word("permission", "等待授权"),
+        WaitKind::Question => word("question", "等待回答"),
+        WaitKind::Retry => word("retry", "等待重试"),
+        WaitKind::Subagent => word("subagent", "子代理"),
+        WaitKind::Tool => word("tool", "工具"),
+        WaitKind::Generation => word("generation", "模型生成"),
+        WaitKind::ModelWait => word("waiting for the model", "等待模型响应"),
+        WaitKind::Host | WaitKind::Unrecognized => word("host's own work", "宿主自身处理"),
+    }
+}
+
+pub fn decision(decision: Decision) -> &'static str {
+    let chinese = match decision {
+        Decision::Once => "允许一次",
+        Decision::Always => "始终允许",
+        Decision::Reject => "拒绝",
+        Decision::Pending => "等待中",
+        Decision::Unanswered => "未答复",
+        Decision::Unrecognized => "未知",
+    };
+    word(decision.as_str(), chinese)
+}
+
+pub fn answer(outcome: QuestionOutcome) -> &'static str {
+    let chinese = match outcome {
+        QuestionOutcome::Replied => "已答复",
+        QuestionOutcome::Rejected => "已拒绝",
+        QuestionOutcome::Pending => "等待中",
+        QuestionOutcome::Unanswered => "未答复",
+        QuestionOutcome::Unrecognized => "未知",
+    };
+    word(outcome.as_str(), chinese)
+}
+
+pub fn failure(kind: FailureKind) -> &'static str {
+    match kind {
+        FailureKind::ToolError => word("tool error", "工具出错"),
+        FailureKind::Droid2HmosFailed => word("droid2hmos failed", "droid2hmos 失败"),
+        FailureKind::StepAborted => word("step aborted", "步骤中止"),
+        FailureKind::StepError => word("step error", "步骤出错"),
+        FailureKind::Unrecognized => word("unknown", "未知"),
+    }
+}

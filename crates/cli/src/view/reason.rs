@@ -1,0 +1,106 @@
+//! Why a run has its outcome, in one line.
+
+use super::{names, text, units};
+use crate::language::{word, words};
+use metrics_core::snapshot::{Activity, BuildError, DecidingBuild, Digest, Loop, Millis, WaitKind};
+use metrics_store::head::Head;
+use metrics_store::runs::{Outcome, State};
+
+/// In columns.
+const LONGEST_QUOTE: usize = 160;
+
+pub fn reason(head: &Head, outcome: Outcome, now: Millis) -> String {
+    let digest = &head.digest;
+    let error = || digest.last_error.as_deref().map(quote);
+    match (outcome, &digest.deciding_build) {
+        (Outcome::Running | Outcome::Stuck, _) => at_work(head, now),
+        (Outcome::Dead, _) => death(digest),
+        (Outcome::Failed, _) => error().unwrap_or_else(|| word("no error was recorded", "没有记录到错误信息").into()),
+        (Outcome::Aborted, _) => error().unwrap_or_else(|| word("stopped before its end", "未完成即被中止").into()),
+        (_, None) => word("no build was run", "没有运行过构建").into(),
+        (Outcome::Red, Some(build)) => red_build(build),
+        (Outcome::Green, Some(DecidingBuild { tool, .. })) => {
+            words!("the last {tool} build succeeded", "最后一次 {tool} 构建成功")
+        }
+        (Outcome::Done, Some(DecidingBuild { tool, .. })) => {
+            words!("the last {tool} build has no verdict", "最后一次 {tool} 构建结果不明")
+        }
+    }
+}
+
+/// As in "explore: permission (bash: rm -r build) for 12m05s".
+pub fn doing(activity: &Activity, now: Millis) -> String {
+    let agent = activity.agent.as_ref().map(|agent| format!("{agent}: ")).unwrap_or_default();
+    let [time, silence] = [activity.since, activity.silent_since()].map(|since| units::duration(now - since));
+    let length = match activity.state {
+        _ if time != silence => words!(" for {time}, silent for {silence}", " 已持续 {time}，{silence} 无输出"),
+        WaitKind::Tool | WaitKind::Generation => words!(", silent for {time}", "，{time} 无输出"),
+        _ => words!(" for {time}", " 已持续 {time}"),
+    };
+    format!("{agent}{}{}{length}", names::wait(activity.state), subject(activity))
+}
+
+/// As in "10505001 Cannot find name 'x'".
+pub fn build_error(error: &BuildError) -> String {
+    let message = Some(error.message.as_str()).filter(|message| !message.is_empty()).or(error.rule.as_deref());
+    quote(&error.code.as_deref().into_iter().chain(message).collect::<Vec<_>>().join(" "))
+}
+
+fn at_work(head: &Head, now: Millis) -> String {
+    let (retries, builds) = (head.digest.retries_in_a_row, head.digest.failed_builds_in_a_row);
+    let parts = [
+        Some(State::bottleneck(&head.activity).map_or(word("working", "工作中").into(), |found| doing(found, now))),
+        head.digest.r#loop.as_ref().map(circle),
+        (retries == 1).then(|| word("1 retry in a row", "已连续重试 1 次").into()),
+        (retries > 1).then(|| words!("{retries} retries in a row", "已连续重试 {retries} 次")),
+        (builds > 0)
+            .then(|| word(units::plural(builds, "failed build") + " in a row", format!("构建连续失败 {builds} 次"))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(word("; ", "；"))
+}
+
+fn circle(Loop { calls, times }: &Loop) -> String {
+    let calls = calls.iter().map(|call| format!("{} {}", call.tool, call.target.as_deref().unwrap_or("")));
+    let calls = quote(&calls.map(|call| call.trim_end().to_owned()).collect::<Vec<_>>().join(" → "));
+    words!("in a loop: {calls}, {times} times with the same result", "陷入循环：{calls}，{times} 次结果相同")
+}
+
+fn death(digest: &Digest) -> String {
+    let Some(activity) = State::bottleneck(&digest.died_doing) else {
+        return word("its process died", "进程意外结束").into();
+    };
+    let when = match activity.state {
+        WaitKind::Permission => word("waiting for a permission", "等待授权时"),
+        WaitKind::Question => word("waiting for an answer", "等待回答时"),
+        WaitKind::Retry => word("waiting to retry", "等待重试时"),
+        WaitKind::Subagent => word("waiting for a subagent", "等待子代理时"),
+        WaitKind::Tool => word("running a tool", "运行工具时"),
+        WaitKind::Generation => word("while the model wrote", "模型生成时"),
+        WaitKind::ModelWait => word("waiting for the model", "等待模型响应时"),
+        WaitKind::Host | WaitKind::Unrecognized => word("between steps", "两步之间"),
+    };
+    words!("its process died {when}{}", "进程在{when}意外结束{}", subject(activity))
+}
+
+fn red_build(DecidingBuild { tool, failed_in_a_row: count, first_error, .. }: &DecidingBuild) -> String {
+    let builds = if *count > 1 {
+        words!("the last {count} {tool} builds failed", "最后 {count} 次 {tool} 构建均失败")
+    } else {
+        words!("the last {tool} build failed", "最后一次 {tool} 构建失败")
+    };
+    match first_error.as_ref().map(build_error).filter(|error| !error.is_empty()) {
+        Some(error) => words!("{builds}: {error}", "{builds}：{error}"),
+        None => builds,
+    }
+}
+
+/// What an activity is about, in brackets after a space; nothing where that is not known.
+fn subject(activity: &Activity) -> String {
+    let parts: Vec<&str> = [&activity.detail, &activity.target].into_iter().filter_map(Option::as_deref).collect();
+    let subject = quote(parts.join(": ").trim_end_matches([':', ' ']));
+    if subject.is_empty() { subject } else { format!(" ({subject})") }
+}
+
+fn quote(recorded: &str) -> String {
+    text::shorten(&text::one_line(recorded), LONGEST_QUOTE).into()
+}
