@@ -2,20 +2,23 @@
 /* eslint-disable */
 
 export declare class Engine {
-  /** `onMail` is called when `takeMail` has something. It never keeps the process alive. */
-  constructor(start: EngineOptions, onMail: (() => void))
+  /** `onNotifications` is called when `takeNotifications` has something. It never keeps the process alive. */
+  constructor(start: EngineOptions, onNotifications: (() => void))
   get enabled(): boolean
   get logsEvents(): boolean
-  /**
-   * Queues one event, given as JSON. `at` is when it arrived, by default now. `text` is the string for the
-   * slot that the JSON has left open.
-   */
-  event(json: string, at?: number | undefined | null, text?: string | undefined | null): void
+  /** What packing a batch needs, as JSON: the `slot` of long texts, and the `shapes` of events that have bulk. */
+  get batchFormat(): string
+  /** How many bytes of events wait for the recorder. */
+  get backlog(): number
+  /** Queues a batch of events. */
+  events(batch: string): void
   /** Waits until all is on disk. False when something could not be written, or not in time. */
   flush(timeoutMs?: number | undefined | null): boolean
-  /** Flushes for the last time, and returns the last mail. */
-  dispose(): Mail
-  takeMail(): Mail
+  /** The flush of a process that is about to exit. */
+  flushFinally(timeoutMs: number): boolean
+  /** Flushes for the last time, and returns the last notifications. */
+  dispose(): Notifications
+  takeNotifications(): Notifications
 }
 
 export interface EngineOptions {
@@ -25,11 +28,11 @@ export interface EngineOptions {
   directory?: string
   worktree?: string
   hostVersion?: string
-  /** Whether `takeMail` hands over written snapshots. */
+  /** Whether `takeNotifications` hands over written snapshots. */
   wantsSnapshots?: boolean
 }
 
-export interface Mail {
+export interface Notifications {
   /** Messages for the host's log. */
   notices: Array<string>
   /** Each session's newest written snapshot, as JSON. */

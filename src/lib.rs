@@ -7,9 +7,9 @@ use std::time::Duration;
 use napi::Status;
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use napi_derive::napi;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use metrics_core::source::opencode::Wire;
+use metrics_core::source::opencode::bulk;
 use metrics_recorder::{self as recorder, Instance, Recorder};
 use metrics_store::config::{Config, Environment};
 
@@ -95,28 +95,37 @@ impl Engine {
         self.instance.config.logs_events()
     }
 
-    /// Queues one event, given as JSON. `at` is when it arrived, by default now. `text` is the string for the
-    /// slot that the JSON has left open.
+    /// What packing a batch needs, as JSON: the `slot` of long texts, and the `shapes` of events that have bulk.
+    #[napi(getter, catch_unwind)]
+    pub fn batch_format(&self) -> String {
+        json!({ "slot": *recorder::SLOT, "shapes": *bulk::SHAPES }).to_string()
+    }
+
+    /// How many bytes of events wait for the recorder.
+    #[napi(getter, catch_unwind)]
+    pub fn backlog(&self) -> f64 {
+        self.recorder.backlog() as f64
+    }
+
+    /// Queues a batch of events.
     #[napi(catch_unwind)]
-    pub fn event(&self, json: String, at: Option<f64>, text: Option<String>) {
-        if self.instance.config.enabled {
-            self.recorder.event(
-                &self.instance,
-                Wire { json, text },
-                at.filter(|at| (0.0..9e15).contains(at)).map(|at| at as i64),
-            );
+    pub fn events(&self, batch: String) {
+        if self.enabled() {
+            self.recorder.batch(&self.instance, batch);
         }
     }
 
-    /// Waits until all is on disk. False when something could not be written, or not in time. A timeout says that
-    /// the process is about to exit.
+    /// Waits until all is on disk. False when something could not be written, or not in time.
     #[napi(catch_unwind)]
-    pub fn flush(&self, timeout_ms: Option<u32>) -> bool {
-        !self.enabled()
-            || match timeout_ms {
-                Some(timeout) => self.recorder.flush_finally(&self.instance, Duration::from_millis(timeout.into())),
-                None => self.recorder.flush(&self.instance, recorder::DEADLINE),
-            }
+    pub fn flush(&self, timeout_ms: Option<f64>) -> bool {
+        let timeout = timeout_ms.map_or(recorder::DEADLINE, duration);
+        !self.enabled() || self.recorder.flush(&self.instance, timeout)
+    }
+
+    /// The flush of a process that is about to exit.
+    #[napi(catch_unwind)]
+    pub fn flush_finally(&self, timeout_ms: f64) -> bool {
+        !self.enabled() || self.recorder.flush_finally(&self.instance, duration(timeout_ms))
     }
 
     /// Flushes for the last time, and returns the last notifications.
@@ -154,4 +163,9 @@ impl Drop for Engine {
             self.recorder.flush(&self.instance, Duration::ZERO);
         }
     }
+}
+
+/// `Infinity` is 49 days, and what is negative or no number is no time at all.
+fn duration(milliseconds: f64) -> Duration {
+    Duration::from_millis((milliseconds as u32).into())
 }

@@ -1,7 +1,10 @@
 // The programmatic API: record any stream of opencode events.
 
+import { setTimeout as delay } from 'node:timers/promises'
+
 import { Feed } from './feed.js'
 import type { MetricsOutput } from './snapshot.js'
+import { attempt, type Loose } from './wire.js'
 
 export type * from './snapshot.js'
 
@@ -13,6 +16,9 @@ export interface MetricsOptions {
   checkpointFlushIntervalMs?: number
   syncSnapshotToWorkspace?: boolean
   dirs?: { metricsDir?: string; eventsDir?: string; logFile?: string }
+  countLines?: boolean
+  /** Masks secrets before anything is written to disk. */
+  redact?: boolean
   hangThresholdMs?: number
   batch?: string
   job?: string
@@ -44,8 +50,10 @@ export interface MetricsEvent {
 export interface MetricsEngine {
   /** Queues an event. It never throws or waits. */
   event(input: MetricsEvent): void
-  /** True when all is on disk; false when something could not be written, or not within 2.5 s. */
-  flush(): boolean
+  /** Resolves once the recorder has room. A program that replays awaits this between events, and none is dropped. */
+  ready(): Promise<void>
+  /** True when all is on disk; false when something could not be written, or not in time: by default 2.5 s. */
+  flush(options?: { timeoutMs?: number }): boolean
   /** Flushes for the last time. Later events are ignored. */
   dispose(): void
 }
@@ -55,6 +63,11 @@ export interface MetricsRuntime extends MetricsEngine {
   /** `dispose` flushes the event log. Undefined when `eventLogging` is false. */
   eventLogger: { dispose(): void } | undefined
 }
+
+/** A caller may change an event once it is sent, so only deltas, which are copied, ever wait. */
+const PATIENCE = { text: 100, events: 0 }
+/** Far enough below the queue's 64 MB for any one event to fit. */
+const MAX_BACKLOG_BYTES = 4 << 20
 
 /** Records snapshots and event logs. Throws when an option is invalid. */
 export function createMetricsRuntime(options: MetricsOptions = {}): MetricsRuntime {
@@ -76,21 +89,41 @@ function open(options: MetricsOptions, overrides?: MetricsOptions): { engine: Me
   const notify = async (snapshot: MetricsOutput): Promise<unknown> => onFlush?.(snapshot.header.sessionId, snapshot)
   // A flush inside `onFlush` can bring a newer snapshot of a session whose older one is still waiting here.
   const waiting: string[] = []
-  const feed = new Feed({ options: JSON.stringify(rest), wantsSnapshots: onFlush !== undefined }, ({ snapshots }) => {
-    waiting.push(...snapshots)
-    for (let json = waiting.shift(); json; json = waiting.shift()) notify(JSON.parse(json)).catch(() => {})
-  })
+  const feed = new Feed(
+    { options: JSON.stringify(rest), wantsSnapshots: onFlush !== undefined },
+    PATIENCE,
+    ({ snapshots }) => {
+      waiting.push(...snapshots)
+      for (let json = waiting.shift(); json; json = waiting.shift()) notify(JSON.parse(json)).catch(() => {})
+    },
+  )
   let isDisposed = false
+  let [lastId, lastDelta]: unknown[] = []
+  /** Rust knows an event that comes twice, but not once it is part of a join. */
+  const isRepeatedDelta = ({ id, properties }: Loose): boolean => {
+    const delta = properties?.delta
+    const isRepeat = delta !== undefined && delta === lastDelta && id !== undefined && id === lastId
+    lastId = id
+    lastDelta = delta
+    return isRepeat
+  }
   const engine: MetricsEngine = {
     event(input) {
-      if (!isDisposed) feed.event(input?.event, typeof input?.at === 'number' ? input.at : undefined)
+      if (isDisposed || (attempt(() => isRepeatedDelta(input.event)) ?? true)) return
+      feed.event(input.event, typeof input.at === 'number' ? input.at : undefined)
     },
-    flush: () => feed.flush(),
+    async ready() {
+      while (feed.engine.backlog > MAX_BACKLOG_BYTES) {
+        if (isDisposed) return
+        await delay(2)
+      }
+    },
+    flush: (limit) => feed.flush((native) => native.flush(limit?.timeoutMs)),
     dispose() {
       if (isDisposed) return
       isDisposed = true
       feed.dispose()
     },
   }
-  return { engine, logsEvents: feed.logsEvents }
+  return { engine, logsEvents: feed.engine.logsEvents }
 }

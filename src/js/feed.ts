@@ -1,142 +1,141 @@
-// Hands events to one native engine. Nothing here throws into the caller.
+// Gathers events and hands them to one native engine in batches. Nothing here throws into the caller.
 
 import type { Engine, EngineOptions, Notifications } from '../../index.js'
 import { loadAddon } from './addon.js'
-import { bulkOf, type Loose, serialise, sessionOf, SLOT } from './wire.js'
+import { attempt, type Loose, Packer } from './wire.js'
 
-/** Nineteen in twenty 1.x events are text deltas; one part's are joined for at most this long. */
-const JOIN_MS = 100
+/** How many milliseconds unfinished text may wait here, and other events. With 0, these go at once. */
+export type Patience = { text: number; events: number }
+
+/** Deltas of one part, which are nineteen in twenty 1.x events. */
+type Join = { first: Loose; at: number; text: string; timer: NodeJS.Timeout }
+
+const MAX_WAITING = 128
 const MAX_JOINED_LENGTH = 1 << 20
+/** These carry usage, ask a person or end work, so they don't wait. Nor does a 1.x `step-finish` part. */
+const URGENT =
+  /\.asked$|^form\.created|^session\.(next\.)?(idle|error|usage|(step|compaction|execution)\.(ended|failed|succ|inter))/
 
-/** The feeds with events that no flush has covered. One listener saves them all when the process exits. */
-const unflushed = new Set<Feed>()
-let watchesExit = false
+/** The feeds with events that no flush has covered. 2.x imports this file anew for each instance, and they share it. */
+const shared = globalThis as Record<symbol, Set<Feed> | undefined>
+const unflushed = (shared[Symbol.for('opencode-metrics-plugin-lite:unflushed')] ??= flushedAtExit(new Set()))
 
 export class Feed {
-  readonly #engine: Engine
-  readonly #onNotifications: (notifications: Notifications) => void
-  /** The join under way: its first delta, when that came, and what has followed. */
-  #first: Loose
-  #part: string | undefined
-  #firstAt = 0
-  #lastAt: number | undefined
-  #lastId: unknown
-  #lastDelta = ''
-  #text = ''
-  #timer: ReturnType<typeof setTimeout> | undefined
+  readonly engine: Engine
+  readonly #packer: Packer
+  readonly #joins = new Map<string, Join>()
+  /** Arrivals and events, by turns. */
+  #waiting: Loose[] = []
+  #timer: NodeJS.Timeout | undefined
+  #timerMs = Infinity
 
   /** Throws when there is no addon, or when the API is given invalid options. */
-  constructor(options: EngineOptions, onNotifications: (notifications: Notifications) => void) {
-    this.#onNotifications = onNotifications
-    this.#engine = new (loadAddon('opencode-metrics').Engine)(options, () => this.#collectNotifications())
+  constructor(
+    options: EngineOptions,
+    private readonly patience: Patience,
+    private readonly onNotifications: (notifications: Notifications) => void,
+  ) {
+    this.engine = new (loadAddon('opencode-metrics').Engine)(options, () => this.#collectNotifications())
+    this.#packer = new Packer(JSON.parse(this.engine.batchFormat))
   }
 
-  get enabled(): boolean {
-    return this.#engine.enabled
-  }
-
-  get logsEvents(): boolean {
-    return this.#engine.logsEvents
-  }
-
+  /** `event` must not change while it waits. It arrived `at` that time, by default now. */
   event(event: Loose, at?: number): void {
     try {
-      const properties = event.properties
-      if (
-        event.type !== 'message.part.delta' ||
-        typeof properties?.delta !== 'string' ||
-        typeof properties.partID !== 'string'
-      ) {
-        this.#send(event, at)
-      } else if (
-        properties.partID !== this.#part ||
-        this.#text.length > MAX_JOINED_LENGTH ||
-        (at !== undefined && at - this.#firstAt > JOIN_MS)
-      ) {
-        this.#beginJoin(event, at)
-      } else if (properties.delta !== this.#lastDelta || event.id === undefined || event.id !== this.#lastId) {
-        this.#text += this.#lastDelta = properties.delta
-        this.#lastId = event.id
-        this.#lastAt = at
-      }
+      const { properties } = event
+      if (typeof properties?.delta !== 'string' || properties.part) return this.#add(event, at ?? Date.now())
+      const { partID, assistantMessageID: step } = properties
+      const part = partID ?? `${step}/${properties.textID ?? properties.reasoningID ?? properties.callID}`
+      const join = this.#joins.get(part)
+      if (join && at === undefined && join.text.length < MAX_JOINED_LENGTH) join.text += properties.delta
+      else this.#join(part, event, at)
     } catch {
       // It was not even an object, so there is no session to tell.
     }
   }
 
-  flush(timeoutMs?: number): boolean {
-    const isSaved = this.#settle(() => this.#engine.flush(timeoutMs))
+  /** Hands over what waits, except for text that is still growing. */
+  drain(): void {
+    if (this.#waiting.length > 0) attempt(() => this.engine.events(this.#packer.pack(this.#waiting.splice(0))))
+  }
+
+  flush(wait: (engine: Engine) => boolean): boolean {
+    const isSaved = this.#settle(() => wait(this.engine))
     this.#collectNotifications()
     return isSaved ?? false
   }
 
   dispose(): void {
-    this.#settle(() => this.#onNotifications(this.#engine.dispose()))
+    this.#settle(() => this.onNotifications(this.engine.dispose()))
   }
 
-  #send(event: Loose, at: number | undefined): void {
-    if (sessionOf(event) === undefined) return
-    this.#endJoin()
-    const bulk = bulkOf(event)
-    this.#engine.event(serialise(event, bulk !== undefined), at, bulk)
-    this.#watchExit()
-  }
-
-  #beginJoin(event: Loose, at: number | undefined): void {
-    this.#endJoin()
-    // The host goes on to change its objects.
-    this.#first = { id: event.id, type: event.type, properties: { ...event.properties, delta: SLOT } }
-    this.#part = event.properties.partID
-    this.#text = this.#lastDelta = event.properties.delta
-    this.#firstAt = at ?? Date.now()
-    this.#lastAt = undefined
-    this.#lastId = event.id
-    this.#timer ??= setTimeout(this.#onTimer, JOIN_MS).unref()
-    this.#watchExit()
+  #add(event: Loose, at: number): void {
+    const { type, properties } = event
+    if (this.#joins.size > 0) this.#endJoins(at, (properties?.part ?? properties)?.sessionID)
+    const isFull = this.#waiting.push(at, event) >= 2 * MAX_WAITING
+    // 2.x joins its deltas itself. Overlapping instances must deliver them alike, so they stay as they are.
+    const { text, events } = this.patience
+    const ms = events > 0 && typeof event.data?.delta === 'string' ? text : events
+    unflushed.add(this)
+    if (isFull || ms === 0 || properties?.part?.type === 'step-finish' || URGENT.test(type)) return this.drain()
+    if (this.#timerMs <= ms) return
+    clearTimeout(this.#timer)
+    this.#timer = setTimeout(this.#onTimer, (this.#timerMs = ms)).unref()
   }
 
   readonly #onTimer = (): void => {
-    this.#timer = undefined
-    try {
-      this.#endJoin()
-    } catch {
-      // A timer has no caller to tell.
-    }
+    this.#timerMs = Infinity
+    this.drain()
   }
 
-  #endJoin(): void {
-    if (this.#part === undefined) return
-    this.#part = undefined
-    this.#first.properties.until = this.#lastAt ?? this.#first.properties.until
-    this.#engine.event(serialise(this.#first), this.#firstAt, this.#text)
+  #join(part: string, event: Loose, given: number | undefined): void {
+    const at = given ?? Date.now()
+    this.#endJoins(at)
+    const join = this.#joins.get(part)
+    if (join && join.text.length < MAX_JOINED_LENGTH) {
+      join.text += event.properties.delta
+      join.first.properties.until = event.properties.until ?? at
+      return
+    }
+    this.#endJoin(part)
+    const first = { id: event.id, type: event.type, properties: { ...event.properties } }
+    const timer = setTimeout(() => (this.#endJoin(part), this.drain()), this.patience.text).unref()
+    this.#joins.set(part, { first, at, text: event.properties.delta, timer })
+    unflushed.add(this)
+    if (this.#timerMs === Infinity) this.drain()
+  }
+
+  /** A session's events keep their order, and a replay's text keeps near its place in time. */
+  #endJoins(now: number, session?: string): void {
+    for (const [part, { first, at }] of this.#joins)
+      if (first.properties.sessionID === session || now - at > this.patience.text) this.#endJoin(part)
+  }
+
+  #endJoin(part: string): void {
+    const join = this.#joins.get(part)
+    if (!join) return
+    this.#joins.delete(part)
+    clearTimeout(join.timer)
+    join.first.properties.delta = join.text
+    this.#waiting.push(join.at, join.first)
   }
 
   #settle<T>(wait: () => T): T | undefined {
-    try {
-      clearTimeout(this.#timer)
-      this.#onTimer()
-      unflushed.delete(this)
-      return wait()
-    } catch {
-      return undefined
-    }
+    for (const part of this.#joins.keys()) this.#endJoin(part)
+    this.drain()
+    unflushed.delete(this)
+    return attempt(wait)
   }
 
   #collectNotifications(): void {
-    try {
-      this.#onNotifications(this.#engine.takeNotifications())
-    } catch {
-      // Whoever wanted the notifications has a fault of their own.
-    }
+    attempt(() => this.onNotifications(this.engine.takeNotifications()))
   }
+}
 
-  #watchExit(): void {
-    unflushed.add(this)
-    if (watchesExit) return
-    watchesExit = true
-    process.once('exit', () => {
-      const deadline = Date.now() + 2500
-      for (const feed of unflushed) feed.flush(Math.max(0, deadline - Date.now()))
-    })
-  }
+function flushedAtExit(feeds: Set<Feed>): Set<Feed> {
+  process.once('exit', () => {
+    const deadline = Date.now() + 2500
+    for (const feed of feeds) feed.flush((engine) => engine.flushFinally(deadline - Date.now()))
+  })
+  return feeds
 }

@@ -32,7 +32,8 @@ export async function server(input: Loose, options?: unknown): Promise<Record<st
   return {
     // Not async: a promise per delta would cost as much as all the rest.
     event: (message: Loose) => {
-      feed.event(message?.event)
+      const event = message?.event
+      feed.event(event?.type === 'message.updated' ? copyOfMessage(event) : event)
       return DONE
     },
     'experimental.chat.system.transform': guarded(({ sessionID, model }: Loose, { system }: Loose) => {
@@ -58,15 +59,23 @@ export async function server(input: Loose, options?: unknown): Promise<Record<st
         !isSide &&
         isNew(sent, sessionID, [agent?.name ?? agent, prompt.model.providerID, prompt.model.id, ...prompt.system])
       )
-        feed.event({ type: 'metrics.system', data: { sessionID, model: prompt.model, system: prompt.system } })
+        feed.event({ type: 'metrics.system', data: { sessionID, model: prompt.model, system: [...prompt.system] } })
       feed.event({ type: 'metrics.params', data: { sessionID } })
     }),
     dispose: async () => feed.dispose(),
   }
 }
 
+/** A message's info is the one thing that the host goes on to change, so all other events can wait uncopied. */
+function copyOfMessage(event: Loose): Loose {
+  const info = event.properties?.info
+  if (!info) return event
+  const tokens = info.tokens && { ...info.tokens, cache: { ...info.tokens.cache } }
+  return { ...event, properties: { ...event.properties, info: { ...info, tokens, time: { ...info.time } } } }
+}
+
 /** The host repeats a session's system prompt before every request, and comparing it costs far less than sending it. */
-function isNew(sent: Map<string, string[]>, sessionID: string, prompt: string[]): boolean {
+export function isNew(sent: Map<string, string[]>, sessionID: string, prompt: string[]): boolean {
   const last = sent.get(sessionID)
   if (last?.length === prompt.length && last.every((piece, index) => piece === prompt[index])) return false
   if (sent.size >= MAX_HELD_PROMPTS) sent.clear()

@@ -5,10 +5,10 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 
 import type { Feed } from './feed.js'
+import { isNew } from './opencode1.js'
 import { Ownership } from './ownership.js'
-import { Scripts } from './scripts.js'
 import { guarded, start } from './start.js'
-import { type Loose, sessionOf } from './wire.js'
+import { attempt, type Loose } from './wire.js'
 
 /** How long cleanup lets events that have already arrived be taken in. */
 const DRAIN_MS = 200
@@ -26,34 +26,26 @@ export async function setup(context: Loose): Promise<(() => Promise<void>) | und
   })
   if (!feed) return undefined
   const ownership = new Ownership(
+    directory,
     (sessionID) => context.session.get({ sessionID }),
     (event) => feed.event(event),
-    directory,
   )
-  const scripts = new Scripts((event) => feed.event(event))
   const stop = new AbortController()
-  const listening = listen(context, stop.signal, async (event) => {
-    if (!(await ownership.owns(sessionOf(event), event))) return
-    scripts.precede(event)
-    feed.event(event)
-  })
-  await registerHooks(context, feed, ownership, scripts)
+  const listen = async (): Promise<void> => {
+    for await (const event of context.event.subscribe({ signal: stop.signal })) attempt(() => ownership.hear(event))
+  }
+  // The stream ends with an error when the instance is unloaded.
+  const listening = listen().catch(() => {})
+  await registerHooks(context, feed, ownership)
   return async () => {
     stop.abort()
     await Promise.race([listening, new Promise((resolve) => setTimeout(resolve, DRAIN_MS).unref())])
+    await ownership.settle(DRAIN_MS)
     feed.dispose()
   }
 }
 
-async function listen(context: Loose, signal: AbortSignal, take: (event: Loose) => Promise<void>): Promise<void> {
-  try {
-    for await (const event of context.event.subscribe({ signal })) await take(event).catch(() => {})
-  } catch {
-    // The stream ends this way when the instance is unloaded.
-  }
-}
-
-async function registerHooks(context: Loose, feed: Feed, ownership: Ownership, scripts: Scripts): Promise<void> {
+async function registerHooks(context: Loose, feed: Feed, ownership: Ownership): Promise<void> {
   const register = async (domain: Loose, name: string, hook: (data: Loose) => void): Promise<void> => {
     try {
       await domain.hook(
@@ -64,13 +56,15 @@ async function registerHooks(context: Loose, feed: Feed, ownership: Ownership, s
       // Hooks only add detail; a host without this one still has its events.
     }
   }
-  await register(context.session, 'context', ({ sessionID, model, system }) => {
+  const sent = new Map<string, string[]>()
+  await register(context.session, 'context', ({ sessionID, agent, model, system }) => {
     const data = {
       sessionID,
       model: { providerID: model.providerID, id: model.id },
       system: system.map((block: Loose) => block.text),
     }
-    feed.event({ type: 'metrics.system', data })
+    if (isNew(sent, sessionID, [agent, model.providerID, model.id, ...data.system]))
+      feed.event({ type: 'metrics.system', data })
   })
   await register(context.session, 'model.request', ({ sessionID, agent, model, kind }) => {
     if (kind === 'primary')
@@ -79,8 +73,20 @@ async function registerHooks(context: Loose, feed: Feed, ownership: Ownership, s
         data: { sessionID, agent, model: { providerID: model.providerID, id: model.id } },
       })
   })
-  await register(context.tool, 'execute.before', (call) => scripts.before(call))
-  await register(context.tool, 'execute.after', (call) => scripts.after(call))
+  // Only hooks see the calls that a script makes inside `execute`, under the script's own id.
+  const scripts = new Set<string>()
+  const report = ({ sessionID, messageID, id, tool, input, status, result, error }: Loose): void => {
+    if (tool === 'execute') return void (status ? scripts.delete(id) : scripts.add(id))
+    if (!scripts.has(id)) return
+    const { content, metadata } = result ?? {}
+    const end = { status, content, metadata, output: content?.length ? undefined : result?.output }
+    const data = { sessionID, messageID, id, tool, input, ...end, error: error && { message: error.message } }
+    feed.event({ type: 'metrics.hook.call', data })
+    // The script may go on to change what it passed, and what it got.
+    feed.drain()
+  }
+  await register(context.tool, 'execute.before', report)
+  await register(context.tool, 'execute.after', report)
 }
 
 /** 2.x gives plugins no logger, so this adds a line in its format to its file. */

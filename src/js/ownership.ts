@@ -1,59 +1,80 @@
-// Decides which sessions are a 2.x instance's own. Every instance hears every directory's events.
+// Passes on the events of a 2.x instance's own sessions. Every instance hears every directory's events.
 
 import type { Loose } from './wire.js'
 
 const MAX_SESSIONS = 10_000
-const MAX_DEPTH = 32
 const LOOKUP_MS = 2000
+
+/** A session that is being looked up. Only its own events wait for that. */
+type Inquiry = { events: Loose[]; giveUp?: (nothing?: undefined) => void; verdict?: Promise<boolean | undefined> }
 
 export class Ownership {
   readonly #known = new Map<string, boolean>()
+  readonly #inquiries = new Map<string, Inquiry>()
 
-  /** With no `directory`, every session is owned. */
   constructor(
+    private readonly directory: string,
     private readonly lookUp: (sessionID: string) => Promise<Loose>,
     private readonly send: (event: Loose) => void,
-    private readonly directory?: string,
   ) {}
 
-  isForeign(sessionID: string): boolean {
-    return this.#known.get(sessionID) === false
+  isForeign = (sessionID: string): boolean => this.#known.get(sessionID) === false
+
+  hear(event: Loose): void {
+    const { data, type } = event
+    const sessionID = data?.sessionID ?? (data?.form ?? data?.info?.metadata)?.sessionID
+    if (typeof sessionID !== 'string') return
+    // A session that moves here brings its subagents. One that leaves stays ours too: its new home may not record.
+    if (type === 'session.moved' && data.location?.directory === this.directory)
+      for (const [id, isOwn] of this.#known) if (!isOwn) this.#known.delete(id)
+    const isOwn = this.#known.get(sessionID)
+    if (isOwn) this.send(event)
+    else if (isOwn === undefined) this.#inquire(sessionID).events.push(event)
   }
 
-  /** On a session's first event this looks it up, and sends what it learns: its parent, and its bill so far. */
-  async owns(sessionID: string | undefined, event?: Loose, depth = 0): Promise<boolean> {
-    if (sessionID === undefined) return false
-    const known = this.#known.get(sessionID)
-    if (known !== undefined) return known
-    const info = await this.#lookUp(sessionID)
-    const parentID = info?.parentID ?? (event?.type === 'session.created' ? event.data?.parentID : undefined)
-    const directory = (info?.location ?? event?.location)?.directory
+  /** Waits `ms` for the lookups under way, and then goes by what the events themselves say. */
+  async settle(ms: number): Promise<void> {
+    const timer = setInterval(() => this.#inquiries.forEach(({ giveUp }) => giveUp?.()), ms)
+    for (const { verdict } of this.#inquiries.values()) await verdict
+    clearInterval(timer)
+  }
+
+  #inquire(sessionID: string): Inquiry {
+    const inquiry = this.#inquiries.get(sessionID) ?? { events: [] }
+    this.#inquiries.set(sessionID, inquiry)
+    inquiry.verdict ??= this.#decide(sessionID, inquiry).catch(() => void this.#inquiries.delete(sessionID))
+    return inquiry
+  }
+
+  async #decide(sessionID: string, inquiry: Inquiry): Promise<boolean | undefined> {
+    const { events } = inquiry
+    const info = await within(inquiry, (async () => this.lookUp(sessionID))(), LOOKUP_MS)
+    const parentID = info?.parentID ?? events.find(({ type }) => type === 'session.created')?.data.parentID
+    const directory = (info?.location ?? events.findLast(({ location }) => location)?.location)?.directory
     // A subagent follows its root, wherever it works.
-    const follows = parentID && depth < MAX_DEPTH && (await this.owns(parentID, undefined, depth + 1))
-    const isOwn =
-      Boolean(follows) || (!this.isForeign(parentID) && (this.directory === undefined || directory === this.directory))
+    const follows = !parentID
+      ? undefined
+      : (this.#known.get(parentID) ?? (await within(inquiry, this.#inquire(parentID).verdict, 2 * LOOKUP_MS)))
+    const isOwn = follows ?? (directory === undefined ? undefined : directory === this.directory)
+    this.#inquiries.delete(sessionID)
     // With nothing to go by, the next event asks again.
-    if (directory === undefined && !isOwn) return false
+    if (isOwn === undefined) return undefined
     if (this.#known.size >= MAX_SESSIONS) this.#known.delete(this.#known.keys().next().value as string)
     this.#known.set(sessionID, isOwn)
     if (isOwn && info) {
-      const { title, agent, location, fork, tokens, cost } = info
-      this.send({ type: 'metrics.session', data: { sessionID, parentID, title, agent, location, fork, tokens, cost } })
+      const { title, agent, location, fork, tokens, cost, metadata } = info
+      const data = { sessionID, parentID, title, agent, location, fork, tokens, cost, metadata }
+      this.send({ type: 'metrics.session', data })
     }
+    for (const event of events) this.hear(event)
     return isOwn
   }
+}
 
-  async #lookUp(sessionID: string): Promise<Loose> {
-    let timer: ReturnType<typeof setTimeout> | undefined
-    try {
-      return await Promise.race([
-        this.lookUp(sessionID),
-        new Promise((resolve) => (timer = setTimeout(resolve, LOOKUP_MS).unref())),
-      ])
-    } catch {
-      return undefined
-    } finally {
-      clearTimeout(timer)
-    }
-  }
+/** What `answer` gives; nothing if it fails or takes too long. */
+function within(inquiry: Inquiry, answer: Promise<Loose> | undefined, ms: number): Promise<Loose> {
+  return new Promise((resolve) => {
+    const timer = setTimeout((inquiry.giveUp = resolve), ms).unref()
+    answer?.then(resolve, () => resolve(undefined)).finally(() => clearTimeout(timer))
+  })
 }

@@ -4,7 +4,7 @@ import { appendFile, mkdir } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { Feed } from './feed.js'
-import type { Loose } from './wire.js'
+import { attempt, type Loose } from './wire.js'
 
 export interface Host {
   directory: string
@@ -15,6 +15,8 @@ export interface Host {
   log(message: string): unknown
 }
 
+/** A hand-over costs the host more than all the deltas of a second. What waits here, a kill loses. */
+const PATIENCE = { text: 1000, events: 250 }
 const SAID = Symbol.for('opencode-metrics-plugin-lite:no-addon')
 
 /** `undefined` when recording is off or impossible. */
@@ -25,9 +27,10 @@ export async function start(host: Host): Promise<Feed | undefined> {
     const { directory, worktree, version: hostVersion } = host
     const feed = new Feed(
       { options: JSON.stringify(host.options ?? null), directory, worktree, hostVersion },
+      PATIENCE,
       (notifications) => notifications.notices.forEach(tell),
     )
-    return feed.enabled ? feed : undefined
+    return feed.engine.enabled ? feed : undefined
   } catch (error) {
     if (host.options?.enabled === false || SAID in globalThis) return undefined
     Object.assign(globalThis, { [SAID]: true })
@@ -39,16 +42,8 @@ export async function start(host: Host): Promise<Feed | undefined> {
 }
 
 /** Runs `hook` so that nothing it does can reach the host. */
-export function guarded<Arguments extends unknown[]>(
-  hook: (...values: Arguments) => void,
-): (...values: Arguments) => Promise<void> {
-  return async (...values) => {
-    try {
-      hook(...values)
-    } catch {
-      // The hook's data was not what this host generation sends.
-    }
-  }
+export function guarded(hook: (input: Loose, output: Loose) => void): (input: Loose, output: Loose) => Promise<void> {
+  return async (input, output) => void attempt(() => hook(input, output))
 }
 
 /** The one line that Rust can't write, so this repeats where `config/folders.rs` puts the log. */

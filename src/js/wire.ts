@@ -1,102 +1,74 @@
-// Turns a host's event into the JSON that the addon takes, without the bulk that says nothing new.
+// Packs events into the batch that `source/opencode/batch.rs` unpacks, without the bulk that says nothing new.
 
 /** Events come from outside and are checked in Rust, so here they have no shape. */
 // oxlint-disable-next-line typescript/no-explicit-any
 export type Loose = any
 
 const MAX_EVENT_BYTES = 16 << 20
-const MIN_BULK = 256
+const MIN_LONG_TEXT = 1024
 const KEPT_AT_EACH_END = 64 << 10
-/** What the accounting reads of a tool's metadata. The rest repeats its output, or holds diffs. */
-const METADATA = [
-  'exit',
-  'truncated',
-  'outputPath',
-  'interrupted',
-  'sessionId',
-  'sessionID',
-  'shellID',
-  'status',
-  'error',
-  'toolCalls',
-]
 
-export function sessionOf(event: Loose): string | undefined {
-  const body = event?.properties ?? event?.data
-  const id =
-    body?.sessionID ?? (body?.part ?? body?.form ?? body?.info?.metadata ?? body?.info)?.sessionID ?? body?.info?.id
-  return typeof id === 'string' ? id : undefined
+export class Packer {
+  /** The long texts of the batch in hand. They follow it as they are, since escaping them costs more than all else. */
+  #texts: string[] = []
+
+  constructor(private readonly format: { slot: string; shapes: Loose }) {}
+
+  /** `entries` has the arrival of each event, and then the event. */
+  pack(entries: Loose[]): string {
+    let batch = ''
+    for (let index = 0; index < entries.length; index += 2)
+      batch += `${entries[index]} ${this.#serialise(entries[index + 1])}\n`
+    for (const text of this.#texts.splice(0)) batch += `\n${this.format.slot}${text}`
+    return batch
+  }
+
+  #serialise(event: Loose): string {
+    try {
+      const slim = this.#slim(event, this.format.shapes[event.type])
+      const json = JSON.stringify(slim)
+      return json.length * 3 > MAX_EVENT_BYTES && Buffer.byteLength(json) > MAX_EVENT_BYTES ? cut(slim) : json
+    } catch {
+      const sessionID = attempt(() => (event.properties ?? event.data).sessionID.toString())
+      return JSON.stringify({ type: 'metrics.unserialisable', data: { sessionID } })
+    }
+  }
+
+  /** Copies what it changes: the event is the host's. `source/opencode/bulk.rs` says what a shape is. */
+  #slim(value: Loose, shape: Loose): Loose {
+    if (shape === false) return undefined
+    if (
+      shape === true &&
+      value?.length > MIN_LONG_TEXT &&
+      typeof value === 'string' &&
+      value.length * 6 < MAX_EVENT_BYTES
+    )
+      return `${this.format.slot}${this.#texts.push(value) - 1}`
+    if (typeof shape !== 'object' || typeof value !== 'object' || !value) return value
+    if (Array.isArray(value)) return value.map((item) => this.#slim(item, shape))
+    const slim: Loose = {}
+    for (const key in value) slim[key] = this.#slim(value[key], shape[key] ?? shape['*'])
+    return slim
+  }
 }
 
-/** Stands in the JSON for the one long string that goes to the addon beside it, unescaped. */
-export const SLOT = '<metrics.text>'
-
-/** The long string that most of a 1.x event's size is in, if it has one. */
-export function bulkOf(event: Loose): string | undefined {
-  const part = event.properties?.part
-  const text = part?.state ? part.state.output : part?.text
-  return typeof text === 'string' && text.length > MIN_BULK && text.length * 3 < MAX_EVENT_BYTES / 2 ? text : undefined
+/** Cuts the middle out of long strings. `cuts` says how many bytes each mark stands for. */
+function cut(event: Loose): string {
+  const cuts: Record<string, number> = {}
+  return JSON.stringify({ ...event, cuts }, (_, value) => {
+    if (typeof value !== 'string' || value.length <= 4 * KEPT_AT_EACH_END) return value
+    const mark = `\n[… ${value.length - 2 * KEPT_AT_EACH_END} characters cut …]\n`
+    const ends = [value.slice(0, KEPT_AT_EACH_END), value.slice(-KEPT_AT_EACH_END)]
+    cuts[mark] = Buffer.byteLength(value) - Buffer.byteLength(ends.join(' ')) + 1
+    return ends.join(mark)
+  })
 }
 
-/** With `hasBulk`, the string of `bulkOf` is left out. */
-export function serialise(event: Loose, hasBulk = false): string {
+/** Runs `work` where a failure has nobody to go to. */
+export function attempt<T>(work: () => T): T | undefined {
   try {
-    const slimmed = slim(event, hasBulk)
-    const json = JSON.stringify(slimmed)
-    return json.length * 3 > MAX_EVENT_BYTES && Buffer.byteLength(json) > MAX_EVENT_BYTES
-      ? JSON.stringify(slimmed, cut)
-      : json
+    return work()
   } catch {
-    return JSON.stringify({ type: 'metrics.unserialisable', data: { sessionID: sessionOf(event) } })
+    return undefined
   }
-}
-
-function cut(_key: string, value: unknown): unknown {
-  if (typeof value !== 'string' || value.length <= 4 * KEPT_AT_EACH_END) return value
-  const mark = `\n[… ${value.length - 2 * KEPT_AT_EACH_END} characters cut …]\n`
-  return value.slice(0, KEPT_AT_EACH_END) + mark + value.slice(-KEPT_AT_EACH_END)
-}
-
-/** Copies only what it changes: the event is the host's. */
-function slim(event: Loose, hasBulk: boolean): Loose {
-  const { properties, data } = event
-  if (properties) {
-    const { part, info } = properties
-    if (part?.state) {
-      const state = { ...part.state, metadata: essentials(part.state.metadata), attachments: undefined, raw: undefined }
-      if (hasBulk) state.output = SLOT
-      return { ...event, properties: { ...properties, part: { ...part, state } } }
-    }
-    if (hasBulk) return { ...event, properties: { ...properties, part: { ...part, text: SLOT } } }
-    if (part?.type === 'file') return { ...event, properties: { ...properties, part: withoutBytes(part) } }
-    if (typeof info?.summary === 'object' || info?.revert) {
-      const revert = info.revert && { ...info.revert, diff: undefined }
-      return { ...event, properties: { ...properties, info: { ...info, summary: undefined, revert } } }
-    }
-    return properties.diff ? { ...event, properties: { ...properties, diff: undefined } } : event
-  }
-  if (data?.metadata || data?.content) {
-    const content = Array.isArray(data.content) ? data.content.map(withoutBytes) : data.content
-    return { ...event, data: { ...data, metadata: essentials(data.metadata), content } }
-  }
-  if (Array.isArray(data?.item?.payload?.files)) {
-    const payload = { ...data.item.payload, files: data.item.payload.files.map(withoutBytes) }
-    return { ...event, data: { ...data, item: { ...data.item, payload } } }
-  }
-  return data?.revert
-    ? { ...event, data: { ...data, revert: { ...data.revert, files: undefined, diff: undefined } } }
-    : event
-}
-
-function essentials(metadata: Loose): Loose {
-  if (!metadata) return undefined
-  const kept: Record<string, unknown> = {}
-  for (const key of METADATA) if (metadata[key] !== undefined) kept[key] = metadata[key]
-  return kept
-}
-
-function withoutBytes(attachment: Loose): Loose {
-  return attachment?.type === 'text'
-    ? attachment
-    : { ...attachment, url: undefined, uri: undefined, data: undefined, source: undefined }
 }

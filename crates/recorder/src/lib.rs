@@ -8,6 +8,7 @@ mod clock;
 mod disk_reads;
 mod flush;
 mod instance;
+mod intake;
 mod message;
 mod panics;
 mod pool;
@@ -24,9 +25,9 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::Duration;
 
 use metrics_core::snapshot::Millis;
-use metrics_core::source::opencode::Wire;
 
 pub use instance::{Instance, Notifications};
+pub use intake::SLOT;
 pub use panics::silence_panics;
 
 use self::flush::{Ending, Flush};
@@ -68,9 +69,21 @@ impl Recorder {
         self.send(Message::Start(instance.clone()));
     }
 
-    /// Queues an event. It never waits for the worker or the disk.
-    pub fn event(&self, instance: &Arc<Instance>, wire: Wire, at: Option<Millis>) {
-        self.send(Message::Event { instance: instance.clone(), wire, at: at.unwrap_or_else(metrics_store::now) });
+    /// Queues an event, given as JSON. It never waits for the worker or the disk.
+    pub fn event(&self, instance: &Arc<Instance>, json: String, at: Option<Millis>) {
+        self.send(Message::Event { instance: instance.clone(), json, at: at.unwrap_or_else(metrics_store::now) });
+    }
+
+    /// Queues the events that the bridge has packed, and leaves unpacking them to the worker.
+    pub fn batch(&self, instance: &Arc<Instance>, packed: String) {
+        if self.0.queue.push_packed(instance, packed) {
+            self.start_worker();
+        }
+    }
+
+    /// How many bytes of events wait for the worker.
+    pub fn backlog(&self) -> usize {
+        self.0.queue.bytes()
     }
 
     /// Returns whether all that `instance` has queued reached the disk in time. Other instances' sessions don't count.
@@ -109,13 +122,17 @@ impl Recorder {
 
     fn send(&self, message: Message) {
         if self.0.queue.push(message) {
-            let (shared, recorder) = (self.0.clone(), self.clone());
-            let sender: Sender = Arc::new(move |message| recorder.send(message));
-            let run = move || lock(&shared.worker).run(&shared.queue, &sender);
-            if std::thread::Builder::new().name("metrics-worker".into()).spawn(run).is_err() {
-                // The message stays queued, and the next one tries again.
-                self.0.queue.mark_unattended();
-            }
+            self.start_worker();
+        }
+    }
+
+    fn start_worker(&self) {
+        let (shared, recorder) = (self.0.clone(), self.clone());
+        let sender: Sender = Arc::new(move |message| recorder.send(message));
+        let run = move || lock(&shared.worker).run(&shared.queue, &sender);
+        if std::thread::Builder::new().name("metrics-worker".into()).spawn(run).is_err() {
+            // The message stays queued, and the next one tries again.
+            self.0.queue.mark_unattended();
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use metrics_core::snapshot::Millis;
-use metrics_core::source::opencode::{Event, Wire};
+use metrics_core::source::opencode::Event;
 
 use crate::flush::Flush;
 use crate::instance::Instance;
@@ -16,7 +16,7 @@ pub enum Message {
     Start(Arc<Instance>),
     Event {
         instance: Arc<Instance>,
-        wire: Wire,
+        json: String,
         at: Millis,
     },
     /// Events of this session did not fit.

@@ -8,7 +8,6 @@ use tempfile::TempDir;
 
 use super::{Instance, Recorder, lock};
 use metrics_core::snapshot::MetricsOutput;
-use metrics_core::source::opencode::Wire;
 use metrics_store::config::{Config, Environment};
 use metrics_store::snapshot_file;
 
@@ -34,7 +33,7 @@ impl Rig {
     fn send(&self, kind: &str, mut data: Value) {
         (data["sessionID"], data["assistantMessageID"]) = ("s".into(), "m".into());
         let json = json!({ "type": kind, "data": data }).to_string();
-        self.recorder.event(&self.instance, Wire { json, text: None }, None);
+        self.recorder.event(&self.instance, json, None);
     }
 
     fn finish(&self) -> MetricsOutput {

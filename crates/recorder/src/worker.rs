@@ -85,9 +85,9 @@ impl Worker {
     fn handle(&mut self, message: Message) {
         match message {
             Message::Start(instance) => self.latest_instance.insert(instance).introduce(),
-            Message::Event { instance, wire, at } => {
+            Message::Event { instance, json, at } => {
                 self.linger = Some(Instant::now() + LINGER);
-                self.router.receive(&instance, wire.into_json(), at);
+                self.router.receive(&instance, json, at);
             }
             Message::Dropped { instance, session, count } => {
                 instance

@@ -4,7 +4,6 @@ mod deltas;
 mod gaps;
 mod recording;
 mod server;
-mod slim;
 mod stop;
 mod stream;
 mod trust;

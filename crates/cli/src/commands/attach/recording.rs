@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::deltas::Deltas;
 use super::gaps::{Gaps, MAX_SESSIONS};
-use super::slim::slim;
 use metrics_core::fact::RecorderChange;
 use metrics_core::snapshot::Millis;
-use metrics_core::source::opencode::{Event, Unreadable, Wire, recorder_event};
+use metrics_core::source::opencode::bulk::slim;
+use metrics_core::source::opencode::{Event, Unreadable, recorder_event};
 use metrics_recorder::{DEADLINE, Instance, Recorder};
 use metrics_store::config::{Config, Environment};
 
@@ -103,6 +103,6 @@ impl Recording {
     }
 
     fn send(&self, event: Event, at: Millis) {
-        self.recorder.event(&self.instance, Wire { json: event.text, text: None }, Some(at));
+        self.recorder.event(&self.instance, event.text, Some(at));
     }
 }

@@ -24,13 +24,6 @@ pub struct Event {
     pub text: String,
 }
 
-/// An event as the bridge hands it over. A long string comes beside the JSON, since escaping it would cost the
-/// host's thread more than all the rest.
-pub struct Wire {
-    pub json: String,
-    pub text: Option<String>,
-}
-
 /// An event that is no JSON, or nests too deep to parse.
 pub struct Unreadable {
     pub session: Option<String>,
@@ -93,22 +86,6 @@ impl Event {
                     .or_else(|| self.value["data"]["parentID"].as_str())
             }
             _ => None,
-        }
-    }
-}
-
-impl Wire {
-    /// `SLOT` in `js/wire.ts`, as JSON.
-    const SLOT: &str = r#""<metrics.text>""#;
-
-    pub fn bytes(&self) -> usize {
-        self.json.len() + self.text.as_ref().map_or(0, String::len)
-    }
-
-    pub fn into_json(self) -> String {
-        match self.text {
-            Some(text) => self.json.replacen(Self::SLOT, &Value::String(text).to_string(), 1),
-            None => self.json,
         }
     }
 }

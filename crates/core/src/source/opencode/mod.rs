@@ -1,7 +1,10 @@
 //! opencode's events of both generations, and the bridges' own, as Facts.
 
+pub mod batch;
+pub mod bulk;
 mod common;
 mod event;
+pub mod hooks;
 mod identity;
 mod own;
 mod request;
@@ -12,7 +15,7 @@ use std::cell::Cell;
 
 use serde::{Deserialize, Serialize};
 
-pub use event::{Event, Priority, Unreadable, Wire, session_in};
+pub use event::{Event, Priority, Unreadable, session_in};
 pub use identity::Identity;
 pub use own::{build_log_event, recorder_event};
 pub use request::Condenser;
