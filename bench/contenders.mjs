@@ -1,9 +1,12 @@
-// The plugins that are compared. Each loads as opencode 1.x would load it, and gives its hooks.
+// The plugins that are compared.
 
 import { appendFileSync } from 'node:fs'
 import { join } from 'node:path'
 
-/** @type {Record<string, (directory: string) => Promise<Record<string, Function>>>} */
+/**
+ * Each loads as opencode 1.x would load it, and gives its hooks.
+ * @type {Record<string, (directory: string, options?: object) => Promise<Record<string, Function>>>}
+ */
 export const contenders = {
   empty: async () => ({ event: async () => {} }),
   logger: async (directory) => ({
@@ -13,5 +16,23 @@ export const contenders = {
     const { default: load } = await import('../__test__/hosts/node_modules/opencode-telemetry/src/index.ts')
     return load({ directory, worktree: directory, project: { id: 'bench' }, client: {} })
   },
-  ours: async (directory) => (await import('../dist/plugin.js')).default.server({ directory }),
+  ours: async (directory, options) => (await import('../dist/plugin.js')).default.server({ directory }, options),
+}
+
+/** @type {(take: (event: any, directory: string) => void) => (context: any) => void} */
+const subscriber = (take) => (context) =>
+  void (async () => {
+    for await (const event of context.event.subscribe()) take(event, context.location.directory)
+  })()
+
+/**
+ * The same for 2.x, on which opencode-telemetry does not run. Each may give its cleanup.
+ * @type {Record<string, (context: any) => unknown>}
+ */
+export const setups = {
+  empty: subscriber(() => {}),
+  logger: subscriber((event, directory) =>
+    appendFileSync(join(directory, 'logger.jsonl'), `${JSON.stringify(event)}\n`),
+  ),
+  ours: async (context) => (await import('../dist/plugin.js')).default.setup(context),
 }

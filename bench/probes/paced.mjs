@@ -1,6 +1,9 @@
+// A plugin under a stand-in for opencode 1.x.
+
 import { contenders } from '../contenders.mjs'
 import { events, SYSTEM_PROMPT } from '../workload.mjs'
-import { directory } from './support.mjs'
+import { Stopwatch } from './stopwatch.mjs'
+import { directory, dirs } from './support.mjs'
 
 /** The hooks that the host calls beside an event. */
 function* hookCalls(event) {
@@ -12,7 +15,11 @@ function* hookCalls(event) {
   yield ['event', { event }]
   if (info?.role === 'assistant' && !info.finish) {
     const model = { providerID: 'mock', id: 'alpha' }
-    yield ['experimental.chat.system.transform', { sessionID, model }, { system: [SYSTEM_PROMPT] }]
+    yield [
+      'experimental.chat.system.transform',
+      { sessionID, model },
+      { system: [[SYSTEM_PROMPT, info.agent].join('\n')] },
+    ]
     yield ['chat.params', { sessionID, model, agent: 'build' }, {}]
   }
 }
@@ -23,31 +30,22 @@ function kindOf(hook, event) {
   return event.type === 'message.part.delta' ? 'deltas' : 'events'
 }
 
-/** One event per millisecond. A plugin's timers run on the host's thread too, so they count as calls. */
-export default async function (name, steps) {
-  const [calls, plainTimeout] = [{ deltas: [], timers: [], events: [], hooks: [] }, setTimeout]
-  const timed = (work) => () => {
-    const began = performance.now()
-    work()
-    calls.timers.push(performance.now() - began)
-  }
-  globalThis.setTimeout = (work, ms) => plainTimeout(timed(work), ms)
-  const hooks = await contenders[name](directory)
-  for (const event of events('ses_paced', Number(steps), directory)) {
-    await new Promise((resolve) => plainTimeout(resolve, 1))
+/** @type {(name: string, steps: string, streams: string, paceMs: string, perTick?: string) => Promise<object>} */
+export default async function (name, steps, streams, paceMs, perTick = '1') {
+  const stopwatch = new Stopwatch()
+  const hooks = await contenders[name](directory, { dirs })
+  const sessions = Array.from({ length: Number(streams) }, (_, index) =>
+    events(`ses_${index}`, steps / streams, directory),
+  )
+  for await (const event of stopwatch.pace(sessions, Number(paceMs), Number(perTick))) {
     for (const [hook, input, output] of hookCalls(event)) {
       if (!hooks[hook]) continue
-      const times = calls[kindOf(hook, event)]
+      const times = stopwatch.calls[kindOf(hook, event)]
       const began = performance.now()
       await hooks[hook](input, output)
       times.push(performance.now() - began)
     }
   }
-  const all = Object.values(calls)
-    .flat()
-    .toSorted((left, right) => left - right)
-  const perStep = (times) => times.reduce((sum, ms) => sum + ms, 0) / steps
-  const profile = Object.fromEntries(Object.entries(calls).map(([kind, times]) => [kind, perStep(times)]))
   await hooks.dispose?.()
-  return { ...profile, msPerStep: perStep(all), p999: all[Math.floor(all.length * 0.999)] }
+  return stopwatch.read(Number(steps))
 }
