@@ -15,7 +15,7 @@ const RENAME_PAUSES_MS: [u64; 6] = [5, 10, 25, 60, 150, 300];
 pub struct Stamp {
     pub length: u64,
     pub modified: Option<SystemTime>,
-    inode: u64,
+    pub inode: u64,
 }
 
 impl Stamp {
