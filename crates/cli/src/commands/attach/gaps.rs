@@ -3,6 +3,7 @@
 use chrono::{DateTime, SecondsFormat};
 use indexmap::IndexMap;
 
+use metrics_core::analysis::gaps::STREAM_GAP;
 use metrics_core::fact::RecorderChange;
 use metrics_core::snapshot::Millis;
 use metrics_core::source::opencode::{Event, recorder_event};
@@ -51,7 +52,7 @@ impl Hearer {
         let note = |&start: &Millis| {
             let start = DateTime::from_timestamp_millis(start).unwrap_or_default();
             let warning = format!(
-                "The event stream has a gap from {}: what the server did until it was reached again is missing",
+                "{STREAM_GAP} from {}: what the server did until it was reached again is missing",
                 start.to_rfc3339_opts(SecondsFormat::Millis, true)
             );
             recorder_event(session, &RecorderChange::Warning(warning))

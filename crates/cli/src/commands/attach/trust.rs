@@ -18,5 +18,11 @@ pub fn as_node_does(environment: &Environment) -> TlsConfig {
     if trusts_anyone {
         console::warn(&"NODE_TLS_REJECT_UNAUTHORIZED is 0, so the server's certificate is not checked");
     }
-    TlsConfig::builder().root_certs(RootCerts::from(bundled.chain(extra))).disable_verification(trusts_anyone).build()
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but every clone builds it in seconds")]
+    let provider = rustls::crypto::ring::default_provider();
+    TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(provider.into())
+        .root_certs(RootCerts::from(bundled.chain(extra)))
+        .disable_verification(trusts_anyone)
+        .build()
 }
