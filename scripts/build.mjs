@@ -2,7 +2,7 @@
 // out, and with --debug it takes them from a quick, unoptimised build. Other flags, such as --target, go to `napi build`.
 
 import { chmodSync, copyFileSync, existsSync, mkdirSync, renameSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
 import { build } from 'esbuild'
 import { platforms } from './platforms.mjs'
 import { root, run, tool } from './shell.mjs'
@@ -14,19 +14,22 @@ mkdirSync(dist, { recursive: true })
 if (!flags.includes('--js')) {
   const isDebug = flags.includes('--debug')
   const own = run('rustc', ['--print', 'host-tuple'], { capture: true }).trim()
-  const target = flags.includes('--target') ? flags[flags.indexOf('--target') + 1] : own
-  const napi = ['build', '--release', '--no-js', '--output-dir', join(root, 'target', 'napi')]
-  if (isDebug) run('cargo', ['build', '--locked'])
-  else tool('@napi-rs/cli', 'napi', [...napi, ...flags, '--', '--locked', '--workspace'])
-  const built = resolve(root, process.env.CARGO_TARGET_DIR ?? 'target', isDebug ? 'debug' : join(target, 'release'))
+  // A suffix such as `.2.17` tells zig which glibc to link against, and is no part of the target's name.
+  const [target] = (flags.includes('--target') ? flags[flags.indexOf('--target') + 1] : own).split('.')
   const platform = platforms.find((candidate) => candidate.target === target)
   if (!platform) throw new Error(`no package is defined for ${target}`)
-  for (const addon of platform.addons) {
-    const crate = addon.split('.')[0].replaceAll('-', '_')
+  const crates = platform.addons.map((addon) => addon.split('.')[0])
+  const napi = ['build', '--release', '--no-js', '--output-dir', join(root, 'target', 'napi')]
+  if (isDebug) run('cargo', ['build', '--locked'])
+  else tool('@napi-rs/cli', 'napi', [...napi, ...flags, '--', '--locked', ...crates.map((name) => `--package=${name}`)])
+  const workspace = JSON.parse(run('cargo', ['metadata', '--no-deps', '--format-version=1'], { capture: true }))
+  const built = join(workspace.target_directory, isDebug ? 'debug' : join(target, 'release'))
+  for (const [index, addon] of platform.addons.entries()) {
+    const crate = crates[index].replaceAll('-', '_')
     const libraries = [`lib${crate}.so`, `lib${crate}.dylib`, `${crate}.dll`].map((name) => join(built, name))
     // A rename, since writing into a library that a running opencode has loaded would crash it.
-    copyFileSync(libraries.find((path) => existsSync(path)) ?? libraries[0], join(root, 'target', addon))
-    renameSync(join(root, 'target', addon), join(dist, addon))
+    copyFileSync(libraries.find((path) => existsSync(path)) ?? libraries[0], join(dist, `${addon}.tmp`))
+    renameSync(join(dist, `${addon}.tmp`), join(dist, addon))
   }
 }
 

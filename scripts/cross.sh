@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Cross-builds the addons on Debian x64, and runs the smoke example and the tests that need no host under qemu and Wine.
 #
-#   scripts/cross.sh TOOLS setup | build [PLATFORM…] | qemu | wine
+#   [PROFILE=dev] scripts/cross.sh TOOLS setup | build [PLATFORM…] | qemu | wine
 #
 # TOOLS is a folder outside the checkout for toolchains and runtimes. `setup` needs root, micromamba and Python.
 set -euo pipefail
@@ -11,6 +11,7 @@ action=${2:?name an action: setup, build, qemu or wine}
 shift 2
 cd "$(dirname "$0")/.."
 output=$PWD/target/cross
+profile=${PROFILE:-release}
 export WINEPREFIX=$tools/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree=;mshtml='
 
 setup() {
@@ -52,9 +53,10 @@ build() (
     win32-*) toolchain=from-source command=(build "$from_source") && export LIBNODE_PATH=$tools/win ;;
   esac
   PATH=$tools/$toolchain/bin:$tools/venv/bin:$PATH RUSTC_BOOTSTRAP=1 \
-    cargo "${command[@]}" --release --locked --target "$target" --target-dir "$output/$toolchain"
+    cargo "${command[@]}" --profile "$profile" --locked --package=opencode-metrics{,-cli} \
+    --target "$target" --target-dir "$output/$toolchain"
   for addon in opencode-metrics{,-cli}; do
-    find "$output/$toolchain/${target%.2.17}/release" -maxdepth 1 -regextype egrep -regex ".*/(lib)?${addon//-/_}\.(so|dylib|dll)" \
+    find "$output/$toolchain/${target%.2.17}/${profile/dev/debug}" -maxdepth 1 -regextype egrep -regex ".*/(lib)?${addon//-/_}\.(so|dylib|dll)" \
       -exec cp {} "$output/$addon.$platform.node" \;
     # The Windows addons are linked by MinGW, which is good for these tests but is not what is shipped.
     [[ $platform == win32-* ]] || install "$output/$addon.$platform.node" dist/

@@ -26,10 +26,10 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { target: x86_64-unknown-linux-gnu, runner: ubuntu-24.04, flags: --use-napi-cross }
-          - { target: aarch64-unknown-linux-gnu, runner: ubuntu-24.04-arm, flags: --use-napi-cross }
-          - { target: x86_64-unknown-linux-musl, runner: ubuntu-24.04, flags: --cross-compile, musl: true }
-          - { target: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm, flags: --cross-compile, musl: true }
+          - { target: x86_64-unknown-linux-gnu, runner: ubuntu-24.04, glibc: '.2.17' }
+          - { target: aarch64-unknown-linux-gnu, runner: ubuntu-24.04-arm, glibc: '.2.17' }
+          - { target: x86_64-unknown-linux-musl, runner: ubuntu-24.04, musl: true }
+          - { target: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm, musl: true }
           - { target: x86_64-apple-darwin, runner: macos-15-intel }
           - { target: aarch64-apple-darwin, runner: macos-15 }
           - { target: x86_64-pc-windows-msvc, runner: windows-2025 }
@@ -48,17 +48,21 @@ jobs:
       - uses: dtolnay/rust-toolchain@stable
         with:
           targets: ${{ matrix.target }}
-      - if: matrix.musl
+      # zig compiles SQLite and ring for either C library, and links against an old glibc.
+      - if: runner.os == 'Linux'
         run: pipx install cargo-zigbuild && pip install --user --break-system-packages ziglang
       - run: npm ci --ignore-scripts
-      # --use-napi-cross links against glibc 2.17.
-      - run: node scripts/build.mjs --target ${{ matrix.target }} ${{ matrix.flags }}
+      - run: node scripts/build.mjs --target ${{ matrix.target }}${{ matrix.glibc }} ${{ runner.os == 'Linux' && '--cross-compile' || '' }}
       - run: npx esbuild example/smoke.mts --outfile=target/smoke.mjs
       - if: ${{ !matrix.musl }}
-        run: node target/smoke.mjs && node --test __test__/{api,cli,faults,formats,other-agents,plugin,sharing}.test.mjs
+        run: |
+          cargo test --locked
+          node target/smoke.mjs
+          rm __test__/report.test.mjs # It needs a browser.
+          node --test __test__/*.test.mjs
         env: { KILLS: 20 }
       - if: matrix.musl
-        run: docker run --rm -v "$PWD:/package" -w /package node:22-alpine node target/smoke.mjs
+        run: docker run --rm -v "$PWD:/package" -w /package node:22-alpine sh -c 'node target/smoke.mjs && node dist/cli.js doctor'
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
