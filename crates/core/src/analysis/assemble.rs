@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::timeline::{self, Layer, Segment, Timeline};
 use super::{activity, audit, digest::digest, failures, fix_cycles, header, rounds, totals};
+use crate::command::build::HVIGOR;
 use crate::ledger::Ledger;
 use crate::snapshot::{
-    Build, CodeStats, Digest, MetricsOutput, Millis, SCHEMA_VERSION, Status, ToolStatus, TotalWaits, Usage,
-    WaitBreakdown,
+    Build, CodeStats, Digest, Droid2HmosCall, MetricsOutput, Millis, SCHEMA_VERSION, Status, ToolCall, ToolStatus,
+    TotalWaits, Usage, WaitBreakdown,
 };
 use crate::span::{self, Span};
 
@@ -29,12 +30,19 @@ pub fn assemble(mut ledger: Ledger) -> MetricsOutput {
     let records = || ledger.sessions.values().flat_map(|session| session.steps.values());
     let calls = || records().flat_map(|record| record.step.tools.iter().zip(&record.trace.calls));
     let mut builds: Vec<(Build, Millis)> = calls()
-        .filter_map(|(call, trace)| Some((*trace.build.clone()?, trace.finished.unwrap_or(call.end_time()))))
+        .filter_map(|(call, trace)| {
+            Some((worked(*trace.build.clone()?, call), trace.finished.unwrap_or(call.end_time())))
+        })
         .collect();
     builds.sort_by_key(|(_, ended)| *ended);
     let fix_cycles = fix_cycles::fix_cycles(&builds, steps().collect(), now);
     let builds: Vec<Build> = builds.into_iter().map(|(build, _)| build).collect();
-    let mut droid2hmos_calls: Vec<_> = calls().filter_map(|(_, trace)| Some(*trace.droid2hmos.clone()?)).collect();
+    let mut droid2hmos_calls: Vec<_> = calls()
+        .filter_map(|(call, trace)| {
+            let found = *trace.droid2hmos.clone()?;
+            Some(Droid2HmosCall { duration: (found.duration - call.wait_ms).max(0), ..found })
+        })
+        .collect();
     droid2hmos_calls.sort_by_key(|call| call.at);
     let mut diagnostics = ledger.notes.diagnostics.clone();
     diagnostics.warnings.splice(..0, ledger.settings.config_warnings.iter().cloned());
@@ -80,6 +88,12 @@ pub fn assemble(mut ledger: Ledger) -> MetricsOutput {
         forget_what_a_harness_cannot_see(&mut snapshot);
     }
     snapshot
+}
+
+/// Takes the wait for approval out of a build's time. hvigor's is the one that it printed, and never held it.
+fn worked(build: Build, call: &ToolCall) -> Build {
+    let waited = if build.tool == HVIGOR { 0 } else { call.wait_ms };
+    Build { duration_ms: build.duration_ms.map(|duration| (duration - waited).max(0)), ..build }
 }
 
 /// Sets what depends on the whole tree: running tools' durations, waits for people, and a staged revert.
