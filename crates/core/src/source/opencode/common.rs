@@ -7,9 +7,11 @@ use crate::source::fields::Fields;
 /// The `tokens` and `cost` of `holder`; `None` when it has no usable tokens.
 pub fn usage(holder: Fields) -> Option<Usage> {
     let (tokens, cache) = (holder.get("tokens"), holder.get("tokens").get("cache"));
-    let (input, output, reasoning) =
-        (tokens.get("input").count()?, tokens.get("output").count()?, tokens.get("reasoning").count());
-    let counted = Tokens::new(input, output, reasoning, cache.get("read").count(), cache.get("write").count());
+    let (mut reasoning, mut read, mut write) =
+        (tokens.get("reasoning").count(), cache.get("read").count(), cache.get("write").count());
+    let input = remainder(tokens.get("input"), &mut [&mut read, &mut write])?;
+    let output = remainder(tokens.get("output"), &mut [&mut reasoning])?;
+    let counted = Tokens::new(input, output, reasoning, read, write);
     // Early 1.x releases count reasoning inside the output too, which their own total gives away.
     let doubled = reasoning
         .filter(|&reasoning| tokens.get("total").count() == Some(counted.total - reasoning))
@@ -17,6 +19,19 @@ pub fn usage(holder: Fields) -> Option<Usage> {
         .min(output);
     let tokens = Tokens { output: output - doubled, total: counted.total - doubled, ..counted };
     Some(Usage { tokens: Some(tokens), cost: holder.get("cost").amount() })
+}
+
+/// A count from which the host has subtracted `parts`. Where a provider's parts exceed their whole, old hosts stored
+/// less than nothing. The whole is what was billed, so the parts give up the difference.
+fn remainder(count: Fields, parts: &mut [&mut Option<u64>]) -> Option<u64> {
+    let available: u64 = parts.iter().filter_map(|part| **part).sum();
+    let negative = count.value.as_i64().filter(|&count| count < 0).map(i64::unsigned_abs);
+    let Some(mut excess) = negative.filter(|&excess| excess <= available) else { return count.count() };
+    for part in parts.iter_mut().filter_map(|part| part.as_mut()) {
+        let taken = excess.min(*part);
+        (*part, excess) = (*part - taken, excess - taken);
+    }
+    Some(0)
 }
 
 /// "provider/model", from any of the host's spellings.
