@@ -100,7 +100,8 @@ fn agent(session: &str, name: Option<&str>, model: Option<&str>, status: Status)
         error: failure(status),
         attributes: json!({
             "gen_ai.operation.name": "invoke_agent", "gen_ai.agent.name": name, "gen_ai.conversation.id": session,
-            "gen_ai.provider.name": provider, "gen_ai.request.model": model, "opencode.status": status,
+            "gen_ai.provider.name": provider.map(well_known), "opencode.provider": provider, "gen_ai.request.model": model,
+            "opencode.status": status,
         }),
     }
 }
@@ -126,12 +127,15 @@ fn chat(session: &str, step: &Step, prompt: Option<&str>) -> Operation {
         error: failure(step.status),
         attributes: json!({
             "gen_ai.operation.name": "chat", "gen_ai.conversation.id": session,
-            "gen_ai.provider.name": provider, "gen_ai.request.model": model,
+            "gen_ai.provider.name": provider.map(well_known), "opencode.provider": provider, "gen_ai.request.model": model,
             "gen_ai.response.finish_reasons": step.finish.as_ref().filter(|finish| !finish.is_empty()).map(|finish| [finish]),
-            // These two include the three after them.
+            "gen_ai.response.time_to_first_chunk": step.first_token_latency.map(|millis| millis as f64 / 1000.0),
+            // These two include the counts after them.
             "gen_ai.usage.input_tokens": tokens.map(|tokens| tokens.prompt()),
             "gen_ai.usage.output_tokens": tokens.map(|tokens| tokens.completion()),
             "gen_ai.usage.cache_read.input_tokens": tokens.and_then(|tokens| tokens.cache_read),
+            "gen_ai.usage.cache_write.input_tokens": tokens.and_then(|tokens| tokens.cache_write),
+            // The conventions' earlier name for it, which backends still read.
             "gen_ai.usage.cache_creation.input_tokens": tokens.and_then(|tokens| tokens.cache_write),
             "gen_ai.usage.reasoning.output_tokens": tokens.and_then(|tokens| tokens.reasoning),
             "gen_ai.input.messages": prompt.and_then(|prompt| message("user", prompt)),
@@ -167,6 +171,24 @@ fn failure(status: Status) -> Option<&'static str> {
 
 fn split_model(model: Option<&str>) -> (Option<&str>, Option<&str>) {
     model.and_then(|model| model.split_once('/')).map_or((None, model), |(provider, name)| (Some(provider), Some(name)))
+}
+
+/// The conventions' name for a host's provider. One that they don't list keeps its own.
+fn well_known(provider: &str) -> &str {
+    match provider {
+        "amazon-bedrock" | "bedrock" => "aws.bedrock",
+        "azure" | "azure-openai" | "azure-openai-responses" => "azure.ai.openai",
+        "azure-cognitive-services" => "azure.ai.inference",
+        "google" | "gemini" => "gcp.gemini",
+        "google-vertex" | "google-vertex-anthropic" | "vertex" => "gcp.vertex_ai",
+        "antigravity" | "google-antigravity" | "google-gemini-cli" => "gcp.gen_ai",
+        "mistral" => "mistral_ai",
+        "moonshotai" | "moonshotai-cn" | "kimi-for-coding" => "moonshot_ai",
+        "openai-codex" => "openai",
+        "watsonx" => "ibm.watsonx.ai",
+        "xai" => "x_ai",
+        other => other,
+    }
 }
 
 fn span_name(operation: &str, subject: Option<&str>) -> String {
