@@ -2,9 +2,8 @@ use std::fmt::Write;
 
 use metrics_core::fact::Settings;
 use metrics_core::snapshot::MetricsOutput;
-use metrics_core::source::transcript::Transcript;
 use metrics_core::tree::Tree;
-use metrics_store::external::{families, files_under};
+use metrics_store::external::{Transcript, families, files_under};
 use serde_json::{Value, json};
 
 use crate::{assert_holds, utf16, write_files};

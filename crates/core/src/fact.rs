@@ -8,6 +8,9 @@ use crate::snapshot::{
     ToolStatus, Usage,
 };
 
+/// How a warning begins that tells of spend which is in no count.
+pub const SPEND_GAP: &str = "Some spend may be missing: ";
+
 /// Something that happened to one session of a tree.
 #[derive(Debug)]
 pub struct Fact {

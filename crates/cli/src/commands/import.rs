@@ -1,6 +1,6 @@
 //! `import`: other agents' transcripts, and opencode's exports, as ordinary snapshots.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -8,13 +8,15 @@ use clap::builder::PossibleValuesParser;
 use sha2::{Digest, Sha256};
 
 use crate::console::{self, Progress};
+use crate::context::Context;
+use crate::ending::Ending;
+use crate::error::{Error, Result};
 use crate::view::units;
-use crate::{Context, Ending, Error, Result};
 use metrics_core::fact::Settings;
 use metrics_core::snapshot::MetricsOutput;
-use metrics_core::source::transcript::{FORMATS, Transcript};
+use metrics_core::source::transcript::FORMATS;
 use metrics_core::tree::Tree;
-use metrics_store::external::{Family, families, files_under};
+use metrics_store::external::{Family, Transcript, codex_relatives, families, walk};
 use metrics_store::files::Stamp;
 use metrics_store::head::Head;
 use metrics_store::snapshot_file;
@@ -46,44 +48,15 @@ pub struct Import {
 impl Import {
     /// Exits 1 when something named was not imported, and 2 when nothing was found at all.
     pub fn run(&self, context: &Context) -> Result<Ending> {
-        let (mut transcripts, mut problems) = (Vec::new(), 0);
-        for path in &self.paths {
-            let path: PathBuf = context.environment.resolve(path, &context.directory).components().collect();
-            let is_named = !path.is_dir();
-            let files: Vec<PathBuf> =
-                if is_named { vec![path] } else { files_under(&path).filter(|file| may_be_transcript(file)).collect() };
-            for file in files {
-                match self.recognise(&file) {
-                    Ok(transcript) => transcripts.push(transcript),
-                    Err(error) => {
-                        console::warn(&format_args!("skipped {}: {error}", file.display()));
-                        problems += u64::from(is_named);
-                    }
-                }
-            }
-        }
-        // Codex may keep an archived copy beside the active one.
-        transcripts.sort_by_key(|file| file.path.iter().any(|folder| folder == "archived_sessions"));
-        let mut firsts: HashMap<&str, &Path> = HashMap::new();
-        for Transcript { path, identity, .. } in &transcripts {
-            let first = *firsts.entry(&identity.id).or_insert(path);
-            if first != path {
-                console::warn(&format_args!(
-                    "skipped {}: it is the same session as {}",
-                    path.display(),
-                    first.display()
-                ));
-            }
-        }
-        let families = families(transcripts);
+        let (families, mut problems) = self.find(context);
         if families.is_empty() {
             return Err(Error(format!("nothing to import; the formats known are {}", format_names())));
         }
 
         let size = |path: &PathBuf| Stamp::at(path).map_or(0, |stamp| stamp.length);
         let progress = Progress::new("importing", families.iter().flat_map(Family::paths).map(size).sum());
-        for family in &families {
-            let outcome = self.import(family, context, &progress);
+        for mut family in families {
+            let outcome = self.import(&mut family, context, &progress);
             progress.clear();
             match outcome {
                 Ok(line) => console::say(line)?,
@@ -96,6 +69,37 @@ impl Import {
         Ok(Ending::Exit(i32::from(problems > 0)))
     }
 
+    /// The trees that the paths hold or lead to, and how many of the files named are of no use.
+    fn find(&self, context: &Context) -> (Vec<Family>, u64) {
+        let (mut transcripts, mut problems) = (Vec::new(), 0);
+        for path in &self.paths {
+            let path: PathBuf = context.environment.resolve(path, &context.directory).components().collect();
+            let is_named = !path.is_dir();
+            let files: Vec<_> = if is_named { vec![Ok(path)] } else { walk(&path).collect() };
+            for file in files {
+                let found = file.and_then(|file| {
+                    let found = (is_named || may_be_transcript(&file)).then(|| self.recognise(&file));
+                    found.transpose().map_err(|error| format!("{}: {error}", file.display()))
+                });
+                match found {
+                    Ok(transcript) => transcripts.extend(transcript),
+                    Err(problem) => {
+                        console::warn(&format_args!("skipped {problem}"));
+                        problems += u64::from(is_named);
+                    }
+                }
+            }
+        }
+        let found: Vec<_> = transcripts.iter().map(|file| (file.path.clone(), file.identity.id.clone())).collect();
+        transcripts.extend(codex_relatives(&transcripts));
+        let families = families(transcripts);
+        let read: HashSet<&PathBuf> = families.iter().flat_map(Family::paths).collect();
+        for (path, id) in found.iter().filter(|(path, _)| !read.contains(path)) {
+            console::warn(&format_args!("skipped {}: another file has as much or more of {id}", path.display()));
+        }
+        (families, problems)
+    }
+
     fn recognise(&self, file: &Path) -> Result<Transcript> {
         let found = Transcript::recognise(file, self.format.as_deref()).map_err(|error| Error(error.to_string()))?;
         found.ok_or_else(|| {
@@ -106,8 +110,10 @@ impl Import {
     }
 
     /// Returns the line that tells what was done.
-    fn import(&self, family: &Family, context: &Context, progress: &Progress) -> Result<String> {
-        let (root, folders) = (family.root(), &context.config.folders);
+    fn import(&self, family: &mut Family, context: &Context, progress: &Progress) -> Result<String> {
+        let folders = &context.config.folders;
+        remember_fork(&mut family.0[0], folders);
+        let root = family.root();
         let (id, path) = (&root.identity.id, folders.snapshot(&root.identity.id));
         if !store::is_safe_name(id) {
             return Err(Error("its session id can't be a file name".into()));
@@ -133,7 +139,7 @@ impl Import {
         }
         ledger.settings.job = ledger.settings.job.clone().or(ledger.folder_name().map(str::to_owned));
         let snapshot = Tree::of(ledger).into_snapshot(0);
-        if earlier.is_some_and(|earlier| earlier.totals.steps > snapshot.totals.steps) {
+        if earlier.is_some_and(|earlier| is_part_of(&snapshot, &earlier)) {
             return Ok(format!("kept {id}: an earlier import had more steps; delete {} to replace it", path.display()));
         }
         let verb = if is_same(&snapshot, &path).unwrap_or(false) {
@@ -176,6 +182,30 @@ fn may_be_transcript(path: &Path) -> bool {
     path.extension().is_some_and(|extension| {
         ["json", "jsonl", "ndjson", "zst"].iter().any(|known| extension.eq_ignore_ascii_case(known))
     })
+}
+
+/// Claude Code deletes old sessions, after which only an earlier import knows where a fork's copies end.
+fn remember_fork(root: &mut Transcript, folders: &Folders) {
+    let is_open = root.inheritance.copies.is_empty() && store::is_safe_name(&root.identity.id);
+    let earlier = is_open.then(|| Head::read(&folders.snapshot(&root.identity.id))).flatten();
+    let Some(header) = earlier.map(|(head, _)| head.header) else { return };
+    let is_gone = |origin: &String| {
+        store::is_safe_name(origin)
+            && folders.snapshot(origin).exists()
+            && !root.path.with_file_name(format!("{origin}.jsonl")).exists()
+    };
+    if let Some(origin) = header.forked_from.filter(is_gone) {
+        (root.inheritance.origin, root.inheritance.own_since) = (Some(origin), Some(header.start_time));
+    }
+}
+
+/// Whether some of the files of an earlier import are missing now. Fewer steps over the same stretch are a correction.
+fn is_part_of(snapshot: &MetricsOutput, earlier: &Head) -> bool {
+    let (header, totals) = (&snapshot.header, &snapshot.totals);
+    totals.steps < earlier.totals.steps
+        && (header.end_time < earlier.header.end_time
+            || header.start_time > earlier.header.start_time && !header.forked
+            || totals.subagents.total_tokens() < earlier.totals.subagents.total_tokens())
 }
 
 /// Only an earlier import of the same format may be replaced.

@@ -1,5 +1,6 @@
 //! What a snapshot itself knows to be missing from its totals, which makes them a lower bound.
 
+use crate::fact::SPEND_GAP;
 use crate::snapshot::MetricsOutput;
 
 /// How the warning about a break in a server's event stream begins.
@@ -21,6 +22,7 @@ pub fn token_gaps(snapshot: &MetricsOutput) -> Vec<String> {
     ]
     .into_iter()
     .flatten()
+    .chain(diagnostics.warnings.iter().filter_map(|warning| warning.strip_prefix(SPEND_GAP).map(str::to_owned)))
     .collect()
 }
 

@@ -12,6 +12,7 @@ pub const PROVIDERS: [&str; 5] = ["codex", "claude", "cursor-agent", "agy", "pi"
 /// Subcommands that start no session.
 const HOUSEKEEPING: &[&str] =
     &["auth", "config", "doctor", "install", "login", "logout", "mcp", "status", "update", "-v", "-V"];
+const RESUMING: &[&str] = &["resume", "fork", "--resume", "-r", "--continue"];
 const MAX_IDS: usize = 16;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +24,12 @@ pub struct Launch {
     pub ids: Vec<String>,
     /// Folders that the command line moves to, in order.
     pub folders: Vec<String>,
+    /// It goes on from an earlier session.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub resumes: bool,
+    /// Where it is told to keep its session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session_folder: Option<String>,
 }
 
 impl Launch {
@@ -31,7 +38,7 @@ impl Launch {
         let commands = shell::commands(&quoted.join(" "));
         Self::of_call("", &commands, &[]).unwrap_or_else(|| {
             let provider = commands.first().map_or("unknown", Command::program).into();
-            Self { provider, ids: ids_in_arguments(words), folders: Vec::new() }
+            Self::with_arguments(provider, words)
         })
     }
 
@@ -55,7 +62,15 @@ impl Launch {
             command.arguments.windows(2).filter(|pair| ["-C", "--cd", "--workspace"].contains(&pair[0].as_str()));
         let folders = moves.filter_map(|earlier| earlier.arguments.last()).chain(options.map(|pair| &pair[1]));
         let provider = provider_named(command.program())?.into();
-        Some(Self { provider, ids: ids_in_arguments(&command.arguments), folders: folders.cloned().collect() })
+        Some(Self { folders: folders.cloned().collect(), ..Self::with_arguments(provider, &command.arguments) })
+    }
+
+    fn with_arguments(provider: String, arguments: &[String]) -> Self {
+        let words: Vec<&str> = arguments.iter().flat_map(|argument| argument.splitn(2, '=')).collect();
+        // To Codex, `-c` sets an option.
+        let resumes = words.iter().any(|word| RESUMING.contains(word) || *word == "-c" && provider == "claude");
+        let session_folder = words.windows(2).find(|pair| pair[0] == "--session-dir").map(|pair| pair[1].into());
+        Self { provider, ids: ids_in_arguments(&words), folders: Vec::new(), resumes, session_folder }
     }
 }
 
@@ -76,9 +91,8 @@ pub fn ids_in_output(output: &str) -> Vec<String> {
     ids
 }
 
-fn ids_in_arguments(arguments: &[String]) -> Vec<String> {
+fn ids_in_arguments(words: &[&str]) -> Vec<String> {
     const FLAGS: &[&str] = &["resume", "--resume", "-r", "--session", "--session-id", "--conversation"];
-    let words: Vec<&str> = arguments.iter().flat_map(|argument| argument.splitn(2, '=')).collect();
     let is_id = |word: &str| {
         word.len() >= 6 && !word.starts_with('-') && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
     };

@@ -1,6 +1,6 @@
 //! One module per wire format, each turning what a host says into Facts. Nothing outside knows a host's quirks.
 
-pub mod cursor;
 mod fields;
 pub mod opencode;
+pub mod printed;
 pub mod transcript;

@@ -5,15 +5,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use super::family::{Family, families};
 use super::folders::{self, files_under};
-use super::{Family, families};
+use super::transcript::Transcript;
 use crate::config::Environment;
 use crate::files::Stamp;
 use metrics_core::command::agents::{self, Launch};
 use metrics_core::fact::{Detail, Settings};
 use metrics_core::snapshot::{Attribution, ExternalRun, Millis, Step, Usage};
-use metrics_core::source::cursor;
-use metrics_core::source::transcript::Transcript;
+use metrics_core::source::printed;
 
 /// File times come from a coarser clock than events do.
 const CLOCK_SLACK: Millis = 20;
@@ -50,11 +50,14 @@ impl Watch {
         started: Millis,
         environment: &Environment,
     ) -> Self {
-        let roots = [folders::roots(&launch.provider, environment), extra_roots.to_vec()].concat();
         let is_known = launch.folders.iter().all(|folder| folder != "-" && !folder.contains(['$', '%', '`']));
         let moved = directory
             .filter(|_| is_known)
             .map(|start| launch.folders.iter().fold(start.to_owned(), |from, to| environment.resolve(to, &from)));
+        let chosen = launch.session_folder.as_deref().zip(moved.as_deref().or(directory));
+        let chosen = chosen.map(|(folder, from)| environment.resolve(folder, from));
+        let roots =
+            [folders::roots(&launch.provider, environment), extra_roots.to_vec(), Vec::from_iter(chosen)].concat();
         Self {
             before: fingerprints(&roots),
             launch,
@@ -92,7 +95,7 @@ impl Watch {
                 .collect()
         };
         let plausible = self.directories.iter().map(fitting).find(|found| !found.is_empty()).unwrap_or_default();
-        let printed = cursor::printed_usage(output);
+        let printed = printed::usage(output, self.launch.resumes);
         let (status, found) = match (by_name.first(), &plausible[..]) {
             (Some(first), _) => (Attribution::Named, Some(*first)),
             // The run said which session it was, so another that happened to change is not it.
@@ -201,7 +204,7 @@ impl Watch {
             let steps = after.sessions.get(&file.identity.id).into_iter().flat_map(|session| session.steps.values());
             let earlier = before.as_ref().and_then(|before| before.sessions.get(&file.identity.id));
             // Where the file's earlier length is unknown, its records' times must tell old from new.
-            let is_cut_known = self.length_before(&file.path).is_some();
+            let is_cut_known = file.paths().all(|path| self.length_before(path).is_some());
             let is_in_run = |step: &Step| {
                 is_cut_known
                     || step.end_time() >= self.started - if step.end_time() % 1000 == 0 { RECORD_SLACK } else { 0 }
@@ -217,8 +220,15 @@ impl Watch {
                 }
             }
         }
-        // These agents report no cost, so no steps is no known cost either.
-        Some(if terms.is_empty() { Usage { cost: None, ..Usage::ZERO } } else { terms.into_iter().sum() })
+        // A bill comes at the end of a run, and is known to be this run's only when the file's earlier length is.
+        if let Some(before) = before.filter(|_| family.root().paths().all(|path| self.length_before(path).is_some())) {
+            let added = after.root_session().bill.overhead.minus(before.root_session().bill.overhead);
+            terms.extend((!added.is_nothing()).then_some(added));
+        }
+        // A cost that lacks some of the steps is no cost of the run.
+        let is_priced = !terms.is_empty() && terms.iter().all(|term| term.cost.is_some() || term.is_nothing());
+        let sum: Usage = terms.into_iter().sum();
+        Some(Usage { cost: sum.cost.filter(|_| is_priced), ..sum })
     }
 }
 

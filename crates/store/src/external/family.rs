@@ -5,46 +5,70 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use metrics_core::fact::{Change, Detail, Fact, RecorderChange, Settings, StepChange, TextEdit, ToolChange};
+use super::fold::fold;
+use super::records::Progress;
+use super::transcript::Transcript;
+use super::{forks, relatives};
+use crate::files::Stamp;
+use metrics_core::fact::Settings;
 use metrics_core::ledger::Ledger;
-use metrics_core::source::transcript::{self, Progress, Transcript};
-
-/// Once this much text has been kept, the rest of a transcript gives figures only, which bounds memory.
-const TEXT_BUDGET: usize = 48 << 20;
-/// The most that the ledger keeps of a call's input or output.
-const KEPT_PER_CALL: usize = 2048;
+use metrics_core::source::transcript::{Shape, antigravity};
 
 /// The root first, and every parent before its children.
 pub struct Family(pub Vec<Transcript>);
 
-/// Groups files into trees, adding the subagents' files that they lead to. Of two files for one session the first wins.
+/// Sessions by format and id.
+type Members = IndexMap<(&'static str, String), Transcript>;
+
+/// Groups files into sessions and those into trees, adding the subagents' files that they lead to.
 pub fn families(transcripts: Vec<Transcript>) -> Vec<Family> {
-    let mut members: IndexMap<String, Transcript> = IndexMap::new();
+    let mut members = Members::new();
     for transcript in transcripts {
-        members.entry(transcript.identity.id.clone()).or_insert(transcript);
+        add(&mut members, transcript);
     }
     let mut next = 0;
-    while let Some((parent, transcript)) =
-        members.get_index(next).map(|(id, transcript)| (id.clone(), transcript.clone()))
-    {
-        for found in transcript
-            .companions()
-            .iter()
-            .filter_map(|path| Transcript::recognise(path, Some(transcript.format.name)).ok()?)
-        {
-            let child = members.entry(found.identity.id.clone()).or_insert(found);
-            if child.identity.id != parent {
-                child.identity.parent.get_or_insert_with(|| parent.clone());
+    while let Some((_, parent)) = members.get_index(next) {
+        let (format, id) = (parent.format.name, parent.identity.id.clone());
+        for path in relatives::subagent_files(parent) {
+            let Ok(Some(found)) = Transcript::recognise(&path, Some(format)) else { continue };
+            let child = add(&mut members, found);
+            if child.identity.id != id {
+                child.identity.parent.get_or_insert_with(|| id.clone());
             }
         }
         next += 1;
     }
+    forks::trace(members.values_mut().collect());
+    trees(&members)
+}
+
+/// Files of lines add up to their session, earliest first. Of other files for one session, the longest stands for it.
+fn add(members: &mut Members, mut file: Transcript) -> &mut Transcript {
+    let known = members.entry((file.format.name, file.identity.id.clone())).or_insert_with(|| file.clone());
+    if known.paths().any(|path| *path == file.path) {
+        return known;
+    }
+    let length = |file: &Transcript| Stamp::at(&file.path).map(|stamp| stamp.length);
+    if file.format.shape == Shape::Document || file.format.name == antigravity::NAME {
+        if length(&file) > length(known) {
+            file.identity.parent = file.identity.parent.or(known.identity.parent.take());
+            *known = file;
+        }
+    } else {
+        known.join(file);
+    }
+    known
+}
+
+fn trees(members: &Members) -> Vec<Family> {
+    let parent_of = |index: usize| {
+        let child = &members[index];
+        members.get_index_of(&(child.format.name, child.identity.parent.clone()?))
+    };
     let mut trees: IndexMap<usize, Vec<(usize, &Transcript)>> = IndexMap::new();
     for (index, transcript) in members.values().enumerate() {
         let mut line = vec![index];
-        while let Some(parent) =
-            members[line[line.len() - 1]].identity.parent.as_ref().and_then(|parent| members.get_index_of(parent))
-        {
+        while let Some(parent) = parent_of(line[line.len() - 1]) {
             if let Some(position) = line.iter().position(|&visited| visited == parent) {
                 // Sessions that name each other get the first of them as their root.
                 let first = (position..line.len()).min_by_key(|&position| line[position]).unwrap_or(position);
@@ -70,50 +94,14 @@ impl Family {
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.0.iter().map(|transcript| &transcript.path)
+        self.0.iter().flat_map(Transcript::paths)
     }
 
     /// Folds the first `limit(file)` bytes of each file.
     pub fn fold(&self, settings: Settings, limit: &dyn Fn(&Path) -> u64, progress: Progress) -> io::Result<Ledger> {
-        let root = self.root();
-        let mut ledger = Ledger::new(&root.identity.id);
-        ledger.settings =
-            Settings { source: root.format.name.into(), imported: true, external_tools: None, ..settings };
-        let mut kept = 0;
-        transcript::read_tree(&self.0, limit, progress, &mut |fact| {
-            kept += text_size(&fact);
-            if kept > TEXT_BUDGET && ledger.settings.detail != Detail::Figures {
-                ledger.settings.detail = Detail::Figures;
-                warn(
-                    &mut ledger,
-                    "Only the first 48 MiB of this transcript's text are kept; its figures are whole".into(),
-                );
-            }
-            ledger.apply(fact, "");
-            ledger.disk_reads.clear();
-        })?;
-        let has_file = |id: &&String| self.0.iter().any(|file| file.identity.id == **id);
-        let missing: Vec<String> = ledger.sessions.keys().filter(|id| !has_file(id)).cloned().collect();
-        for id in missing {
-            warn(&mut ledger, format!("The file of subagent {id} was not found, so the totals lack its spend"));
-        }
-        Ok(ledger)
+        let ids: Vec<&str> = self.0.iter().map(|session| session.identity.id.as_str()).collect();
+        fold(self.root().format, &ids, settings, |retelling| {
+            self.0.iter().try_for_each(|session| session.retell(limit, progress, retelling))
+        })
     }
-}
-
-fn text_size(fact: &Fact) -> usize {
-    match &fact.change {
-        Change::Prompt(prompt) => prompt.part.as_ref().map_or(0, |(_, text)| text.len()),
-        Change::Step(_, StepChange::Text { edit: TextEdit::Final(text), .. }) => text.len(),
-        Change::Step(_, StepChange::Tool(_, ToolChange::Ended(result))) => result.text.len().min(KEPT_PER_CALL),
-        Change::Step(_, StepChange::Tool(_, ToolChange::Started { input, .. })) => {
-            input.to_string().len().min(2 * KEPT_PER_CALL)
-        }
-        _ => 0,
-    }
-}
-
-fn warn(ledger: &mut Ledger, warning: String) {
-    let change = Change::Recorder(RecorderChange::Warning(warning));
-    ledger.apply(Fact { session: ledger.root.clone(), at: 0, change }, "");
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::Environment;
 use metrics_core::command::agents::PROVIDERS;
-use metrics_core::source::transcript::Transcript;
+use metrics_core::source::transcript::antigravity::{FULL, SHORT};
 
 /// Bounds the walk of a folder that turns out to be something else.
 const MAX_ENTRIES: usize = 200_000;
@@ -31,19 +31,45 @@ pub fn roots(provider: &str, environment: &Environment) -> Vec<PathBuf> {
     }
 }
 
-/// The files under `root` that could be sessions, in order of name.
+/// The files under `root` that could be sessions, in order of name. It gives up on a folder of implausibly many.
 pub fn files_under(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    walk(root).flatten().take(MAX_ENTRIES)
+}
+
+/// All such files, through links too, and a message for each place that can't be entered.
+pub fn walk(root: &Path) -> impl Iterator<Item = Result<PathBuf, String>> + use<> {
     let mut builder = ignore::WalkBuilder::new(root);
     builder
         .standard_filters(false)
+        .follow_links(true)
         .sort_by_file_name(Ord::cmp)
         .filter_entry(|entry| entry.file_name() != "node_modules" && entry.file_name() != ".git");
-    let files = builder
-        .build()
-        .flatten()
-        .take(MAX_ENTRIES)
-        .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
-    files.map(ignore::DirEntry::into_path).filter(|path| !Transcript::is_redundant(path))
+    builder.build().filter_map(|entry| match entry {
+        Ok(entry) => (entry.file_type()?.is_file() && !is_redundant(entry.path())).then(|| Ok(entry.into_path())),
+        Err(error) => Some(Err(error.to_string())),
+    })
+}
+
+/// Whether a file in an agent's folders repeats another, is read with another, or is none of its sessions.
+fn is_redundant(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or("");
+    let is_in = |folder: &str| path.ancestors().any(|ancestor| ancestor.ends_with(folder));
+    let beside = |other: &str| path.with_file_name(other).is_file();
+    let of_antigravity = || is_in("logs/chunks") || name == SHORT && beside(FULL);
+    let of_claude = || {
+        ["journal.jsonl", "sessions-index.json"].contains(&name)
+            || name.ends_with(".meta.json")
+            || is_in("tool-results")
+    };
+    // The harness's newer layout wins over its older.
+    let of_harness = || {
+        name.ends_with(".manifest.json")
+            || path.extension().is_some_and(|extension| extension == "tmp")
+            || name == "events.jsonl" && beside("session.json")
+            || name.strip_suffix(".events.jsonl").is_some_and(|id| beside(&format!("{id}.json")))
+            || name.strip_suffix(".json").is_some_and(|id| beside(&format!("{id}/session.json")))
+    };
+    is_in("subagent-artifacts") || of_antigravity() || of_claude() || of_harness()
 }
 
 /// The chat that one of cursor-agent's files belongs to. Its database and its transcript change together.

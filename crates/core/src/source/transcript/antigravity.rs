@@ -1,27 +1,24 @@
 //! Antigravity transcripts: numbered records with no ids, in a folder named after the conversation.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Format, Identity, Narrator, Reader, Transcript};
+use super::format::{Format, Identity, Reader, Setting, Shape};
+use super::narrator::{Narrator, between, tool_result};
 use crate::fact::{Change, Channel, Description, Fact, Outcome};
 use crate::snapshot::{StepKind, Tokens, Usage};
 use crate::source::fields::Fields;
 
 pub const NAME: &str = "antigravity";
-pub static FORMAT: Format = Format {
-    name: NAME,
-    is_document: false,
-    identify,
-    reader: |file| Box::new(Antigravity { encodes_twice: !file.path.ends_with(FULL), ..Antigravity::default() }),
-};
+pub static FORMAT: Format =
+    Format { name: NAME, shape: Shape::Lines, identify, reader: || Box::<Antigravity>::default() };
 
-const SHORT: &str = "transcript.jsonl";
-const FULL: &str = "transcript_full.jsonl";
+pub const SHORT: &str = "transcript.jsonl";
+pub const FULL: &str = "transcript_full.jsonl";
 /// Records are written a little out of order; this many are held back to sort them.
 const REORDER_WINDOW: usize = 32;
 
@@ -43,36 +40,18 @@ fn identify(path: &Path, record: Fields) -> Option<Identity> {
     } else {
         path.file_stem()
     };
-    Some(Identity { id: id?.to_str()?.into(), ..Identity::default() })
+    Some(Identity { id: id?.to_str()?.into(), began: record.get("created_at").date(), ..Identity::default() })
 }
 
-pub fn is_redundant(path: &Path) -> bool {
-    let is_chunk = path.ancestors().any(|folder| folder.ends_with("logs/chunks"));
-    is_chunk || path.ends_with(SHORT) && path.with_file_name(FULL).is_file()
-}
-
-/// Children don't name their parent, so only reading the parent finds them.
-pub fn subagent_files(transcript: &Transcript) -> Vec<PathBuf> {
-    let mut children = Vec::new();
-    let mut note = |fact: Fact| {
-        if fact.session != transcript.identity.id {
-            children.push(fact.session);
-        }
-    };
-    let _ = super::read_tree(std::slice::from_ref(transcript), &|_| u64::MAX, &|_| {}, &mut note);
-    let Some(brain) = conversation_folder(&transcript.path).and_then(Path::parent) else { return Vec::new() };
-    let file_of = |child: &String| {
-        let (folder, logs) = (brain.join(child), brain.join(child).join(".system_generated").join("logs"));
-        [logs.join(FULL), logs.join(SHORT), folder.join(SHORT)].into_iter().find(|path| path.is_file())
-    };
-    children.iter().filter_map(file_of).collect()
-}
-
-fn conversation_folder(path: &Path) -> Option<&Path> {
+pub fn conversation_folder(path: &Path) -> Option<&Path> {
     path.ancestors().skip(1).find(|folder| !folder.ends_with("logs") && !folder.ends_with(".system_generated"))
 }
 
 impl Reader for Antigravity {
+    fn begin_session(&mut self, setting: Setting, _: &mut Narrator) {
+        *self = Self { encodes_twice: !setting.path.ends_with(FULL), ..Self::default() };
+    }
+
     fn record(&mut self, record: Fields, narrator: &mut Narrator) -> Option<()> {
         let index = record.get("step_index").count()?;
         // It is read later, but a flaw in its figures must be counted now.
@@ -86,7 +65,7 @@ impl Reader for Antigravity {
         Some(())
     }
 
-    fn finish(&mut self, narrator: &mut Narrator) {
+    fn end_session(&mut self, narrator: &mut Narrator) {
         while !self.held.is_empty() {
             self.read_next(narrator);
         }
@@ -181,7 +160,8 @@ impl Antigravity {
             }
         }
         let is_error = record.get("status").is("ERROR");
-        narrator.result(&call, is_error, record.get("error").string().filter(|_| is_error).unwrap_or(content), None);
+        let text = record.get("error").string().filter(|_| is_error).unwrap_or(content);
+        narrator.result(&call, tool_result(is_error, text, None));
     }
 }
 
@@ -191,8 +171,4 @@ fn usage(record: Fields) -> Option<Usage> {
         ["input_tokens", "output_tokens", "cache_read_tokens"].map(|key| record.get(key).count());
     input.or(output).or(read)?;
     Some(Usage { tokens: Some(Tokens::new(input.unwrap_or(0), output.unwrap_or(0), None, read, None)), cost: None })
-}
-
-fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
-    Some(text.split_once(start)?.1.split_once(end)?.0)
 }

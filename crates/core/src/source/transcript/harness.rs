@@ -1,22 +1,24 @@
 //! Sessions of the gz-ia harness: a metadata file and its events, in either of two layouts. They hold no tokens.
 
-use std::cell::Cell;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::{Format, Identity, Narrator, Reader, Transcript, records};
+use super::format::{Format, Identity, Reader, Setting, Shape};
+use super::narrator::Narrator;
 use crate::fact::{Change, Outcome, Prompt, RecorderChange};
 use crate::snapshot::{HarnessEvent, Millis};
 use crate::source::fields::Fields;
 
-pub static FORMAT: Format = Format {
-    name: "gz-ia",
-    is_document: true,
-    identify,
-    reader: |file| Box::new(Harness { events: events_file(file) }),
-};
+pub const NAME: &str = "gz-ia";
+pub static FORMAT: Format =
+    Format { name: NAME, shape: Shape::Document, identify, reader: || Box::<Harness>::default() };
 
+/// The first record is the metadata, and the others are events.
+#[derive(Default)]
 struct Harness {
-    events: PathBuf,
+    has_metadata: bool,
+    /// How the session ended, and when if the metadata says.
+    end: Option<(Outcome, Option<Millis>)>,
+    last_event: Option<Millis>,
 }
 
 fn identify(_: &Path, record: Fields) -> Option<Identity> {
@@ -26,30 +28,34 @@ fn identify(_: &Path, record: Fields) -> Option<Identity> {
         .string()
         .filter(|path| !path.is_empty())
         .or_else(|| record.get("working_dir").string());
-    Some(Identity { id: record.get("id").string()?, parent: None, directory })
-}
-
-/// Event files are read with their metadata, and the newer layout wins over the older.
-pub fn is_redundant(path: &Path) -> bool {
-    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or("");
-    let beside = |metadata: &str| path.with_file_name(metadata).is_file();
-    name.ends_with(".manifest.json")
-        || path.extension().is_some_and(|extension| extension == "tmp")
-        || name == "events.jsonl" && beside("session.json")
-        || name.strip_suffix(".events.jsonl").is_some_and(|id| beside(&format!("{id}.json")))
-        || name.strip_suffix(".json").is_some_and(|id| beside(&format!("{id}/session.json")))
-}
-
-fn events_file(transcript: &Transcript) -> PathBuf {
-    if transcript.path.ends_with("session.json") {
-        transcript.path.with_file_name("events.jsonl")
-    } else {
-        transcript.path.with_extension("events.jsonl")
-    }
+    Some(Identity { id: record.get("id").string()?, directory, ..Identity::default() })
 }
 
 impl Reader for Harness {
-    fn record(&mut self, session: Fields, narrator: &mut Narrator) -> Option<()> {
+    fn begin_session(&mut self, _: Setting, _: &mut Narrator) {
+        *self = Self::default();
+    }
+
+    fn record(&mut self, record: Fields, narrator: &mut Narrator) -> Option<()> {
+        if !std::mem::replace(&mut self.has_metadata, true) {
+            return self.metadata(record, narrator);
+        }
+        let event = event(record)?;
+        self.last_event = self.last_event.max(Some(event.at));
+        narrator.say(Change::Recorder(RecorderChange::HarnessEvent(event)));
+        Some(())
+    }
+
+    fn end_session(&mut self, narrator: &mut Narrator) {
+        if let Some((outcome, at)) = self.end.take() {
+            narrator.advance(at.or(self.last_event));
+            narrator.say(Change::Idle(outcome));
+        }
+    }
+}
+
+impl Harness {
+    fn metadata(&mut self, session: Fields, narrator: &mut Narrator) -> Option<()> {
         let (started, status) = (session.get("started_at").date()?, session.get("status").str()?.to_lowercase());
         narrator.advance(Some(started));
         let text = session.get("initial_prompt").string().unwrap_or_default();
@@ -60,7 +66,6 @@ impl Reader for Harness {
             part: Some((String::new(), text)),
         }));
         narrator.say(Change::PromptTaken("run".into()));
-        let last_event = self.read_events(narrator);
         let exit_code = session.get("exit_code").integer().filter(|_| status != "running");
         narrator.say(Change::Recorder(RecorderChange::HarnessExit(exit_code)));
         let outcome = match status.as_str() {
@@ -71,24 +76,9 @@ impl Reader for Harness {
         };
         let lasted =
             session.get("duration_ms").millis().filter(|&duration| duration > 0).map(|duration| started + duration);
-        narrator.advance(
-            session.get("finished_at").date().filter(|&finished| finished >= started).or(lasted).or(last_event),
-        );
-        narrator.say(Change::Idle(outcome));
+        let finished = session.get("finished_at").date().filter(|&finished| finished >= started);
+        self.end = Some((outcome, finished.or(lasted)));
         Some(())
-    }
-}
-
-impl Harness {
-    /// Returns the time of the last one.
-    fn read_events(&self, narrator: &mut Narrator) -> Option<Millis> {
-        let (mut last, flawed) = (None, Cell::default());
-        for record in records::lines(records::open(&self.events, u64::MAX, &|_| {}).ok()?).map_while(Result::ok) {
-            let event = record.and_then(|record| event(Fields::new(&record, &flawed)));
-            last = last.max(event.as_ref().map(|event| event.at));
-            narrator.say(Change::Recorder(event.map_or(RecorderChange::Malformed(1), RecorderChange::HarnessEvent)));
-        }
-        last
     }
 }
 

@@ -1,20 +1,19 @@
 //! Writes Facts for a reader. Transcripts note when things were written, not when they began or ended, so the
 //! windows of rounds and steps are inferred here, in one way for all formats.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::Value;
 
 use crate::fact::{
-    Change, Channel, Description, Fact, Outcome, Prompt, Purpose, RecorderChange, StepChange, TextEdit, ToolChange,
-    ToolResult,
+    Change, Channel, Description, Fact, Outcome, Prompt, Purpose, RecorderChange, SPEND_GAP, SentRequest, StepChange,
+    TextEdit, ToolChange, ToolResult,
 };
-use crate::snapshot::{Millis, StepKind, ToolStatus, Usage};
+use crate::snapshot::{Millis, Setup, StepKind, ToolStatus, Usage};
 
 pub struct Narrator<'a> {
     emit: &'a mut dyn FnMut(Fact),
-    /// The session that each step was first seen in. Subagents' files may replay their parent's steps.
-    owners: HashMap<String, String>,
     pub session: SessionCursor,
 }
 
@@ -23,34 +22,58 @@ pub struct SessionCursor {
     pub id: String,
     pub agent: Option<String>,
     pub model: Option<String>,
+    /// How hard the model is asked to think.
+    pub effort: Option<String>,
+    /// The model has yet to answer a prompt or a result, so the turn can't have ended well here.
+    pub owes_reply: bool,
     /// The time of the record being read.
     now: Millis,
     /// When the last piece of work ended, and so the next request left.
     last_work: Option<Millis>,
-    /// The latest step, and how it will end.
-    step: Option<(String, Outcome, Option<String>)>,
-    /// The step of each call that awaits its result.
-    calls: HashMap<String, String>,
-    seen_calls: HashSet<String>,
+    /// The ledger has heard of work since the last turn ended.
+    is_in_turn: bool,
+    step: Option<OpenStep>,
+    /// The calls that await their results, by the model's id for them, oldest first.
+    awaiting: HashMap<String, Vec<Call>>,
     parts: u64,
+}
+
+struct OpenStep {
+    id: String,
+    outcome: Outcome,
+    finish: Option<String>,
+    /// The hashes of the inputs that each call id has come with.
+    inputs: HashMap<String, Vec<u64>>,
+}
+
+/// A call's place in the ledger. Some models number their calls per message, so an id alone names none.
+#[derive(Clone)]
+pub struct Call {
+    step: String,
+    id: String,
 }
 
 impl<'a> Narrator<'a> {
     pub fn new(emit: &'a mut dyn FnMut(Fact)) -> Self {
-        Self { emit, owners: HashMap::new(), session: SessionCursor::default() }
+        Self { emit, session: SessionCursor::default() }
     }
 
     pub fn begin_session(&mut self, id: String) {
         self.session = SessionCursor { id, ..SessionCursor::default() };
     }
 
-    pub fn end_session(&mut self) {
-        self.end_turn(Outcome::COMPLETED);
+    pub fn now(&self) -> Millis {
+        self.session.now
     }
 
     /// Moves on to a record's time. Time never runs backwards within a session.
     pub fn advance(&mut self, to: Option<Millis>) {
         self.session.now = self.session.now.max(to.unwrap_or(0));
+    }
+
+    /// Goes back to a record that was held until its meaning was clear.
+    pub fn rewind(&mut self, to: Millis) {
+        self.session.now = to.max(self.session.last_work.unwrap_or(0));
     }
 
     pub fn say(&mut self, change: Change) {
@@ -69,47 +92,116 @@ impl<'a> Narrator<'a> {
         self.say(Change::Recorder(RecorderChange::Unknown(kind.into())));
     }
 
+    /// Notes that something was, or may have been, paid for and is in no count.
+    pub fn gap(&mut self, cause: &str) {
+        self.say(Change::Recorder(RecorderChange::Warning(format!("{SPEND_GAP}{cause}"))));
+    }
+
     pub fn entitle(&mut self, title: Option<String>) {
         self.say(Change::Described(Description { title, ..Description::default() }));
     }
 
+    pub fn next_part(&mut self) -> u64 {
+        self.session.parts += 1;
+        self.session.parts
+    }
+
+    /// An id for a step that the transcript gives none.
+    pub fn new_id(&mut self, kind: &str) -> String {
+        let part = self.next_part();
+        format!("{}-{kind}-{part}", self.session.id)
+    }
+
     pub fn prompt(&mut self, text: String) {
+        self.queued_prompt(text, self.session.now);
+    }
+
+    /// A prompt that is taken up now.
+    pub fn queued_prompt(&mut self, text: String, typed: Millis) {
         self.end_turn(Outcome::COMPLETED);
         let id = format!("prompt-{}", self.next_part());
         let (agent, model) = (self.session.agent.clone(), self.session.model.clone());
-        self.say(Change::Prompt(Prompt { id: id.clone(), agent, model, part: Some((String::new(), text)) }));
+        self.say_at(typed, Change::Prompt(Prompt { id: id.clone(), agent, model, part: Some((String::new(), text)) }));
         self.say(Change::PromptTaken(id));
+        (self.session.owes_reply, self.session.is_in_turn) = (true, true);
         self.mark_work();
+    }
+
+    /// Something other than a prompt may set the model to work from here on.
+    pub fn wake(&mut self) {
+        if !self.session.owes_reply {
+            self.end_turn(Outcome::COMPLETED);
+            self.mark_work();
+        }
     }
 
     /// Ends the work under way at its last record. Whatever comes next begins new work.
     pub fn end_turn(&mut self, outcome: Outcome) {
         self.end_step();
+        (self.session.owes_reply, self.session.is_in_turn) = (false, false);
         if let Some(at) = self.session.last_work.take() {
             self.say_at(at, Change::Idle(outcome));
         }
     }
 
-    /// Makes `id` the step that further content belongs to. Returns false for a copy of another session's step.
-    pub fn step(&mut self, id: &str, kind: StepKind) -> bool {
-        if self.session.step.as_ref().is_some_and(|(current, ..)| current == id) {
-            return true;
+    /// Ends the turn with a request that failed just now.
+    pub fn fail_turn(&mut self, message: &str) {
+        if !self.session.is_in_turn {
+            // Outside a turn, only a step can carry the failure.
+            let id = self.new_id("error");
+            self.step(&id, StepKind::Agent);
+            self.set_outcome(Outcome::failed(message), None);
         }
-        if *self.owners.entry(id.into()).or_insert_with(|| self.session.id.clone()) != self.session.id {
-            return false;
+        self.end_step();
+        self.mark_work();
+        self.end_turn(Outcome::failed(message));
+    }
+
+    /// Ends a turn that was stopped before the model had finished.
+    pub fn abort_turn(&mut self, message: &str) {
+        if self.awaits_results() {
+            self.set_outcome(Outcome::aborted(message), None);
+        }
+        self.end_turn(Outcome::aborted(message));
+    }
+
+    /// Ends a turn whose records just stop, as they do when the agent is killed.
+    pub fn break_off_turn(&mut self) {
+        self.abort_turn("The transcript ends before the step does");
+        self.gap("a turn breaks off, so the agent was killed or is still at work");
+    }
+
+    /// Makes `id` the step that further content belongs to.
+    pub fn step(&mut self, id: &str, kind: StepKind) {
+        if self.session.step.as_ref().is_some_and(|step| step.id == id) {
+            return;
         }
         self.end_step();
         let (agent, model) = (self.session.agent.clone(), self.session.model.clone());
         let began = self.session.last_work.unwrap_or(self.session.now);
         self.say_at(began, Change::Step(id.into(), StepChange::Opened { kind, agent, model, prompt: None }));
-        self.session.step = Some((id.into(), Outcome::COMPLETED, None));
+        if let Some(effort) = self.session.effort.clone() {
+            let setup = Setup { model: self.session.model.clone(), variant: Some(effort), ..Setup::default() };
+            self.say_at(
+                began,
+                Change::Requested(Box::new(SentRequest { kind, is_step_open: true, setup, messages: None })),
+            );
+        }
+        self.session.step =
+            Some(OpenStep { id: id.into(), outcome: Outcome::COMPLETED, finish: None, inputs: HashMap::new() });
+        self.session.owes_reply &= kind == StepKind::Compaction;
+        self.session.is_in_turn = true;
         self.mark_work();
-        true
+    }
+
+    /// The current step turns out to have been a compaction.
+    pub fn mark_compaction(&mut self) {
+        self.change_step(StepChange::Opened { kind: StepKind::Compaction, agent: None, model: None, prompt: None });
     }
 
     pub fn set_outcome(&mut self, outcome: Outcome, finish: Option<String>) {
-        if let Some((_, known_outcome, known_finish)) = &mut self.session.step {
-            (*known_outcome, *known_finish) = (outcome, finish.or(known_finish.take()));
+        if let Some(step) = &mut self.session.step {
+            (step.outcome, step.finish) = (outcome, finish.or(step.finish.take()));
         }
     }
 
@@ -120,49 +212,125 @@ impl<'a> Narrator<'a> {
 
     /// Replaces the step's earlier usage under the same key.
     pub fn used(&mut self, key: &str, usage: Usage) {
-        if let Some((id, ..)) = &self.session.step {
-            self.say_at(
-                self.session.last_work.unwrap_or(self.session.now),
-                Change::Step(id.clone(), StepChange::Used { key: key.into(), usage }),
-            );
+        self.annotate_step(StepChange::Used { key: key.into(), usage });
+    }
+
+    pub fn cached_for_an_hour(&mut self, tokens: Option<u64>) {
+        if let Some(tokens) = tokens {
+            self.annotate_step(StepChange::CachedForAnHour(tokens));
         }
     }
 
-    pub fn call(&mut self, id: &str, name: &str, input: Value, command: Option<String>) {
-        let Some((step, ..)) = self.session.step.clone().filter(|_| self.session.seen_calls.insert(id.into())) else {
-            return;
-        };
-        self.session.calls.insert(id.into(), step);
-        self.change_step(StepChange::Tool(id.into(), ToolChange::Named(name.into())));
-        self.change_step(StepChange::Tool(
-            id.into(),
-            ToolChange::Started { input, purpose: command.map_or(Purpose::Other, Purpose::Shell) },
-        ));
+    /// A call of the current step; `None` when it only repeats one.
+    pub fn call(&mut self, id: &str, name: &str, input: Value, command: Option<String>) -> Option<Call> {
+        let call = self.name_call(id, name, &input)?;
+        self.start_call(&call, self.session.now, input, command);
+        Some(call)
     }
 
-    pub fn delegate(&mut self, call: &str, child: &str) {
-        if let Some(step) = self.session.calls.get(call).cloned() {
-            self.say(Change::Step(step, StepChange::Tool(call.into(), ToolChange::Delegated(child.into()))));
+    /// The first half of `call`, for one whose command will be known only later.
+    pub fn name_call(&mut self, id: &str, name: &str, input: &Value) -> Option<Call> {
+        let (step, hash) = (self.session.step.as_mut()?, hash_of(input));
+        let inputs = step.inputs.entry(id.into()).or_default();
+        if inputs.contains(&hash) {
+            return None;
         }
-    }
-
-    pub fn result(&mut self, call: &str, is_error: bool, text: String, exit_code: Option<i64>) {
-        let Some(step) = self.session.calls.remove(call) else { return };
-        let status = if is_error { ToolStatus::Error } else { ToolStatus::Completed };
-        let result = ToolResult { status, text, exit_code, full_output: None };
-        self.say(Change::Step(step, StepChange::Tool(call.into(), ToolChange::Ended(result))));
+        inputs.push(hash);
+        let own_id = if inputs.len() == 1 { id.into() } else { format!("{id}/{}", inputs.len()) };
+        let call = Call { step: step.id.clone(), id: own_id };
+        let awaiting = self.session.awaiting.entry(id.into()).or_default();
+        awaiting.retain(|earlier| earlier.step == call.step);
+        awaiting.push(call.clone());
+        self.change_call(&call, self.session.now, ToolChange::Named(name.into()));
+        self.session.owes_reply = true;
         self.mark_work();
+        Some(call)
+    }
+
+    pub fn start_call(&mut self, call: &Call, at: Millis, input: Value, command: Option<String>) {
+        let purpose = command.map_or(Purpose::Other, Purpose::Shell);
+        self.change_call(call, at, ToolChange::Started { input, purpose });
+    }
+
+    pub fn is_awaited(&self, id: &str) -> bool {
+        self.session.awaiting.contains_key(id)
+    }
+
+    /// Whether a call of the current step has no result yet.
+    pub fn awaits_results(&self) -> bool {
+        let Some(step) = &self.session.step else { return false };
+        step.inputs.keys().filter_map(|id| self.session.awaiting.get(id)).flatten().any(|call| call.step == step.id)
+    }
+
+    pub fn delegate(&mut self, id: &str, child: &str) {
+        if let Some(call) = self.session.awaiting.get(id).map(|calls| calls[0].clone()) {
+            self.change_call(&call, self.session.now, ToolChange::Delegated(child.into()));
+        }
+    }
+
+    pub fn result(&mut self, id: &str, result: ToolResult) {
+        if let Some(call) = self.take_call(id) {
+            self.change_call(&call, self.session.now, ToolChange::Ended(result));
+        }
+    }
+
+    /// The call returned while its command goes on. Returns what `end_command` needs.
+    pub fn early_return(&mut self, id: &str, text: String) -> Option<Call> {
+        let call = self.take_call(id)?;
+        self.change_call(&call, self.session.now, ToolChange::Backgrounded(completed(text, None)));
+        Some(call)
+    }
+
+    pub fn end_command(&mut self, call: &Call, at: Millis, output: String, exit_code: Option<i64>) {
+        self.change_call(call, at, ToolChange::BackgroundEnded(completed(output, exit_code)));
+    }
+
+    /// A command that ran as part of another call, told once it is over.
+    pub fn inner_command(
+        &mut self,
+        id: &str,
+        name: &str,
+        (start, end): (Millis, Millis),
+        command: String,
+        result: ToolResult,
+    ) {
+        let Some(step) = &self.session.step else { return };
+        let call = Call { step: step.id.clone(), id: id.into() };
+        self.change_call(&call, start, ToolChange::Named(name.into()));
+        self.start_call(&call, start, serde_json::json!({ "cmd": command }), Some(command));
+        self.change_call(&call, end, ToolChange::Ended(result));
+    }
+
+    fn take_call(&mut self, id: &str) -> Option<Call> {
+        let calls = self.session.awaiting.get_mut(id)?;
+        let call = calls.remove(0);
+        if calls.is_empty() {
+            self.session.awaiting.remove(id);
+        }
+        self.mark_work();
+        Some(call)
+    }
+
+    fn change_call(&mut self, call: &Call, at: Millis, change: ToolChange) {
+        self.say_at(at, Change::Step(call.step.clone(), StepChange::Tool(call.id.clone(), change)));
     }
 
     fn change_step(&mut self, change: StepChange) {
-        if let Some((id, ..)) = &self.session.step {
-            self.say(Change::Step(id.clone(), change));
+        if let Some(step) = &self.session.step {
+            self.say(Change::Step(step.id.clone(), change));
             self.mark_work();
         }
     }
 
+    /// A change that is no work, and so doesn't make the step any longer.
+    fn annotate_step(&mut self, change: StepChange) {
+        if let Some(step) = &self.session.step {
+            self.say_at(self.session.last_work.unwrap_or(self.session.now), Change::Step(step.id.clone(), change));
+        }
+    }
+
     fn end_step(&mut self) {
-        if let Some((id, outcome, finish)) = self.session.step.take() {
+        if let Some(OpenStep { id, outcome, finish, .. }) = self.session.step.take() {
             let at = self.session.last_work.unwrap_or(self.session.now);
             self.say_at(at, Change::Step(id, StepChange::Ended { outcome, finish, tentative: false }));
         }
@@ -171,9 +339,24 @@ impl<'a> Narrator<'a> {
     fn mark_work(&mut self) {
         self.session.last_work = Some(self.session.now);
     }
+}
 
-    pub fn next_part(&mut self) -> u64 {
-        self.session.parts += 1;
-        self.session.parts
-    }
+pub fn completed(text: String, exit_code: Option<i64>) -> ToolResult {
+    tool_result(false, text, exit_code)
+}
+
+pub fn tool_result(is_error: bool, text: String, exit_code: Option<i64>) -> ToolResult {
+    let status = if is_error { ToolStatus::Error } else { ToolStatus::Completed };
+    ToolResult { status, text, exit_code, ..ToolResult::default() }
+}
+
+/// For telling repeats within one import. It is never stored.
+pub fn hash_of(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+pub fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
+    Some(text.split_once(start)?.1.split_once(end)?.0)
 }

@@ -5,14 +5,15 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Format, Identity, Narrator, Reader};
+use super::format::{Format, Identity, Reader, Setting, Shape};
+use super::narrator::Narrator;
 use crate::fact::Change;
 use crate::snapshot::Millis;
 use crate::source::fields::Fields;
 use crate::source::opencode::{Event, Translator};
 
 pub static FORMAT: Format =
-    Format { name: "opencode", is_document: true, identify, reader: |_| Box::<Export>::default() };
+    Format { name: "opencode", shape: Shape::Document, identify, reader: || Box::<Export>::default() };
 
 #[derive(Default)]
 struct Export {
@@ -25,12 +26,21 @@ struct Export {
 
 fn identify(_: &Path, record: Fields) -> Option<Identity> {
     let info = record.get("info");
-    info.get("time").get("created").millis()?;
+    let began = Some(info.get("time").get("created").millis()?);
     let directory = info.get("directory").or(info.get("location").get("directory")).string()?;
-    Some(Identity { id: info.get("id").string()?, parent: info.get("parentID").string(), directory: Some(directory) })
+    Some(Identity {
+        id: info.get("id").string()?,
+        parent: info.get("parentID").string(),
+        directory: Some(directory),
+        began,
+    })
 }
 
 impl Reader for Export {
+    fn begin_session(&mut self, _: Setting, _: &mut Narrator) {
+        *self = Self::default();
+    }
+
     fn record(&mut self, record: Fields, narrator: &mut Narrator) -> Option<()> {
         if self.info.is_null() {
             self.introduce(record.get("info"), narrator)
@@ -41,7 +51,7 @@ impl Reader for Export {
         }
     }
 
-    fn finish(&mut self, narrator: &mut Narrator) {
+    fn end_session(&mut self, narrator: &mut Narrator) {
         if self.is_v2() {
             let bill = json!({ "tokens": self.info["tokens"], "cost": self.info["cost"] });
             self.tell("session.usage.updated", self.last_work, bill, narrator);

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use super::{Format, Identity, Narrator, Reader};
+use super::format::{Format, Identity, Reader, Setting, Shape};
+use super::narrator::{Narrator, tool_result};
 use crate::fact::{Change, Channel, Outcome};
-use crate::snapshot::{Millis, StepKind, Tokens, Usage};
+use crate::snapshot::{Millis, Status, StepKind, Tokens, Usage};
 use crate::source::fields::Fields;
 
-pub static FORMAT: Format = Format { name: "pi", is_document: false, identify, reader: |_| Box::<Pi>::default() };
+pub static FORMAT: Format = Format { name: "pi", shape: Shape::Lines, identify, reader: || Box::<Pi>::default() };
 
 #[derive(Default)]
 struct Pi {
@@ -17,15 +18,15 @@ struct Pi {
 }
 
 fn identify(_: &Path, record: Fields) -> Option<Identity> {
-    record.get("timestamp").date().filter(|_| record.get("type").is("session"))?;
-    Some(Identity { id: record.get("id").string()?, parent: None, directory: record.get("cwd").string() })
-}
-
-pub fn is_redundant(path: &Path) -> bool {
-    path.iter().any(|folder| folder == "subagent-artifacts")
+    let began = Some(record.get("timestamp").date().filter(|_| record.get("type").is("session"))?);
+    Some(Identity { id: record.get("id").string()?, parent: None, directory: record.get("cwd").string(), began })
 }
 
 impl Reader for Pi {
+    fn begin_session(&mut self, _: Setting, _: &mut Narrator) {
+        *self = Self::default();
+    }
+
     fn record(&mut self, record: Fields, narrator: &mut Narrator) -> Option<()> {
         let (kind, at) = (record.get("type").str()?, record.get("timestamp").date());
         if at.zip(self.forked).is_some_and(|(at, forked)| at < forked) {
@@ -45,33 +46,59 @@ impl Reader for Pi {
                 }
             }
             "message" => message(&id, record.get("message"), narrator)?,
-            "usage" | "compaction" | "branch_summary" => {
-                if let Some(usage) = usage(record.get("usage")) {
-                    narrator.step(&id, if kind == "usage" { StepKind::Agent } else { StepKind::Compaction });
-                    narrator.used("usage", usage);
-                }
-            }
+            "usage" | "compaction" | "branch_summary" => aside(&id, kind, record, narrator),
+            "thinking_level_change" => narrator.session.effort = record.get("thinkingLevel").string(),
             "session_info" => narrator.entitle(record.get("name").string()),
-            "model_change" | "thinking_level_change" | "custom" | "custom_message" | "label" => {}
+            "model_change" | "context_edit" | "custom" | "custom_message" | "label" => {}
             _ => narrator.unknown(kind),
         }
         Some(())
+    }
+
+    fn end_session(&mut self, narrator: &mut Narrator) {
+        if narrator.session.owes_reply {
+            narrator.break_off_turn();
+        }
+    }
+}
+
+/// A request that is no part of the conversation.
+fn aside(id: &str, kind: &str, entry: Fields, narrator: &mut Narrator) {
+    if usage(entry.get("usage")).is_some() {
+        let (own_model, owed_reply) = (narrator.session.model.clone(), narrator.session.owes_reply);
+        narrator.session.model = model(entry).or(own_model.clone());
+        narrator.step(id, if kind == "usage" { StepKind::Agent } else { StepKind::Compaction });
+        spend(entry.get("usage"), narrator);
+        (narrator.session.model, narrator.session.owes_reply) = (own_model, owed_reply);
+    } else if kind != "usage" && !entry.get("fromHook").is_true() {
+        narrator.gap("this version of pi doesn't count the requests that write summaries");
+    }
+}
+
+fn model(entry: Fields) -> Option<String> {
+    Some(format!("{}/{}", entry.get("provider").str()?, entry.get("model").str()?))
+}
+
+fn spend(reported: Fields, narrator: &mut Narrator) {
+    if let Some(usage) = usage(reported) {
+        narrator.used("usage", usage);
+        narrator.cached_for_an_hour(reported.get("cacheWrite1h").count());
     }
 }
 
 fn message(id: &str, message: Fields, narrator: &mut Narrator) -> Option<()> {
     match message.get("role").str()? {
-        "user" => narrator.prompt(message.get("content").text()),
-        "assistant" => {
-            narrator.session.model = message
-                .get("provider")
-                .str()
-                .zip(message.get("model").str())
-                .map(|(provider, model)| format!("{provider}/{model}"));
-            narrator.step(id, StepKind::Agent);
-            if let Some(usage) = usage(message.get("usage")) {
-                narrator.used("usage", usage);
+        "user" => {
+            if narrator.session.owes_reply && narrator.awaits_results() {
+                narrator.break_off_turn();
             }
+            narrator.prompt(message.get("content").text());
+        }
+        "assistant" => {
+            narrator.session.model = model(message);
+            narrator.session.effort = message.get("thinkingLevel").string().or(narrator.session.effort.take());
+            narrator.step(id, StepKind::Agent);
+            spend(message.get("usage"), narrator);
             for block in message.get("content").items() {
                 match block.get("type").str() {
                     Some("text") => narrator.text(Channel::Text, block.get("text").string().unwrap_or_default()),
@@ -96,6 +123,7 @@ fn message(id: &str, message: Fields, narrator: &mut Narrator) -> Option<()> {
                 Some("aborted") => Outcome::aborted(error),
                 _ => Outcome::COMPLETED,
             };
+            narrator.session.owes_reply &= outcome.status == Status::Completed;
             narrator.set_outcome(outcome, reason);
         }
         "toolResult" => {
@@ -106,14 +134,14 @@ fn message(id: &str, message: Fields, narrator: &mut Narrator) -> Option<()> {
             let failure_code =
                 text.rsplit_once("Command exited with code ").and_then(|(_, code)| code.trim().parse().ok());
             let exit_code = if is_error { failure_code } else { message.get("toolName").is("bash").then_some(0) };
-            narrator.result(message.get("toolCallId").str()?, is_error, text, exit_code);
+            narrator.result(message.get("toolCallId").str()?, tool_result(is_error, text, exit_code));
         }
         _ => {}
     }
     Some(())
 }
 
-fn usage(usage: Fields) -> Option<Usage> {
+pub(crate) fn usage(usage: Fields) -> Option<Usage> {
     let count = |key: &str| usage.get(key).count();
     let (output, reasoning) = (count("output")?, count("reasoning"));
     let tokens = Tokens::new(

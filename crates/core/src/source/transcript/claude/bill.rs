@@ -1,0 +1,259 @@
+//! Claude Code's own bill, which it appends when it exits: the only record of cost, and of requests that leave no line.
+//!
+//! A bill is cumulative, and goes on from the one before it or from a fork's origin. What each adds is shared out among
+//! the steps of that run, model by model. Tokens that no step accounts for are its compactions', or else overhead.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::counts::Counts;
+use crate::fact::{BillChange, Change, Fact, StepChange};
+use crate::snapshot::{Millis, Usage};
+use crate::source::fields::Fields;
+use crate::source::transcript::narrator::Narrator;
+
+/// What one tree spent, by its lines and by its bills.
+#[derive(Default)]
+pub struct Account {
+    /// By session, step and usage key, the root's first.
+    charges: IndexMap<(String, String, String), Charge>,
+    runs: Vec<Run>,
+    /// The bills of the sessions that the root descends from, with their times.
+    inherited: Vec<(Millis, Bill)>,
+    /// The time of the last line that the root has from another session.
+    last_copy: Option<Millis>,
+    /// When the root was last resumed after a kill, which loses what had not been billed.
+    restarted: Millis,
+}
+
+pub struct Charge {
+    pub at: Millis,
+    pub model: String,
+    pub spend: Spend,
+}
+
+#[derive(Clone, Copy)]
+pub enum Spend {
+    Counted(Counts),
+    /// A compaction of a context of this many tokens, whose own counts only a bill holds.
+    Compaction(u64),
+}
+
+/// One process's work, up to its bill.
+struct Run {
+    bill: Bill,
+    restarted: Millis,
+    /// When the root's next line was written.
+    until: Option<Millis>,
+}
+
+#[derive(Clone, Default)]
+struct Bill {
+    /// When its first run began. Bills that go on from one another share it.
+    opened: Option<Millis>,
+    models: BTreeMap<String, Sum>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Sum {
+    counts: Counts,
+    cost: Option<f64>,
+}
+
+impl Account {
+    pub fn inherit(&mut self, at: Millis, record: &Value) {
+        self.inherited.extend(Bill::of(Fields::new(record, &Cell::default())).map(|bill| (at, bill)));
+    }
+
+    pub fn note_copy(&mut self, at: Millis) {
+        self.last_copy = self.last_copy.max(Some(at));
+    }
+
+    pub fn note_restart(&mut self, at: Millis) {
+        self.restarted = at;
+    }
+
+    /// The root wrote a line of its own.
+    pub fn note_line(&mut self, at: Millis) {
+        for run in self.runs.iter_mut().rev().take_while(|run| run.until.is_none()) {
+            run.until = Some(at);
+        }
+    }
+
+    pub fn note_bill(&mut self, record: Fields) -> Option<()> {
+        let bill = Bill::of(record)?;
+        // A bill that follows another with no line between them replaces it.
+        self.runs.pop_if(|run| run.until.is_none() && bill.goes_on_from(&run.bill));
+        self.runs.push(Run { bill, restarted: self.restarted, until: None });
+        Some(())
+    }
+
+    /// Replaces any earlier charge under the same names.
+    pub fn charge(&mut self, session: &str, step: &str, key: &str, charge: Charge) {
+        self.charges.insert((session.into(), step.into(), key.into()), charge);
+    }
+
+    /// Gives the steps their cost and the compactions their tokens, and tells the ledger what is left.
+    pub fn settle(&self, root: &str, narrator: &mut Narrator) {
+        if self.runs.is_empty() {
+            return;
+        }
+        let mut in_order: Vec<usize> = (0..self.charges.len()).collect();
+        in_order.sort_by_key(|&index| self.charges[index].at);
+        let (mut settled, mut overhead) = (vec![None; self.charges.len()], Usage::UNKNOWN);
+        let mut later = &in_order[..];
+        for (position, run) in self.runs.iter().enumerate() {
+            let count = later.partition_point(|&index| run.until.is_none_or(|until| self.charges[index].at < until));
+            let (own, since) = (&later[..count], run.restarted.max(run.bill.opened.unwrap_or(0)));
+            let own = &own[own.partition_point(|&index| self.charges[index].at < since)..];
+            later = &later[count..];
+            let before = self.bill_before(position, own);
+            let added = before.as_ref().map_or_else(|| run.bill.clone(), |before| run.bill.minus(before));
+            for (sum, charges) in self.by_model(&added, own) {
+                let left = self.share_out(sum, &charges, before.is_some(), &mut settled);
+                overhead = left.map_or(overhead, |left| overhead.plus(left.usage()));
+            }
+        }
+
+        let mut spent_by_root = Usage::UNKNOWN;
+        for (((session, step, key), charge), settled) in self.charges.iter().zip(settled) {
+            let mut say = |change| {
+                narrator.pass(Fact {
+                    session: session.clone(),
+                    at: charge.at,
+                    change: Change::Step(step.clone(), change),
+                });
+            };
+            let usage = match (settled, charge.spend) {
+                (Some(sum), spend) => {
+                    say(StepChange::Used { key: key.clone(), usage: sum.usage() });
+                    if let (Spend::Compaction(_), Some(tokens)) = (spend, sum.counts.for_an_hour) {
+                        say(StepChange::CachedForAnHour(tokens));
+                    }
+                    sum.usage()
+                }
+                (None, Spend::Counted(counts)) => counts.usage(None),
+                (None, Spend::Compaction(_)) => Usage::UNKNOWN,
+            };
+            spent_by_root = if session == root { spent_by_root.plus(usage) } else { spent_by_root };
+        }
+        let mut tell = |change| narrator.pass(Fact { session: root.into(), at: 0, change: Change::Bill(change) });
+        tell(BillChange::SeenFromStart);
+        if !overhead.is_nothing() {
+            tell(BillChange::Grew(spent_by_root.plus(overhead)));
+        }
+    }
+
+    /// The bill that a run's goes on from: an empty one for a fresh start, and `None` when it is not at hand.
+    fn bill_before(&self, position: usize, own: &[usize]) -> Option<Bill> {
+        let bill = &self.runs[position].bill;
+        if let Some(run) = self.runs[..position].iter().rfind(|run| bill.goes_on_from(&run.bill)) {
+            return Some(run.bill.clone());
+        }
+        if self.last_copy.is_none_or(|last_copy| bill.opened > Some(last_copy)) {
+            return Some(Bill::default());
+        }
+        let began = own.first().map_or(Millis::MAX, |&index| self.charges[index].at);
+        let spent = own.iter().fold(Counts::default(), |sum, &index| sum.plus(self.charges[index].counts()));
+        let fits = |(at, earlier): &&(Millis, Bill)| {
+            *at <= began && bill.goes_on_from(earlier) && bill.minus(earlier).total().counts.covers(spent)
+        };
+        self.inherited.iter().filter(fits).max_by_key(|(at, _)| *at).map(|(_, earlier)| earlier.clone())
+    }
+
+    /// Each model's part of a bill, with its charges. Where a relay renames a model, all are one part.
+    fn by_model(&self, bill: &Bill, own: &[usize]) -> Vec<(Sum, Vec<usize>)> {
+        let model = |index: &usize| plain_name(&self.charges[*index].model);
+        if !own.iter().all(|index| bill.models.contains_key(model(index))) {
+            return vec![(bill.total(), own.into())];
+        }
+        let of = |name: &str| own.iter().copied().filter(|index| model(index) == name).collect();
+        bill.models.iter().map(|(name, sum)| (*sum, of(name))).collect()
+    }
+
+    /// Returns what no charge accounts for. Unless `is_own`, `sum` holds others' spend too, and gives only the price.
+    fn share_out(&self, sum: Sum, charges: &[usize], is_own: bool, settled: &mut [Option<Sum>]) -> Option<Sum> {
+        let whole = sum.counts.weight();
+        let priced = |counts: Counts| Sum {
+            counts,
+            cost: sum.cost.map(|cost| cost * counts.weight() / whole.max(f64::MIN_POSITIVE)),
+        };
+        let (mut left, mut compactions) = (sum.counts, Vec::new());
+        // What doesn't fit is the work of an earlier process, which was killed before it could write a bill.
+        for &index in charges.iter().rev() {
+            match self.charges[index].spend {
+                Spend::Counted(counts) if !left.covers(counts) => return None,
+                Spend::Counted(counts) => (left, settled[index]) = (left.minus(counts), Some(priced(counts))),
+                Spend::Compaction(size) => compactions.push((index, size.max(1) as f64)),
+            }
+        }
+        if !is_own || left.weight() == 0.0 {
+            return None;
+        }
+        let mut sizes: f64 = compactions.iter().map(|(_, size)| size).sum();
+        for &(index, size) in &compactions {
+            let share = left.times((size / sizes).min(1.0));
+            (left, sizes, settled[index]) = (left.minus(share), sizes - size, Some(priced(share)));
+        }
+        compactions.is_empty().then(|| priced(left))
+    }
+}
+
+impl Charge {
+    fn counts(&self) -> Counts {
+        if let Spend::Counted(counts) = self.spend { counts } else { Counts::default() }
+    }
+}
+
+impl Bill {
+    fn of(record: Fields) -> Option<Self> {
+        let (usage, mut models) = (record.get("modelUsage"), BTreeMap::<String, Sum>::new());
+        let names = usage.value.as_object()?.keys();
+        // For a model that it doesn't know, Claude Code puts in another's price.
+        let is_priced = !record.get("hasUnknownModelCost").is_true();
+        let only_cost = record.get("totalCostUSD").amount().filter(|_| names.len() == 1);
+        for name in names {
+            let cost = usage.get(name).get("costUSD").amount().or(only_cost).filter(|_| is_priced);
+            let sum = models.entry(plain_name(name).into()).or_default();
+            *sum = sum.plus(Sum { counts: Counts::of_bill(usage.get(name)), cost });
+        }
+        Some(Self { opened: record.get("startTime").millis(), models })
+    }
+
+    fn total(&self) -> Sum {
+        self.models.values().fold(Sum::default(), |total, sum| total.plus(*sum))
+    }
+
+    fn goes_on_from(&self, earlier: &Self) -> bool {
+        self.opened == earlier.opened && self.total().counts.covers(earlier.total().counts)
+    }
+
+    fn minus(&self, earlier: &Self) -> Self {
+        let added = self.models.iter().map(|(name, sum)| {
+            let before = earlier.models.get(name).copied().unwrap_or_default();
+            let cost = sum.cost.map(|cost| (cost - before.cost.unwrap_or(0.0)).max(0.0));
+            (name.clone(), Sum { counts: sum.counts.minus(before.counts), cost })
+        });
+        Self { opened: self.opened, models: added.collect() }
+    }
+}
+
+impl Sum {
+    fn plus(self, other: Self) -> Self {
+        let cost = self.cost.into_iter().chain(other.cost).reduce(|left, right| left + right);
+        Self { counts: self.counts.plus(other.counts), cost }
+    }
+
+    fn usage(self) -> Usage {
+        // Rounded as every sum is, so that a share shows no binary fraction.
+        self.counts.usage(self.cost).plus(Usage::UNKNOWN)
+    }
+}
+
+/// Without the size of the context, as in `claude-opus-4-8[1m]`.
+fn plain_name(model: &str) -> &str {
+    model.split_once('[').map_or(model, |(name, _)| name)
+}

@@ -1,0 +1,65 @@
+//! Folds the retelling of one tree into a ledger, within a bound on the text that it keeps.
+
+use std::collections::HashSet;
+use std::io;
+
+use metrics_core::fact::{Change, Detail, Fact, RecorderChange, Settings, StepChange, TextEdit, ToolChange};
+use metrics_core::ledger::Ledger;
+use metrics_core::source::transcript::{Format, Retelling};
+
+/// Once this much text has been kept, the rest of a transcript gives figures only, which bounds memory.
+const TEXT_BUDGET: usize = 48 << 20;
+/// The most that the ledger keeps of a call's input or output.
+const KEPT_PER_CALL: usize = 2048;
+
+/// `retell` gives the records of the sessions in `ids`, whose first is the root.
+pub fn fold(
+    format: &Format,
+    ids: &[&str],
+    settings: Settings,
+    retell: impl FnOnce(&mut Retelling) -> io::Result<()>,
+) -> io::Result<Ledger> {
+    let mut ledger = Ledger::new(ids[0]);
+    ledger.settings = Settings { source: format.name.into(), imported: true, external_tools: None, ..settings };
+    let mut kept = 0;
+    let mut apply = |fact: Fact| {
+        if ledger.settings.detail != Detail::Figures {
+            kept += text_size(&fact);
+            if kept > TEXT_BUDGET {
+                ledger.settings.detail = Detail::Figures;
+                warn(
+                    &mut ledger,
+                    "Only the first 48 MiB of this transcript's text are kept; its figures are whole".into(),
+                );
+            }
+        }
+        ledger.apply(fact, "");
+        ledger.disk_reads.clear();
+    };
+    let mut retelling = Retelling::new(format, &mut apply);
+    retell(&mut retelling)?;
+    retelling.end_tree();
+    let ids: HashSet<&str> = ids.iter().copied().collect();
+    let missing: Vec<String> = ledger.sessions.keys().filter(|id| !ids.contains(id.as_str())).cloned().collect();
+    for id in missing {
+        warn(&mut ledger, format!("The file of subagent {id} was not found, so the totals lack its spend"));
+    }
+    Ok(ledger)
+}
+
+fn text_size(fact: &Fact) -> usize {
+    match &fact.change {
+        Change::Prompt(prompt) => prompt.part.as_ref().map_or(0, |(_, text)| text.len()),
+        Change::Step(_, StepChange::Text { edit: TextEdit::Final(text), .. }) => text.len(),
+        Change::Step(_, StepChange::Tool(_, ToolChange::Ended(result))) => result.text.len().min(KEPT_PER_CALL),
+        Change::Step(_, StepChange::Tool(_, ToolChange::Started { input, .. })) => {
+            input.to_string().len().min(2 * KEPT_PER_CALL)
+        }
+        _ => 0,
+    }
+}
+
+fn warn(ledger: &mut Ledger, warning: String) {
+    let change = Change::Recorder(RecorderChange::Warning(warning));
+    ledger.apply(Fact { session: ledger.root.clone(), at: 0, change }, "");
+}
