@@ -3,6 +3,8 @@
 import { appendFileSync } from 'node:fs'
 import { join } from 'node:path'
 
+import { client } from './request.mjs'
+
 /**
  * Each loads as opencode 1.x would load it, and gives its hooks.
  * @type {Record<string, (directory: string, options?: object) => Promise<Record<string, Function>>>}
@@ -16,7 +18,7 @@ export const contenders = {
     const { default: load } = await import('../__test__/hosts/node_modules/opencode-telemetry/src/index.ts')
     return load({ directory, worktree: directory, project: { id: 'bench' }, client: {} })
   },
-  ours: async (directory, options) => (await import('../dist/plugin.js')).default.server({ directory }, options),
+  ours: async (directory, options) => (await import('../dist/plugin.js')).default.server({ directory, client }, options),
 }
 
 /** @type {(take: (event: any, directory: string) => void) => (context: any) => void} */

@@ -46,16 +46,12 @@ export class PrefixCache {
     if (kind === 'compaction') session.isCompacted = true
     if (kind !== 'primary') return bill
 
-    // A summary stands for what was sent before, so after one only the last message is new.
-    const lastOld = session.isCompacted
-      ? blocks.length - 2
-      : blocks.findLastIndex((block) => block.kind !== 'message' || session.sent.has(block.bytes))
-    const isOld = (block) => session.blocks && blocks.indexOf(block) <= lastOld
-    const missed = sum(unread.filter(isOld))
+    const old = new Set(blocks.slice(0, countOld(session, blocks)))
+    const missed = sum(unread.filter((block) => old.has(block)))
     const cause = missed > 0 ? causeOf(session, body.model, blocks) : undefined
     const results = blocks
       .filter((block) => block.callId && !block.bytes.includes(PRUNED))
-      .map((block) => ({ callId: block.callId, tokens: block.tokens, isNew: !isOld(block) }))
+      .map((block) => ({ callId: block.callId, tokens: block.tokens, isNew: !old.has(block) }))
     for (const { bytes } of blocks) session.sent.add(bytes)
     Object.assign(session, { model: body.model, blocks, isCompacted: false })
     return { ...bill, missed, cause, results }
@@ -79,11 +75,21 @@ function blocksOf({ model, tools = [], messages }) {
   return blocks
 }
 
+/** How many of `blocks` the session has sent before, in this or another form. */
+function countOld(session, blocks) {
+  if (!session.blocks) return 0
+  // A summary stands for all that went before it.
+  if (session.isCompacted) return blocks.length - 1
+  const lastKnown = blocks.findLastIndex(({ kind, bytes }) => kind !== 'message' || session.sent.has(bytes))
+  return Math.min(lastKnown + 1, session.blocks.length)
+}
+
 function causeOf(session, model, blocks) {
   if (session.model !== model) return 'model'
   const index = session.blocks.findIndex(({ bytes }, place) => bytes !== blocks[place]?.bytes)
   if (index < 0) return 'idle'
+  // 2.x renews its system prompt when it compacts.
+  if (session.isCompacted && index > 0) return 'compaction'
   if (session.blocks[index].kind !== 'message') return session.blocks[index].kind
-  if (session.isCompacted) return 'compaction'
   return blocks[index]?.bytes.includes(PRUNED) ? 'pruning' : 'history'
 }

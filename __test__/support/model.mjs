@@ -55,7 +55,7 @@ export async function startModel(plays, { cache = false } = {}) {
       return response.end(JSON.stringify({ error: { message: `scripted ${turn.status}` } }))
     }
     if (turn.lapse) prefixes.lapse()
-    const sessionId = request.headers['x-opencode-session-id']
+    const { 'x-opencode-session-id': sessionId, authorization } = request.headers
     const prompt = prefixes?.take(body, kind, sessionId)
     response.writeHead(200, { 'content-type': 'text/event-stream' })
     const send = (chunk) =>
@@ -83,7 +83,7 @@ export async function startModel(plays, { cache = false } = {}) {
         }
       : madeUpFigures(turn, n)
     const tools = body.tools?.map((tool) => tool.function.name)
-    const row = { kind, play, sessionId, model: body.model, tools, ...figures }
+    const row = { kind, play, sessionId, model: body.model, tools, authorization, ...figures }
     model.ledger.push(row)
     const usage = {
       prompt_tokens: row.input + row.cacheRead,

@@ -1,28 +1,16 @@
 // A plugin under a stand-in for opencode 2.x, which hands out events through an async iterator.
 
 import { setups } from '../contenders.mjs'
-import { events2, SYSTEM_PROMPT } from '../workload.mjs'
+import { MESSAGES, models, request2 } from '../request.mjs'
+import { events2 } from '../workload.mjs'
 import { Stopwatch } from './stopwatch.mjs'
 import { directory, dirs } from './support.mjs'
 
 /** The hooks that the host calls before an event. */
 function* hookCalls({ type, data }) {
-  const { sessionID, assistantMessageID: messageID, agent, model, id, input, content, metadata } = data
+  const { sessionID, assistantMessageID: messageID, id, input, content, metadata } = data
   const call = { sessionID, messageID, id, tool: 'shell', input }
-  if (type === 'session.step.started') {
-    yield [
-      'context',
-      {
-        sessionID,
-        agent,
-        model,
-        system: [{ type: 'text', text: [SYSTEM_PROMPT, agent].join('\n') }],
-        messages: [],
-        tools: {},
-      },
-    ]
-    yield ['model.request', { sessionID, agent, model, kind: 'primary' }]
-  }
+  if (type === 'session.step.started') yield* request2(sessionID, MESSAGES)
   if (type === 'session.tool.called') yield ['execute.before', call]
   if (type === 'session.tool.success')
     yield ['execute.after', { ...call, status: 'completed', result: { content, metadata } }]
@@ -57,6 +45,7 @@ export default async function (name, steps, streams, paceMs) {
     event: { subscribe },
     session: { hook, get: async () => ({ location: { directory } }) },
     tool: { hook },
+    model: models,
   })
   began.resolve()
   await ended.promise

@@ -1,7 +1,8 @@
 // A plugin under a stand-in for opencode 1.x.
 
 import { contenders } from '../contenders.mjs'
-import { events, SYSTEM_PROMPT } from '../workload.mjs'
+import { MESSAGES, request1 } from '../request.mjs'
+import { events } from '../workload.mjs'
 import { Stopwatch } from './stopwatch.mjs'
 import { directory, dirs } from './support.mjs'
 
@@ -13,15 +14,8 @@ function* hookCalls(event) {
     yield ['tool.execute.before', call, { args: call.args }]
   if (part?.state?.status === 'completed') yield ['tool.execute.after', call, part.state]
   yield ['event', { event }]
-  if (info?.role === 'assistant' && !info.finish) {
-    const model = { providerID: 'mock', id: 'alpha' }
-    yield [
-      'experimental.chat.system.transform',
-      { sessionID, model },
-      { system: [[SYSTEM_PROMPT, info.agent].join('\n')] },
-    ]
-    yield ['chat.params', { sessionID, model, agent: 'build' }, {}]
-  }
+  if (info?.role === 'user') yield ['chat.message', { sessionID }, {}]
+  if (info?.role === 'assistant' && !info.finish) yield* request1(sessionID, info.parentID, MESSAGES)
 }
 
 /** @type {(hook: string, event: any) => 'deltas' | 'events' | 'hooks'} */

@@ -5,8 +5,8 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 
 import type { Feed } from './feed.js'
-import { isNew } from './opencode1.js'
 import { Ownership } from './ownership.js'
+import { type Hooks, requestHooks2 } from './requests.js'
 import { guarded, start } from './start.js'
 import { attempt, type Loose } from './wire.js'
 
@@ -30,13 +30,21 @@ export async function setup(context: Loose): Promise<(() => Promise<void>) | und
     (sessionID) => context.session.get({ sessionID }),
     (event) => feed.event(event),
   )
+  const { hooks, loadModels } = requestHooks2(
+    (event) => feed.event(event),
+    () => context.model.list(),
+  )
   const stop = new AbortController()
   const listen = async (): Promise<void> => {
-    for await (const event of context.event.subscribe({ signal: stop.signal })) attempt(() => ownership.hear(event))
+    for await (const event of context.event.subscribe({ signal: stop.signal })) {
+      if (event?.type === 'model.updated' && event.location?.directory === directory) loadModels()
+      attempt(() => ownership.hear(event))
+    }
   }
   // The stream ends with an error when the instance is unloaded.
   const listening = listen().catch(() => {})
-  await registerHooks(context, feed, ownership)
+  await registerHooks(context, feed, ownership, hooks)
+  loadModels()
   return async () => {
     stop.abort()
     await Promise.race([listening, new Promise((resolve) => setTimeout(resolve, DRAIN_MS).unref())])
@@ -45,7 +53,7 @@ export async function setup(context: Loose): Promise<(() => Promise<void>) | und
   }
 }
 
-async function registerHooks(context: Loose, feed: Feed, ownership: Ownership): Promise<void> {
+async function registerHooks(context: Loose, feed: Feed, ownership: Ownership, requestHooks: Hooks): Promise<void> {
   const register = async (domain: Loose, name: string, hook: (data: Loose) => void): Promise<void> => {
     try {
       await domain.hook(
@@ -56,23 +64,7 @@ async function registerHooks(context: Loose, feed: Feed, ownership: Ownership): 
       // Hooks only add detail; a host without this one still has its events.
     }
   }
-  const sent = new Map<string, string[]>()
-  await register(context.session, 'context', ({ sessionID, agent, model, system }) => {
-    const data = {
-      sessionID,
-      model: { providerID: model.providerID, id: model.id },
-      system: system.map((block: Loose) => block.text),
-    }
-    if (isNew(sent, sessionID, [agent, model.providerID, model.id, ...data.system]))
-      feed.event({ type: 'metrics.system', data })
-  })
-  await register(context.session, 'model.request', ({ sessionID, agent, model, kind }) => {
-    if (kind === 'primary')
-      feed.event({
-        type: 'metrics.request',
-        data: { sessionID, agent, model: { providerID: model.providerID, id: model.id } },
-      })
-  })
+  for (const [name, hook] of Object.entries(requestHooks)) await register(context.session, name, hook)
   // Only hooks see the calls that a script makes inside `execute`, under the script's own id.
   const scripts = new Set<string>()
   const report = ({ sessionID, messageID, id, tool, input, status, result, error }: Loose): void => {

@@ -1,0 +1,54 @@
+// The hooks that each host calls for one request. As there, its history and its prompt are fresh objects every time.
+
+import { SYSTEM_PROMPT } from './workload.mjs'
+
+/** A long history, such as a session has before it is compacted. */
+export const MESSAGES = 200
+
+const NAMES = 'question bash read glob grep edit write task webfetch todowrite skill websearch'.split(' ')
+const fields = (count, make) => Object.fromEntries(Array.from({ length: count }, (_, index) => [`f${index}`, make()]))
+const SCHEMA = { type: 'object', properties: fields(5, () => ({ type: 'string', description: 'x'.repeat(80) })) }
+const TOOLS = Object.fromEntries(NAMES.map((name) => [name, { description: name.padEnd(1200, ' use'), input: SCHEMA }]))
+const RULES = Array.from({ length: 20 }, (_, index) => ({ permission: `p${index}`, pattern: '*', action: 'allow' }))
+const COST = { input: 3, output: 15, cache: { read: 0.3, write: 3.75 } }
+const MODEL = { providerID: 'mock', id: 'alpha', api: { id: 'alpha' }, cost: COST, limit: { context: 200_000 } }
+const [TEXT, OUTPUT, INPUT] = ['t'.repeat(300), 'o'.repeat(1500), { command: 'ls -R', description: 'List files' }]
+
+/** What the hosts offer a plugin beside their hooks. */
+export const client = { app: { agents: async () => ({ data: [{ name: 'build', permission: RULES }] }) } }
+export const models = { list: async () => ({ data: [{ ...MODEL, cost: [COST] }] }) }
+
+/** @type {(count: number, make: (index: number) => object) => object[]} */
+const history = (count, make) => JSON.parse(JSON.stringify(Array.from({ length: count }, (_, index) => make(index))))
+/** @type {(line: string) => string} */
+const systemPrompt = (line) => [SYSTEM_PROMPT, line].join('\n')
+
+/** @type {(sessionID: string, promptID: string, messages: number, line?: string) => Generator<any[]>} */
+export function* request1(sessionID, promptID, messages, line = '') {
+  for (const toolID of NAMES) yield ['tool.definition', { toolID }, { description: TOOLS[toolID].description }]
+  const state = { status: 'completed', input: INPUT, output: OUTPUT, time: { start: 1, end: 2 } }
+  const parts = [{ type: 'step-start' }, { type: 'text', text: TEXT }, { type: 'tool', state }, { type: 'step-finish' }]
+  yield [
+    'experimental.chat.messages.transform',
+    {},
+    { messages: history(messages, () => ({ info: { sessionID }, parts })) },
+  ]
+  yield ['experimental.chat.system.transform', { sessionID, model: MODEL }, { system: [systemPrompt(line)] }]
+  yield ['chat.params', { sessionID, model: MODEL, agent: 'build', message: { id: promptID } }, { options: {} }]
+}
+
+/** @type {(sessionID: string, messages: number) => Generator<any[]>} */
+export function* request2(sessionID, messages) {
+  const call = {
+    role: 'assistant',
+    content: [
+      { type: 'text', text: TEXT },
+      { type: 'tool-call', input: INPUT },
+    ],
+  }
+  const result = { role: 'tool', content: [{ type: 'tool-result', result: { type: 'text', value: OUTPUT } }] }
+  const request = { sessionID, agent: 'build', model: { providerID: 'mock', id: 'alpha' } }
+  const [system, tools] = [[{ type: 'text', text: systemPrompt('') }], structuredClone(TOOLS)]
+  yield ['context', { ...request, system, tools, messages: history(messages, (index) => (index % 2 ? result : call)) }]
+  yield ['model.request', { ...request, kind: 'primary' }]
+}
