@@ -17,7 +17,7 @@ const OUTPUTS = [
 ]
 const schema = readJson(root, 'schema/snapshot.schema.json')
 
-/** A value of the schema's shape in which every list has an item, and every string is `plant(its path)`. */
+/** A value of the schema's shape in which every list has an item, and every string and free key is `plant(its path)`. */
 function fill(shape, plant, path = '') {
   const inner = shape.allOf?.[0] ?? shape.anyOf?.[0] ?? schema.definitions[shape.$ref?.split('/').at(-1)]
   if (inner) return fill(inner, plant, path)
@@ -27,7 +27,7 @@ function fill(shape, plant, path = '') {
     return Object.fromEntries(
       Object.entries(shape.properties).map(([key, member]) => [key, fill(member, plant, `${path}.${key}`)]),
     )
-  if (type === 'object') return { name: fill(shape.additionalProperties, plant, path) }
+  if (type === 'object') return { [plant(`${path}.KEY`)]: fill(shape.additionalProperties, plant, path) }
   if (type === 'array') return [fill(shape.items, plant, path)]
   return { integer: 1, number: 1, boolean: true }[type] ?? plant(path)
 }
@@ -44,22 +44,91 @@ function record(details, prompt, ...steps) {
   return command
 }
 
-test('without --with-text, only names, ids and titles get out', async () => {
-  const command = plantEverywhere((path) => `PLANTED${path}!`)
-  const allowed =
-    /\.(\w*[iI]d|title|directory|path|sessionRef|agent|model|provider|tool|type|batch|job|source|from|to|\w+Version|forkedFrom|finish|status|kind|actor|stage|warnings)$/
+/**
+ * Every string of the schema that is shared without --with-text. A new one is either a name or an id, and belongs
+ * here, or it is text, and `share/figures.rs` must remove it. A subagent's steps count as `steps`.
+ */
+const NAMES = {
+  header:
+    'sessionId title directory agent model agents.KEY models.KEY switches.from switches.to batch job tags tags.KEY ' +
+    'source hostVersion pluginVersion forkedFrom',
+  activity: 'sessionId agent',
+  totals: 'tools.KEY',
+  digest:
+    'lastBuild.tool diedDoing.sessionId diedDoing.agent decidingBuild.tool decidingBuild.firstError.code ' +
+    'decidingBuild.firstError.rule loop.calls.tool spend.model',
+  rounds: 'id agent model',
+  steps: 'id agent model finish tools.callId tools.tool tools.subagentId',
+  subagents: 'sessionId parentId agent model title tools.KEY treeTools.KEY',
+  permissions: 'id sessionId type tool callId',
+  questions: 'id sessionId',
+  droid2hmosCalls: 'sessionId callId',
+  failures: 'sessionId stepId tool',
+  builds: 'tool sessionId callId errorCodes.KEY moduleMs.KEY errors.code errors.rule',
+  fixCycles: 'tool errorCodes.KEY',
+  codeStats: 'roots.path hvigor.errorCodes.KEY hvigor.moduleMs.KEY',
+  externalRuns: 'runId provider callId sessionRef',
+  diagnostics: 'unknownEvents.KEY warnings',
+  requests: 'setups.model setups.variant setups.ratesFrom tools.name',
+}
+
+test('without --with-text, only the strings listed as names get out', async () => {
+  const command = plantEverywhere((path) => `PLANTED${path.replace('.subagents.steps', '.steps')}!`)
+  const names = Object.entries(NAMES).flatMap(([member, paths]) => paths.split(' ').map((path) => `${member}.${path}`))
+  const shared = async (...words) => {
+    const found = (await command.text(...words, 'planted.json')).matchAll(/PLANTED\.([\w.]+)!/g)
+    return [...new Set([...found].map(([, path]) => path))].toSorted()
+  }
+  assert.deepEqual(await shared('export'), names.toSorted())
   for (const words of OUTPUTS) {
-    const paths = [...(await command.text(...words, 'planted.json')).matchAll(/PLANTED([\w.]+)!/g)].map(
-      ([, path]) => path,
-    )
+    const paths = await shared(...words)
     assert.ok(paths.length > 0)
     assert.deepEqual(
-      paths.filter((path) => !allowed.test(path)),
+      paths.filter((path) => !names.includes(path)),
       [],
       words.join(' '),
     )
   }
-  assert.match(await command.text('export', 'planted.json', '--with-text'), /PLANTED\.steps\.tools\.input/)
+  assert.ok((await shared('export', '--with-text')).includes('steps.tools.input'))
+})
+
+test("a folder named after a path doesn't tell the user's name", async () => {
+  const folders = [
+    '.claude/projects/-home-li-LEAKED-app',
+    '.claude/projects/-Users-LEAKED-app',
+    '.claude\\projects\\C--Users-LEAKED-app',
+    '.claude/projects/-mnt-c-Users-LEAKED-app',
+    '.pi/agent/sessions/--home-LEAKED-app--',
+    '.cursor/projects/home-LEAKED-app',
+  ]
+  const harmless = 'src/home-page/a.ets --home-dir'
+  const command = plantEverywhere(
+    (_, home) =>
+      [...folders, home.replaceAll(/\W/g, '-')].map((folder) => `${home}/${folder}/7.jsonl`).join(' ') + ` ${harmless}`,
+  )
+  const { sessionRef } = (await command.json('export', 'planted.json')).externalRuns[0]
+  assert.equal(
+    sessionRef,
+    '~/.claude/projects/~/7.jsonl ~/.claude/projects/~/7.jsonl ~/.claude\\projects\\~/7.jsonl ' +
+      `~/.claude/projects/~/7.jsonl ~/.pi/agent/sessions/~/7.jsonl ~/.cursor/projects/~/7.jsonl ~/~/7.jsonl ${harmless}`,
+  )
+})
+
+test('a status keeps only its known words, and digests tell only equal from different', async () => {
+  const statuses = ['failed', 'timed_out', 'Failed: cannot open Payroll.ets', 'Payroll', 'failed']
+  const steps = statuses.map((status) => ({
+    tool: ['droid2hmos_run', {}, JSON.stringify({ status, retry: { kind: 'fix-source Payroll' } })],
+  }))
+  const exported = await record({}, 'go', ...steps).json('export')
+  assert.deepEqual(
+    exported.droid2hmosCalls.map(({ status, retry }) => `${status} ${retry.kind}`),
+    ['failed', 'timed_out', 'Failed', 'other', 'failed'].map((status) => `${status} fix-source`),
+  )
+  const digests = exported.steps.map((step) => Number.parseInt(step.tools[0].resultDigest, 16))
+  assert.deepEqual(
+    digests.map((digest) => digest - digests[0]),
+    [0, 1, 2, 3, 0],
+  )
 })
 
 test('a secret or a home folder in any field never gets out', async () => {

@@ -5,6 +5,7 @@ mod builds;
 mod config;
 mod droid2hmos;
 mod generated;
+mod masking;
 mod registration;
 mod requests;
 mod story;

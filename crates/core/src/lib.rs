@@ -5,6 +5,7 @@ pub mod command;
 pub mod digest;
 pub mod fact;
 pub mod ledger;
+pub mod mask;
 pub mod price;
 pub mod snapshot;
 pub mod source;

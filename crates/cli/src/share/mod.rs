@@ -1,8 +1,9 @@
 //! Makes a snapshot fit to be passed around. `report` and `export` write nothing that has not come through here.
 
+mod figures;
 mod homes;
-mod secrets;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -10,7 +11,7 @@ use serde_json::Value;
 use self::homes::Homes;
 use super::view::text;
 use super::{Context, Error, Result};
-use metrics_core::snapshot::MetricsOutput;
+use metrics_core::mask::{self, Ids};
 use metrics_store::runs::Run;
 
 #[derive(clap::Args)]
@@ -27,12 +28,13 @@ impl Sharing {
         move |Run { mut snapshot, state }| {
             snapshot.state = None;
             if !self.with_text {
-                remove_text(&mut snapshot);
+                figures::remove_text(&mut snapshot);
             }
-            Arc::make_mut(&mut snapshot.requests).change_text(|prompt| secrets::mask(&text::inert(prompt)));
-            // Every string is cleaned, so that a field added later can't be forgotten. Colours could hide a secret's start.
+            Arc::make_mut(&mut snapshot.requests).change_text(|prompt| mask::text(&text::inert(prompt)).into());
             let cleaned = serde_json::to_value(snapshot).and_then(|mut value| {
-                clean(&mut value, &|text| secrets::mask(&homes.shorten(&text::inert(text))));
+                change_strings(&mut value, &|text| homes.shorten(&text::inert(text)).into());
+                mask::json(&mut value, Ids::Mask);
+                replace_digests(&mut value, &mut HashMap::new());
                 serde_json::from_value(value)
             });
             Ok(Run { snapshot: cleaned.map_err(|error| Error(format!("cannot prepare the session: {error}")))?, state })
@@ -40,88 +42,36 @@ impl Sharing {
     }
 }
 
-fn remove_text(snapshot: &mut MetricsOutput) {
-    // No `..`: a new member must be judged here before it compiles.
-    let MetricsOutput {
-        header,
-        activity,
-        digest,
-        system_prompts,
-        rounds,
-        steps,
-        subagents,
-        permissions,
-        questions,
-        droid2hmos_calls,
-        failures,
-        builds,
-        planning,
-        harness,
-        requests,
-        schema_version: _,
-        status: _,
-        totals: _,
-        task_duration: _,
-        task_ratio: _,
-        hang_ms: _,
-        wait_breakdown: _,
-        fix_cycles: _,
-        code_stats: _,
-        external_runs: _,
-        diagnostics: _,
-        state: _,
-    } = snapshot;
-    header.text_recorded = false;
-    system_prompts.clear();
-    Arc::make_mut(requests).remove_text();
-    for step in steps.iter_mut().chain(subagents.iter_mut().flat_map(|subagent| &mut subagent.steps)).map(Arc::make_mut)
-    {
-        (step.text, step.reasoning) = Default::default();
-        for call in &mut step.tools {
-            (call.input, call.output_preview, call.error) = Default::default();
+/// Changes every string, keys included, so that a member added later can't be forgotten.
+fn change_strings(value: &mut Value, change: &dyn Fn(&str) -> String) {
+    match value {
+        Value::String(text) if !text.is_empty() => *text = change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| change_strings(item, change)),
+        Value::Object(members) => {
+            members.values_mut().for_each(|member| change_strings(member, change));
+            if !members.keys().all(|key| key.bytes().all(|byte| byte.is_ascii_alphanumeric())) {
+                *members = std::mem::take(members).into_iter().map(|(key, member)| (change(&key), member)).collect();
+            }
         }
+        _ => {}
     }
-    for call in droid2hmos_calls {
-        (call.summary, call.evidence) = Default::default();
-    }
-    for activity in activity {
-        activity.remove_text();
-    }
-    digest.remove_text();
-    let lists = permissions
-        .iter_mut()
-        .map(|asked| &mut asked.targets)
-        .chain(questions.iter_mut().map(|asked| &mut asked.questions));
-    lists.for_each(Vec::clear);
-    (rounds.iter_mut().map(|round| &mut round.user_message))
-        .chain(failures.iter_mut().map(|failure| &mut failure.message))
-        .chain(builds.iter_mut().map(|build| &mut build.command))
-        .chain(planning.todos.iter_mut().map(|todo| &mut todo.content))
-        .chain(harness.iter_mut().flat_map(|run| &mut run.events).map(|event| &mut event.message))
-        .for_each(String::clear);
 }
 
-fn clean(value: &mut Value, clean_text: &dyn Fn(&str) -> String) {
+/// A true digest would let anyone try short prompts, or passwords in a masked command, until one fits. Numbers in
+/// their order of appearance still tell equal from different.
+fn replace_digests(value: &mut Value, replaced: &mut HashMap<String, String>) {
     match value {
-        Value::String(text) if !text.is_empty() => *text = clean_text(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| clean(item, clean_text)),
+        Value::Array(items) => items.iter_mut().for_each(|item| replace_digests(item, replaced)),
         Value::Object(members) => {
-            let cleaned = std::mem::take(members).into_iter().map(|(key, mut member)| {
-                // Only a tool's input has such keys with text; a count under a tool's name must stay a number.
-                if member.is_string() && secrets::is_secret_name(&key) {
-                    member = secrets::MASK.into();
+            for (key, member) in members.iter_mut().filter(|(key, _)| *key != "input") {
+                match member {
+                    Value::String(digest) if key == "digest" || key.ends_with("Digest") => {
+                        let next = format!("{:016x}", replaced.len() + 1);
+                        *digest = replaced.entry(std::mem::take(digest)).or_insert(next).clone();
+                    }
+                    _ => replace_digests(member, replaced),
                 }
-                clean(&mut member, clean_text);
-                (
-                    if key.bytes().all(|byte| byte.is_ascii_alphabetic()) && key.len() < 20 {
-                        key
-                    } else {
-                        clean_text(&key)
-                    },
-                    member,
-                )
-            });
-            *members = cleaned.collect();
+            }
         }
         _ => {}
     }
