@@ -62,6 +62,7 @@ const HARMLESS: &[&str] = &[
     "export TOKEN=${GITHUB_TOKEN} PWD=/work; docker login --password-stdin",
     "> hvigor Finished :token:default@CompileArkTS... after 2 s\n> Task :secret:compileKotlin FAILED",
     r#"{"summary":"wrong password:","type":"token","status":"failed"}"#,
+    "Unexpected token 'export' (arkts-syntax)\nEnter the keystore password: BUILD FAILED in 2 s",
     "请输入密码，密码是否正确 the bearer of responsibility",
     "3f786850e387550fdab836ed7e6dc881de23001b3f786850e387550fdab836ed\nDone",
     "/entry/src/main/ets/components/settings/AccountSettingsPageView/\nDone",

@@ -7,7 +7,6 @@ use super::disk_read::CodeChange;
 use super::{Context, DiskRead, ExternalCall, Ledger, clip, is_default};
 use crate::command::intent::Intent;
 use crate::command::{build, droid2hmos};
-use crate::digest;
 use crate::fact::{BuildReport, Detail, Purpose, ToolChange, ToolResult};
 use crate::snapshot::{Build, Droid2HmosCall, Millis, Todo, ToolCall, ToolStatus};
 
@@ -152,7 +151,7 @@ impl Ledger {
         let tool = self.call(context, place).0.tool.clone();
         let mut intent = Intent::of(&tool, command, self.settings.external_tools.as_deref());
         intent.command = intent.command.and_then(|command| self.keep(&command));
-        let (digest, bytes) = digest::of_json(&input);
+        let (digest, bytes) = self.originals.measure_json(&input);
         if self.settings.detail == Detail::Figures {
             input = Value::Null;
         }
@@ -182,15 +181,16 @@ impl Ledger {
 
     fn end_call(&mut self, context: Context, place: Place, result: &ToolResult) {
         let text = self.keep(&result.text).unwrap_or_default();
+        let (digest, bytes) = self.originals.measure_text(&result.text);
         let (call, trace) = self.call(context, place);
         call.status = result.status;
         call.duration = (context.at - call.start_time).max(0);
         call.exit_code = result.exit_code;
-        (call.result_digest, call.result_bytes) = (Some(digest::of_text(&result.text)), Some(result.text.len() as u64));
+        (call.result_digest, call.result_bytes) = (Some(digest), Some(bytes));
         if result.status == ToolStatus::Error {
             call.error = Some(text);
         } else {
-            (call.output_preview, call.output_bytes) = (text, result.text.len() as u64);
+            (call.output_preview, call.output_bytes) = (text, bytes);
         }
         trace.stage = Stage::Ended;
         let id = call.call_id.clone();

@@ -35,6 +35,7 @@ pub use session::Session;
 pub use step_record::StepRecord;
 
 use crate::fact::{Change, Description, Detail, Fact, Settings};
+use crate::originals::Originals;
 use crate::snapshot::{MetricsOutput, Millis};
 use crate::span::Span;
 
@@ -71,6 +72,9 @@ pub struct Ledger {
     #[serde(skip)]
     pub system_prompts: BTreeMap<String, Arc<String>>,
     pub requests: requests::RequestBook,
+    /// How the texts of the Facts in hand measured before they were masked. Whoever applies the Facts sets these.
+    #[serde(skip)]
+    pub originals: Originals,
     /// Disk work that the Facts so far call for. Whoever owns the ledger takes these.
     #[serde(skip)]
     pub disk_reads: Vec<DiskRead>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::digest;
 use crate::fact::PromptEdit;
+use crate::originals::Originals;
 use crate::snapshot::{LineIndex, OfferedTool, Requests, Setup, SystemPrompt};
 
 /// Both halves are shared with any snapshot being written, and copied only if something new comes meanwhile.
@@ -39,8 +40,9 @@ impl RequestStore {
         Self { requests, places: Arc::new(places) }
     }
 
-    pub(super) fn add_system_prompt(&mut self, text: &str, keeps_text: bool) -> u32 {
-        let place = self.add_textless_prompt(&digest::of_text(text), text.len() as u64);
+    pub(super) fn add_system_prompt(&mut self, text: &str, originals: &Originals, keeps_text: bool) -> u32 {
+        let (digest, bytes) = originals.measure_text(text);
+        let place = self.add_textless_prompt(&digest, bytes);
         if keeps_text && self.requests.system_prompts[place as usize].stretches.is_empty() {
             let (requests, places) = self.parts();
             requests.system_prompts[place as usize].stretches = places.lines.store(&mut requests.lines, text);
@@ -58,18 +60,19 @@ impl RequestStore {
     }
 
     /// The text that `edit` stands for; `None` when what it refers to is not here as it was logged.
-    pub(super) fn spell(&self, edit: &PromptEdit) -> Option<String> {
+    pub(super) fn spell(&self, edit: &PromptEdit, originals: &Originals) -> Option<String> {
         let base = *self.places.system_prompts.get(edit.base.as_ref().unwrap_or(&edit.digest))?;
         let mut lines: Vec<&str> = self.requests.lines_of(&self.requests.system_prompts[base as usize]).collect();
         let mut text = if edit.base.is_none() { lines.concat() } else { String::new() };
         lines.extend(edit.added.split_inclusive('\n'));
         for &[first, count] in &edit.stretches {
             text.extend(lines.get(first as usize..)?.get(..count as usize)?.iter().copied());
-            if text.len() as u64 > edit.bytes {
+            // A mask may be longer than its secret.
+            if text.len() as u64 / 4 > edit.bytes {
                 return None;
             }
         }
-        (digest::of_text(&text) == edit.digest).then_some(text)
+        (originals.measure_text(&text).0 == edit.digest).then_some(text)
     }
 
     /// `None` when only the digest is given, and is new.

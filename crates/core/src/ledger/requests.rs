@@ -48,7 +48,7 @@ struct Waiting {
 impl Ledger {
     pub(super) fn note_system_prompt(&mut self, context: Context, model: String, text: String) {
         let keeps_text = self.settings.detail > Detail::Figures;
-        let place = self.requests.store.add_system_prompt(&text, keeps_text);
+        let place = self.requests.store.add_system_prompt(&text, &self.originals, keeps_text);
         self.conversation(context.session).system_prompt = Some(place);
         if keeps_text && context.session == self.root {
             self.system_prompts.insert(model, Arc::new(text));
@@ -56,7 +56,7 @@ impl Ledger {
     }
 
     pub(super) fn note_prompt_edit(&mut self, context: Context, model: String, edit: &PromptEdit) {
-        if let Some(text) = self.requests.store.spell(edit) {
+        if let Some(text) = self.requests.store.spell(edit, &self.originals) {
             return self.note_system_prompt(context, model, text);
         }
         let place = self.requests.store.add_textless_prompt(&edit.digest, edit.bytes);

@@ -30,7 +30,7 @@ pub struct RoundRecord {
     pub resumed: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub reverted: bool,
-    /// Of its parts with text. Each further part is digested together with the digest so far.
+    /// Of its parts with text. The digest of each further part is digested together with the digest so far.
     #[serde(skip_serializing_if = "is_default")]
     pub digest: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -60,8 +60,9 @@ impl Ledger {
         let Some((part, text)) = prompt.part.filter(|(part, _)| !record.parts.contains(part)) else { return };
         record.parts.push(part);
         if !text.is_empty() {
-            record.digest = Some(digest::of_text(&(record.digest.take().unwrap_or_default() + &text)));
-            record.bytes = Some(record.bytes.map_or(0, |bytes| bytes + 1) + text.len() as u64);
+            let (own, bytes) = self.originals.measure_text(&text);
+            record.digest = Some(record.digest.take().map_or(own.clone(), |so_far| digest::of_text(&(so_far + &own))));
+            record.bytes = Some(record.bytes.map_or(0, |so_far| so_far + 1) + bytes);
         }
         let message = if is_taken { Arc::make_mut(&mut record.message) } else { &mut record.draft };
         if keeps_text && !text.is_empty() {

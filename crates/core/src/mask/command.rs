@@ -17,8 +17,9 @@ pub fn mask(command: &str) -> Cow<'_, str> {
         return replace(command, &secrets);
     }
     let meaning = |command: &str| {
-        let intent = Intent::of("", Some(command), Some(&[]));
-        (intent.build, intent.droid2hmos, intent.agent.map(|launch| launch.provider))
+        let mut intent = Intent::of("", Some(command), Some(&[]));
+        intent.command = None;
+        intent
     };
     let (meant, firsts) = (meaning(command), pieces.iter().filter_map(|pieces| pieces.first().cloned()));
     let attempts = [secrets, pieces.concat(), firsts.collect()].map(|secrets| replace(command, &secrets));

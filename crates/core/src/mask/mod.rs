@@ -5,9 +5,13 @@
 //! until a text needs it.
 
 mod command;
+mod facts;
 mod json;
 mod private_key;
+mod redactor;
 mod rules;
+mod stand_ins;
+mod stream;
 mod tokens;
 
 use std::borrow::Cow;
@@ -16,7 +20,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+pub use facts::FactRedactor;
 pub use json::{Ids, json};
+pub use redactor::Redactor;
 
 pub const MASK: &str = "[masked]";
 /// The shortest text that can give a secret away, such as `?key=x`.

@@ -31,7 +31,7 @@ struct Patterns {
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns {
-    marker: compile(&format!("({BEGIN})(?: *[A-Za-z0-9+/=]{{16,}})*|(?:[A-Za-z0-9+/=]+ *)?{END}")),
+    marker: compile(&format!("({BEGIN})(?: *[A-Za-z0-9+/=]{{16,}})*|(?:[A-Za-z0-9+/=]{{4,}} *)?{END}")),
     line_break: compile(r"\r?\n|(?:\\+r)?\\+n"),
     long_run: compile("[A-Za-z0-9+/]{60,}={0,2}"),
     body: compile(&format!("{MARGIN}([A-Za-z0-9+/=]+)[^A-Za-z0-9]*$")),

@@ -25,8 +25,8 @@ const QUOTED: &str = concat!(
     r#"|"((?:[^"\\\r\n]|\\.)*)|'([^'\r\n]*)|`([^`\r\n]*)|“([^”\r\n]*)|「([^」\r\n]*)"#,
 );
 /// A character of a value without quotes, and the same but for the brackets that open a structure.
-const BARE: &str = r#"(?:[^\s"'`,;\\，。；、）]|\\[^\s"'nrt])"#;
-const BARE_START: &str = r#"(?:[^\s"'`,;\\，。；、）{\[]|\\[^\s"'nrt])"#;
+const BARE: &str = r#"(?:[^\s"'`,;\\，。；、）]|\\+[^\s"'nrt\\])"#;
+const BARE_START: &str = r#"(?:[^\s"'`,;\\，。；、）{\[]|\\+[^\s"'nrt\\])"#;
 /// Whatever may lie between two members: quotes, commas, line breaks, their escapes and line numbers.
 const GAP: &str = r"(?:[^A-Za-z]|\\[nrt]){1,48}";
 /// A program's other arguments, and the space before its next one.
@@ -95,6 +95,8 @@ fn is_value(value: &str) -> bool {
     static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
         compile(concat!(
             r"^(?:\s.*|(?:true|false|null|undefined|None|nil|[Ss]tring|str|number|boolean|await|new|Bearer|Basic",
+            // A prompt for a password ends no line, so a build's next words may follow it.
+            r"|BUILD|COMPILE|ERROR:?|FAILED|FAILURE:?|WARN(?:ING)?:?|error:?|warning:?",
             r"|--[a-z-]+|\$\{[A-Za-z0-9_.]+\}|\$[A-Z_]+|%[A-Z_]+%|\{env:[A-Z0-9_]+\}|process\.env\.[A-Z0-9_]+)[?)\]}>]*)$",
         ))
     });
@@ -111,7 +113,8 @@ fn narrow(text: &str, value: Range<usize>) -> Option<Range<usize>> {
     let is_name = |character: char| character.is_ascii_alphanumeric() || "_-".contains(character);
     let start = before.strip_suffix(':').and_then(|name| name.trim_end_matches(is_name).strip_suffix(':'));
     let is_task = start.is_some_and(|start| start.chars().next_back().is_none_or(|last| " '".contains(last)));
-    (!is_task).then_some(value)
+    let is_syntax = before.trim_end_matches([' ', ':', '\\', '"', '\'', '`']).ends_with("xpected token");
+    (!is_task && !is_syntax).then_some(value)
 }
 
 fn named(value: &str) -> Vec<String> {
@@ -156,7 +159,7 @@ fn flags(value: &str) -> Vec<String> {
         format!(r"(?-u:\b)(?:mysql|mariadb|7z)[a-z]*(?-u:\b){ARGUMENTS}[ \t]-p{value}"),
         format!(r"sshpass(?: +-[A-Za-oq-z])* +-p *{value}"),
         format!(
-            r"(?:(?:docker|podman|nerdctl|buildah|skopeo|oras|registry|az|oc|cf) +login|mongo(?:sh|dump|restore)? ){ARGUMENTS}(?:[ \t]|(?-u:\B))-p[ =]*{value}"
+            r"(?:(?:docker|podman|nerdctl|buildah|skopeo|oras|registry|az|oc|cf) +login|mongo(?:sh|dump|restore)?)(?: {ARGUMENTS})?[ \t]-p[ =]*{value}"
         ),
         format!(r"(?:redis-cli{ARGUMENTS} -a|zip{ARGUMENTS} -P){SPACE}{value}"),
         format!(r#"curl {ARGUMENTS}(?:-u *|--(?:proxy-)?user[ =])\\?['"]?[^\s:]+:([^\s'"\\]+)"#),

@@ -16,6 +16,7 @@ use self::repeats::Repeats;
 use crate::analysis;
 use crate::fact::{Change, RecorderChange};
 use crate::ledger::Ledger;
+use crate::originals::Originals;
 use crate::snapshot::{Activity, MetricsOutput, Millis};
 use crate::source::opencode::{Event, Translator, recorder_event};
 
@@ -99,6 +100,7 @@ impl Tree {
             return true;
         }
         let Some(facts) = self.translator.translate(event, at) else { return false };
+        self.ledger.originals = Originals::of_event(&event.value);
         for fact in facts {
             if let Change::Recorder(RecorderChange::Abandoned { .. }) = fact.change {
                 self.death =

@@ -23,6 +23,7 @@ use std::time::Instant;
 
 use metrics_core::fact::{RecorderChange, Settings};
 use metrics_core::ledger::Ledger;
+use metrics_core::mask::Redactor;
 use metrics_core::snapshot::Millis;
 use metrics_core::source::opencode::{Condenser, Event, recorder_event};
 use metrics_core::tree::{LogPosition, survivors_event};
@@ -50,6 +51,7 @@ pub struct Recording {
     pub problems: Vec<Problem>,
     setup: Setup,
     state: State,
+    redactor: Option<Redactor>,
     condenser: Condenser,
     own: OwnLines,
     /// The first of our lines that no tree has seen, while there is no tree to show them to.
@@ -69,6 +71,7 @@ pub struct Setup {
     pub recorder: String,
     pub settings: Settings,
     pub logs_events: bool,
+    pub redact: bool,
     pub interval: Interval,
     /// Beyond any number that this recorder has given a line of this session.
     pub first_line: u64,
@@ -112,6 +115,7 @@ impl Recording {
             disk,
             problems: Vec::new(),
             state: State::Unloaded(None),
+            redactor: setup.redact.then(Redactor::default),
             condenser: Condenser::default(),
             own: OwnLines::new(setup.first_line),
             first_unseen: setup.first_line,
@@ -161,6 +165,22 @@ impl Recording {
     }
 
     pub fn record(&mut self, event: &Event, at: Millis, now: Now) {
+        let Some(redactor) = &mut self.redactor else { return self.keep(event, at, now) };
+        // Of tools' descriptions only sizes and digests are kept, and a mask would change those.
+        let measured = (event.kind() == "metrics.tools").then(|| self.condenser.condense(event)).flatten();
+        for (event, at) in redactor.mask(measured.as_ref().unwrap_or(event), at) {
+            self.keep(&event, at, now);
+        }
+    }
+
+    /// Records the last words of unfinished texts, which masking holds back.
+    fn release_held_words(&mut self, now: Now) {
+        for (event, at) in self.redactor.as_mut().map(Redactor::flush).unwrap_or_default() {
+            self.keep(&event, at, now);
+        }
+    }
+
+    fn keep(&mut self, event: &Event, at: Millis, now: Now) {
         let condensed = self.condenser.condense(event);
         let (event, by) = (condensed.as_ref().unwrap_or(event), &self.setup.recorder);
         self.last_event = now.instant;

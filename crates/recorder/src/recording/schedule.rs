@@ -69,6 +69,9 @@ impl Recording {
 
     /// Call it until there is none. Each job's result goes to `finish`.
     pub fn next_job(&mut self, urgency: Urgency, now: Now) -> Option<Job> {
+        if matches!(urgency, Urgency::Flushing | Urgency::Closing) {
+            self.release_held_words(now);
+        }
         let is_due = |due: Option<Instant>| due.is_some_and(|due| due <= now.instant);
         if is_due(self.log_due(urgency)) {
             self.log_backoff.lift();

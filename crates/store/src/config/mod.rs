@@ -28,6 +28,7 @@ pub struct Config {
     pub agents: Option<GlobSet>,
     pub agent_patterns: Vec<String>,
     pub detail: Detail,
+    pub redact: bool,
     /// `None` is the default, which follows the snapshot's size.
     pub checkpoint_interval_ms: Option<u64>,
     pub sync_to_workspace: bool,
@@ -77,6 +78,7 @@ impl Config {
             agents: None,
             agent_patterns: Vec::new(),
             detail: Detail::Full,
+            redact: false,
             checkpoint_interval_ms: None,
             sync_to_workspace: false,
             counts_lines: true,

@@ -72,6 +72,7 @@ impl Reader<'_> {
                 }
             }
             "eventLogging" => self.config.detail = if flag(value)? { Detail::Full } else { Detail::NoStepText },
+            "redact" => self.config.redact = flag(value)?,
             "checkpointFlushIntervalMs" => self.config.checkpoint_interval_ms = Some(milliseconds(value)?),
             "syncSnapshotToWorkspace" => self.config.sync_to_workspace = flag(value)?,
             "countLines" => self.config.counts_lines = flag(value)?,

@@ -8,6 +8,7 @@ pub mod hooks;
 mod identity;
 mod own;
 mod request;
+mod streaming;
 mod v1;
 mod v2;
 
@@ -19,6 +20,7 @@ pub use event::{Event, Priority, Unreadable, session_in};
 pub use identity::Identity;
 pub use own::{build_log_event, recorder_event};
 pub use request::Condenser;
+pub use streaming::Streaming;
 
 use super::fields::{Fields, Flaw};
 use crate::fact::{Change, Fact, RecorderChange, StepChange, ToolChange};

@@ -11,6 +11,7 @@ use super::super::Event;
 use super::{lengths, tools, whole_prompt};
 use crate::digest;
 use crate::fact::PromptEdit;
+use crate::originals::Originals;
 use crate::snapshot::LineIndex;
 use crate::source::fields::Fields;
 
@@ -34,7 +35,7 @@ impl Condenser {
         let flawed = Cell::default();
         let data = Fields::new(&event.value["data"], &flawed);
         let changes = match (event.kind(), event.session()) {
-            ("metrics.system", _) => self.system_prompt(data),
+            ("metrics.system", _) => self.system_prompt(data, &Originals::of_event(&event.value)),
             ("metrics.tools", Some(session)) => self.tools(session, data),
             ("metrics.params" | "metrics.request", Some(session)) => self.messages(session, data),
             ("session.created" | "session.updated", Some(session)) => {
@@ -50,14 +51,18 @@ impl Condenser {
         let kept = data.value.as_object()?.iter().filter(|(key, _)| !changes.contains_key(*key));
         let members = kept.chain(changes.iter().filter(|(_, value)| !value.is_null()));
         let data: Value = members.map(|(key, value)| (key.clone(), value.clone())).collect();
-        Some(Event::new(json!({ "type": event.kind(), "data": data })))
+        let mut condensed = json!({ "type": event.kind(), "data": data });
+        if let Some(originals) = event.value.get(Originals::KEY) {
+            condensed[Originals::KEY] = originals.clone();
+        }
+        Some(Event::new(condensed))
     }
 
     // Each of these returns the members to replace, with null for those to drop.
 
-    fn system_prompt(&mut self, data: Fields) -> Option<Value> {
+    fn system_prompt(&mut self, data: Fields, originals: &Originals) -> Option<Value> {
         let text = whole_prompt(data)?;
-        let (digest, bytes) = (digest::of_text(&text), text.len() as u64);
+        let (digest, bytes) = originals.measure_text(&text);
         let edit = if self.logged.insert(digest.clone()) {
             let edits = self.recent_prompts.iter().map(|(base, base_text)| {
                 let mut lines: Vec<String> = base_text.split_inclusive('\n').map(str::to_owned).collect();
