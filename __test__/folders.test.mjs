@@ -5,7 +5,9 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 
 import { Command } from './support/command.mjs'
-import { writeFiles } from './support/files.mjs'
+import { Session } from './support/events.mjs'
+import { dirsIn, writeFiles } from './support/files.mjs'
+import { Recording } from './support/recording.mjs'
 
 const STARTED = '2026-03-01T22:00:00.000+00:00 INFO [MetricsPlugin] started plugin=0.1.0\n'
 
@@ -26,4 +28,8 @@ test("what was recorded under opencode's desktop app is found", async () => {
   writeFiles(base, { 'log/plugin/20260301.log': STARTED })
   const { ok, alsoRead } = await command.json('doctor')
   assert.deepEqual([ok, alsoRead], [true, [join(base, 'metrics')]])
+
+  new Recording({ dirs: dirsIn(base) }).save(new Session('desktop').round('go')).runtime.dispose()
+  const listed = async (...flags) => (await command.json('list', ...flags)).map(({ sessionId }) => sessionId)
+  assert.deepEqual([await listed(), await listed('--metrics-dir', command.home)], [['desktop'], []])
 })
