@@ -1,10 +1,10 @@
-use metrics_core::command::build::hvigor;
+use metrics_core::command::build;
 use metrics_core::snapshot::Build;
 
 use crate::assert_holds;
 use crate::story::{Story, on_both};
 
-const FAILED: &str = "\
+pub const FAILED: &str = "\
 > hvigor Finished :entry:default@PreBuild... after 1 s 20 ms
 > hvigor UP-TO-DATE :library:default@ProcessProfile...
 > hvigor WARN: ArkTS:WARN File: a.ets:1:1
@@ -17,10 +17,10 @@ Error Message: no any. At File: a.ets:2:2
 COMPILE RESULT:FAIL {ERROR:4 WARN:1}
 > hvigor ERROR: BUILD FAILED in 1 min 2 s 3 ms
 ";
-const PASSED: &str =
+pub const PASSED: &str =
     "> hvigor Finished :entry:default@CompileArkTS... after 5 ms\n> hvigor BUILD SUCCESSFUL in 900 ms\n";
 
-fn builds(command: &str, output: &str, exit: i64) -> Vec<Build> {
+pub fn builds(command: &str, output: &str, exit: i64) -> Vec<Build> {
     Story::new(false).prompt("go").shell(command, output, exit).snapshot().builds
 }
 
@@ -37,7 +37,7 @@ fn hvigor_reads_the_same_with_colours_and_crlf() {
 
 #[test]
 fn of_several_runs_the_last_decides_and_all_add_up() {
-    assert_holds!(hvigor::read(&format!("{FAILED}{PASSED}")), { "succeeded": true, "durationMs": 62_903, "errors": 3 });
+    assert_holds!(build::read(&format!("{FAILED}{PASSED}")).hvigor, { "succeeded": true, "durationMs": 62_903, "errors": 3 });
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn a_clean_before_a_redirected_build_is_not_its_verdict() {
 
 #[test]
 fn a_coded_error_inside_a_coded_error_is_counted_as_often_as_its_code() {
-    assert_holds!(hvigor::read("> hvigor ERROR: 11211120 Resource Pack Error\nError Code: 11211117"), { "errors": 2, "errorCodes": { "11211120": 1, "11211117": 1 } });
+    assert_holds!(build::read("> hvigor ERROR: 11211120 Resource Pack Error\nError Code: 11211117").hvigor, { "errors": 2, "errorCodes": { "11211120": 1, "11211117": 1 } });
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn a_cut_log_says_what_it_can() {
 #[test]
 fn a_native_tools_repeated_diagnostic_counts_once() {
     let output = "> hvigor ERROR: Tools execution failed.\nld.lld: error: undefined symbol: f\nld.lld: error: undefined symbol: f\nninja: build stopped: subcommand failed.\n> hvigor ERROR: BUILD FAILED in 1 s";
-    assert_holds!(hvigor::read(output), { "succeeded": false, "errors": 1 });
+    assert_holds!(build::read(output).hvigor, { "succeeded": false, "errors": 1 });
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! What holds of any session, tried on generated ones. Seeded and quick; `PROPTEST_CASES` and `PROPTEST_RNG_SEED`
 //! turn these into a fuzzer.
 
-use metrics_core::command::build::hvigor;
+use metrics_core::command::build;
 use metrics_core::command::droid2hmos;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::source::opencode::Event;
@@ -202,7 +202,7 @@ proptest! {
     fn any_build_output_has_no_more_codes_than_errors(
         output in jumble("\n¦\n¦\r¦\n> hvigor ¦\n> hvigor ERROR: ¦ERROR: ¦WARN: ¦1 ¦10605008 ¦Error Code: ¦Finished :a:b@c... after ¦Failed :a:b... ¦BUILD FAILED in ¦BUILD SUCCESSFUL¦4294967295 h ¦99999999999999999999 ms¦COMPILE RESULT:FAIL {ERROR:9}¦ld: error: x¦ArkTS:ERROR¦\x1b[31m¦[2026-01-01T00:00:00.000] [ERROR] debug-file - ¦错"),
     ) {
-        if let Some(report) = hvigor::read(&output) {
+        if let Some(report) = build::read(&output).hvigor {
             prop_assert!(report.error_codes.values().sum::<u64>() <= report.errors && report.duration_ms.is_none_or(|ms| ms >= 0));
         }
     }
@@ -214,7 +214,7 @@ proptest! {
     }
 
     #[test]
-    fn any_command_line_is_one_call(command in jumble(" ¦ ¦'¦\"¦\\¦`¦$(¦)¦|¦&&¦&¦;¦\n¦<<E¦E¦>¦2>&1¦bash -c ¦cmd /c ¦npx ¦node ¦env A=1 ¦timeout 5 ¦hvigorw¦make¦codex¦--cd¦#¦错")) {
-        prop_assert_eq!(Story::new(false).shell(&command, "", 0).snapshot().totals.tool_calls, 1);
+    fn any_command_line_is_one_call(command in jumble(" ¦ ¦'¦\"¦\\¦`¦$(¦)¦|¦&&¦&¦;¦\n¦<<E¦E¦>¦2>&1¦bash -c ¦cmd /c ¦npx ¦node ¦env A=1 ¦timeout 5 ¦hvigorw¦make¦codex¦--cd¦#¦错¦(¦{ ¦}¦set -e¦if ¦$?¦x=¦ = ¦echo ¦exit ¦7¦head ¦grep ¦pnpm ¦ssh h ¦-")) {
+        prop_assert_eq!(Story::new(false).shell(&command, &command, 0).snapshot().totals.tool_calls, 1);
     }
 }

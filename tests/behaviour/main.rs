@@ -12,6 +12,7 @@ mod requests;
 mod story;
 mod time;
 mod transcripts;
+mod verdicts;
 mod workspace;
 
 use std::fs;

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::snapshot::{
-    Counts, Decision, ExternalRun, HarnessEvent, LineCounts, Millis, OfferedTool, Setup, Status, StepKind, Todo,
-    ToolStatus, Usage,
+    BuildError, Counts, Decision, ExternalRun, HarnessEvent, LineCounts, Millis, OfferedTool, Setup, Status, StepKind,
+    Todo, ToolStatus, Usage,
 };
 
 /// How a warning begins that tells of spend which is in no count.
@@ -183,7 +183,7 @@ pub enum ToolChange {
     Backgrounded(ToolResult),
     BackgroundEnded(ToolResult),
     /// What the host's file of the whole output says, where the event held only a cut.
-    BuildLogRead(BuildReport),
+    BuildLogRead(BuildOutput),
     /// The host cleared the result from the context.
     Pruned,
 }
@@ -210,6 +210,41 @@ pub struct ToolResult {
     pub full_output: Option<String>,
 }
 
+/// What an output says of any build.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct BuildOutput {
+    /// `None` when none of it is hvigor's.
+    #[serde(flatten)]
+    pub hvigor: Option<BuildReport>,
+    /// How often other tools said that they passed, by dialect.
+    pub passes: Counts,
+    /// The dialects in which they said that they failed, in order.
+    pub failures: Vec<String>,
+    pub ending: Option<Ending>,
+    pub first_errors: Vec<BuildError>,
+    pub lines: u64,
+    /// Windows PowerShell has wrapped some of it as errors of its own.
+    pub has_error_records: bool,
+}
+
+/// The last thing that an output shows of tools other than hvigor.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Ending {
+    /// A pass, in this dialect.
+    Pass(String),
+    /// A compiler's, a linker's or a test's error.
+    Error,
+    Work,
+}
+
+impl BuildOutput {
+    pub fn shows_a_tool(&self) -> bool {
+        self.hvigor.is_some() || self.ending.is_some() || !self.failures.is_empty()
+    }
+}
+
 /// What hvigor's output says of a build.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -222,6 +257,9 @@ pub struct BuildReport {
     pub module_ms: Counts,
     /// Whether any task beyond cleaning and set-up ran.
     pub built: bool,
+    /// How many runs came to a verdict.
+    #[serde(default)]
+    pub verdicts: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -12,8 +12,8 @@ use super::message::{Message, Sender};
 use super::pool::Pool;
 use crate::instance::Instance;
 use crate::panics::lock;
-use metrics_core::command::build::hvigor;
-use metrics_core::fact::{BuildReport, RecorderChange};
+use metrics_core::command::build;
+use metrics_core::fact::{BuildOutput, RecorderChange};
 use metrics_core::ledger::{DiskRead, ExternalCall, Ledger};
 use metrics_core::snapshot::ExternalRun;
 use metrics_core::source::opencode::{Event, build_log_event, recorder_event};
@@ -130,13 +130,13 @@ fn read(
 }
 
 /// Of a file past the cap the end is read, since the verdict is there.
-fn read_build_log(path: &Path) -> Option<BuildReport> {
+fn read_build_log(path: &Path) -> Option<BuildOutput> {
     let length = Stamp::at(path)?.length;
     let mut file = File::open(path).ok()?;
     file.seek(SeekFrom::Start(length.saturating_sub(MAX_BUILD_LOG_BYTES))).ok()?;
-    let mut log = hvigor::Log::default();
+    let mut log = build::Reader::default();
     for line in BufReader::new(DecodeReaderBytes::new(file.take(MAX_BUILD_LOG_BYTES))).split(b'\n') {
         log.read_line(&String::from_utf8_lossy(&line.ok()?));
     }
-    log.finish()
+    Some(log.finish()).filter(BuildOutput::shows_a_tool)
 }

@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::disk_read::CodeChange;
 use super::{Context, DiskRead, ExternalCall, Ledger, clip, is_default};
+use crate::command::droid2hmos;
 use crate::command::intent::Intent;
-use crate::command::{build, droid2hmos};
-use crate::fact::{BuildReport, Detail, Purpose, ToolChange, ToolResult};
+use crate::fact::{BuildOutput, Detail, Purpose, ToolChange, ToolResult};
 use crate::snapshot::{Build, Droid2HmosCall, Millis, Todo, ToolCall, ToolStatus};
 
 /// What going on needs to know of a call beyond its public record.
@@ -124,7 +124,10 @@ impl Ledger {
             }
             ToolChange::Backgrounded(result) if stage != Stage::Ended => {
                 self.end_call(context, place, &result);
-                self.call(context, place).1.in_background = true;
+                let (call, trace) = self.call(context, place);
+                let build = trace.intent.unfinished_build(call);
+                trace.build = build.map(|build| Box::new(Build { session_id: context.session.into(), ..build }));
+                trace.in_background = true;
             }
             ToolChange::BackgroundEnded(result) if in_background => {
                 let (call, trace) = self.call(context, place);
@@ -132,7 +135,7 @@ impl Ledger {
                 (trace.in_background, trace.finished) = (false, Some(context.at));
                 self.read_result(context, place, result);
             }
-            ToolChange::BuildLogRead(report) => self.judge_build(context, place, Some(report)),
+            ToolChange::BuildLogRead(output) => self.judge_build(context, place, &output),
             ToolChange::Pruned if record.step.tools[index].pruned_at.is_none() => {
                 record.parts().0.tools[index].pruned_at = Some(context.at);
                 self.note_pruning(context);
@@ -217,11 +220,12 @@ impl Ledger {
             let duration = (context.at - at).max(0);
             trace.droid2hmos = Some(Box::new(Droid2HmosCall { session_id, call_id, at, duration, ..report }));
         }
-        let may_be_hvigor = trace.intent.may_be_hvigor();
-        let call = call.call_id.clone();
-        let report = may_be_hvigor.then(|| build::hvigor::read(&result.text)).flatten();
-        self.judge_build(context, place, report);
-        if let Some(path) = result.full_output.filter(|_| may_be_hvigor) {
+        let (call, may_build) = (call.call_id.clone(), trace.intent.may_build());
+        if may_build {
+            let output = trace.intent.read_result(&result);
+            self.judge_build(context, place, &output);
+        }
+        if let Some(path) = result.full_output.filter(|_| may_build) {
             self.disk_reads.push(DiskRead::ReadBuildLog { session: context.session.into(), step, call, path });
         }
         if let Some(call) = self.external_call(context, place) {
@@ -229,12 +233,15 @@ impl Ledger {
         }
     }
 
-    fn judge_build(&mut self, context: Context, place: Place, report: Option<BuildReport>) {
+    fn judge_build(&mut self, context: Context, place: Place, output: &BuildOutput) {
+        let keeps_text = self.settings.detail > Detail::Figures;
         let (call, trace) = self.call(context, place);
-        let finished = trace.finished.unwrap_or(call.end_time());
-        if let Some(build) = build::judge(&trace.intent, call, finished, report) {
+        if let Some(mut build) = trace.intent.judge(call, trace.finished.unwrap_or(call.end_time()), output) {
+            if !keeps_text {
+                build.remove_error_text();
+            }
             trace.build = Some(Box::new(Build { session_id: context.session.into(), ..build }));
-            self.count_lines_if_changed();
+            self.disk_reads.push(DiskRead::Scan);
         }
     }
 

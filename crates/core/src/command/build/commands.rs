@@ -1,148 +1,169 @@
-//! Which commands build, and whether the exit code of the whole line is theirs.
+//! Which build a command line runs, and what its exit code and its output will be able to prove.
 
 use serde::{Deserialize, Serialize};
 
-use crate::command::shell::{Command, Joint};
+use super::exit::{self, Echo};
+use super::filters::{self, View};
+use super::tools::{self, HVIGOR, Tool};
+use super::{passive, verdicts};
+use crate::command::shell::{Command, Joint, is_among};
+use crate::snapshot::Millis;
 
-pub const HVIGOR: &str = "hvigor";
+/// These print their verdict after any task, a `clean` included.
+const ALWAYS_CONCLUDING: &str = "gradle hvigor maven";
 
-const HVIGOR_TASKS: &[&str] = &["assembleHap", "assembleApp", "assembleHar", "assembleHsp", "PreviewBuild"];
-const SCRIPTS: &[&str] = &["t", "build*", "test*", "compile*", "typecheck*", "check"];
-
-/// One row per build tool: its name, its programs, and the words of which one must be among the arguments.
-/// A word ending in `*` is a prefix, and no words means any use.
-const TOOLS: &[(&str, &[&str], &[&str])] = &[
-    (HVIGOR, &["hvigorw", "hvigor"], &["assemble*", "PreviewBuild", "test", "onDeviceTest"]),
-    (HVIGOR, &["devecocli"], &["build", "run"]),
-    (HVIGOR, &["flutter"], &["hap", "har"]),
-    ("cargo", &["cargo"], &["build", "b", "check", "c", "clippy", "test", "t", "nextest"]),
-    (
-        "gradle",
-        &["gradle", "gradlew"],
-        &["build", "assemble*", "bundle*", "compile*", "test*", "check", "connected*", "installD*", "installR*"],
-    ),
-    ("tsc", &["tsc"], &[]),
-    ("npm", &["npm"], SCRIPTS),
-    ("pnpm", &["pnpm"], SCRIPTS),
-    ("yarn", &["yarn"], SCRIPTS),
-    ("bun", &["bun"], SCRIPTS),
-    ("pytest", &["pytest"], &[]),
-    ("go", &["go"], &["build", "test", "vet"]),
-    ("make", &["make", "gmake"], &[]),
-    ("cmake", &["cmake"], &["--build"]),
-];
-
-/// Subcommands whose arguments are names, which may look like a building word.
-const NOT_BUILDING: &str = "add dependencies help i info init install list ls new remove uninstall update view why";
-/// Arguments with which a tool builds nothing, whatever else it is given.
-const IDLING: &[&str] = &["--dry-run", "--init", "--showConfig"];
-/// Programs that show files.
-const READERS: &str = "awk bat cat diff egrep findstr gc get-content grep head iconv less more nl rg sed tac tail type";
-/// Other programs that only show things, or set the stage.
-const PASSIVE: &str = "[ [[ } cd chmod cut date done du echo export false fi file find for git jq ls mkdir pgrep popd printf \
-                       ps pushd pwd set sleep sort stat tee test tr true uniq wc where which";
-const PASSIVE_VERBS: &str = "format get measure out select set sort test where write";
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub struct BuildCommand {
+    /// Empty for a script, whose output names the tool.
     pub tool: String,
     /// Whether exit code 0 proves that the build passed.
     shows_success: bool,
-    /// Whether any other proves that it failed.
+    /// Whether any other says that it failed.
     shows_failure: bool,
+    /// Whether that is beyond doubt, since nothing after it can fail.
+    #[serde(skip_serializing_if = "is_default")]
+    owns_exit_code: bool,
+    /// Another tool before it may have failed in its place.
+    #[serde(skip_serializing_if = "is_default")]
+    follows_other: bool,
+    /// The dialect in which it says that it passed; `None` where any will do.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) dialect: Option<String>,
+    /// How many earlier commands print the same verdicts, which must not be taken for its own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) earlier_verdicts: u64,
+    /// The line's other build tools, each with whether it runs tools of any kind.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) others: Vec<(String, bool)>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) view: View,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) time_limit: Option<Millis>,
+    #[serde(skip_serializing_if = "is_default")]
+    echoes: Vec<Echo>,
+    /// Whether it passed, by an exit code that was printed.
+    #[serde(skip_serializing_if = "is_default")]
+    echoed: Option<bool>,
+    /// For hvigor, another tool's build that ends the line.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) then: Option<Box<BuildCommand>>,
+}
+
+/// What an exit code says of a build.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exit {
+    Passed,
+    Failed,
+    /// It failed, or else a harmless command after it did.
+    LikelyFailed,
+    Hidden,
 }
 
 impl BuildCommand {
-    pub fn succeeded(&self, exit_code: i64) -> Option<bool> {
-        let succeeded = exit_code == 0;
-        (if succeeded { self.shows_success } else { self.shows_failure }).then_some(succeeded)
+    /// Looks for its exit code in the output, where the command line prints it.
+    pub(in crate::command) fn hear(&mut self, output: &str) {
+        self.echoed = exit::heard(&std::mem::take(&mut self.echoes), output);
+        if let Some(then) = &mut self.then {
+            then.hear(output);
+        }
+    }
+
+    pub(super) fn exit(&self, code: Option<i64>) -> Exit {
+        match (self.echoed, code) {
+            (Some(true), _) => Exit::Passed,
+            (Some(false), _) if !self.follows_other => Exit::Failed,
+            (None, Some(0)) if self.shows_success => Exit::Passed,
+            (None, Some(code)) if code != 0 && self.shows_failure && !self.follows_other => {
+                if self.owns_exit_code {
+                    Exit::Failed
+                } else {
+                    Exit::LikelyFailed
+                }
+            }
+            _ => Exit::Hidden,
+        }
     }
 }
 
 /// The build that a call runs. Of several in one line, hvigor counts, else the last.
 pub fn recognise(tool: &str, commands: &[Command]) -> Option<BuildCommand> {
     if tool.ends_with("build_project") || tool.ends_with("build_app") {
-        return Some(BuildCommand { tool: HVIGOR.into(), shows_success: false, shows_failure: false });
+        return Some(BuildCommand { tool: HVIGOR.into(), dialect: Some(HVIGOR.into()), ..BuildCommand::default() });
     }
-    let builds = commands.iter().enumerate().filter_map(|(index, command)| Some((index, tool_of(command)?)));
-    let (index, tool) = builds.max_by_key(|&(_, tool)| tool == HVIGOR)?;
-    let pipes_fail =
-        commands[..index].iter().any(|command| command.program() == "set" && command.has_any(&["pipefail"]));
-    let onwards = &commands[index..];
-    let shows_success = onwards.iter().enumerate().all(|(offset, command)| match command.then {
-        Joint::And => true,
-        Joint::Pipe => pipes_fail,
-        Joint::Sequence => offset + 1 == onwards.len(),
-        Joint::Or | Joint::Background => false,
-    });
-    // After another tool and `&&`, the failure may be that one's.
-    let follows_other = index
-        .checked_sub(1)
-        .map(|before| &commands[before])
-        .is_some_and(|before| before.then == Joint::And && tool_of(before).is_some_and(|other| other != tool));
-    let shows_failure = shows_success
-        && !follows_other
-        && onwards[1..].iter().all(|command| is_passive(command) && !command.program().contains("grep"));
-    Some(BuildCommand { tool: tool.into(), shows_success, shows_failure })
-}
-
-/// Whether hvigor's lines in these commands' output could be fresh, rather than an old log's.
-pub fn may_build(commands: &[Command]) -> bool {
-    commands.split_inclusive(|command| command.then != Joint::Pipe).any(|pipeline| {
-        let acts = |command: &Command| {
-            let is_idle_hvigor =
-                ["hvigorw", "hvigor", "devecocli"].contains(&command.program()) && tool_of(command).is_none();
-            !is_idle_hvigor && !is_passive(command)
-        };
-        // Whatever a file is piped into is a filter.
-        !is_among(READERS, pipeline[0].program()) && pipeline.iter().any(acts)
-    })
-}
-
-fn is_among(words: &str, word: &str) -> bool {
-    words.split(' ').any(|listed| listed == word)
-}
-
-fn is_passive(command: &Command) -> bool {
-    let program = command.program();
-    let is_cmdlet =
-        program == command.path && program.split_once('-').is_some_and(|(verb, _)| is_among(PASSIVE_VERBS, verb));
-    // A script named `test.sh` is no `test`.
-    let is_script = command.path.starts_with('.') || program == "test" && program != command.path;
-    is_cmdlet || !is_script && (is_among(READERS, program) || is_among(PASSIVE, program))
-}
-
-fn builds_nothing(command: &Command) -> bool {
-    let last = command.arguments.last().map_or("", String::as_str);
-    let is_chore = |word: &str| word.ends_with("clean") || word == "help";
-    let is_idle = match command.program() {
-        "make" | "gmake" => is_chore(last) || command.has_any(&["-n"]),
-        "devecocli" => command.has_any(&["clean"]),
-        "cargo" | "go" => command.arguments.first().is_some_and(|first| first == "run"),
-        _ => false,
-    };
-    is_idle || command.arguments == ["-v"] || command.only_asks_for_help() || command.has_any(IDLING)
-}
-
-fn tool_of(command: &Command) -> Option<&'static str> {
-    if builds_nothing(command) {
-        return None;
+    let builds: Vec<(usize, &Tool)> =
+        commands.iter().enumerate().filter_map(|(index, command)| Some((index, tools::tool_of(command)?))).collect();
+    let &last = builds.last()?;
+    let mut build = of_tool(commands, &builds, last);
+    if let Some(&hvigor) = builds.iter().rfind(|(_, tool)| tool.name == HVIGOR).filter(|(index, _)| *index != last.0) {
+        // It is asked only once hvigor has passed.
+        build.follows_other = false;
+        build = BuildCommand { then: Some(Box::new(build)), ..of_tool(commands, &builds, hvigor) };
     }
-    // A program held in a variable shows what it is by its name or its task.
-    let is_hvigor_variable = command.path.starts_with(['$', '%'])
-        && !command.path.contains('/')
-        && (command.path.contains(HVIGOR) || command.has_any(HVIGOR_TASKS));
-    let program = if is_hvigor_variable { HVIGOR } else { command.program() };
-    let (tool, _, words) = TOOLS.iter().find(|(_, programs, _)| programs.contains(&program))?;
-    let is_match = |argument: &String| {
-        // Gradle tasks may carry their module, as in `:app:assembleDebug`.
-        [argument.as_str(), argument.rsplit(':').next().unwrap_or(argument)].iter().any(|argument| {
-            words
-                .iter()
-                .any(|word| word.strip_suffix('*').map_or(word == argument, |prefix| argument.starts_with(prefix)))
-        })
+    Some(build)
+}
+
+/// The last script of a line, which is a build if its output says so.
+pub fn recognise_script(commands: &[Command]) -> Option<BuildCommand> {
+    let (count, index) = passive::scripts(commands).enumerate().last()?;
+    let build = at(commands, index, verdicts::failures_of(None));
+    // With several scripts, the output may be an earlier one's.
+    Some(BuildCommand { follows_other: count > 0, ..build })
+}
+
+fn of_tool(commands: &[Command], builds: &[(usize, &Tool)], (index, tool): (usize, &Tool)) -> BuildCommand {
+    let prints_alike = |earlier: &&Command| {
+        let is_shown = !(earlier.is_redirected && earlier.then == Joint::And);
+        is_shown
+            && match tools::tool_of(earlier) {
+                Some(other) => {
+                    other.name == tool.name
+                        || (other.dialect.is_none() || tool.dialect.is_none()) && verdicts::can_pass(other.dialect)
+                }
+                None => {
+                    let is_same = tools::known_tool(earlier).is_some_and(|other| other.name == tool.name);
+                    is_same
+                        && is_among(ALWAYS_CONCLUDING, tool.name)
+                        && earlier.arguments.iter().any(|word| !word.starts_with('-'))
+                }
+            }
     };
-    let mut subcommands = command.arguments.iter().take_while(|argument| !is_among(NOT_BUILDING, argument));
-    (words.is_empty() || subcommands.any(is_match)).then_some(tool)
+    let mut others: Vec<(String, bool)> = Vec::new();
+    for (_, other) in builds.iter().filter(|(_, other)| other.name != tool.name) {
+        if others.iter().all(|(name, _)| name != other.name) {
+            others.push((other.name.into(), other.dialect.is_none()));
+        }
+    }
+    let failures = verdicts::failures_of(tool.dialect.or(Some(tool.name)));
+    BuildCommand {
+        tool: tool.name.into(),
+        // After another tool and `&&`, the failure may be that one's.
+        follows_other: builds
+            .iter()
+            .any(|&(at, other)| at + 1 == index && commands[at].then == Joint::And && other.name != tool.name),
+        dialect: tool.dialect.map(str::to_owned),
+        earlier_verdicts: commands[..index].iter().filter(prints_alike).count() as u64,
+        others,
+        ..at(commands, index, failures)
+    }
+}
+
+fn at(commands: &[Command], index: usize, failures: &[&str]) -> BuildCommand {
+    let (onwards, before) = (&commands[index..], index.checked_sub(1).map(|before| &commands[before]));
+    let exit = exit::line_exit(onwards);
+    // After `||`, exit code 0 may mean that it never ran.
+    let may_be_skipped = before.is_some_and(|before| before.then == Joint::Or && tools::tool_of(before).is_none());
+    BuildCommand {
+        shows_success: exit.shows_success && !may_be_skipped,
+        shows_failure: exit.shows_failure,
+        owns_exit_code: exit.is_own,
+        view: filters::view(onwards, failures),
+        time_limit: onwards[0].time_limit,
+        echoes: if may_be_skipped { Vec::new() } else { exit::echoes(onwards) },
+        ..BuildCommand::default()
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

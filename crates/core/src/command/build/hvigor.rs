@@ -1,23 +1,14 @@
-//! Reads hvigor's output, line by line, so that a log of any length can stream through.
+//! Reads hvigor's output: its tasks, verdicts, errors and warnings.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
+use super::diagnostics::{self, MAX_ERRORS};
 use crate::fact::BuildReport;
-use crate::snapshot::{Millis, add_counts};
-
-macro_rules! patterns {
-    ($($name:ident = $pattern:literal;)+) => {
-        $(static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new($pattern).expect("a valid pattern"));)+
-    };
-}
+use crate::snapshot::{BuildError, Millis, add_counts};
 
 patterns! {
-    COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]";
-    // The console's prefix, perhaps inside a PowerShell error record, or that of hvigor's own `build.log`.
-    PREFIX = r"^(?:(?:[^ ]+ : +)?>? *hvigor +|\[[0-9T:.-]+\] \[([A-Z]+)\] debug-file -)";
+    // The console's prefix, or that of hvigor's own `build.log` after its time.
+    PREFIX = r"^(?:>? *hvigor +|\[([A-Z]+)\] debug-file -)";
     TASK = r"^(Finished|UP-TO-DATE|Failed) :([^: ]*):([^ ]+?)\.\.\.(?: +after (.+))?";
     VERDICT = r"^BUILD (SUCCESSFUL|FAILED)(?: in ((?:[0-9]+ (?:h|min|ms|s)(?: |$))+))?";
     DURATION = r"([0-9]+) (h|min|ms|s)";
@@ -25,27 +16,20 @@ patterns! {
     CODE = r"^(?:Error Code: *)?([0-9]{8})(?:[^0-9]|$)";
     COMPILE_RESULT = r"^COMPILE RESULT:(FAIL|SUCCESS)(?: *\{(?:ERROR:([0-9]+))? *(?:WARN:([0-9]+))?\})?";
     DIAGNOSTIC = r"^(?:ninja: error: |(?:ld\.lld|ld|lld): error: |CMake Error|.+:[0-9]+:[0-9]+: (?:fatal )?error: |.*hap-sign-tool: error: )";
+    // A path may hold colons and blanks, so its line and column are taken from the right.
+    PLACE = r"(?:\.? ?At [Ff]ile|^(?:ArkTS|ETS):ERROR:? File): *(.+?)(?::([0-9]+))?(?::[0-9]+)?$";
+    TYPESCRIPT_CODE = r"^(TS[0-9]+): ";
 }
 
-/// Messages at error level that only wrap, sum up or explain other errors, and failed test assertions.
-const NOT_ERRORS: &[&str] =
-    &["at ", "* Try", "> ", "Detail:", "AdaptorError", "Error in ", "FAILED:", "ninja: build stopped"];
-
-/// What `output` says of a build; `None` when none of it is hvigor's.
-pub fn read(output: &str) -> Option<BuildReport> {
-    const MARKS: [&str; 6] = ["hvigor", "BUILD ", "ArkTS", "Finished :", "Failed :", "COMPILE RESULT"];
-    if !MARKS.iter().any(|mark| memchr::memmem::find(output.as_bytes(), mark.as_bytes()).is_some()) {
-        return None;
-    }
-    let mut log = Log::default();
-    output.lines().for_each(|line| log.read_line(line));
-    log.finish()
-}
+/// Messages at error level that only wrap, sum up or explain other errors.
+const NOT_ERRORS: &[&str] = &["at ", "* Try", "> ", "Detail:", "AdaptorError", "FAILED:", "ninja: build stopped"];
 
 /// An output of one run or several.
 #[derive(Default)]
 pub struct Log {
     total: BuildReport,
+    /// Those of the run that decides the result.
+    errors: Vec<BuildError>,
     run: Run,
     is_hvigor: bool,
 }
@@ -54,7 +38,11 @@ pub struct Log {
 struct Run {
     report: BuildReport,
     has_tasks: bool,
+    /// `hvigorw test` calls a run successful whatever its assertions did.
+    has_failed_tests: bool,
     block: Block,
+    errors: Vec<BuildError>,
+    awaited: Awaited,
     /// Native tools' messages are printed more than once.
     diagnostics: HashSet<String>,
     /// What `COMPILE RESULT` counted, which may be more than a cut log shows.
@@ -75,11 +63,22 @@ enum Block {
     Coded,
 }
 
+/// What the lines after the latest error may add to it.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Awaited {
+    #[default]
+    Nothing,
+    /// `Error Message:`, in place of its title, and then its file.
+    Details,
+    /// Its message, on the next line.
+    Message,
+    /// `At File:`, which ends a message of many lines.
+    Place,
+}
+
 impl Log {
-    pub fn read_line(&mut self, line: &str) {
-        let line = COLOUR.replace_all(line, "");
-        // A progress display rewrites its line; what stands last is what was shown.
-        let line = line.trim_end().rsplit('\r').next().unwrap_or("").trim_start_matches(['\u{feff}', ' ', '\t']);
+    /// Returns whether the line is hvigor's progress or warning, which no other tool's reader needs to see.
+    pub fn read_line(&mut self, line: &str) -> bool {
         let prefix = PREFIX.captures(line);
         let body = prefix.as_ref().map_or(line, |prefix| line[prefix[0].len()..].trim());
         let logged_level = prefix.as_ref().and_then(|prefix| prefix.get(1)).map(|level| level.as_str());
@@ -94,13 +93,17 @@ impl Log {
                 if logged_level == Some("DEBUG") || level == Some("WARN") { Block::Ignored } else { Block::Other };
         }
         if logged_level == Some("DEBUG") || self.read_progress(message, is_prefixed) {
-            return;
+            self.run.awaited = Awaited::Nothing;
+            return true;
+        }
+        if level.is_some() || is_prefixed {
+            self.run.awaited = Awaited::Nothing;
         }
         let is_compiler_entry = message.starts_with("ArkTS:ERROR") || message.starts_with("ETS:ERROR");
         match level {
             Some("WARN") => self.run.report.warnings += u64::from(!message.is_empty()),
             _ if is_compiler_entry => {
-                self.is_hvigor = true;
+                (self.is_hvigor, self.run.report.succeeded) = (true, Some(false));
                 self.run.count_error(message);
             }
             Some("ERROR")
@@ -117,13 +120,18 @@ impl Log {
             Some("ERROR") if is_prefixed || CODE.is_match(message) => {
                 self.run.read_error(message.trim_start_matches("Error: "));
             }
-            _ => self.run.read_diagnostic(body),
+            _ => {
+                self.run.read_diagnostic(body);
+                self.run.read_details(body);
+            }
         }
+        level == Some("WARN")
     }
 
-    pub fn finish(mut self) -> Option<BuildReport> {
+    /// The report, which is `None` when none of the output is hvigor's, and the first errors.
+    pub fn finish(mut self) -> (Option<BuildReport>, Vec<BuildError>) {
         self.end_run();
-        self.is_hvigor.then_some(self.total)
+        (self.is_hvigor.then_some(self.total), self.errors)
     }
 
     /// Reads a task, a verdict or a summary. Returns whether the line was one.
@@ -142,7 +150,8 @@ impl Log {
             VERDICT.captures(message).filter(|verdict| is_prefixed || verdict.get(2).is_some())
         {
             // Gradle prints the same words, but with neither the prefix nor the spaces.
-            report.succeeded = Some(&verdict[1] == "SUCCESSFUL");
+            report.succeeded = Some(&verdict[1] == "SUCCESSFUL" && !self.run.has_failed_tests);
+            *self.total.verdicts.get_or_insert(0) += 1;
             report.duration_ms = verdict.get(2).map(|text| duration(text.as_str()));
             self.end_run();
         } else if let Some(result) = COMPILE_RESULT.captures(message) {
@@ -167,11 +176,14 @@ impl Log {
 
     /// The last run decides the result, unless it only cleaned.
     fn end_run(&mut self) {
-        let Run { report, has_tasks, stated_errors, stated_warnings, .. } = std::mem::take(&mut self.run);
+        let Run { report, has_tasks, errors, stated_errors, stated_warnings, .. } = std::mem::take(&mut self.run);
         let total = &mut self.total;
         let only_cleaned = has_tasks && !report.built && report.succeeded != Some(false);
         if (has_tasks || report.succeeded.is_some()) && !only_cleaned {
             total.succeeded = report.succeeded;
+            self.errors = errors;
+        } else if self.errors.is_empty() {
+            self.errors = errors;
         }
         if let Some(duration) = report.duration_ms {
             total.duration_ms = Some(total.duration_ms.unwrap_or(0).saturating_add(duration));
@@ -189,6 +201,10 @@ impl Run {
     fn read_error(&mut self, message: &str) {
         if DIAGNOSTIC.is_match(message) {
             self.read_diagnostic(message);
+        } else if message.starts_with("Error in ") {
+            // A failed assertion is no compile error, so it is not counted.
+            (self.has_failed_tests, self.report.succeeded) = (true, Some(false));
+            self.keep_error(message);
         } else if !message.is_empty()
             && message != "ArkTS Compiler Error"
             && !NOT_ERRORS.iter().any(|start| message.starts_with(start))
@@ -208,6 +224,9 @@ impl Run {
         }
         if self.block == Block::Wrapper || self.block == Block::Coded && !is_coded {
             self.report.errors -= 1;
+            if self.report.errors < MAX_ERRORS as u64 {
+                self.errors.pop();
+            }
         }
         self.count_error(line);
     }
@@ -219,7 +238,58 @@ impl Run {
             *self.report.error_codes.entry(code[1].into()).or_default() += 1;
             self.report.succeeded = Some(false);
         }
+        self.keep_error(message);
     }
+
+    fn keep_error(&mut self, head: &str) {
+        self.awaited = Awaited::Nothing;
+        if self.errors.len() == MAX_ERRORS {
+            return;
+        }
+        let mut error = DIAGNOSTIC.is_match(head).then(|| diagnostics::parse(head)).flatten().unwrap_or_else(|| {
+            let code = CODE.captures(head).and_then(|code| code.get(1));
+            let mut error = BuildError { code: code.map(|code| code.as_str().into()), ..BuildError::default() };
+            describe(&mut error, &head[code.map_or(0, |code| code.end())..]);
+            error
+        });
+        self.awaited =
+            if error.message.is_empty() && error.code.is_none() { Awaited::Message } else { Awaited::Details };
+        if error.message.is_empty() {
+            // It stands until a later line says more, which a filter may have dropped.
+            error.message = diagnostics::shortened(head.split(" File:").next().unwrap_or(head));
+        }
+        self.errors.push(error);
+    }
+
+    /// A line that may belong to the latest error.
+    fn read_details(&mut self, line: &str) {
+        let Some(error) = self.errors.last_mut().filter(|_| self.awaited != Awaited::Nothing) else { return };
+        match (self.awaited, line.strip_prefix("Error Message:")) {
+            (Awaited::Details, Some(message)) => describe(error, message),
+            (Awaited::Message, _) if !DIAGNOSTIC.is_match(line) => describe(error, line),
+            (Awaited::Place, None) if PLACE.is_match(line) => {
+                let mut ending = BuildError::default();
+                describe(&mut ending, line);
+                (error.file, error.line, error.rule) = (ending.file, ending.line, error.rule.take().or(ending.rule));
+            }
+            _ => return,
+        }
+        self.awaited = if error.file.is_some() { Awaited::Nothing } else { Awaited::Place };
+    }
+}
+
+/// Takes from `text` its message and rule, and the place that ends it.
+fn describe(error: &mut BuildError, text: &str) {
+    let mut message = text.trim();
+    if let Some((place, whole)) = PLACE.captures(message).and_then(|place| place.get(0).map(|whole| (place, whole))) {
+        error.file = Some(diagnostics::shortened(&place[1]));
+        error.line = place.get(2).and_then(|digits| digits.as_str().parse::<u32>().ok()).map(u64::from);
+        message = &message[..whole.start() + usize::from(whole.as_str().starts_with('.'))];
+    }
+    if let Some(code) = TYPESCRIPT_CODE.captures(message) {
+        (error.code, message) = (Some(code[1].into()), &message[code[0].len()..]);
+    }
+    diagnostics::set_message(error, message);
 }
 
 fn duration(text: &str) -> Millis {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Event, Sink, Translator, Verdict, common, request, v2};
-use crate::fact::{BillChange, BuildReport, Change, RecorderChange, ToolChange};
+use crate::fact::{BillChange, BuildOutput, Change, RecorderChange, ToolChange};
 use crate::source::fields::Fields;
 
 pub const PREFIX: &str = "metrics.";
@@ -13,7 +13,7 @@ pub fn recorder_event(session: &str, change: &RecorderChange) -> Event {
     Event::new(json!({ "type": "metrics.recorder", "data": { "sessionID": session, "change": change } }))
 }
 
-pub fn build_log_event(session: &str, step: &str, call: &str, report: &BuildReport) -> Event {
+pub fn build_log_event(session: &str, step: &str, call: &str, report: &BuildOutput) -> Event {
     Event::new(
         json!({ "type": "metrics.buildLog", "data": { "sessionID": session, "step": step, "call": call, "report": report } }),
     )
@@ -46,7 +46,7 @@ impl Translator {
             }
             "call" => self.v2.inner_call(data, sink)?,
             "buildLog" => {
-                let report = BuildReport::deserialize(data.get("report").value).ok()?;
+                let report = BuildOutput::deserialize(data.get("report").value).ok()?;
                 sink.tool(None, data.get("step").str()?, data.get("call").str()?, ToolChange::BuildLogRead(report));
             }
             "recorder" => {

@@ -1,0 +1,78 @@
+//! Reads what a command printed, line by line, so that a log of any length can stream through.
+
+use super::diagnostics::Diagnostics;
+use super::hvigor;
+use super::verdicts::{self, Sign};
+use crate::fact::{BuildOutput, Ending};
+
+/// No tool's verdict or error needs more of a line, in bytes.
+const MAX_LINE: usize = 4096;
+
+patterns! {
+    COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]";
+    // What filters and runners put before each line.
+    PREFIX = r"(?x)^(?:(?:
+          \[?[0-9]{4}-[0-9-]{5}[T\ ][0-9:.,]{8,}(?:Z|[+-][0-9:]{4,5})?\]?\   # a date and time
+        | \[?[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?\]?\                      # a time
+        | (?:>\ )?[^\ ]+\.(?:log|txt|out|output)[:-](?:[0-9]+[:-])?           # grep or Select-String over files
+        | [0-9]+[:\t-]                                                        # grep -n, nl
+        | \#[0-9]+\ [0-9]+\.[0-9]+\                                           # docker build
+        | [a-z][a-z0-9_.-]*-[0-9]+\ +\|\                                      # docker compose
+        | \[[0-9]+\]\                                                         # concurrently
+        | [^\ :]+[\ :](?:build|test|typecheck|check)[a-z:-]*:\                # pnpm -r, turbo
+        | [A-Za-z0-9_.-]+\ :\                                                 # an error record of PowerShell
+    )[\ \t]*)+";
+}
+
+#[derive(Default)]
+pub struct Reader {
+    hvigor: hvigor::Log,
+    diagnostics: Diagnostics,
+    output: BuildOutput,
+}
+
+pub fn read(text: &str) -> BuildOutput {
+    let mut reader = Reader::default();
+    text.lines().for_each(|line| reader.read_line(line));
+    reader.finish()
+}
+
+impl Reader {
+    pub fn read_line(&mut self, line: &str) {
+        let output = &mut self.output;
+        output.lines += 1;
+        let line = COLOUR.replace_all(line, "");
+        // A progress display rewrites its line; what stands last is what was shown.
+        let line = line.trim_end().rsplit('\r').next().unwrap_or("").trim_start_matches('\u{feff}').trim_start();
+        let line = &line[PREFIX.find(line).map_or(0, |prefix| prefix.end())..];
+        let line = &line[..(0..=line.len().min(MAX_LINE)).rfind(|&end| line.is_char_boundary(end)).unwrap_or(0)];
+        if line.starts_with("+ ") {
+            // The rest of PowerShell's error record, which repeats a piece of the line.
+            output.has_error_records |= line.ends_with("NativeCommandError");
+            return;
+        }
+        if line.is_empty() || self.hvigor.read_line(line) {
+            return;
+        }
+        if self.diagnostics.read_line(line) {
+            output.ending = Some(Ending::Error);
+        }
+        match verdicts::sign(line) {
+            Some(Sign::Passed(dialect)) => {
+                *output.passes.entry(dialect.name.into()).or_default() += 1;
+                output.ending = Some(Ending::Pass(dialect.name.into()));
+            }
+            Some(Sign::Failed(dialect)) if !output.failures.iter().any(|name| name == dialect.name) => {
+                output.failures.push(dialect.name.into());
+            }
+            Some(Sign::Started) if output.ending != Some(Ending::Error) => output.ending = Some(Ending::Work),
+            _ => {}
+        }
+    }
+
+    pub fn finish(self) -> BuildOutput {
+        let (hvigor, errors) = self.hvigor.finish();
+        let errors = if errors.is_empty() || hvigor.is_none() { self.diagnostics.finish() } else { errors };
+        BuildOutput { hvigor, first_errors: errors, ..self.output }
+    }
+}

@@ -1,0 +1,218 @@
+//! The lines in which tools other than hvigor say how they ended.
+
+use std::sync::LazyLock;
+
+use regex::{Regex, RegexSet};
+
+/// One tool's way of saying it.
+pub struct Dialect {
+    pub name: &'static str,
+    pub tool: &'static str,
+    /// Where it has two groups, they are a count and a total, and must be equal.
+    passed: Option<&'static str>,
+    failed: &'static str,
+    /// Set where a pass covers only a part of the work, such as one package: lines that a later part's failure prints.
+    later_failures: &'static [&'static str],
+    /// Whether its lines prove by themselves that this tool ran, as from a script.
+    pub is_unmistakable: bool,
+}
+
+pub enum Sign {
+    Passed(&'static Dialect),
+    Failed(&'static Dialect),
+    /// More work begins, so an earlier pass was not the end.
+    Started,
+}
+
+const fn dialect(name: &'static str, passed: &'static str, failed: &'static str) -> Dialect {
+    Dialect { name, tool: name, passed: Some(passed), failed, later_failures: &[], is_unmistakable: false }
+}
+
+const fn unmistakable(name: &'static str, passed: &'static str, failed: &'static str) -> Dialect {
+    Dialect { is_unmistakable: true, ..dialect(name, passed, failed) }
+}
+
+/// For tools that pass in silence.
+const fn failing(name: &'static str, failed: &'static str) -> Dialect {
+    Dialect { passed: None, ..dialect(name, "", failed) }
+}
+
+const DIALECTS: &[Dialect] = &[
+    unmistakable(
+        "cargo",
+        r"^Finished (?:`[^`]+` profile|dev|release|test) ",
+        r"^error: (?:could not (?:compile|find `Cargo)|failed to (?:run custom build|parse manifest|load|select|get|download)|no matching package)",
+    ),
+    Dialect {
+        tool: "cargo",
+        later_failures: &["test result: FAILED. 0 passed; 1 failed"],
+        ..unmistakable(
+            "cargo-test",
+            r"^test result: ok\. |^Summary \[.*\] [0-9]+ tests? run: [0-9]+ passed",
+            r"^test result: FAILED|^error: (?:(?:doc)?test (?:run )?failed|[0-9]+ targets? failed)|^Summary \[.*\] .* [0-9]+ (?:failed|timed out)",
+        )
+    },
+    // hvigor's durations have a blank before the unit.
+    unmistakable(
+        "gradle",
+        r"^BUILD SUCCESSFUL(?:$| in [0-9]+[hms])",
+        r"^BUILD FAILED(?:$| in [0-9]+[hms])|^FAILURE: Build (?:failed|completed) with|^> Task [^ ]+ FAILED$",
+    ),
+    unmistakable(
+        "maven",
+        r"^(?:\[INFO\] )?BUILD SUCCESS$",
+        r"^(?:\[(?:INFO|ERROR)\] )?BUILD FAILURE$|^\[ERROR\] (?:Failed to execute goal |COMPILATION ERROR|.*-> \[Help 1\]$)",
+    ),
+    unmistakable(
+        "xcodebuild",
+        r"^\*\* (?:BUILD|TEST|TEST BUILD|TEST EXECUTE|ARCHIVE|ANALYZE) SUCCEEDED \*\*|^(?:▸ )?(?:Build|Test|Archive) Succeeded$",
+        r"^\*\* [A-Z ]+ (?:FAILED|INTERRUPTED) \*\*|^xcodebuild: error: |^The following build commands failed:",
+    ),
+    unmistakable(
+        "pytest",
+        r"^(?:=+ )?[0-9]+ passed(?:, [0-9]+ [a-z ]+)* in [0-9.]+(?:s| seconds)",
+        r"^(?:=+ )?(?:[0-9]+ [a-z ]+, )*[0-9]+ (?:failed|errors?)(?:, [0-9]+ [a-z ]+)* in [0-9.]+(?:s| seconds)|^FAILED [^ ]+\.py::|^!+ (?:Interrupted|KeyboardInterrupt)",
+    ),
+    dialect("unittest", r"^OK(?: \([a-z ]+=[0-9]+.*\))?$", r"^FAILED \((?:failures|errors|unexpected successes)="),
+    Dialect {
+        later_failures: &["FAIL\tpackage\t0.1s"],
+        ..unmistakable(
+            "go",
+            r"^ok[ \t]+[^ \t]+[ \t]+(?:[0-9.]+s|\(cached\))",
+            r"^FAIL[ \t]+[^ \t]+[ \t]+(?:[0-9.]+s$|\[(?:build|setup) failed\])|^--- FAIL: |^FAIL$",
+        )
+    },
+    unmistakable(
+        "jest",
+        r"^Tests: +(?:[0-9]+ (?:skipped|todo), )*[0-9]+ passed, ",
+        r"^(?:Tests|Test Suites): +[0-9]+ failed, |^Jest: .*threshold.* not met",
+    ),
+    unmistakable(
+        "vitest",
+        r"^Tests +[0-9]+ passed.* \([0-9]+\)$",
+        r"^(?:Tests|Test Files) +[0-9]+ failed.* \([0-9]+\)$|^Errors +[0-9]+ errors?$",
+    ),
+    Dialect {
+        later_failures: &["1 failing"],
+        ..dialect("mocha", r"^[0-9]+ passing \([0-9]+m?s?\)$", r"^[0-9]+ failing$")
+    },
+    dialect("node", r"^[#ℹ] fail 0$", r"^[#ℹ] (?:fail|cancelled) [1-9]|^✖ failing tests:"),
+    dialect("bun", r"^0 fail$", r"^[1-9][0-9]* fail$"),
+    dialect("tsc", r"^Found 0 errors\.", r"(?:^|: | - )error TS[0-9]+|^Found [1-9][0-9]* errors?(?:\.| in )"),
+    dialect("vite", r"^✓ built in [0-9]", r"^error during build:|^[✗x] Build failed in "),
+    dialect(
+        "webpack",
+        r"^webpack [0-9.]+ compiled (?:successfully|with [0-9]+ warnings? in)",
+        r"^webpack [0-9.]+ compiled with [0-9]+ errors?",
+    ),
+    failing("next", r"^Failed to compile\.$|^> Build (?:error occurred|failed because)"),
+    failing("eslint", r"^✖ [0-9]+ problems? \([1-9][0-9]* errors?"),
+    failing(
+        "npm",
+        r"^npm (?:error|ERR!) (?:Lifecycle script|Missing script|code E(?:LIFECYCLE|NOENT)|Test failed|command failed)",
+    ),
+    failing("pnpm", r"^(?:\[?ELIFECYCLE|ERR_PNPM_(?:RECURSIVE_RUN_FIRST_FAIL|NO_SCRIPT))"),
+    dialect(
+        "yarn",
+        r"^Done in [0-9.]+s\.$",
+        r#"^error Command (?:failed with|".*" not found)|^error: script ".*" exited with code"#,
+    ),
+    dialect("turbo", r"^Tasks: +([0-9]+) successful, ([0-9]+) total", r"^ERROR +run failed: "),
+    dialect("nx", r"^>? *NX +Successfully ran target", r"^>? *NX +(?:Running|Ran) target.* failed"),
+    failing("just", r"^error: [Rr]ecipe `.*` failed|^task: Failed to run task"),
+    Dialect {
+        later_failures: &["make: *** [Makefile:2: all] Error 1"],
+        ..dialect(
+            "make",
+            r"^\[100%\] Built target |^g?make: (?:Nothing to be done for |.* is up to date\.$)",
+            r"^(?:g|mingw32-)?make(?:\.exe)?(?:\[[0-9]+\])?: \*\*\* ",
+        )
+    },
+    Dialect {
+        later_failures: &["FAILED: a.o", "ninja: build stopped: subcommand failed."],
+        ..dialect(
+            "ninja",
+            r"^ninja: no work to do\.|^\[([0-9]+)/([0-9]+)\] Linking ",
+            r"^ninja: (?:build stopped|error): ",
+        )
+    },
+    dialect(
+        "ctest",
+        r"^100% tests passed",
+        r"^[0-9]+% tests passed, [1-9][0-9]* tests? failed|^Errors while running CTest",
+    ),
+    Dialect {
+        later_failures: &["error: fatalError", "Test Suite 'All tests' failed"],
+        ..dialect(
+            "swift",
+            r"^(?:Build|Compiling) complete!|^Test Suite 'All tests' passed|^✔ Test run .* passed",
+            r"^Test Suite '.*' failed|^✘ Test run .* failed",
+        )
+    },
+    Dialect {
+        later_failures: &["Failed!  - Failed: 1, Passed: 2"],
+        ..dialect(
+            "dotnet",
+            r"^Build succeeded|^Passed! +- Failed:",
+            r"^Build (?:FAILED\.|failed with)|^Failed! +- Failed:",
+        )
+    },
+    dialect(
+        "flutter",
+        r"^[✓√] +Built |: All tests passed!$",
+        r"^Gradle task .* failed with exit code|: Some tests failed\.$",
+    ),
+];
+
+const STARTED: &str = r"^(?:Compiling|Checking) [^ ]+ v[0-9]|^Running (?:unittests |tests[/\\])|^Doc-tests |^running [0-9]+ tests?$|^> [^ ]+@[^ ]+ [^ ]+|^=+ test session starts|^Test Suite '.*' started|^(?:Terminated|Killed)(?:$|:)";
+/// What a failure prints under a package's script, which may run anything.
+const ANY_FAILURES: &[&str] = &["Tests: 1 failed, 2 passed", "# fail 1", "test result: FAILED. 0 passed; 1 failed"];
+
+/// Each pattern with the dialect that it is of and whether it is a pass. Failures come first, and so win a line.
+fn rows() -> impl Iterator<Item = (&'static str, Option<(&'static Dialect, bool)>)> {
+    let failures = DIALECTS.iter().map(|dialect| (dialect.failed, Some((dialect, false))));
+    let passes = DIALECTS.iter().filter_map(|dialect| Some((dialect.passed?, Some((dialect, true)))));
+    failures.chain(passes).chain([(STARTED, None)])
+}
+
+pub fn sign(line: &str) -> Option<Sign> {
+    static SIGNS: LazyLock<RegexSet> =
+        LazyLock::new(|| RegexSet::new(rows().map(|(pattern, _)| pattern)).expect("valid patterns"));
+    static COUNTS: LazyLock<Regex> = LazyLock::new(|| Regex::new("([0-9]+)[^0-9]+([0-9]+)").expect("a valid pattern"));
+    if !SIGNS.is_match(line) {
+        return None;
+    }
+    let (pattern, row) = rows().nth(SIGNS.matches(line).iter().next()?)?;
+    let is_partial =
+        || pattern.contains("([0-9]+)") && COUNTS.captures(line).is_some_and(|counts| counts[1] != counts[2]);
+    Some(match row {
+        Some((dialect, false)) => Sign::Failed(dialect),
+        Some((dialect, true)) if !is_partial() => Sign::Passed(dialect),
+        _ => Sign::Started,
+    })
+}
+
+pub fn named(name: &str) -> Option<&'static Dialect> {
+    DIALECTS.iter().find(|dialect| dialect.name == name)
+}
+
+/// Whether a tool of this dialect, or of any, prints a line when it passes.
+pub fn can_pass(dialect: Option<&str>) -> bool {
+    dialect.is_none_or(|name| name != "tsc" && named(name).is_some_and(|dialect| dialect.passed.is_some()))
+}
+
+/// Lines of which a filter must let one through for a pass in this dialect, or in any, to be believed.
+pub fn failures_of(dialect: Option<&str>) -> &'static [&'static str] {
+    dialect
+        .and_then(named)
+        .map(|dialect| dialect.later_failures)
+        .filter(|lines| !lines.is_empty())
+        .unwrap_or(ANY_FAILURES)
+}
+
+impl Dialect {
+    /// Whether its pass is the last word on the whole run.
+    pub fn is_conclusive(&self) -> bool {
+        self.later_failures.is_empty()
+    }
+}
