@@ -7,7 +7,7 @@ use metrics_core::tree::{Line, Tree, write_line};
 use serde_json::{Value, json};
 
 use crate::assert_holds;
-use crate::story::{ROOT, Story, fold, on_both};
+use crate::story::{ROOT, START, Story, fold, on_both};
 
 fn model() -> Value {
     json!({ "providerID": "mock", "id": "alpha" })
@@ -204,6 +204,24 @@ fn a_change_to_earlier_messages_is_measured_and_survives_a_retry() {
             { "request": { "rewrite": null } },
         ]);
     });
+}
+
+#[test]
+fn pruning_marks_the_call_explains_the_next_rewrite_and_logs_no_output_again() {
+    let mut story = Story::new(false);
+    story.prompt("go").step_with(json!({ "lengths": [2] })).call("a", "read", &json!({})).result("a", "bulky", None);
+    let mut pruned = story.events.last().unwrap().1["properties"].clone();
+    pruned["part"]["state"]["time"]["compacted"] = START.into();
+    story.finish(1).send(&[2, 5]).emit("message.part.updated", pruned.clone());
+    pruned["part"]["messageID"] = "from before the recording".into();
+    let (snapshot, log) = story.emit("message.part.updated", pruned).send(&[2, 0, 1]).send(&[2, 0, 9]).record();
+    assert_holds!(snapshot.steps, [
+        { "tools": [{ "prunedAt": START, "resultBytes": 5 }] },
+        { "request": { "rewrite": null } },
+        { "request": { "rewrite": { "kind": "pruning" } } },
+        { "request": { "rewrite": { "kind": "edit" } } },
+    ]);
+    assert_eq!(String::from_utf8_lossy(&log).matches("bulky").count(), 1);
 }
 
 #[test]

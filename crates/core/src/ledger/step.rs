@@ -11,6 +11,9 @@ impl Ledger {
         if is_clearing_up(&change) && known.is_some_and(|record| record.trace.ending == Ending::Abandoned) {
             return;
         }
+        if known.is_none() && matches!(change, StepChange::Tool(_, ToolChange::Pruned)) {
+            return self.note_pruning(context);
+        }
         let is_delta = matches!(change, StepChange::Text { edit: TextEdit::Append(_), .. });
         if is_delta && known.is_some_and(|record| !record.trace.text.takes_deltas_from(context.by)) {
             return;

@@ -237,7 +237,8 @@ impl Memory {
                 }
                 // Pruning the context re-sends old calls, which may predate the recording.
                 "tool" if part.get("state").get("time").get("compacted").present().is_some() => {
-                    return Some(Verdict::NothingNew);
+                    let at = part.get("state").get("time").get("compacted").millis();
+                    sink.tool(at, message, part.get("callID").str()?, ToolChange::Pruned);
                 }
                 "tool" => tool_part(message, part, sink)?,
                 "step-start" => sink.step(None, message, StepChange::Heard),
@@ -310,9 +311,6 @@ fn tool_part(message: &str, part: Fields, sink: &mut Sink) -> Option<()> {
     let result =
         ToolResult { status: if is_aborted { ToolStatus::Aborted } else { status }, text, exit_code, full_output };
     sink.tool(state.get("time").get("end").millis(), message, call, ToolChange::Ended(result));
-    if let Some(at) = state.get("time").get("compacted").millis() {
-        sink.tool(Some(at), message, call, ToolChange::Pruned);
-    }
     Some(())
 }
 

@@ -98,13 +98,16 @@ impl Export {
         (opening["finish"], opening["error"], opening["time"]) =
             (Value::Null, Value::Null, json!({ "created": created }));
         self.tell("message.updated", created, json!({ "info": opening }), narrator);
-        for part in message.get("parts").items() {
-            let mut part = part.value.as_object()?.clone();
+        for stored in message.get("parts").items() {
+            let mut part = stored.value.as_object()?.clone();
             // Pruning the context marks a call, which was made all the same.
             let time = part.get_mut("state").and_then(|state| state.get_mut("time")?.as_object_mut());
-            time.and_then(|time| time.remove("compacted"));
+            let is_pruned = time.and_then(|time| time.remove("compacted")).is_some();
             let at = completed.filter(|_| part.get("type").is_some_and(|kind| kind == "step-finish"));
             self.tell("message.part.updated", at.unwrap_or(created), json!({ "part": part }), narrator);
+            if is_pruned {
+                self.tell("message.part.updated", created, json!({ "part": stored.value }), narrator);
+            }
         }
         if !is_prompt {
             self.tell("message.updated", completed.unwrap_or(created), json!({ "info": info.value }), narrator);

@@ -30,7 +30,7 @@ pub struct Condenser {
 }
 
 impl Condenser {
-    /// `None` for any event but a request's in its plain form.
+    /// `None` for an event that is logged as it is.
     pub fn condense(&mut self, event: &Event) -> Option<Event> {
         let flawed = Cell::default();
         let data = Fields::new(&event.value["data"], &flawed);
@@ -45,6 +45,7 @@ impl Condenser {
                 };
                 None
             }
+            ("message.part.updated", _) => return without_pruned_content(event),
             _ => None,
         };
         let Value::Object(changes) = changes? else { return None };
@@ -102,4 +103,13 @@ impl Condenser {
         *before = now;
         Some(json!({ "asBefore": as_before, "lengths": before[as_before..] }))
     }
+}
+
+/// 1.x sends a call whole once more when it prunes the result.
+fn without_pruned_content(event: &Event) -> Option<Event> {
+    let time = &event.value["properties"]["part"]["state"]["time"];
+    time["compacted"].as_f64()?;
+    let mut value = event.value.clone();
+    value["properties"]["part"]["state"] = json!({ "time": time });
+    Some(Event::new(value))
 }
