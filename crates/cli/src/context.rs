@@ -71,6 +71,12 @@ impl<'a> Context<'a> {
         Prices { own: &self.config.prices, catalogue: Some(catalogue::rates) }
     }
 
+    /// An entry of the option that can't be read is left out, so other rates than the user's would apply unnoticed.
+    pub fn warn_of_bad_prices(&self) {
+        let warnings = self.config.warnings.iter().filter(|warning| warning.contains(": prices"));
+        warnings.for_each(|warning| crate::console::warn(warning));
+    }
+
     /// Every pair of folders to read runs from.
     pub fn all_folders(&self) -> impl Iterator<Item = &Folders> {
         std::iter::once(&self.config.folders).chain(&self.more_folders)

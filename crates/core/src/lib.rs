@@ -12,5 +12,6 @@ pub mod snapshot;
 pub mod source;
 pub mod span;
 pub mod tree;
+pub mod why;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

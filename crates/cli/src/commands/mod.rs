@@ -8,11 +8,13 @@ mod export;
 mod import;
 mod label;
 mod list;
+mod prices;
 mod prune;
 mod report;
 mod run;
 mod search;
 mod show;
+mod why;
 
 use clap::CommandFactory;
 
@@ -24,6 +26,7 @@ use crate::error::Result;
 const EXAMPLES: &str = "\
 Examples:
   opencode-metrics list --since 12h             tonight's runs, and which are stuck
+  opencode-metrics why --job notes-app          where its money went, and what to change
   opencode-metrics show --detailed              the latest run
   opencode-metrics diff --batch monday tuesday  two nights, job by job
   opencode-metrics report ses_4f2a -o run.html  a page to hand over
@@ -44,6 +47,7 @@ pub struct Arguments {
 pub enum Command {
     List(list::List),
     Show(show::Show),
+    Why(why::Why),
     Diff(diff::Diff),
     Check(check::Check),
     Search(search::Search),
@@ -53,6 +57,7 @@ pub enum Command {
     Import(import::Import),
     Run(run::Run),
     Attach(attach::Attach),
+    Prices(prices::Prices),
     Doctor(doctor::Doctor),
     Prune(prune::Prune),
     /// Print a shell's completion script
@@ -72,6 +77,7 @@ impl Command {
         match self {
             Self::List(command) => command.run(context),
             Self::Show(command) => command.run(context),
+            Self::Why(command) => command.run(context),
             Self::Diff(command) => command.run(context),
             Self::Check(command) => command.run(context),
             Self::Search(command) => command.run(context),
@@ -81,6 +87,7 @@ impl Command {
             Self::Import(command) => command.run(context),
             Self::Run(command) => command.run(context),
             Self::Attach(command) => command.run(context),
+            Self::Prices(command) => command.run(context),
             Self::Doctor(command) => command.run(context),
             Self::Prune(command) => command.run(context),
             Self::Completions { shell } => {

@@ -10,6 +10,7 @@ pub mod summary;
 pub mod terminal;
 pub mod text;
 pub mod units;
+pub mod why;
 
 use metrics_core::snapshot::BuildResult;
 use metrics_store::runs::{Outcome, State};

@@ -3,5 +3,6 @@
 pub mod agents;
 pub mod build;
 pub mod droid2hmos;
+pub mod effect;
 pub mod intent;
 mod shell;

@@ -1,0 +1,184 @@
+//! `prices`: which rates apply to a model, and where are they from?
+
+use serde::Serialize;
+use serde_json::json;
+
+use crate::catalogue::{self, CATALOGUE, Listed};
+use crate::console;
+use crate::context::Context;
+use crate::ending::{Ending, SUCCESS};
+use crate::error::{Error, Result};
+use crate::language::{word, words};
+use crate::selection::Filter;
+use crate::view::why::{how_to_price, wording};
+use crate::view::{Cell, Section, UNKNOWN, units};
+use metrics_core::price::{Origin, OwnPrice, bare_name};
+use metrics_core::snapshot::{Millis, Rates};
+
+/// Show which rates price a model, and their source and date
+#[derive(clap::Args)]
+#[command(
+    after_help = "A step that its host priced above 0 keeps that figure, unless the `prices` option names its model.\n\nExamples:\n  opencode-metrics prices\n  opencode-metrics prices plan/claude-sonnet-4-5 --json"
+)]
+pub struct Prices {
+    /// As provider/model, or a model alone [default: the option's, your runs' and the catalogue's]
+    model: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Price {
+    model: String,
+    source: Origin,
+    /// The option's pattern, or the catalogue's name for the model.
+    entry: Option<String>,
+    date: Option<String>,
+    #[serde(flatten)]
+    rates: Rates,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resellers: Option<u64>,
+}
+
+impl Prices {
+    pub fn run(&self, context: &Context) -> Result<Ending> {
+        context.warn_of_bad_prices();
+        let prices = match &self.model {
+            Some(model) => vec![of_model(context, model).ok_or_else(|| unpriced(model))?],
+            None => (context.config.prices.iter().filter_map(|own| Price::own(&own.pattern, own)))
+                .chain(recorded(context))
+                .chain(CATALOGUE.models.iter().map(|listed| Price::listed(&listed.name, listed)))
+                .collect(),
+        };
+        if self.json {
+            console::print_json(&json!({ "catalogue": CATALOGUE.about, "prices": prices }))?;
+        } else {
+            context.console.present(|| vec![table(&prices), sources(context, &prices)])?;
+        }
+        Ok(SUCCESS)
+    }
+}
+
+fn of_model(context: &Context, model: &str) -> Option<Price> {
+    let own = context.prices().own_price(model, |price| price.rates.is_some());
+    let is_it = |price: &Price| price.model == model || price.model.ends_with(&format!("/{model}"));
+    own.and_then(|own| Price::own(model, own))
+        .or_else(|| recorded(context).into_iter().find(is_it))
+        .or_else(|| Some(Price::listed(model, catalogue::find(model)?)))
+}
+
+/// The latest rates that a host had for each model.
+fn recorded(context: &Context) -> Vec<Price> {
+    let mut prices: Vec<Price> = Vec::new();
+    for entry in context.entries(&Filter::default()) {
+        for spend in entry.head.digest.spend.iter().flatten().rev() {
+            if let Some((model, rates)) = spend.model.as_ref().zip(spend.rates.as_ref())
+                && prices.iter().all(|price| price.model != *model)
+            {
+                prices.push(Price::recorded(model, rates, entry.head.header.end_time));
+            }
+        }
+    }
+    prices
+}
+
+fn unpriced(model: &str) -> Error {
+    let name = bare_name(model);
+    let similar: Vec<_> = CATALOGUE.models.iter().filter(|listed| bare_name(&listed.name).contains(&name)).collect();
+    let hint = wording::list(similar.iter().map(|listed| listed.name.clone()));
+    let hint = if hint.is_empty() { hint } else { format!(" (the catalogue has {hint})") };
+    Error(format!("no price for `{model}`{hint}. {}", how_to_price(model)))
+}
+
+impl Price {
+    fn new(model: &str, source: Origin, rates: &Rates) -> Self {
+        Self { model: model.into(), source, entry: None, date: None, rates: rates.clone(), resellers: None }
+    }
+
+    fn own(model: &str, own: &OwnPrice) -> Option<Self> {
+        Some(Self { entry: Some(own.pattern.clone()), ..Self::new(model, Origin::Option, own.rates.as_ref()?) })
+    }
+
+    fn recorded(model: &str, rates: &Rates, at: Millis) -> Self {
+        Self {
+            date: units::iso_time(at).split('T').next().map(Into::into),
+            ..Self::new(model, Origin::Recorded, rates)
+        }
+    }
+
+    fn listed(model: &str, Listed { name, rates, resellers }: &Listed) -> Self {
+        let (entry, date) = (Some(name.clone()), Some(CATALOGUE.about.date.clone()));
+        Self { entry, date, resellers: *resellers, ..Self::new(model, Origin::Catalogue, rates) }
+    }
+
+    fn source(&self) -> String {
+        let name = match self.source {
+            Origin::Option => word("option", "选项"),
+            Origin::Catalogue if self.resellers.is_some() => word("resellers", "转售商"),
+            Origin::Catalogue => word("catalogue", "价目表"),
+            Origin::Recorded | Origin::Billed => word("host", "宿主"),
+        };
+        let entry = self.entry.as_ref().filter(|entry| **entry != self.model).map(|entry| format!("({entry})"));
+        [Some(name.into()), self.date.clone(), entry].into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn table(prices: &[Price]) -> Section {
+    let mut lines = Vec::new();
+    for price @ Price { rates, .. } in prices {
+        let base = [Some(rates.input), Some(rates.output), rates.cache_read, rates.cache_write];
+        lines.push((Cell::text(&price.model), base, price.source()));
+        lines.extend(rates.tiers.iter().map(|tier| {
+            let name = words!("  above {} tokens", "  超过 {} token", units::count(tier.above));
+            let rates = [Some(tier.input), Some(tier.output), tier.cache_read, tier.cache_write];
+            (Cell { text: name, ..Cell::default() }, rates, String::new())
+        }));
+    }
+    let all = || lines.iter().flat_map(|(_, rates, _)| rates.iter().flatten());
+    let decimals = if all().all(|rate| (rate * 100.0 - (rate * 100.0).round()).abs() < 1e-9) { 2 } else { 4 };
+    let rows = lines.into_iter().map(|(name, rates, source)| {
+        let rates =
+            rates.map(|rate| Cell::number(rate.map_or_else(|| UNKNOWN.into(), |rate| format!("${rate:.decimals$}"))));
+        [vec![name], rates.into(), vec![Cell::text(source)]].concat()
+    });
+    let headers = word(
+        ["model", "input", "output", "cache read", "cache write", "source"],
+        ["模型", "输入", "输出", "缓存读取", "缓存写入", "来源"],
+    );
+    Section::table(word("USD per million tokens", "每百万 token 的美元价格"), &headers, rows)
+}
+
+fn sources(context: &Context, prices: &[Price]) -> Section {
+    let about = &CATALOGUE.about;
+    let is_used = |origin| prices.iter().any(|price| price.source == origin);
+    let facts = [
+        (
+            is_used(Origin::Option),
+            word("option", "选项"),
+            words!("`prices` in {}", "{} 中的 `prices`", context.config.source),
+        ),
+        (
+            is_used(Origin::Recorded),
+            word("host", "宿主"),
+            word("recorded with the latest run of the model", "随该模型最近一次运行记录").into(),
+        ),
+        (
+            is_used(Origin::Catalogue),
+            word("catalogue", "价目表"),
+            format!("{}, {} ({})", about.source, about.date, about.licence),
+        ),
+        (
+            prices.iter().any(|price| price.resellers.is_some()),
+            word("resellers", "转售商"),
+            word(
+                "the catalogue's usual rates for a model that its maker doesn't list",
+                "厂商未列出的模型，取价目表中最常见的价格",
+            )
+            .into(),
+        ),
+    ];
+    let used = facts.into_iter().filter(|(is_used, ..)| *is_used);
+    Section::facts(word("Sources", "来源"), used.map(|(_, name, meaning)| (name, Cell::text(meaning))))
+}

@@ -1,0 +1,51 @@
+//! Why a run cost what it did, for people and as JSON.
+
+pub mod findings;
+pub mod spending;
+pub mod wording;
+
+use serde_json::{Value, json};
+
+use crate::language::{word, words};
+use crate::view::{Cell, Section, Tone, money};
+use metrics_core::snapshot::MetricsOutput;
+use metrics_core::why::Explanation;
+
+/// What `why --json` prints.
+pub fn as_json(snapshot: &MetricsOutput, explanation: &Explanation) -> Value {
+    let list_cost = explanation.list_cost;
+    json!({
+        "sessionId": snapshot.header.session_id, "cost": snapshot.totals.usage.cost, "listCost": list_cost,
+        "unpricedSteps": list_cost.unpriced_steps, "peakContext": explanation.peak_context,
+        "sources": explanation.sources, "findings": findings_as_json(snapshot, explanation, usize::MAX),
+        "isEstimate": list_cost.is_estimate, "unpricedModels": explanation.unpriced_models,
+        "findingsCost": explanation.findings_cost(), "sessions": explanation.sessions,
+    })
+}
+
+/// The `most` dearest.
+pub fn findings_as_json(snapshot: &MetricsOutput, explanation: &Explanation, most: usize) -> Vec<Value> {
+    explanation.findings.iter().take(most).map(|finding| wording::as_json(finding, &snapshot.header.source)).collect()
+}
+
+/// What the marks on the list cost mean, and how to price what has no price.
+pub fn price_notes(explanation: &Explanation) -> Section {
+    let unpriced = explanation.unpriced_models.iter().map(|(model, &steps)| {
+        let steps = if steps == 1 { word("1 step", "1 步").into() } else { words!("{steps} steps", "{steps} 步") };
+        let note = match model.as_str() {
+            "" => words!("No price for {steps} without a model's name", "{steps}没有模型名称，无法计价"),
+            _ => words!("No price for {steps} of {model}. {}", "{model} 的 {steps}没有价格。{}", how_to_price(model)),
+        };
+        ("!", Cell::text(note).toned(Tone::Warning))
+    });
+    let legend = Cell::text(money::legend([explanation.list_cost])).toned(Tone::Muted);
+    Section::facts(word("Prices", "价格"), unpriced.chain([("i", legend)]))
+}
+
+pub fn how_to_price(model: &str) -> String {
+    let option = format!(r#""prices": {{ {}: {{ "input": …, "output": …, "cacheRead": … }} }}"#, json!(model));
+    words!(
+        "Give its USD per million tokens in the options: {option}",
+        "请在选项中给出每百万 token 的美元价格：{option}"
+    )
+}

@@ -1,0 +1,145 @@
+//! The sections that show where the money went, as bars. A run without a price is shown in tokens.
+
+use std::collections::BTreeMap;
+
+use super::wording;
+use crate::language::{word, words};
+use crate::view::money::Money;
+use crate::view::{Cell, Section, Tone, text, units};
+use metrics_core::price::Cost;
+use metrics_core::why::{CallName, Explanation, Source, SourceKind};
+
+const BAR_COLUMNS: f64 = 20.0;
+const NAME_COLUMNS: usize = 56;
+/// In brief, this many tool results are named, and only from this share of the whole.
+const NAMED_RESULTS: usize = 5;
+const NOTABLE_SHARE: f64 = 0.01;
+const NAMED_AGENTS: usize = 5;
+
+/// Draws parts of one run's cost.
+struct Scale {
+    /// `None` when the parts are tokens.
+    money: Option<Money>,
+    whole: f64,
+}
+
+pub fn by_source(explanation: &Explanation, is_brief: bool) -> Section {
+    let scale = Scale::of(explanation);
+    let mut kinds: Vec<Source> = Vec::new();
+    for source in &explanation.sources {
+        match kinds.iter_mut().find(|sum| sum.kind == source.kind) {
+            Some(sum) => sum.absorb(source),
+            None => kinds.push(source.clone()),
+        }
+    }
+    let share = |source: &Source| scale.share(source.list_cost, source.total_tokens);
+    kinds.retain(|sum| share(sum) > 0.0);
+    kinds.sort_by(|a, b| share(b).total_cmp(&share(a)));
+    let mut rows = Vec::new();
+    for sum in &kinds {
+        rows.push(scale.row(kind_name(sum.kind), sum.list_cost, sum.total_tokens, Tone::Plain));
+        let parts = explanation.sources.iter().filter(|part| part.kind == sum.kind && part.name.is_some());
+        let is_shown = |part: &&Source| match part.kind {
+            SourceKind::Tool | SourceKind::Prefix => !is_brief || share(part) >= NOTABLE_SHARE,
+            _ => false,
+        };
+        for part in parts.filter(is_shown).take(if is_brief { NAMED_RESULTS } else { usize::MAX }) {
+            rows.push(scale.row(&format!("  {}", part_name(part)), part.list_cost, part.total_tokens, Tone::Muted));
+        }
+    }
+    let title = if scale.money.is_some() {
+        word("Where the money went", "钱花在了哪里")
+    } else {
+        word("Where the tokens went", "token 用在了哪里")
+    };
+    Section::table(title, &scale.headers(), rows)
+}
+
+/// Empty without subagents. In brief, those of one agent are summed.
+pub fn by_agent(explanation: &Explanation, is_brief: bool) -> Section {
+    let (scale, children) = (Scale::of(explanation), &explanation.sessions[1..]);
+    let mut sums: BTreeMap<(&str, &str), (u64, Cost, u64)> = BTreeMap::new();
+    for child in children {
+        let agent = child.agent.as_deref().unwrap_or(word("subagent", "子代理"));
+        let sum = sums.entry((agent, if is_brief { "" } else { &child.session_id })).or_default();
+        *sum = (sum.0 + 1, sum.1 + child.list_cost, sum.2.saturating_add(child.total_tokens));
+    }
+    let mut parts: Vec<_> = (sums.into_iter())
+        .map(|((agent, id), (count, cost, tokens))| (counted(format!("{agent} {id}").trim_end(), count), cost, tokens))
+        .collect();
+    let root = &explanation.sessions[0];
+    parts.extend(
+        (!children.is_empty()).then(|| (word("the main session", "主会话").into(), root.list_cost, root.total_tokens)),
+    );
+    parts.sort_by(|a, b| scale.share(b.1, b.2).total_cmp(&scale.share(a.1, a.2)));
+    if is_brief && parts.len() > NAMED_AGENTS + 1 {
+        let rest = parts.split_off(NAMED_AGENTS);
+        let tokens = rest.iter().map(|part| part.2).fold(0, u64::saturating_add);
+        parts.push((words!("{} more", "另外 {} 个", rest.len()), rest.iter().map(|part| part.1).sum(), tokens));
+    }
+    let rows =
+        parts.into_iter().map(|(name, cost, tokens)| scale.row(&text::one_line(&name), cost, tokens, Tone::Plain));
+    Section::table(word("By agent", "按代理"), &scale.headers(), rows)
+}
+
+pub fn kind_name(kind: SourceKind) -> &'static str {
+    match kind {
+        SourceKind::Prefix => word("System prompt and tools", "系统提示词和工具定义"),
+        SourceKind::Prompt => word("Prompts", "提示"),
+        SourceKind::Tool => word("Tool results", "工具结果"),
+        SourceKind::Output => word("What the model wrote", "模型输出"),
+        SourceKind::CacheRebuild => word("Lost caches", "缓存失效"),
+        SourceKind::Compaction => word("Compaction", "上下文压缩"),
+        SourceKind::Overhead => word("Outside steps, such as titles", "步骤之外（如标题）"),
+        SourceKind::Unattributed => word("Not attributed", "未归因"),
+    }
+}
+
+fn part_name(part: &Source) -> String {
+    match (part.kind, part.name.as_deref()) {
+        (SourceKind::Prefix, Some("tools")) => word("tool definitions", "工具定义").into(),
+        (SourceKind::Prefix, _) => word("system prompt", "系统提示词").into(),
+        (_, tool) => {
+            let call = wording::call(&CallName { tool: tool.unwrap_or("").into(), target: part.target.clone() });
+            counted(&text::shorten(&text::one_line(&call), NAME_COLUMNS), part.calls)
+        }
+    }
+}
+
+fn counted(name: &str, count: u64) -> String {
+    if count > 1 { format!("{name} ×{}", units::count(count)) } else { name.into() }
+}
+
+impl Scale {
+    fn of(explanation: &Explanation) -> Self {
+        match explanation.list_cost.usd().filter(|usd| *usd > 0.0) {
+            Some(whole) => Self { money: Some(Money::fitting([explanation.list_cost])), whole },
+            None => Self { money: None, whole: explanation.sources.iter().map(|part| part.total_tokens as f64).sum() },
+        }
+    }
+
+    fn headers(&self) -> [&'static str; 4] {
+        [
+            "",
+            if self.money.is_some() { word("list cost", "标价费用") } else { word("tokens", "token") },
+            word("share", "占比"),
+            "",
+        ]
+    }
+
+    fn share(&self, cost: Cost, tokens: u64) -> f64 {
+        (if self.money.is_some() { cost.known } else { tokens as f64 }) / self.whole.max(f64::MIN_POSITIVE)
+    }
+
+    /// `name` must be harmless already, since its indent is kept.
+    fn row(&self, name: &str, cost: Cost, tokens: u64, tone: Tone) -> Vec<Cell> {
+        let share = self.share(cost, tokens);
+        let amount = self.money.map_or_else(|| units::brief_count(tokens), |money| money.text(cost));
+        let is_known = self.money.is_none() || cost.usd().is_some();
+        let bar = if tone == Tone::Muted { "░" } else { "█" }.repeat((share.min(1.0) * BAR_COLUMNS).round() as usize);
+        let name = Cell { text: name.into(), ..Cell::default() };
+        [name, Cell::number(amount), Cell::number(units::percent(is_known.then_some(share))), Cell::text(bar)]
+            .map(|cell| cell.toned(tone))
+            .into()
+    }
+}

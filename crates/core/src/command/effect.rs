@@ -1,0 +1,166 @@
+//! What a recorded call does to the world, whichever agent made it. That decides whether making it again can tell
+//! anything new.
+
+use super::shell::{self, Command};
+use crate::snapshot::ToolCall;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Effect<'a> {
+    /// Shows one file.
+    Reads(&'a str),
+    /// Searches or shows, and changes nothing.
+    Looks,
+    /// Changes these files, as far as the input names them.
+    Edits(Vec<&'a str>),
+    /// Lets time pass, or asks how something else is getting on.
+    Waits,
+    /// Keeps the agent's own notes, or asks a person.
+    Organises,
+    /// May change anything.
+    Acts,
+}
+
+const READING_TOOLS: &[&str] = &["read", "read_file", "view_file", "notebookread"];
+const LOOKING_TOOLS: &[&str] = &[
+    "codesearch",
+    "find",
+    "find_by_name",
+    "glob",
+    "grep",
+    "grep_search",
+    "list",
+    "list_dir",
+    "ls",
+    "lsp",
+    "skill",
+    "toolsearch",
+    "webfetch",
+    "websearch",
+];
+const EDITING_TOOLS: &[&str] = &[
+    "apply_patch",
+    "edit",
+    "multi_replace_file_content",
+    "multiedit",
+    "notebookedit",
+    "patch",
+    "replace_file_content",
+    "write",
+    "write_file",
+    "write_to_file",
+];
+const ORGANISING_TOOLS: &[&str] = &[
+    "askuserquestion",
+    "enterplanmode",
+    "exitplanmode",
+    "plan_enter",
+    "plan_exit",
+    "question",
+    "taskcreate",
+    "tasklist",
+    "taskupdate",
+    "todoread",
+    "todowrite",
+    "update_plan",
+];
+/// Parts of the names of tools that report on work in the background.
+const WAITING_TOOLS: &[&str] = &["wait", "poll", "status", "sleep", "output", "stdin", "monitor", "progress"];
+
+const LOOKING_PROGRAMS: &[&str] = &[
+    "cat",
+    "cd",
+    "cut",
+    "dir",
+    "echo",
+    "find",
+    "findstr",
+    "get-childitem",
+    "get-content",
+    "grep",
+    "head",
+    "ls",
+    "nl",
+    "pwd",
+    "rg",
+    "sed",
+    "select-object",
+    "select-string",
+    "sort",
+    "tail",
+    "tree",
+    "type",
+    "uniq",
+    "wc",
+    "which",
+];
+const WAITING_PROGRAMS: &[&str] = &["jobs", "pgrep", "ps", "sleep", "start-sleep", "tasklist", "wait", "watch"];
+
+pub fn of(call: &ToolCall) -> Effect<'_> {
+    let tool = call.tool.to_lowercase();
+    let is_among = |names: &[&str]| names.contains(&tool.as_str());
+    if is_among(EDITING_TOOLS) {
+        Effect::Edits(file(call).map_or_else(|| patched_files(call), |file| vec![file]))
+    } else if is_among(READING_TOOLS) {
+        file(call).map_or(Effect::Looks, Effect::Reads)
+    } else if is_among(LOOKING_TOOLS) {
+        Effect::Looks
+    } else if is_among(ORGANISING_TOOLS) {
+        Effect::Organises
+    } else if WAITING_TOOLS.iter().any(|part| tool.contains(part)) {
+        Effect::Waits
+    } else {
+        command_line(call).map_or(Effect::Acts, of_command_line)
+    }
+}
+
+/// The command, file or pattern that the call is about.
+pub fn target(call: &ToolCall) -> Option<&str> {
+    let searched = || text(call, &["pattern", "query", "Query", "url", "name", "subagent_type", "agent"]);
+    command_line(call).or_else(searched).or_else(|| file(call)).or_else(|| patched_files(call).first().copied())
+}
+
+pub fn command_line(call: &ToolCall) -> Option<&str> {
+    // Older Codex releases pass `["bash", "-lc", line]`.
+    text(call, &["command", "cmd", "CommandLine"]).or_else(|| call.input.get("command")?.as_array()?.last()?.as_str())
+}
+
+fn of_command_line(line: &str) -> Effect<'static> {
+    let commands = shell::commands(line);
+    let writes = ["2>&1", "2>/dev/null", "2>$null"].iter().fold(line.to_owned(), |line, noise| line.replace(noise, ""));
+    if commands.iter().any(waits) {
+        Effect::Waits
+    } else if !writes.contains('>') && commands.iter().all(only_looks) {
+        Effect::Looks
+    } else {
+        Effect::Acts
+    }
+}
+
+fn waits(command: &Command) -> bool {
+    WAITING_PROGRAMS.contains(&command.program())
+        || command.program() == "gh" && command.has_any(&["run", "checks"])
+        || command.program() != "git" && command.has_any(&["status", "wait", "ps"])
+}
+
+fn only_looks(command: &Command) -> bool {
+    match command.program() {
+        "git" => command.has_any(&["status", "diff", "log", "show", "grep", "ls-files"]),
+        "sed" => !command.arguments.iter().any(|argument| argument.starts_with("-i")),
+        "find" => !command.has_any(&["-delete", "-exec"]),
+        program => LOOKING_PROGRAMS.contains(&program),
+    }
+}
+
+fn file(call: &ToolCall) -> Option<&str> {
+    text(call, &["filePath", "file_path", "path", "notebook_path", "AbsolutePath", "TargetFile"])
+}
+
+fn patched_files(call: &ToolCall) -> Vec<&str> {
+    let patch = text(call, &["patchText", "patch", "input"]).or(call.input.as_str()).unwrap_or("");
+    let named = patch.lines().filter_map(|line| line.strip_prefix("*** ")?.split_once(" File: "));
+    named.map(|(_, file)| file.trim()).collect()
+}
+
+fn text<'a>(call: &'a ToolCall, keys: &[&str]) -> Option<&'a str> {
+    keys.iter().find_map(|key| call.input.get(key)?.as_str())
+}

@@ -1,0 +1,136 @@
+//! The pieces that one session's prompt holds, as they come and go.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use crate::why::run::CallPlace;
+
+/// What a piece of a prompt is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Content<'a> {
+    /// System prompt and tools, where their sizes are not recorded.
+    Prefix,
+    SystemPrompt,
+    /// One tool's definition, or those that the host didn't tell.
+    Tools(Option<&'a str>),
+    FromPerson,
+    FromParent,
+    Output,
+    Result(CallPlace),
+    Summary,
+    /// The history that a session had before its first recorded step.
+    Inherited,
+    Other,
+}
+
+/// A piece of one size in the prompts of some steps. One that changes its size stays on as another.
+pub struct Stay<'a> {
+    pub content: Content<'a>,
+    pub tokens: f64,
+    pub steps: Range<usize>,
+    /// It entered at the first of `steps`.
+    pub is_new: bool,
+}
+
+/// Names a piece for as long as it is there.
+pub type Piece = usize;
+
+#[derive(Default)]
+pub struct Window<'a> {
+    /// The step whose prompt this is.
+    pub step: usize,
+    pub tokens: f64,
+    /// The stay that each piece is in now; of no tokens once it has left.
+    pieces: Vec<Stay<'a>>,
+    over: Vec<Stay<'a>>,
+    /// Oldest first, each with the step that it came from.
+    messages: VecDeque<(Piece, usize)>,
+    outputs: Vec<Piece>,
+}
+
+impl<'a> Window<'a> {
+    pub fn add(&mut self, content: Content<'a>, tokens: f64) -> Piece {
+        self.pieces.push(Stay { content, tokens, steps: self.step..self.step, is_new: true });
+        self.tokens += tokens;
+        self.pieces.len() - 1
+    }
+
+    pub fn add_message(&mut self, content: Content<'a>, tokens: f64, from_step: usize) -> Piece {
+        let piece = self.add(content, tokens);
+        self.messages.push_back((piece, from_step));
+        self.outputs.extend((content == Content::Output).then_some(piece));
+        piece
+    }
+
+    pub fn size(&self, piece: Piece) -> f64 {
+        self.pieces[piece].tokens
+    }
+
+    pub fn resize(&mut self, piece: Piece, tokens: f64) {
+        let stay = &mut self.pieces[piece];
+        self.tokens += tokens - stay.tokens;
+        if stay.steps.start < self.step {
+            self.over.push(Stay { steps: stay.steps.start..self.step, ..*stay });
+            (stay.steps, stay.is_new) = (self.step..self.step, false);
+        }
+        stay.tokens = tokens;
+    }
+
+    /// Scales every message and each piece of `prefix`, so that the whole is `tokens`.
+    pub fn scale_to(&mut self, tokens: f64, prefix: impl Iterator<Item = Piece>) {
+        let factor = tokens / self.tokens;
+        self.messages.retain(|&(piece, _)| self.pieces[piece].tokens > 0.0);
+        for piece in prefix.chain(self.messages.iter().map(|&(piece, _)| piece)).collect::<Vec<_>>() {
+            self.resize(piece, self.size(piece) * factor);
+        }
+    }
+
+    /// Removes the newest messages, as long as the step that each came from `is_undone`.
+    pub fn undo(&mut self, is_undone: impl Fn(usize) -> bool) {
+        while let Some(&(piece, _)) = self.messages.back().filter(|(_, step)| is_undone(*step)) {
+            self.resize(piece, 0.0);
+            self.messages.pop_back();
+        }
+    }
+
+    /// Cuts what the model wrote, newest first, until the whole is `tokens`.
+    pub fn trim_outputs(&mut self, tokens: f64) {
+        while let Some(&piece) = self.outputs.last().filter(|_| self.tokens > tokens) {
+            if self.trim(piece, tokens) {
+                return;
+            }
+            self.outputs.pop();
+        }
+    }
+
+    /// Cuts messages, oldest first, until the whole is `tokens`.
+    pub fn trim_oldest(&mut self, tokens: f64) {
+        while let Some(&(piece, _)) = self.messages.front().filter(|_| self.tokens > tokens) {
+            if self.trim(piece, tokens) {
+                return;
+            }
+            self.messages.pop_front();
+        }
+    }
+
+    /// Removes whole messages, oldest first, until the whole is at most `tokens`.
+    pub fn drop_oldest(&mut self, tokens: f64) {
+        while let Some(&(piece, _)) = self.messages.front().filter(|_| self.tokens > tokens) {
+            self.resize(piece, 0.0);
+            self.messages.pop_front();
+        }
+    }
+
+    /// All stays, with those that still last ending before the step `end`.
+    pub fn close(self, end: usize) -> impl Iterator<Item = Stay<'a>> {
+        let lasting = self.pieces.into_iter().map(move |stay| Stay { steps: stay.steps.start..end, ..stay });
+        self.over.into_iter().chain(lasting).filter(|stay| stay.tokens > 0.0)
+    }
+
+    /// Returns whether some of the piece is left.
+    fn trim(&mut self, piece: Piece, tokens: f64) -> bool {
+        let left = (self.size(piece) - (self.tokens - tokens)).max(0.0);
+        self.resize(piece, left);
+        left > 0.0
+    }
+}

@@ -1,0 +1,126 @@
+//! Why a run cost what it did: every dollar goes to a source, and the avoidable ones to findings.
+//!
+//! `run` prices the steps, `cache` finds the lost caches, `context` works out what each prompt held, and `account`
+//! turns that into money. Findings carry facts and no words, so that each reader can put them in its own.
+
+mod account;
+mod cache;
+mod context;
+mod finding;
+mod findings;
+mod run;
+mod sources;
+mod split;
+
+use serde::Serialize;
+
+pub use finding::{CallName, Cause, Change, Filler, Finding, FindingKind, Subject};
+pub use sources::{Source, SourceKind};
+
+use self::account::Account;
+use self::run::Run;
+use crate::price::{Cost, Prices, UnitRates};
+use crate::snapshot::{Counts, MetricsOutput, Millis, StepKind};
+
+pub struct Explanation {
+    pub list_cost: Cost,
+    /// How many steps of each model have no price.
+    pub unpriced_models: Counts,
+    /// The largest prompt of the tree, in tokens.
+    pub peak_context: Option<u64>,
+    /// Dearest first. They add up to `list_cost`.
+    pub sources: Vec<Source>,
+    /// Dearest first. No dollar is in two of them.
+    pub findings: Vec<Finding>,
+    /// The root, then each subagent, with their own steps alone.
+    pub sessions: Vec<SessionCost>,
+    /// Every step, in the order of `MetricsOutput::all_steps`.
+    pub steps: Vec<StepCost>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionCost {
+    pub session_id: String,
+    pub agent: Option<String>,
+    pub steps: u64,
+    pub total_tokens: u64,
+    pub list_cost: Cost,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StepCost {
+    pub at: Millis,
+    /// The prompt, in tokens; `None` when it was not reported.
+    pub context: Option<u64>,
+    pub list_cost: Cost,
+    /// At these its tokens come to `list_cost`.
+    #[serde(skip)]
+    pub rates: Option<UnitRates>,
+    pub is_compaction: bool,
+    /// Set when the step lost its cache.
+    pub cache_break: Option<Cause>,
+}
+
+pub fn explain(snapshot: &MetricsOutput, prices: Prices) -> Explanation {
+    let run = Run::whole(snapshot, prices);
+    let caching = cache::examine(&run);
+    let account = Account::new(&run, context::trace(&run), &caching.breaks);
+    let mut steps: Vec<StepCost> = (run.steps.iter())
+        .map(|priced| StepCost {
+            at: priced.step.start_time,
+            context: priced.step.usage.tokens.map(|tokens| tokens.prompt()),
+            list_cost: priced.cost,
+            rates: priced.rates,
+            is_compaction: priced.step.kind == StepKind::Compaction,
+            cache_break: None,
+        })
+        .collect();
+    for lost in &caching.breaks {
+        steps[lost.step].cache_break = Some(lost.change.cause());
+    }
+    let mut unpriced_models = Counts::new();
+    for priced in run.steps.iter().filter(|priced| priced.cost.unpriced_steps > 0) {
+        *unpriced_models.entry(priced.step.model.clone().unwrap_or_default()).or_default() += 1;
+    }
+    Explanation {
+        list_cost: prices.of_run(snapshot),
+        unpriced_models,
+        peak_context: steps.iter().filter_map(|step| step.context).max(),
+        sources: sources::list(&run, &account, &caching.breaks),
+        findings: findings::find(&run, &account, caching),
+        sessions: run.sessions.iter().map(|session| session_cost(&run, session)).collect(),
+        steps,
+    }
+}
+
+/// The cache breaks among the root's last `count` steps, oldest first. Its work grows with `count` alone.
+pub fn recent_breaks(snapshot: &MetricsOutput, prices: Prices, count: usize) -> Vec<Finding> {
+    let run = Run::tail(snapshot, prices, count);
+    cache::examine(&run).breaks.into_iter().map(|lost| findings::of_break(&run, lost)).collect()
+}
+
+impl Explanation {
+    /// What all findings claim together.
+    pub fn findings_cost(&self) -> Cost {
+        self.findings.iter().map(|finding| finding.list_cost).sum()
+    }
+
+    /// Leaves out files, commands, error messages and the lines of prompts.
+    pub fn remove_text(&mut self) {
+        self.sources = sources::without_targets(&self.sources);
+        self.findings.iter_mut().for_each(|finding| finding.subject.remove_text());
+    }
+}
+
+fn session_cost(run: &Run, session: &run::Session) -> SessionCost {
+    let steps = &run.steps[session.steps.clone()];
+    SessionCost {
+        session_id: session.id.into(),
+        agent: session.agent.map(Into::into),
+        steps: steps.len() as u64,
+        total_tokens: steps.iter().filter_map(|priced| priced.step.usage.total_tokens()).fold(0, u64::saturating_add),
+        list_cost: steps.iter().map(|priced| priced.cost).sum(),
+    }
+}
