@@ -95,6 +95,10 @@ export interface MetricsOutput {
 export interface Header {
   sessionId: string
   title: string | null
+  /**
+   * The transcript had no title, so this one is the start of its first prompt, and as private as that.
+   */
+  titleFromPrompt: boolean
   directory: string | null
   /**
    * The root's latest agent.
@@ -753,7 +757,7 @@ export interface Requests {
    */
   lines: string[]
   /**
-   * Each a list of places in `tools`, in the order offered.
+   * Each a list of places in `tools`.
    */
   toolsets: number[][]
   tools: OfferedTool[]

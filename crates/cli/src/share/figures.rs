@@ -47,6 +47,9 @@ pub fn remove_text(snapshot: &mut MetricsOutput) {
         state: _,
     } = snapshot;
     header.text_recorded = false;
+    if std::mem::take(&mut header.title_from_prompt) {
+        header.title = None;
+    }
     // Some agents name a session after the start of its prompt.
     let is_quoted =
         |title: &String| rounds.iter().any(|round| round.user_message.starts_with(title.trim_end_matches(['…', '.'])));

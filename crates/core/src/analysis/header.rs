@@ -5,6 +5,9 @@ use crate::ledger::Ledger;
 use crate::snapshot::{Counts, Header, Step, StepKind, Switch, SwitchKind, Tags};
 use crate::span::Span;
 
+/// In characters, for a title that is taken from a prompt.
+const LONGEST_TITLE: usize = 80;
+
 pub fn header(ledger: &Ledger, extent: Span) -> Header {
     let (root, settings) = (ledger.root_session(), &ledger.settings);
     let steps = || root.steps.values().map(|record| &*record.step);
@@ -13,9 +16,12 @@ pub fn header(ledger: &Ledger, extent: Span) -> Header {
         steps().filter_map(name).for_each(|name| *counts.entry(name.clone()).or_default() += 1);
         counts
     };
+    let mut prompts = ledger.rounds.values().filter(|_| settings.imported && root.title.is_none());
+    let borrowed_title = prompts.find_map(|round| title_of(&round.message));
     Header {
         session_id: ledger.root.clone(),
-        title: root.title.clone(),
+        title_from_prompt: borrowed_title.is_some(),
+        title: root.title.clone().or(borrowed_title),
         directory: ledger.directory().map(str::to_owned),
         agent: root.agent.clone(),
         model: root.model.clone(),
@@ -37,6 +43,14 @@ pub fn header(ledger: &Ledger, extent: Span) -> Header {
         text_recorded: settings.detail == Detail::Full,
         hang_threshold_ms: settings.hang_threshold_ms,
     }
+}
+
+/// A prompt's first line. A long one is cut between words, since half of a secret would get past masking.
+fn title_of(prompt: &str) -> Option<String> {
+    let line = prompt.lines().map(str::trim).find(|line| !line.is_empty())?;
+    let Some((end, _)) = line.char_indices().nth(LONGEST_TITLE) else { return Some(line.into()) };
+    let start = line[..end].trim_end_matches(|character: char| character.is_ascii_graphic()).trim_end();
+    (!start.is_empty()).then(|| format!("{start}…"))
 }
 
 fn switches<'a>(steps: impl Iterator<Item = &'a Step>) -> Vec<Switch> {

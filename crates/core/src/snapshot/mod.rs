@@ -126,6 +126,9 @@ records! {
     pub struct Header {
         pub session_id: String,
         pub title: Option<String>,
+        /// The transcript had no title, so this one is the start of its first prompt, and as private as that.
+        #[serde(default)]
+        pub title_from_prompt: bool,
         pub directory: Option<String>,
         /// The root's latest agent.
         pub agent: Option<String>,

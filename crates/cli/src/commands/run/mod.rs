@@ -18,6 +18,7 @@ use crate::ending::Ending;
 use crate::error::{Error, Result};
 use metrics_core::command::agents::{self, Launch};
 use metrics_core::snapshot::{Attribution, ExternalRun};
+use metrics_core::source::printed;
 use metrics_store::external::Watch;
 use metrics_store::files;
 
@@ -70,7 +71,12 @@ impl Run {
         let supervised = supervise::supervise(&self.command, &self.limits);
         let ended = metrics_store::now();
         let (outcome, found) = match supervised {
-            Ok((outcome, output)) => (outcome, watch.starting_at(started).finish(ended, &output)),
+            Ok((mut outcome, output)) => {
+                if outcome.error == "none" && printed::reports_failure(&output) {
+                    outcome.error = "provider-error";
+                }
+                (outcome, watch.starting_at(started).finish(ended, &output))
+            }
             Err(error) => {
                 console::warn(&format_args!("cannot start {}: {error}", self.command[0]));
                 (
