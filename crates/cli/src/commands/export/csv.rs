@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::view::{summary, text, units};
 use metrics_core::snapshot::{MetricsOutput, Step, ToolCall, Usage, WaitKind};
-use metrics_store::runs::{Run, State};
+use metrics_store::runs::{Outcome, Run, State};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Table {
@@ -67,9 +67,13 @@ fn records(table: Table, session: &Run, with_text: bool) -> Vec<Record> {
         )
     };
     let optional = |texts: Value| if with_text { columns(texts) } else { Record::new() };
-    match table {
+    let mut records = match table {
         Table::Sessions => {
-            vec![[labels, of_session(session), usage(snapshot.totals.usage), time(snapshot), code(snapshot)].concat()]
+            let outcome = columns(json!({ "outcome": Outcome::of(session.state, &snapshot.digest) }));
+            vec![
+                [labels, of_session(session), usage(snapshot.totals.usage), time(snapshot), code(snapshot), outcome]
+                    .concat(),
+            ]
         }
         Table::Steps => (snapshot.all_steps())
             .map(|(owner, step)| {
@@ -87,7 +91,10 @@ fn records(table: Table, session: &Run, with_text: bool) -> Vec<Record> {
                 })
                 .collect()
         }
-    }
+    };
+    let tags = json!((!header.tags.is_empty()).then_some(&header.tags));
+    records.iter_mut().for_each(|record| record.push(("tags".into(), tags.clone())));
+    records
 }
 
 fn of_session(Run { snapshot, state }: &Run) -> Record {

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::view::{details, markdown, summary, text, units};
 use metrics_core::snapshot::MetricsOutput;
-use metrics_store::runs::Run;
+use metrics_store::runs::{Outcome, Run};
 
 pub fn render(session: &Run) -> String {
     let (snapshot, header) = (&session.snapshot, &session.snapshot.header);
@@ -18,12 +18,20 @@ pub fn render(session: &Run) -> String {
         "tokens": snapshot.totals.usage.total_tokens(), "cost_usd": snapshot.totals.usage.cost,
         "steps": snapshot.totals.steps, "failures": snapshot.failures.len(),
         "last_build": snapshot.builds.last().map(|build| build.result), "tags": ["opencode-metrics"],
+        "outcome": Outcome::of(session.state, &snapshot.digest),
     });
     let mut note = String::from("---\n");
-    for (name, value) in properties.as_object().into_iter().flatten() {
-        // JSON on one line is YAML, and can't end the block.
+    // JSON on one line is YAML, and can't end the block.
+    let yaml = |value: &Value| {
         let value = value.as_str().map_or_else(|| value.clone(), |content| text::one_line(content).into());
-        let _ = writeln!(note, "{name}: {}", value.to_string().replace('<', "\\u003c"));
+        value.to_string().replace('<', "\\u003c")
+    };
+    for (name, value) in properties.as_object().into_iter().flatten() {
+        let _ = writeln!(note, "{name}: {}", yaml(value));
+    }
+    // Obsidian's own tags have no values.
+    for (key, value) in &header.tags {
+        let _ = writeln!(note, "{}: {}", yaml(&format!("tag_{key}").into()), yaml(&json!(value)));
     }
     let title = text::one_line(header.title.as_ref().unwrap_or(&header.session_id));
     let _ = writeln!(note, "---\n\n# {}", markdown::escape(&title));

@@ -62,6 +62,9 @@ fn operations(snapshot: &MetricsOutput) -> Vec<Operation> {
     for (name, value) in sums.as_object().into_iter().flatten() {
         root.attributes[name] = value.clone();
     }
+    for (key, value) in &header.tags {
+        root.attributes[format!("opencode.tag.{key}")] = json!(value);
+    }
 
     let (mut operations, mut callers) = (vec![root], HashMap::new());
     let mut prompts: HashMap<u64, &str> =

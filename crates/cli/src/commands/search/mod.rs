@@ -9,9 +9,13 @@ use serde::Serialize;
 
 use self::passages::Passage;
 use self::terms::Query;
+use crate::context::Context;
+use crate::ending::{Ending, SUCCESS};
+use crate::error::{Error, Result};
+use crate::language::word;
 use crate::selection::Filter;
 use crate::view::{Cell, Row, Section, text};
-use crate::{Context, Ending, Error, Result, SUCCESS, console, parallel};
+use crate::{console, parallel};
 use metrics_store::runs::Entry;
 
 const K1: f64 = 1.2;
@@ -20,7 +24,7 @@ const B: f64 = 0.75;
 const SNIPPET_LEAD: usize = 40;
 const SNIPPET_LENGTH: usize = 160;
 
-/// Find the titles, prompts, steps and errors that best match some words
+/// Find the titles, prompts, steps, errors and build errors that best match some words
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  opencode-metrics search 10605008\n  opencode-metrics search 签名失败 hvigor --since 7d"
@@ -98,11 +102,8 @@ impl Search {
 
         if self.json {
             console::print_json(&hits)?;
-        } else if hits.is_empty() {
-            console::say("No matches")?;
         } else {
-            let headers = vec!["score", "session", "step", "job", "title"];
-            context.console.show(&[Section { title: String::new(), headers, rows: hits.iter().map(row).collect() }])?;
+            context.console.present(|| vec![table(&hits)])?;
         }
         Ok(SUCCESS)
     }
@@ -176,11 +177,24 @@ fn snippet(passage: &str, query: &Query) -> String {
     format!("{}{}{}", dots(start > 0), text::one_line(&shown), dots(start + shown.len() < passage.len()))
 }
 
+fn table(hits: &[Hit]) -> Section {
+    if hits.is_empty() {
+        return Section::remark(word("No matches", "没有匹配项"));
+    }
+    let headers = word(["score", "session", "step", "job", "title"], ["得分", "会话", "步骤", "任务", "标题"]);
+    Section { title: String::new(), headers: headers.into(), rows: hits.iter().map(row).collect() }
+}
+
 fn row(hit: &Hit) -> Row {
+    let kind = match hit.kind {
+        "title" => word("title", "标题"),
+        "prompt" => word("prompt", "提示词"),
+        _ => word("error", "错误"),
+    };
     let place = match (&hit.step_id, hit.round) {
         (Some(step), _) => step.clone(),
-        (None, Some(round)) => format!("{} {round}", hit.kind),
-        (None, None) => hit.kind.into(),
+        (None, Some(round)) => format!("{kind} {round}"),
+        (None, None) => kind.into(),
     };
     let cells = vec![
         Cell::number(format!("{:.2}", hit.score)),

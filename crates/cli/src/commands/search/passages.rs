@@ -1,4 +1,5 @@
-//! The units that are ranked: a title, a prompt, or a step with its errors. Only these parts of a snapshot are parsed.
+//! The units that are ranked: a title, a prompt, or a step with its errors and those of its builds.
+//! Only these parts of a snapshot are parsed.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -6,7 +7,8 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use metrics_core::snapshot::{Build, BuildResult};
 use metrics_store::runs::Entry;
 use metrics_store::snapshot_file;
 
@@ -25,6 +27,7 @@ struct Snapshot<'a> {
     steps: Vec<Step<'a>>,
     subagents: Vec<Subagent<'a>>,
     failures: Vec<Failure>,
+    builds: Vec<Build>,
 }
 
 #[derive(Deserialize)]
@@ -55,6 +58,8 @@ struct Step<'a> {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Call<'a> {
+    #[serde(borrow)]
+    call_id: Cow<'a, str>,
     exit_code: Option<i64>,
     #[serde(borrow)]
     output_preview: &'a RawValue,
@@ -76,24 +81,31 @@ pub fn read<T>(entry: &Entry, look: impl FnOnce(&[Passage]) -> T) -> Result<T> {
         serde_json::to_string(&entry.files.load()?.snapshot).map_err(|error| problem(&error))?
     };
     let snapshot: Snapshot = serde_json::from_str(&json).map_err(|_| problem(&"broken JSON"))?;
-    Ok(look(&passages(&snapshot, entry.head.header.title.as_deref())))
+    Ok(look(&passages(&snapshot, &entry.head.header.session_id, entry.head.header.title.as_deref())))
 }
 
-fn passages<'a>(snapshot: &'a Snapshot, title: Option<&'a str>) -> Vec<Passage<'a>> {
+fn passages<'a>(snapshot: &'a Snapshot, root: &str, title: Option<&'a str>) -> Vec<Passage<'a>> {
     let plain = |kind, text: &'a str| Passage { kind, round: None, step: None, subagent: None, text: text.into() };
     let mut errors: HashMap<Option<&str>, Vec<&str>> = HashMap::new();
     for failure in &snapshot.failures {
         errors.entry(failure.step_id.as_deref()).or_default().push(&failure.message);
     }
-    let of_step = |step: &'a Step, subagent| {
+    let failed = snapshot.builds.iter().filter(|build| build.result == BuildResult::Failed);
+    let failed: HashMap<_, _> =
+        failed.map(|build| ((build.session_id.as_str(), build.call_id.as_str()), build)).collect();
+    let of_step = |step: &'a Step, subagent: Option<&'a str>| {
         let mut text = Cow::Borrowed(&*step.text);
-        // What a failing command printed is an error to whoever searches, though not to the host.
-        let failing = step.tools.iter().filter(|call| call.exit_code.is_some_and(|code| code != 0));
-        let printed = failing.filter_map(|call| serde_json::from_str::<String>(call.output_preview.get()).ok());
-        for error in
-            errors.get(&Some(step.id.as_str())).into_iter().flatten().map(|&error| error.to_owned()).chain(printed)
-        {
-            text.to_mut().extend(["\n", &error]);
+        for error in errors.get(&Some(step.id.as_str())).into_iter().flatten() {
+            text.to_mut().extend(["\n", error]);
+        }
+        for call in &step.tools {
+            let build = failed.get(&(subagent.unwrap_or(root), &*call.call_id));
+            // What a failing command printed is an error to whoever searches, though not to the host.
+            if build.is_some() || call.exit_code.is_some_and(|code| code != 0) {
+                let printed = serde_json::from_str::<String>(call.output_preview.get()).unwrap_or_default();
+                let unprinted = build.map(|build| errors_beyond(build, &printed)).unwrap_or_default();
+                text.to_mut().extend(["\n", &unprinted, &printed]);
+            }
         }
         Passage { kind: "step", round: step.round, step: Some(&step.id), subagent, text }
     };
@@ -114,4 +126,22 @@ fn passages<'a>(snapshot: &'a Snapshot, title: Option<&'a str>) -> Vec<Passage<'
     passages.extend(errors.get(&None).into_iter().flatten().map(|message| plain("error", message)));
     passages.retain(|passage| !passage.text.is_empty());
     passages
+}
+
+/// A line for each error that `preview` lacks, since that keeps only the ends of a long output.
+fn errors_beyond(build: &Build, preview: &str) -> String {
+    let mut lines = String::new();
+    for error in &build.errors {
+        let parts = [error.code.as_deref(), Some(&error.message), error.rule.as_deref(), error.file.as_deref()];
+        let parts: Vec<&str> = parts.into_iter().flatten().collect();
+        if !parts.iter().all(|part| preview.contains(part)) {
+            lines.extend([&parts.join(" "), "\n"]);
+        }
+    }
+    for code in build.error_codes.keys() {
+        if !preview.contains(code) && !lines.contains(code) {
+            lines.extend([code, "\n"]);
+        }
+    }
+    lines
 }
