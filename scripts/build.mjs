@@ -1,7 +1,7 @@
 // Builds `dist/`: this machine's two addons, the bundled JavaScript and its types. With --js it leaves the addons
 // out, and with --debug it takes them from a quick, unoptimised build. Other flags, such as --target, go to `napi build`.
 
-import { chmodSync, copyFileSync, existsSync, mkdirSync, renameSync } from 'node:fs'
+import { chmodSync, copyFileSync, mkdirSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
 import { build } from 'esbuild'
 import { platforms } from './platforms.mjs'
@@ -15,20 +15,27 @@ if (!flags.includes('--js')) {
   const isDebug = flags.includes('--debug')
   const own = run('rustc', ['--print', 'host-tuple'], { capture: true }).trim()
   // A suffix such as `.2.17` tells zig which glibc to link against, and is no part of the target's name.
-  const [target] = (flags.includes('--target') ? flags[flags.indexOf('--target') + 1] : own).split('.')
+  const target = ((flags.includes('--target') && flags[flags.indexOf('--target') + 1]) || own).replace(/\..*/, '')
   const platform = platforms.find((candidate) => candidate.target === target)
   if (!platform) throw new Error(`no package is defined for ${target}`)
-  const crates = platform.addons.map((addon) => addon.split('.')[0])
+  const addons = platform.addons.map((addon) => ({ addon, crate: addon.replace(/\..*/, '') }))
   const napi = ['build', '--release', '--no-js', '--output-dir', join(root, 'target', 'napi')]
   if (isDebug) run('cargo', ['build', '--locked'])
-  else tool('@napi-rs/cli', 'napi', [...napi, ...flags, '--', '--locked', ...crates.map((name) => `--package=${name}`)])
+  else
+    tool('@napi-rs/cli', 'napi', [
+      ...napi,
+      ...flags,
+      '--',
+      '--locked',
+      ...addons.map(({ crate }) => `--package=${crate}`),
+    ])
   const workspace = JSON.parse(run('cargo', ['metadata', '--no-deps', '--format-version=1'], { capture: true }))
   const built = join(workspace.target_directory, isDebug ? 'debug' : join(target, 'release'))
-  for (const [index, addon] of platform.addons.entries()) {
-    const crate = crates[index].replaceAll('-', '_')
-    const libraries = [`lib${crate}.so`, `lib${crate}.dylib`, `${crate}.dll`].map((name) => join(built, name))
+  for (const { addon, crate } of addons) {
+    const name = crate.replaceAll('-', '_')
+    const library = { linux: `lib${name}.so`, darwin: `lib${name}.dylib` }[platform.manifest.os.join()] ?? `${name}.dll`
     // A rename, since writing into a library that a running opencode has loaded would crash it.
-    copyFileSync(libraries.find((path) => existsSync(path)) ?? libraries[0], join(dist, `${addon}.tmp`))
+    copyFileSync(join(built, library), join(dist, `${addon}.tmp`))
     renameSync(join(dist, `${addon}.tmp`), join(dist, addon))
   }
 }

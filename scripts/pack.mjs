@@ -41,5 +41,6 @@ const optionalDependencies = Object.fromEntries(platforms.map(({ manifest }) => 
 pack({ ...main, optionalDependencies }, Object.fromEntries([...main.files, 'README.md'].map((name) => [name, name])))
 for (const { name, addons } of platforms) {
   const files = Object.fromEntries(addons.map((addon) => [addon, `dist/${addon}`]))
-  if (existsSync(join(root, 'dist', addons[0]))) pack(readJson('npm', name, 'package.json'), files)
+  // With only one of the two, packing fails and names the other.
+  if (addons.some((addon) => existsSync(join(root, 'dist', addon)))) pack(readJson('npm', name, 'package.json'), files)
 }
