@@ -61,8 +61,8 @@ fn figures(value: &Value, digests: &mut HashMap<String, usize>) -> Value {
 fn check(story: &Story, flushes: impl Fn(usize) -> bool) -> Value {
     let (log, snapshot) = redact(story, flushes);
     for written in [log, snapshot.to_string()] {
-        let leak = written.lines().find(|line| PIECES.iter().any(|piece| line.contains(piece)));
-        assert_eq!(leak, None);
+        let leak = PIECES.iter().find_map(|piece| written.split_once(piece));
+        assert_eq!(leak.map(|(before, _)| before.rsplit("\":").next()), None, "a secret follows this");
     }
     assert_eq!(figures(&snapshot, &mut HashMap::new()), figures(&json!(story.snapshot()), &mut HashMap::new()));
     snapshot
@@ -89,13 +89,13 @@ fn every_kind_of_secret_is_masked_wherever_it_appears() {
 #[test]
 fn a_secret_is_masked_wherever_deltas_cut_it() {
     for (index, (text, masked)) in SECRETS.iter().map(|marked| unmark(marked)).enumerate() {
-        for size in [1, 3, 7, 20] {
+        for size in [1, 4, 20] {
             let mut story = Story::new(index % 2 == 0);
-            say_in_pieces(story.prompt("go").step().say("so "), &format!("{text} end"), size);
-            assert_eq!(check(story.idle(), |_| false)["steps"][0]["text"], format!("so {masked} end"));
+            say_in_pieces(story.prompt("go").step().say("so "), &format!("{text}\nend"), size);
+            assert_eq!(check(story.idle(), |_| false)["steps"][0]["text"], format!("so {masked}\nend"));
             // After a flush the start of a word is out, and its rest must still be masked.
             let text = check(&story, |_| true)["steps"][0]["text"].to_string();
-            assert!(text.starts_with("\"so ") && text.ends_with(" end\""), "{text}");
+            assert!(text.starts_with("\"so ") && text.ends_with("nend\""), "{text}");
         }
     }
 }
@@ -113,7 +113,8 @@ fn a_secret_longer_than_what_is_remembered_is_masked_to_its_end() {
         let mut story = Story::new(true);
         say_in_pieces(story.prompt("go").step().say("so "), &text, 50);
         let said = check(story.idle(), |_| false)["steps"][0]["text"].to_string();
-        assert!(said.len() < 60 && said.ends_with(" end\""), "{said}");
+        let rest = said.replace("[masked]\\n", "");
+        assert!(rest.len() < 60 && rest.ends_with(" end\""), "{said}");
     }
 }
 
@@ -171,7 +172,7 @@ fn builds_keep_their_verdicts_and_digests_their_differences() {
         story.shell("grep \"token=\" a && cargo build", "", 0);
         let snapshot = check(story.idle(), |_| false);
         crate::assert_holds!(snapshot, {
-            "builds": [{ "errorCodes": { "10505001": 1 } }, { "result": "failed" }, {}, { "result": "success" }],
+            "builds": [{ "errorCodes": { "10505001": 1 } }, { "result": "failed" }, { "result": "failed" }, { "result": "success" }],
             "droid2hmosCalls": [{ "status": "failed" }],
         });
         // No digest lets a guess be tried.

@@ -334,6 +334,9 @@ pub struct Settings {
     pub job: Option<String>,
     pub hang_threshold_ms: Millis,
     pub detail: Detail,
+    /// Whoever feeds the ledger masks secrets first.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub redact: bool,
     pub imported: bool,
     /// Tools that run another agent; `None` when other agents are not followed at all.
     pub external_tools: Option<Vec<String>>,
@@ -360,6 +363,7 @@ impl Default for Settings {
             job: None,
             hang_threshold_ms: 600_000,
             detail: Detail::Full,
+            redact: false,
             imported: false,
             external_tools: None,
             config_warnings: Vec::new(),

@@ -36,7 +36,6 @@ impl Recorded {
             recorder: recorder.into(),
             settings: instance.settings.clone(),
             logs_events: config.logs_events(),
-            redact: config.redact,
             interval: Interval::of(config.checkpoint_interval_ms, config.logs_events()),
             first_line,
         };

@@ -102,8 +102,11 @@ fn follow<'a>(
     }
 }
 
-/// Random base64 is two fifths of each case. Paths, names and hex digits are far from that.
+/// Random base64 is two fifths of each case, and has digits. Paths, names and hex digits are far from that.
 fn is_full_line(run: &str) -> bool {
     let is_common = |is_case: fn(&u8) -> bool| run.bytes().filter(is_case).count() * 5 >= run.len();
-    FULL_LINE.contains(&run.len()) && is_common(u8::is_ascii_uppercase) && is_common(u8::is_ascii_lowercase)
+    FULL_LINE.contains(&run.len())
+        && run.contains(|letter: char| letter.is_ascii_digit() || letter == '+')
+        && is_common(u8::is_ascii_uppercase)
+        && is_common(u8::is_ascii_lowercase)
 }

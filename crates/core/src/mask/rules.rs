@@ -95,6 +95,8 @@ fn is_value(value: &str) -> bool {
     static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
         compile(concat!(
             r"^(?:\s.*|(?:true|false|null|undefined|None|nil|[Ss]tring|str|number|boolean|await|new|Bearer|Basic",
+            // A call, such as `store.get(` or `readToken(`.
+            r"|[a-z]+(?:\.[A-Za-z]+|[A-Z][a-z]+)+\(.*",
             // A prompt for a password ends no line, so a build's next words may follow it.
             r"|BUILD|COMPILE|ERROR:?|FAILED|FAILURE:?|WARN(?:ING)?:?|error:?|warning:?",
             r"|--[a-z-]+|\$\{[A-Za-z0-9_.]+\}|\$[A-Z_]+|%[A-Z_]+%|\{env:[A-Z0-9_]+\}|process\.env\.[A-Z0-9_]+)[?)\]}>]*)$",
@@ -177,7 +179,7 @@ fn in_urls(_: &str) -> Vec<String> {
     ];
     vec![
         r#"://[^/\s:@"\\]*:([^/\s"\\]+)@"#.into(),
-        r"://([A-Za-z0-9_-]{16,})(?::x-oauth-basic)?@".into(),
+        r"://([A-Za-z0-9_.-]{16,})(?::x-oauth-basic)?@".into(),
         r#"(?:[?&]|&amp;)(?i-u:key|ak|sk|auth|pass|pwd|sig|sign|(?:x-[a-z]+-)?signature)=([^\s&#"'`\\<>)]+)"#.into(),
         format!(r"(?:{})/([A-Za-z0-9/@_-]+)", hooks.join("|")),
     ]

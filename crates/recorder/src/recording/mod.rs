@@ -71,7 +71,6 @@ pub struct Setup {
     pub recorder: String,
     pub settings: Settings,
     pub logs_events: bool,
-    pub redact: bool,
     pub interval: Interval,
     /// Beyond any number that this recorder has given a line of this session.
     pub first_line: u64,
@@ -115,7 +114,7 @@ impl Recording {
             disk,
             problems: Vec::new(),
             state: State::Unloaded(None),
-            redactor: setup.redact.then(Redactor::default),
+            redactor: setup.settings.redact.then(Redactor::default),
             condenser: Condenser::default(),
             own: OwnLines::new(setup.first_line),
             first_unseen: setup.first_line,

@@ -108,6 +108,7 @@ impl Config {
             job: self.job.clone(),
             hang_threshold_ms: self.hang_threshold_ms,
             detail: self.detail,
+            redact: self.redact,
             external_tools: self.external_agents.as_ref().map(|agents| agents.tools.clone()),
             config_warnings: self.warnings.clone(),
             ..Settings::default()

@@ -5,6 +5,7 @@ use std::io;
 
 use metrics_core::fact::{Change, Detail, Fact, RecorderChange, Settings, StepChange, TextEdit, ToolChange};
 use metrics_core::ledger::Ledger;
+use metrics_core::mask::FactRedactor;
 use metrics_core::source::transcript::{Format, Retelling};
 
 /// Once this much text has been kept, the rest of a transcript gives figures only, which bounds memory.
@@ -21,7 +22,7 @@ pub fn fold(
 ) -> io::Result<Ledger> {
     let mut ledger = Ledger::new(ids[0]);
     ledger.settings = Settings { source: format.name.into(), imported: true, external_tools: None, ..settings };
-    let mut kept = 0;
+    let (mut kept, mut redactor) = (0, ledger.settings.redact.then(FactRedactor::default));
     let mut apply = |fact: Fact| {
         if ledger.settings.detail != Detail::Figures {
             kept += text_size(&fact);
@@ -33,7 +34,10 @@ pub fn fold(
                 );
             }
         }
-        ledger.apply(fact, "");
+        match &mut redactor {
+            Some(redactor) => redactor.apply(fact, &mut ledger),
+            None => ledger.apply(fact, ""),
+        }
         ledger.disk_reads.clear();
     };
     let mut retelling = Retelling::new(format, &mut apply);

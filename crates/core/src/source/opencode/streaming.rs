@@ -21,7 +21,12 @@ impl Event {
     pub fn streaming(&self) -> Option<Streaming> {
         let (properties, data) = (&self.value["properties"], &self.value["data"]);
         let part = &properties["part"];
-        Some(match self.kind() {
+        // Some 1.x releases speak 2.x's vocabulary too, in their own envelope.
+        let (kind, data, [delta, text]) = match self.kind().strip_prefix("session.next.") {
+            Some(kind) => (kind, properties, ["/properties/delta", "/properties/text"]),
+            None => (self.kind().trim_start_matches("session."), data, ["/data/delta", "/data/text"]),
+        };
+        Some(match kind {
             "message.part.delta" => Streaming::Grew(properties["partID"].as_str()?.into(), "/properties/delta"),
             "message.part.updated" if matches!(part["type"].as_str()?, "text" | "reasoning") => {
                 let id = part["id"].as_str()?.into();
@@ -33,32 +38,27 @@ impl Event {
                 }
             }
             "message.updated" if !properties["info"]["time"]["completed"].is_null() => Streaming::Paused,
-            "session.status" if properties["status"]["type"] == "retry" => Streaming::Paused,
-            "session.status" if properties["status"]["type"] == "idle" => Streaming::Stopped,
-            "session.error"
-            | "session.step.ended"
-            | "session.step.failed"
-            | "session.retry.scheduled"
-            | "session.compaction.failed" => Streaming::Paused,
-            "session.compaction.ended" if data["text"].is_null() => Streaming::Paused,
-            "session.idle"
-            | "session.deleted"
-            | "session.execution.succeeded"
-            | "session.execution.failed"
-            | "session.execution.interrupted" => Streaming::Stopped,
+            "status" if properties["status"]["type"] == "retry" => Streaming::Paused,
+            "status" if properties["status"]["type"] == "idle" => Streaming::Stopped,
+            "error" | "step.ended" | "step.failed" | "retry.scheduled" | "compaction.failed" => Streaming::Paused,
+            "compaction.ended" if data["text"].is_null() => Streaming::Paused,
+            "idle" | "deleted" | "execution.succeeded" | "execution.failed" | "execution.interrupted" => {
+                Streaming::Stopped
+            }
             kind => {
-                let (channel, phase) = kind.strip_prefix("session.")?.split_once('.')?;
+                let (channel, phase) = kind.split_once('.')?;
                 let id = match channel {
                     "text" | "reasoning" => {
-                        format!("{} {channel} {}", data["assistantMessageID"], data["ordinal"].as_u64().unwrap_or(0))
+                        let (own, ordinal) = (&data[format!("{channel}ID")], data["ordinal"].as_u64().unwrap_or(0));
+                        format!("{} {channel} {ordinal} {own}", data["assistantMessageID"])
                     }
                     "compaction" => channel.into(),
                     _ => return None,
                 };
                 match phase {
                     "started" => Streaming::Began(id),
-                    "delta" if channel == "compaction" && data["text"].is_string() => Streaming::Grew(id, "/data/text"),
-                    "delta" => Streaming::Grew(id, "/data/delta"),
+                    "delta" if channel == "compaction" && data["text"].is_string() => Streaming::Grew(id, text),
+                    "delta" => Streaming::Grew(id, delta),
                     "ended" => Streaming::Ended(id),
                     _ => return None,
                 }

@@ -44,8 +44,7 @@ impl World {
         let name = format!("recorder{}", self.started);
         self.disk.files().alive.insert(name.clone());
         let (root, settings) = (ROOT.into(), Settings::default());
-        let setup =
-            Setup { root, recorder: name.clone(), settings, logs_events, redact: false, interval, first_line: 0 };
+        let setup = Setup { root, recorder: name.clone(), settings, logs_events, interval, first_line: 0 };
         let recording = Recording::open(setup, Arc::new(self.disk.clone()), self.now.wall, self.now);
         Process { name, recording, jobs: VecDeque::new(), results: VecDeque::new() }
     }
