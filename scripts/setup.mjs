@@ -1,4 +1,5 @@
-// Installs what a fresh clone lacks, then builds. With --hosts it also installs the real opencode releases.
+// Installs what a fresh clone lacks, then builds. With --hosts it also installs the real opencode releases,
+// and with --agents the real Codex, Claude Code and pi.
 
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -18,4 +19,5 @@ function install(folder) {
 
 install(root)
 if (process.argv.includes('--hosts')) install(join(root, '__test__', 'hosts'))
+if (process.argv.includes('--agents')) install(join(root, '__test__', 'agents'))
 await import('./build.mjs')
