@@ -7,13 +7,14 @@ use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::Result;
 use crate::selection::{Filter, LATEST};
-use crate::view::{Section, details, reason, summary};
-use metrics_core::price::Cost;
+use crate::view::{Section, details, reason, summary, why};
 use metrics_core::snapshot::Tokens;
+use metrics_core::why::{Explanation, explain};
 use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, Run};
 
 const FAILURES_IN_BRIEF: usize = 5;
+const TOP_FINDINGS: usize = 3;
 
 /// Show what a run cost, where its time went and what failed
 #[derive(clap::Args)]
@@ -37,19 +38,19 @@ pub struct Show {
 impl Show {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         let session = context.run(&self.id, &self.filter)?.up_to(metrics_store::now());
-        let list_cost = context.prices().of_run(&session.snapshot);
+        let explanation = explain(&session.snapshot, context.prices());
         if self.json {
-            return console::print_json(&self.as_json(&session, list_cost)).map(|()| SUCCESS);
+            return console::print_json(&self.as_json(&session, &explanation)).map(|()| SUCCESS);
         }
-        context.console.present(|| self.sections(&session, list_cost)).map(|()| SUCCESS)
+        context.console.present(|| self.sections(&session, &explanation)).map(|()| SUCCESS)
     }
 
-    fn sections(&self, session: &Run, list_cost: Cost) -> Vec<Section> {
+    fn sections(&self, session: &Run, explanation: &Explanation) -> Vec<Section> {
         let snapshot = &session.snapshot;
         let mut sections = vec![
             summary::overview(session),
-            summary::cost(snapshot),
-            summary::list_cost(list_cost),
+            summary::cost(snapshot, explanation),
+            why::price_notes(explanation),
             summary::time(snapshot),
             summary::code(snapshot),
         ];
@@ -58,11 +59,13 @@ impl Show {
         }
         sections.push(summary::failures(snapshot, if self.detailed { usize::MAX } else { FAILURES_IN_BRIEF }));
         sections.push(summary::caveats(session));
+        sections.push(why::findings::section(snapshot, explanation, Some(TOP_FINDINGS)));
         sections
     }
 
     /// The keys up to `tools` are those that the gz-ia harness documents, hence the spelling.
-    fn as_json(&self, Run { snapshot, state }: &Run, list_cost: Cost) -> Value {
+    fn as_json(&self, Run { snapshot, state }: &Run, explanation: &Explanation) -> Value {
+        let list_cost = explanation.list_cost;
         let outcome = Outcome::of(*state, &snapshot.digest);
         let (header, totals) = (&snapshot.header, &snapshot.totals);
         let count = |pick: fn(&Tokens) -> Option<u64>| totals.usage.tokens.as_ref().and_then(pick);
@@ -93,6 +96,8 @@ impl Show {
             "warnings": snapshot.diagnostics.warnings,
             "outcome": outcome, "reason": reason::reason(&Head::of(snapshot), outcome, metrics_store::now()),
             "list_cost_usd": list_cost, "unpriced_steps": list_cost.unpriced_steps, "tags": header.tags,
+            "list_cost_is_estimate": list_cost.is_estimate, "findings_cost_usd": explanation.findings_cost(),
+            "findings": why::findings_as_json(snapshot, explanation, TOP_FINDINGS),
         });
         if self.detailed {
             let mut subagents = snapshot.subagents.clone();

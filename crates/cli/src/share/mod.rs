@@ -12,6 +12,7 @@ use self::homes::Homes;
 use super::view::text;
 use super::{Context, Error, Result};
 use metrics_core::mask::{self, Ids};
+use metrics_core::why::{Explanation, explain};
 use metrics_store::runs::Run;
 
 #[derive(clap::Args)]
@@ -21,13 +22,22 @@ pub struct Sharing {
     pub with_text: bool,
 }
 
+/// A run and why it cost what it did, both fit to be passed around.
+pub struct Shared {
+    pub run: Run,
+    pub explanation: Explanation,
+}
+
 impl Sharing {
     /// The function that prepares each session.
-    pub fn preparer(&self, context: &Context) -> impl Fn(Run) -> Result<Run> {
+    pub fn preparer(&self, context: &Context) -> impl Fn(Run) -> Result<Shared> {
         let homes = Homes::new(&context.environment.home);
         move |Run { mut snapshot, state }| {
             snapshot.state = None;
-            if !self.with_text {
+            // Findings rest on text, such as a command that shows a repeat to be polling, so they are drawn first.
+            let mut of_figures = (!self.with_text).then(|| explain(&snapshot, context.prices()));
+            if let Some(explanation) = &mut of_figures {
+                explanation.remove_text(&|name| mask::text(&homes.shorten(&text::inert(name))).into());
                 figures::remove_text(&mut snapshot);
             }
             Arc::make_mut(&mut snapshot.requests).change_text(|prompt| mask::text(&text::inert(prompt)).into());
@@ -37,7 +47,9 @@ impl Sharing {
                 replace_digests(&mut value, &mut HashMap::new());
                 serde_json::from_value(value)
             });
-            Ok(Run { snapshot: cleaned.map_err(|error| Error(format!("cannot prepare the session: {error}")))?, state })
+            let snapshot = cleaned.map_err(|error| Error(format!("cannot prepare the session: {error}")))?;
+            let explanation = of_figures.unwrap_or_else(|| explain(&snapshot, context.prices()));
+            Ok(Shared { run: Run { snapshot, state }, explanation })
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::money::Money;
 use super::summary::offset;
-use super::{Cell, Section, Tone, money, names, units};
+use super::{Cell, Section, Tone, names, units};
 use crate::language::word;
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Decision, MetricsOutput, Millis, QuestionOutcome, Subagent, Usage};
@@ -58,11 +59,14 @@ fn tokens(usage: Usage) -> Cell {
     count(usage.total_tokens())
 }
 
-fn cost(usage: Usage) -> Cell {
-    Cell::number(money::text(Cost::billed(usage)))
+/// Makes the cells of a column that holds the billed cost of `all`.
+fn costs(all: impl Iterator<Item = Usage>) -> impl Fn(Usage) -> Cell {
+    let money = Money::fitting(all.map(Cost::billed));
+    move |usage| money.cell(Cost::billed(usage))
 }
 
 fn rounds(snapshot: &MetricsOutput) -> Section {
+    let cost = costs(snapshot.rounds.iter().map(|round| round.usage));
     let rows = snapshot.rounds.iter().map(|round| {
         let marks =
             [(round.resumed, word("(resumed) ", "（已恢复）")), (round.reverted, word("(reverted) ", "（已撤销）"))]
@@ -96,6 +100,7 @@ fn tools(snapshot: &MetricsOutput) -> Section {
 }
 
 fn subagents(snapshot: &MetricsOutput) -> Section {
+    let cost = costs(snapshot.subagents.iter().map(|subagent| subagent.tree_usage));
     let rows = subagent_tree(snapshot).into_iter().map(|(depth, subagent)| {
         let name = format!("{}{}", "· ".repeat(depth), subagent.agent.as_ref().unwrap_or(&subagent.session_id));
         vec![
@@ -163,6 +168,7 @@ fn builds(snapshot: &MetricsOutput) -> Section {
 }
 
 fn fix_cycles(snapshot: &MetricsOutput) -> Section {
+    let cost = costs(snapshot.fix_cycles.iter().map(|cycle| cycle.usage));
     let rows = snapshot.fix_cycles.iter().map(|cycle| {
         vec![
             offset(snapshot, cycle.start_time),
@@ -202,6 +208,7 @@ fn droid2hmos(snapshot: &MetricsOutput) -> Section {
 }
 
 fn external_runs(snapshot: &MetricsOutput) -> Section {
+    let cost = costs(snapshot.external_runs.iter().map(|run| run.usage));
     let rows = snapshot.external_runs.iter().map(|run| {
         vec![
             Cell::text(&run.provider),

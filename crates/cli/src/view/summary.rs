@@ -1,10 +1,12 @@
 //! The sections that answer what a session cost, where its time went and what failed.
 
-use super::{Cell, Section, Tone, money, names, reason, units};
+use super::money::Money;
+use super::{Cell, Section, Tone, names, reason, units};
 use crate::language::{word, words};
 use metrics_core::command::build::HVIGOR;
 use metrics_core::price::Cost;
-use metrics_core::snapshot::{BuildResult, Counts, MetricsOutput, Millis, Usage, WaitKind};
+use metrics_core::snapshot::{BuildResult, Counts, MetricsOutput, Millis, WaitKind};
+use metrics_core::why::{Explanation, SessionCost, SourceKind};
 use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, Run, State};
 
@@ -51,9 +53,32 @@ pub fn overview(Run { snapshot, state }: &Run) -> Section {
     Section::facts(word("Session", "会话"), facts.into_iter().chain(doings))
 }
 
-pub fn cost(snapshot: &MetricsOutput) -> Section {
+pub fn cost(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
     let totals = &snapshot.totals;
-    let row = |name: &str, usage: Usage| {
+    let listed = |sessions: &[SessionCost]| sessions.iter().map(|session| session.list_cost).sum();
+    let (root, children) = explanation.sessions.split_at(1);
+    let overhead = explanation.sources.iter().filter(|source| source.kind == SourceKind::Overhead);
+    let is_split = !totals.subagents.is_nothing() || !totals.overhead.is_nothing();
+    let mut parts = vec![
+        (word("own", "自身"), totals.own, listed(root)),
+        (word("subagents", "子代理"), totals.subagents, listed(children)),
+        (word("overhead", "步骤之外"), totals.overhead, overhead.map(|source| source.list_cost).sum()),
+    ];
+    parts.retain(|(_, usage, _)| is_split && !usage.is_nothing());
+    let total = parts.len();
+    parts.push((word("total", "合计"), totals.usage, explanation.list_cost));
+    // These name no model, so only their own figures price them.
+    let beside = |name, usage| (name, usage, Cost::billed(usage));
+    parts
+        .extend((!totals.unrecorded.is_nothing()).then(|| beside(word("+ unrecorded", "+ 未记录"), totals.unrecorded)));
+    if !snapshot.external_runs.is_empty() {
+        parts.push(beside(
+            word("+ other agents", "+ 其他代理"),
+            snapshot.external_runs.iter().map(|run| run.usage).sum(),
+        ));
+    }
+    let money = Money::fitting(parts.iter().flat_map(|&(_, usage, listed)| [Cost::billed(usage), listed]));
+    let rows = parts.into_iter().enumerate().map(|(place, (name, usage, listed))| {
         let tokens = usage.tokens;
         let counts = [
             tokens.map(|tokens| tokens.total),
@@ -63,42 +88,18 @@ pub fn cost(snapshot: &MetricsOutput) -> Section {
             tokens.and_then(|tokens| tokens.cache_read),
             tokens.and_then(|tokens| tokens.cache_write),
         ];
-        let mut cells = vec![Cell::whole(name), Cell::number(money::text(Cost::billed(usage)))];
+        let (billed, tone) =
+            if place == total { (Cost::billed_run(totals), Tone::Strong) } else { (Cost::billed(usage), Tone::Plain) };
+        let mut cells = vec![Cell::whole(name), money.cell(billed), money.cell(listed)];
         cells.extend(counts.map(|count| Cell::number(units::count(count))));
         cells.push(Cell::number(units::percent(usage.cache_hit_ratio())));
-        cells
-    };
-    let is_split = !totals.subagents.is_nothing() || !totals.overhead.is_nothing();
-    let parts = [
-        (word("own", "自身"), totals.own),
-        (word("subagents", "子代理"), totals.subagents),
-        (word("overhead", "步骤之外"), totals.overhead),
-    ];
-    let mut rows: Vec<_> = parts
-        .into_iter()
-        .filter(|(_, usage)| is_split && !usage.is_nothing())
-        .map(|(name, usage)| row(name, usage))
-        .collect();
-    rows.push(row(word("total", "合计"), totals.usage).into_iter().map(|cell| cell.toned(Tone::Strong)).collect());
-    rows.extend((!totals.unrecorded.is_nothing()).then(|| row(word("+ unrecorded", "+ 未记录"), totals.unrecorded)));
-    if !snapshot.external_runs.is_empty() {
-        rows.push(row(word("+ other agents", "+ 其他代理"), snapshot.external_runs.iter().map(|run| run.usage).sum()));
-    }
+        cells.into_iter().map(|cell| cell.toned(tone)).collect()
+    });
     let headers = word(
-        ["", "cost", "tokens", "input", "output", "reasoning", "cache read", "cache write", "cache hit"],
-        ["", "费用", "token", "输入", "输出", "推理", "缓存读取", "缓存写入", "缓存命中"],
+        ["", "cost", "list cost", "tokens", "input", "output", "reasoning", "cache read", "cache write", "cache hit"],
+        ["", "费用", "标价费用", "token", "输入", "输出", "推理", "缓存读取", "缓存写入", "缓存命中"],
     );
     Section::table(word("Cost", "费用"), &headers, rows)
-}
-
-/// Nothing where that is the bill.
-pub fn list_cost(list_cost: Cost) -> Section {
-    let (amount, legend) = (money::text(list_cost), money::legend([list_cost]));
-    Section::remark(if list_cost.is_estimate {
-        words!("At list prices: {amount} ({legend})", "按标价：{amount}（{legend}）")
-    } else {
-        String::new()
-    })
 }
 
 pub fn time(snapshot: &MetricsOutput) -> Section {

@@ -45,7 +45,7 @@ pub enum Cause {
     Unknown,
 }
 
-/// An optional string in these is text, and `None` where there is none or it must not show.
+/// Targets, files, messages and lines are text, and are left out where none is kept or it must not show.
 #[derive(Clone, Debug)]
 pub enum Subject {
     CacheBreak(Change),
@@ -163,15 +163,22 @@ impl Finding {
 }
 
 impl Subject {
-    pub(super) fn remove_text(&mut self) {
+    /// Returns the names that stay.
+    pub(super) fn remove_text(&mut self) -> Vec<&mut String> {
         match self {
-            Self::CacheBreak(Change::SystemPrompt { added, removed }) => (*added, *removed) = Default::default(),
-            Self::CacheBreak(Change::Idle { filler: Filler::Tool(call), .. }) | Self::LargeOutput { call, .. } => {
-                call.target = None;
+            Self::CacheBreak(change) => change.remove_text(),
+            Self::NoCache { model, .. } => vec![model],
+            Self::Repeat { calls, .. } => calls.iter_mut().map(CallName::remove_text).collect(),
+            Self::LargeOutput { call, .. } => vec![call.remove_text()],
+            Self::StalledBuild { tool, code, message, .. } => {
+                *message = None;
+                code.iter_mut().chain([tool]).collect()
             }
-            Self::Repeat { calls, .. } => calls.iter_mut().for_each(|call| call.target = None),
-            Self::StalledBuild { message: text, .. } | Self::StalledEdit { file: text, .. } => *text = None,
-            Self::CacheBreak(_) | Self::NoCache { .. } | Self::UnusedTools { .. } => {}
+            Self::StalledEdit { file, .. } => {
+                *file = None;
+                Vec::new()
+            }
+            Self::UnusedTools { server, tools, .. } => server.iter_mut().chain(tools).collect(),
         }
     }
 }
@@ -190,11 +197,34 @@ impl Change {
             Self::Unknown { .. } => Cause::Unknown,
         }
     }
+
+    fn remove_text(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::Model { from, to } | Self::Agent { from, to } => vec![from, to],
+            Self::Tools { added, removed, changed } => added.iter_mut().chain(removed).chain(changed).collect(),
+            Self::SystemPrompt { added, removed } => {
+                (*added, *removed) = Default::default();
+                Vec::new()
+            }
+            Self::Idle { filler: Filler::Tool(call), .. } => vec![call.remove_text()],
+            Self::Idle { .. }
+            | Self::Compaction
+            | Self::Pruning
+            | Self::Revert
+            | Self::Edit { .. }
+            | Self::Unknown { .. } => Vec::new(),
+        }
+    }
 }
 
 impl CallName {
     pub(super) fn of(call: &ToolCall) -> Self {
         Self { tool: call.tool.clone(), target: effect::target(call).map(Into::into) }
+    }
+
+    fn remove_text(&mut self) -> &mut String {
+        self.target = None;
+        &mut self.tool
     }
 }
 

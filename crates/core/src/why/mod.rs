@@ -20,7 +20,7 @@ pub use sources::{Source, SourceKind};
 use self::account::Account;
 use self::run::Run;
 use crate::price::{Cost, Prices, UnitRates};
-use crate::snapshot::{Counts, MetricsOutput, Millis, StepKind};
+use crate::snapshot::{Counts, MetricsOutput, Millis, StepKind, Usage};
 
 pub struct Explanation {
     pub list_cost: Cost,
@@ -71,7 +71,7 @@ pub fn explain(snapshot: &MetricsOutput, prices: Prices) -> Explanation {
         .map(|priced| StepCost {
             at: priced.step.start_time,
             context: priced.step.usage.tokens.map(|tokens| tokens.prompt()),
-            list_cost: priced.cost,
+            list_cost: if priced.step.usage == Usage::UNKNOWN { Cost::UNKNOWN } else { priced.cost },
             rates: priced.rates,
             is_compaction: priced.step.kind == StepKind::Compaction,
             cache_break: None,
@@ -107,10 +107,22 @@ impl Explanation {
         self.findings.iter().map(|finding| finding.list_cost).sum()
     }
 
-    /// Leaves out files, commands, error messages and the lines of prompts.
-    pub fn remove_text(&mut self) {
+    /// Leaves out files, commands, error messages and the lines of prompts, and passes the names and ids that stay
+    /// through `clean`.
+    pub fn remove_text(&mut self, clean: &dyn Fn(&str) -> String) {
         self.sources = sources::without_targets(&self.sources);
-        self.findings.iter_mut().for_each(|finding| finding.subject.remove_text());
+        self.unpriced_models = self.unpriced_models.iter().map(|(model, &steps)| (clean(model), steps)).collect();
+        let mut names: Vec<&mut String> = self.sources.iter_mut().filter_map(|source| source.name.as_mut()).collect();
+        for session in &mut self.sessions {
+            names.extend(session.agent.iter_mut().chain([&mut session.session_id]));
+        }
+        for finding in &mut self.findings {
+            names
+                .extend(finding.steps.iter_mut().chain([&mut finding.session_id]).chain(finding.subject.remove_text()));
+        }
+        for name in names {
+            *name = clean(name);
+        }
     }
 }
 

@@ -70,7 +70,7 @@ impl Judgement {
             let run = entry.files.load()?;
             let (snapshot, header, spent) = (&run.snapshot, &run.snapshot.header, Spent::of(&run.snapshot, prices));
             let judged = is_latest.then(|| {
-                let breaches = language.speak(|| limits.breaches(&run, &spent));
+                let breaches = language.speak(|| limits.breaches(&run, &spent, prices));
                 Judged {
                     session_id: header.session_id.clone(),
                     job: header.job.clone(),

@@ -8,6 +8,7 @@ use crate::view::{names, reason, units};
 use metrics_core::analysis::{deciding_build, gaps};
 use metrics_core::price::Prices;
 use metrics_core::snapshot::{BuildResult, MetricsOutput, Millis};
+use metrics_core::why::explain;
 use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, Run, State};
 
@@ -16,6 +17,12 @@ pub struct Limits {
     /// The most that it may cost, in USD
     #[arg(long, value_name = "USD", value_parser = amount)]
     max_cost: Option<f64>,
+    /// The most that it may cost at list prices, which subscriptions and imports have too
+    #[arg(long, value_name = "USD", value_parser = amount)]
+    max_list_cost: Option<f64>,
+    /// The most that the findings of `why` may cost together
+    #[arg(long, value_name = "USD", value_parser = amount)]
+    max_findings_cost: Option<f64>,
     /// The most tokens of all kinds, such as 500k or 2M
     #[arg(long, value_name = "N", value_parser = amount)]
     max_tokens: Option<f64>,
@@ -56,7 +63,7 @@ pub struct Spent {
 }
 
 impl Limits {
-    pub fn breaches(&self, Run { snapshot, state }: &Run, spent: &Spent) -> Vec<Breach> {
+    pub fn breaches(&self, Run { snapshot, state }: &Run, spent: &Spent, prices: Prices) -> Vec<Breach> {
         let unfinished = (*state != State::Completed).then(|| {
             let why = reason::reason(&Head::of(snapshot), Outcome::of(*state, &snapshot.digest), metrics_store::now());
             let state = names::state(*state);
@@ -69,6 +76,10 @@ impl Limits {
         [
             unfinished,
             spent.cost.against("max-cost", self.max_cost, units::cost),
+            spent.list_cost.against("max-list-cost", self.max_list_cost, units::cost),
+            self.max_findings_cost.and_then(|limit| {
+                findings_cost(snapshot, prices).against("max-findings-cost", Some(limit), units::cost)
+            }),
             spent.tokens.against("max-tokens", self.max_tokens, show_count),
             duration.against("max-duration", self.max_duration.map(millis), show_time),
             hang.against("max-hang", self.max_hang.map(millis), show_time),
@@ -120,6 +131,12 @@ impl Spent {
             tokens: Figure { value: usage.total_tokens().map(|count| count as f64), gaps: gaps::token_gaps(snapshot) },
         }
     }
+}
+
+fn findings_cost(snapshot: &MetricsOutput, prices: Prices) -> Figure {
+    let (claimed, mut gaps) = (explain(snapshot, prices).findings_cost(), gaps::token_gaps(snapshot));
+    gaps.extend(claimed.is_partial.then(|| "some findings have no price".into()));
+    Figure { value: snapshot.totals.usage.tokens.and(claimed.usd()), gaps }
 }
 
 pub fn show_count(count: f64) -> String {

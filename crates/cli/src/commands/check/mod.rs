@@ -52,7 +52,7 @@ impl Check {
     fn one_run(&self, context: &Context) -> Result<bool> {
         let run = context.run(&self.id, &self.filter)?;
         let id = &run.snapshot.header.session_id;
-        let breaches = self.limits.breaches(&run, &Spent::of(&run.snapshot, context.prices()));
+        let breaches = self.limits.breaches(&run, &Spent::of(&run.snapshot, context.prices()), context.prices());
         if self.json {
             console::print_json(&json!({ "sessionId": id, "passed": breaches.is_empty(), "breaches": breaches }))?;
         } else {

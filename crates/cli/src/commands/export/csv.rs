@@ -4,8 +4,11 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
+use crate::share::Shared;
 use crate::view::{summary, text, units};
+use metrics_core::price::Prices;
 use metrics_core::snapshot::{MetricsOutput, Step, ToolCall, Usage, WaitKind};
+use metrics_core::why::{Explanation, Finding, StepCost, explain};
 use metrics_store::runs::{Outcome, Run, State};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -21,7 +24,7 @@ type Record = Vec<(String, Value)>;
 
 pub fn write(
     table: Table,
-    sessions: impl Iterator<Item = Run>,
+    sessions: impl Iterator<Item = Shared>,
     with_text: bool,
     out: &mut dyn Write,
 ) -> io::Result<()> {
@@ -31,7 +34,9 @@ pub fn write(
         steps: vec![Step { tools: vec![ToolCall::default()], ..Step::default() }.into()],
         ..MetricsOutput::default()
     };
-    let header = records(table, &Run { snapshot: blank, state: State::Completed }, with_text).swap_remove(0);
+    let explanation = explain(&blank, Prices::default());
+    let blank = Shared { run: Run { snapshot: blank, state: State::Completed }, explanation };
+    let header = records(table, &blank, with_text).swap_remove(0);
     writer.write_record(header.iter().map(|(name, _)| name))?;
     for session in sessions {
         for record in records(table, &session, with_text) {
@@ -58,7 +63,7 @@ fn columns(object: Value) -> Record {
     if let Value::Object(members) = object { members.into_iter().collect() } else { Record::new() }
 }
 
-fn records(table: Table, session: &Run, with_text: bool) -> Vec<Record> {
+fn records(table: Table, Shared { run: session, explanation }: &Shared, with_text: bool) -> Vec<Record> {
     let (snapshot, header) = (&session.snapshot, &session.snapshot.header);
     let labels = columns(json!({ "session_id": header.session_id, "batch": header.batch, "job": header.job }));
     let place = |owner: &str, step: &Step| {
@@ -94,7 +99,33 @@ fn records(table: Table, session: &Run, with_text: bool) -> Vec<Record> {
     };
     let tags = json!((!header.tags.is_empty()).then_some(&header.tags));
     records.iter_mut().for_each(|record| record.push(("tags".into(), tags.clone())));
+    match table {
+        Table::Sessions => records[0].extend(of_explanation(explanation)),
+        Table::Steps => {
+            for (record, step) in records.iter_mut().zip(&explanation.steps) {
+                record.extend(of_step_cost(step));
+            }
+        }
+        Table::Tools => {}
+    }
     records
+}
+
+fn of_explanation(explanation: &Explanation) -> Record {
+    let (list_cost, top) = (explanation.list_cost, explanation.findings.first());
+    columns(json!({
+        "list_cost_usd": list_cost, "list_cost_is_estimate": list_cost.is_estimate,
+        "unpriced_steps": list_cost.unpriced_steps, "peak_context": explanation.peak_context,
+        "findings": explanation.findings.len(), "findings_cost_usd": explanation.findings_cost(),
+        "top_finding": top.map(Finding::kind), "top_finding_cause": top.and_then(Finding::cause),
+    }))
+}
+
+fn of_step_cost(step: &StepCost) -> Record {
+    columns(json!({
+        "list_cost_usd": step.list_cost, "list_cost_is_estimate": step.list_cost.is_estimate,
+        "cache_break": step.cache_break,
+    }))
 }
 
 fn of_session(Run { snapshot, state }: &Run) -> Record {

@@ -10,10 +10,10 @@ use std::path::PathBuf;
 
 use crate::console::{self, Progress};
 use crate::selection::{Filter, LATEST};
-use crate::share::Sharing;
-use crate::view::text;
+use crate::share::{Shared, Sharing};
+use crate::view::{text, why};
 use crate::{Context, Ending, Error, Result, SUCCESS};
-use metrics_store::runs::{Files, Run};
+use metrics_store::runs::Files;
 use metrics_store::snapshot_file;
 
 const EXAMPLES: &str = "\
@@ -86,7 +86,7 @@ impl Export {
         std::fs::create_dir_all(folder)
             .map_err(|error| Error(format!("cannot create {}: {error}", folder.display())))?;
         for session in sessions {
-            let path = folder.join(session.file_name(self.format.extension()));
+            let path = folder.join(session.run.file_name(self.format.extension()));
             console::write_to(Some(&path), |out| self.write(std::iter::once(session), true, out))?;
         }
         Ok(SUCCESS)
@@ -103,7 +103,12 @@ impl Export {
         Ok(chosen)
     }
 
-    fn write(&self, mut sessions: impl Iterator<Item = Run>, is_single: bool, out: &mut dyn Write) -> io::Result<()> {
+    fn write(
+        &self,
+        mut sessions: impl Iterator<Item = Shared>,
+        is_single: bool,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         match self.format {
             Format::Json if is_single => sessions.try_for_each(|session| json(&session, out)),
             Format::Json => {
@@ -119,7 +124,7 @@ impl Export {
                 out.write_all(if self.bom { "\u{feff}".as_bytes() } else { b"" })?;
                 csv::write(self.table.unwrap_or(csv::Table::Sessions), sessions, self.sharing.with_text, out)
             }
-            Format::Otlp => sessions.try_for_each(|session| otlp::write(&session.snapshot, out)),
+            Format::Otlp => sessions.try_for_each(|session| otlp::write(&session, out)),
         }
     }
 }
@@ -135,8 +140,12 @@ impl Format {
     }
 }
 
-fn json(session: &Run, out: &mut dyn Write) -> io::Result<()> {
+/// The snapshot, with what `why --json` says of it as one more member.
+fn json(Shared { run, explanation }: &Shared, out: &mut dyn Write) -> io::Result<()> {
     let mut bytes = Vec::new();
-    snapshot_file::serialise(&session.snapshot, &mut bytes)?;
-    out.write_all(text::inert_json(&String::from_utf8_lossy(&bytes)).as_bytes())
+    snapshot_file::serialise(&run.snapshot, &mut bytes)?;
+    let snapshot = String::from_utf8_lossy(&bytes);
+    let members = snapshot.trim_end().strip_suffix('}').unwrap_or(&snapshot).trim_end();
+    let whole = format!("{members},\n\"why\":{}\n}}\n", why::as_json(&run.snapshot, explanation));
+    out.write_all(text::inert_json(&whole).as_bytes())
 }

@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
-use crate::view::{details, markdown, summary, text, units};
+use crate::share::Shared;
+use crate::view::{details, markdown, summary, text, units, why};
 use metrics_core::snapshot::MetricsOutput;
-use metrics_store::runs::{Outcome, Run};
+use metrics_store::runs::Outcome;
 
-pub fn render(session: &Run) -> String {
+pub fn render(Shared { run: session, explanation }: &Shared) -> String {
     let (snapshot, header) = (&session.snapshot, &session.snapshot.header);
     let properties = json!({
         "session_id": header.session_id, "title": header.title, "status": snapshot.status,
@@ -19,6 +20,8 @@ pub fn render(session: &Run) -> String {
         "steps": snapshot.totals.steps, "failures": snapshot.failures.len(),
         "last_build": snapshot.builds.last().map(|build| build.result), "tags": ["opencode-metrics"],
         "outcome": Outcome::of(session.state, &snapshot.digest),
+        "list_cost_usd": explanation.list_cost, "list_cost_is_estimate": explanation.list_cost.is_estimate,
+        "unpriced_steps": explanation.list_cost.unpriced_steps, "findings_cost_usd": explanation.findings_cost(),
     });
     let mut note = String::from("---\n");
     // JSON on one line is YAML, and can't end the block.
@@ -36,8 +39,9 @@ pub fn render(session: &Run) -> String {
     let title = text::one_line(header.title.as_ref().unwrap_or(&header.session_id));
     let _ = writeln!(note, "---\n\n# {}", markdown::escape(&title));
 
-    let mut sections =
-        vec![summary::overview(session), summary::cost(snapshot), summary::time(snapshot), summary::code(snapshot)];
+    let mut sections = vec![summary::overview(session), summary::cost(snapshot, explanation)];
+    sections.extend(why::sections(snapshot, explanation));
+    sections.extend([summary::time(snapshot), summary::code(snapshot)]);
     sections.extend(details::all(snapshot));
     sections.extend([summary::failures(snapshot, usize::MAX), summary::caveats(session)]);
     note + &markdown::render(&sections) + &conversation(snapshot) + "\n"

@@ -7,9 +7,11 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::share::Shared;
 use crate::view::text;
 use metrics_core::snapshot::{MetricsOutput, Status, Step, ToolCall, ToolStatus};
 use metrics_core::span::Span;
+use metrics_core::why::{Explanation, Finding, StepCost};
 use metrics_store::config::PACKAGE;
 
 /// A Collector's file receiver cuts lines at 1 MiB, so a long trace is sent as several requests.
@@ -31,12 +33,14 @@ struct Operation {
     attributes: Value,
 }
 
-pub fn write(snapshot: &MetricsOutput, out: &mut dyn Write) -> io::Result<()> {
-    let header = &snapshot.header;
+pub fn write(Shared { run, explanation }: &Shared, out: &mut dyn Write) -> io::Result<()> {
+    let (snapshot, header) = (&run.snapshot, &run.snapshot.header);
     let resource = json!({ "attributes": attributes(&json!({ "service.name": header.source, "service.version": header.host_version })) });
     let scope = json!({ "name": PACKAGE, "version": metrics_core::VERSION });
-    let mut spans =
-        operations(snapshot).into_iter().map(|operation| span(&header.session_id, operation).to_string()).peekable();
+    let mut spans = operations(snapshot, explanation)
+        .into_iter()
+        .map(|operation| span(&header.session_id, operation).to_string())
+        .peekable();
     while let Some(mut batch) = spans.next() {
         while let Some(next) = spans.next_if(|next| batch.len() + next.len() < MAX_REQUEST_BYTES) {
             batch.extend([",", &next]);
@@ -49,7 +53,7 @@ pub fn write(snapshot: &MetricsOutput, out: &mut dyn Write) -> io::Result<()> {
     Ok(())
 }
 
-fn operations(snapshot: &MetricsOutput) -> Vec<Operation> {
+fn operations(snapshot: &MetricsOutput, explanation: &Explanation) -> Vec<Operation> {
     let header = &snapshot.header;
     let mut root = agent(&header.session_id, header.agent.as_deref(), header.model.as_deref(), snapshot.status);
     root.time = Span(header.start_time, header.end_time);
@@ -58,6 +62,10 @@ fn operations(snapshot: &MetricsOutput) -> Vec<Operation> {
         "opencode.title": header.title, "opencode.batch": header.batch, "opencode.job": header.job,
         "opencode.directory": header.directory, "opencode.total.tokens": snapshot.totals.usage.total_tokens(),
         "opencode.total.cost": snapshot.totals.usage.cost, "opencode.total.failures": snapshot.failures.len(),
+        "opencode.total.list_cost": explanation.list_cost, "opencode.total.unpriced_steps": explanation.list_cost.unpriced_steps,
+        "opencode.list_cost_is_estimate": explanation.list_cost.is_estimate,
+        "opencode.total.findings": explanation.findings.len(), "opencode.total.findings_cost": explanation.findings_cost(),
+        "opencode.top_finding": explanation.findings.first().map(Finding::kind),
     });
     for (name, value) in sums.as_object().into_iter().flatten() {
         root.attributes[name] = value.clone();
@@ -69,8 +77,8 @@ fn operations(snapshot: &MetricsOutput) -> Vec<Operation> {
     let (mut operations, mut callers) = (vec![root], HashMap::new());
     let mut prompts: HashMap<u64, &str> =
         snapshot.rounds.iter().map(|round| (round.index, round.user_message.as_str())).collect();
-    for (session, step) in snapshot.all_steps() {
-        operations.push(chat(session, step, step.round.and_then(|round| prompts.remove(&round))));
+    for ((session, step), cost) in snapshot.all_steps().zip(&explanation.steps) {
+        operations.push(chat(session, step, cost, step.round.and_then(|round| prompts.remove(&round))));
         for call in &step.tools {
             let operation = tool(session, step, call);
             if let Some(child) = &call.subagent_id {
@@ -109,7 +117,7 @@ fn agent(session: &str, name: Option<&str>, model: Option<&str>, status: Status)
     }
 }
 
-fn chat(session: &str, step: &Step, prompt: Option<&str>) -> Operation {
+fn chat(session: &str, step: &Step, cost: &StepCost, prompt: Option<&str>) -> Operation {
     let ((provider, model), tokens) = (split_model(step.model.as_deref()), step.usage.tokens);
     let message = |role: &str, content: &str| {
         let mut message =
@@ -145,6 +153,7 @@ fn chat(session: &str, step: &Step, prompt: Option<&str>) -> Operation {
             "gen_ai.output.messages": message("assistant", &step.text),
             "opencode.cost": step.usage.cost, "opencode.round": step.round, "opencode.retries": step.retries,
             "opencode.first_token_ms": step.first_token_latency,
+            "opencode.list_cost": cost.list_cost, "opencode.cache_break": cost.cache_break,
         }),
     }
 }

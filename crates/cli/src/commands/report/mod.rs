@@ -5,10 +5,10 @@ mod charts;
 use std::path::{Path, PathBuf};
 
 use crate::selection::{Filter, LATEST};
-use crate::share::Sharing;
-use crate::view::{Cell, details, html, summary, units};
+use crate::share::{Shared, Sharing};
+use crate::view::{Cell, details, html, money, summary, units, why};
 use crate::{Context, Ending, Result, SUCCESS, console};
-use metrics_store::runs::Run;
+use metrics_core::price::Cost;
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
@@ -35,7 +35,7 @@ pub struct Report {
 impl Report {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         let session = self.sharing.preparer(context)(context.run(&self.id, &self.filter)?)?;
-        let path = self.output.clone().unwrap_or_else(|| session.file_name("html").into());
+        let path = self.output.clone().unwrap_or_else(|| session.run.file_name("html").into());
         console::write_to(Some(&path), |out| out.write_all(self.page(&session).as_bytes()))?;
         if path != Path::new("-") {
             console::say(context.directory.join(path).display())?;
@@ -43,16 +43,18 @@ impl Report {
         Ok(SUCCESS)
     }
 
-    fn page(&self, session: &Run) -> String {
+    fn page(&self, Shared { run: session, explanation }: &Shared) -> String {
         let (snapshot, header) = (&session.snapshot, &session.snapshot.header);
-        let mut tables =
-            vec![summary::cost(snapshot), summary::overview(session), summary::time(snapshot), summary::code(snapshot)];
+        let mut tables = vec![summary::cost(snapshot, explanation)];
+        tables.extend(why::sections(snapshot, explanation));
+        tables.extend([summary::overview(session), summary::time(snapshot), summary::code(snapshot)]);
         tables.extend([summary::caveats(session), summary::failures(snapshot, usize::MAX)]);
         tables.extend(details::all(snapshot));
         let usage = snapshot.totals.usage;
         let headlines = [
             ("status", session.state.as_str().into()),
-            ("cost", units::cost(usage.cost)),
+            ("cost", html::escape(&money::text(Cost::billed_run(&snapshot.totals)))),
+            ("list cost", html::escape(&money::text(explanation.list_cost))),
             ("tokens", units::brief_count(usage.total_tokens())),
             ("cache hit", units::percent(snapshot.totals.cache_hit_ratio)),
             ("duration", units::duration(header.duration())),

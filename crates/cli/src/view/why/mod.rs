@@ -11,6 +11,8 @@ use crate::view::{Cell, Section, Tone, money};
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::why::Explanation;
 
+const SHARED_FINDINGS: usize = 10;
+
 /// What `why --json` prints.
 pub fn as_json(snapshot: &MetricsOutput, explanation: &Explanation) -> Value {
     let list_cost = explanation.list_cost;
@@ -28,6 +30,16 @@ pub fn findings_as_json(snapshot: &MetricsOutput, explanation: &Explanation, mos
     explanation.findings.iter().take(most).map(|finding| wording::as_json(finding, &snapshot.header.source)).collect()
 }
 
+/// All that an export or a page says of where the money went.
+pub fn sections(snapshot: &MetricsOutput, explanation: &Explanation) -> [Section; 4] {
+    [
+        price_notes(explanation),
+        spending::by_source(explanation, true),
+        spending::by_agent(explanation, true),
+        findings::section(snapshot, explanation, Some(SHARED_FINDINGS)),
+    ]
+}
+
 /// What the marks on the list cost mean, and how to price what has no price.
 pub fn price_notes(explanation: &Explanation) -> Section {
     let unpriced = explanation.unpriced_models.iter().map(|(model, &steps)| {
@@ -38,8 +50,12 @@ pub fn price_notes(explanation: &Explanation) -> Section {
         };
         ("!", Cell::text(note).toned(Tone::Warning))
     });
-    let legend = Cell::text(money::legend([explanation.list_cost])).toned(Tone::Muted);
-    Section::facts(word("Prices", "价格"), unpriced.chain([("i", legend)]))
+    let amounts = explanation.sources.iter().map(|source| source.list_cost).chain([explanation.list_cost]);
+    let legend = money::legend(amounts);
+    if explanation.unpriced_models.is_empty() {
+        return Section::remark(legend);
+    }
+    Section::facts(word("Prices", "价格"), unpriced.chain([("", Cell::text(legend).toned(Tone::Muted))]))
 }
 
 pub fn how_to_price(model: &str) -> String {
