@@ -66,6 +66,11 @@ impl Console {
         self.columns.or_else(|| terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0)))
     }
 
+    /// JSON is always English.
+    pub fn language_unless(&self, is_json: bool) -> Language {
+        if is_json { Language::English } else { self.language }
+    }
+
     pub fn can_redraw(&self) -> bool {
         self.can_redraw
     }

@@ -6,6 +6,7 @@ pub mod digest;
 pub mod fact;
 pub mod ledger;
 pub mod mask;
+pub mod night;
 pub mod originals;
 pub mod price;
 pub mod snapshot;

@@ -14,6 +14,7 @@ mod report;
 mod run;
 mod search;
 mod show;
+mod summary;
 mod why;
 
 use clap::CommandFactory;
@@ -27,6 +28,7 @@ const EXAMPLES: &str = "\
 Examples:
   opencode-metrics list --since 12h             tonight's runs, and which are stuck
   opencode-metrics why --job notes-app          where its money went, and what to change
+  opencode-metrics summary --since 12h          how the night went, what it cost and why
   opencode-metrics show --detailed              the latest run
   opencode-metrics diff --batch monday tuesday  two nights, job by job
   opencode-metrics report ses_4f2a -o run.html  a page to hand over
@@ -46,6 +48,7 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 pub enum Command {
     List(list::List),
+    Summary(summary::Summary),
     Show(show::Show),
     Why(why::Why),
     Diff(diff::Diff),
@@ -76,6 +79,7 @@ impl Command {
     pub(super) fn run(&self, context: &Context) -> Result<Ending> {
         match self {
             Self::List(command) => command.run(context),
+            Self::Summary(command) => command.run(context),
             Self::Show(command) => command.run(context),
             Self::Why(command) => command.run(context),
             Self::Diff(command) => command.run(context),

@@ -68,6 +68,7 @@ impl Prune {
             return Ok(false);
         }
         files.remove_live();
+        files.snapshot.parent().map(metrics_store::cache::clear).transpose()?;
         std::fs::remove_file(path).map(|()| true)
     }
 }

@@ -21,7 +21,11 @@ impl Context<'_> {
     /// The sessions that pass `filter`, the most recently active first. An unreadable one is a warning, and so is a
     /// filter that nothing passes.
     pub fn entries(&self, filter: &Filter) -> Vec<Entry> {
-        self.some_entries(filter).unwrap_or_else(|error| {
+        self.narrow_or_warn(&self.all_entries(), filter)
+    }
+
+    pub fn narrow_or_warn(&self, all: &[Entry], filter: &Filter) -> Vec<Entry> {
+        self.narrow(all, filter).unwrap_or_else(|error| {
             if !filter.is_empty() {
                 console::warn(&error);
             }
@@ -29,7 +33,7 @@ impl Context<'_> {
         })
     }
 
-    /// Likewise, where finding none is an error.
+    /// Like `entries`, where finding none is an error.
     pub fn some_entries(&self, filter: &Filter) -> Result<Vec<Entry>> {
         self.narrow(&self.all_entries(), filter)
     }

@@ -1,6 +1,7 @@
 //! Draws the digest from a snapshot's public members.
 
-use super::{build_errors, loops, spend};
+use super::build_errors::Previews;
+use super::{loops, spend};
 use crate::command::build::HVIGOR;
 use crate::ledger::ABANDONED;
 use crate::snapshot::{
@@ -28,7 +29,7 @@ pub fn digest(snapshot: &MetricsOutput) -> Digest {
             tool: build.tool.clone(),
             result: build.result,
             failed_in_a_row: failed_in_a_row(&snapshot.builds, &build.tool),
-            first_error: build_errors::first(snapshot, build),
+            first_error: Previews::of(snapshot, std::slice::from_ref(build)).errors(build).into_iter().next(),
         }),
         last_error: last_error.map(|failure| failure.message.clone()).filter(|message| !message.is_empty()),
         r#loop: loops::current(snapshot),

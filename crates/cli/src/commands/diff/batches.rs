@@ -1,219 +1,183 @@
-//! Two batches, paired by job.
+//! Two batches on a terminal: each job's verdict, why the cost changed, and what was different.
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-use serde_json::{Value, json};
+use super::tables;
+use crate::language::{word, words};
+use crate::night::compare::{Basis, Comparison, Job, Side, Verdict};
+use crate::view::money::{self, Money};
+use crate::view::{Cell, Row, Section, Tone, names, terminal, units};
+use metrics_core::price::Cost;
 
-use super::Diff;
-use super::figures::{self, Figure, Pair};
-use crate::view::{Cell, Row, Section, Tone, summary, units};
-use crate::{Context, Error, Result, console, parallel};
-use metrics_core::snapshot::{BuildResult, Counts, add_counts};
-use metrics_store::runs::{Run, State};
+const TOTALS: [&str; 5] = ["cost", "listCost", "tokens", "durationMs", "failures"];
+/// Of the different changes among the jobs.
+const MOST_CHANGES: usize = 8;
 
-/// Growth in cost, tokens or time below this is noise between runs of a model.
-const TOLERANCE: f64 = 0.1;
-const MAIN_FIGURES: [&str; 4] = ["cost", "tokens", "durationMs", "failures"];
-
-/// One job's runs in one batch: their figures summed, and how the last one ended.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Job {
-    sessions: Vec<String>,
-    state: State,
-    last_build: Option<BuildResult>,
-    last_hvigor_build: Option<BuildResult>,
-    error_codes: Counts,
-    droid2hmos: Counts,
-    #[serde(skip)]
-    figures: Vec<Figure>,
+pub fn sections(comparison: &Comparison, width: Option<usize>) -> Vec<Section> {
+    let totals = TOTALS.map(|name| (tables::label(name), comparison.total.get(name)));
+    let totals = totals.into_iter().filter(|_| !comparison.jobs.is_empty());
+    vec![
+        jobs(comparison, comparison.jobs.iter(), width),
+        tables::figures(word("Total of the jobs in both", "两批共有任务的合计"), totals),
+        split(comparison),
+        changes(comparison),
+        missing(comparison),
+        Section::remark(money::legend(
+            comparison.jobs.iter().flat_map(|job| [&job.a, &job.b]).map(|side| side.profile.list_cost()),
+        )),
+    ]
 }
 
-struct Comparison<'a> {
-    name: &'a str,
-    a: &'a Job,
-    b: &'a Job,
-}
-
-pub fn compare(context: &Context, names: [&str; 2], options: &Diff) -> Result<()> {
-    let (a, b) = (jobs(context, names[0], options)?, jobs(context, names[1], options)?);
-    let mut paired: Vec<Comparison> =
-        a.iter().filter_map(|(name, a)| Some(Comparison { name, a, b: b.get(name)? })).collect();
-    paired.sort_by(|left, right| right.severity().partial_cmp(&left.severity()).unwrap_or(std::cmp::Ordering::Equal));
-    let only = |side: &BTreeMap<String, Job>, other: &BTreeMap<String, Job>| -> Vec<String> {
-        side.keys().filter(|name| !other.contains_key(*name)).cloned().collect()
-    };
-    let (only_in_a, only_in_b) = (only(&a, &b), only(&b, &a));
-    let (total_a, total_b) = (total(paired.iter().map(|job| job.a)), total(paired.iter().map(|job| job.b)));
-
-    if options.json {
-        return console::print_json(&json!({
-            "a": names[0], "b": names[1],
-            "jobs": paired.iter().map(Comparison::as_json).collect::<Value>(),
-            "onlyInA": only_in_a, "onlyInB": only_in_b,
-            "total": figures::as_json(figures::pairs(&total_a, &total_b)),
-        }));
+/// Only the jobs that got better or worse.
+pub fn in_brief(comparison: &Comparison, width: Option<usize>) -> Vec<Section> {
+    let mut moved = jobs(comparison, comparison.jobs.iter().filter(|job| job.verdict != Verdict::Same), width);
+    if moved.rows.is_empty() {
+        moved = Section::remark(moved.title);
     }
-    let title = format!("{} → {}", names[0], names[1]);
-    let headers = vec!["job", "status", "cost", "change", "tokens", "time", "failures"];
-    let totals = figures::pairs(&total_a, &total_b).filter(|(name, _)| MAIN_FIGURES.contains(name));
-    let missing = [(format!("from {}", names[1]), only_in_a), (format!("from {}", names[0]), only_in_b)];
-    context.console.show(&[
-        Section { title, headers, rows: paired.iter().map(Comparison::row).collect() },
-        Section::table(
-            "Total of the jobs in both",
-            &["", "A", "B", "change"],
-            totals.map(|(name, pair)| pair.row(&figures::label(name))),
-        ),
-        Section::facts(
-            "Missing",
-            missing.iter().map(|(label, jobs)| (label.as_str(), Cell::text(jobs.join(", ")).toned(Tone::Warning))),
-        ),
-    ])
+    vec![moved, split(comparison), changes(comparison), missing(comparison)]
 }
 
-fn jobs(context: &Context, batch: &str, options: &Diff) -> Result<BTreeMap<String, Job>> {
-    let entries = context.entries(&options.filter.in_batch(batch));
-    if entries.is_empty() {
-        return Err(Error(format!(
-            "no sessions in batch `{batch}`: `opencode-metrics list --json` shows each session's batch"
-        )));
-    }
-    let runs = parallel::map("comparing", &entries, |entry| entry.files.load().map(|session| Job::of(&session)));
-    let mut jobs = BTreeMap::<String, Job>::new();
-    for (entry, run) in entries.iter().zip(runs).rev() {
-        let Some(run) = console::or_skip(run) else { continue };
-        let name = entry.head.header.job.clone().unwrap_or_else(|| "(no job)".into());
-        let job = match jobs.remove(&name) {
-            Some(earlier) => earlier.then(run),
-            None => run,
-        };
-        jobs.insert(name, job);
-    }
-    Ok(jobs)
-}
-
-fn total<'a>(jobs: impl Iterator<Item = &'a Job>) -> Vec<Figure> {
-    // Different jobs' lines are different lines, so here they add up too.
-    let as_counts = |job: &Job| -> Vec<Figure> {
-        let recount = |figure: &Figure| Figure {
-            unit: if figure.unit == figures::Unit::Lines { figures::Unit::Count } else { figure.unit },
-            ..figure.clone()
-        };
-        job.figures.iter().map(recount).collect()
-    };
-    let sum = jobs.map(as_counts).reduce(|mut sum, more| {
-        figures::add(&mut sum, &more);
-        sum
+fn jobs<'a>(comparison: &Comparison, jobs: impl Iterator<Item = &'a Job>, width: Option<usize>) -> Section {
+    let tally = [Verdict::Better, Verdict::Worse, Verdict::Same].map(|kind| {
+        let (count, name) = (comparison.verdicts.get(&kind).unwrap_or(&0), verdict(kind).text);
+        words!("{count} {name}", "{count} 个{name}")
     });
-    sum.unwrap_or_default()
+    let title = words!("{} → {}: {}", "{} → {}：{}", comparison.a, comparison.b, tally.join(word(", ", "，")));
+    let headers = word(
+        ["job", "status", "cost", "change", "tokens", "time", "failures", "verdict", "outcome", "list", "list change"],
+        ["任务", "状态", "费用", "变化", "token", "耗时", "失败", "结论", "结果", "标价", "标价变化"],
+    );
+    let [_, status, cost, change, tokens, time, failures, _, _, list, list_change] = headers;
+    let mut table = Section { title, headers: headers.into(), rows: jobs.map(row).collect() };
+    if let Some(width) = width {
+        terminal::make_room(&mut table, width, &[status, change, cost, failures, time, tokens, list, list_change]);
+    }
+    table
 }
 
-impl Job {
-    fn of(Run { snapshot, state }: &Run) -> Self {
-        Self {
-            sessions: vec![snapshot.header.session_id.clone()],
-            state: *state,
-            last_build: snapshot.builds.last().map(|build| build.result),
-            last_hvigor_build: summary::last_hvigor(snapshot),
-            error_codes: snapshot.code_stats.hvigor.error_codes.clone(),
-            droid2hmos: summary::droid2hmos_results(snapshot),
-            figures: figures::of(snapshot),
-        }
-    }
+fn row(job: &Job) -> Row {
+    let (a, b, [cost, list_cost]) = (&job.a, &job.b, ["cost", "listCost"].map(|name| job.figures.get(name)));
+    let status = Cell::whole(arrow(names::state(a.state), names::state(b.state)));
+    let mut cells = vec![Cell::whole(&job.job), status, tables::show(cost, cost.b)];
+    cells.extend(["cost", "tokens", "durationMs", "failures"].map(|name| tables::change(job.figures.get(name))));
+    cells.extend([
+        verdict(job.verdict),
+        Cell::whole(arrow(names::outcome(a.outcome), names::outcome(b.outcome))).toned(Cell::outcome(b.outcome).tone),
+        tables::show(list_cost, list_cost.b),
+        tables::change(list_cost),
+    ]);
 
-    fn then(mut self, rerun: Self) -> Self {
-        figures::add(&mut self.figures, &rerun.figures);
-        add_counts(&mut self.error_codes, &rerun.error_codes);
-        add_counts(&mut self.droid2hmos, &rerun.droid2hmos);
-        self.sessions.extend(rerun.sessions);
-        Self {
-            state: rerun.state,
-            last_build: rerun.last_build.or(self.last_build),
-            last_hvigor_build: rerun.last_hvigor_build.or(self.last_hvigor_build),
-            ..self
-        }
-    }
+    let [build_a, build_b] = [a, b].map(|side| side.build().map_or(word("none", "无"), names::build_result));
+    let lines = job.figures.get("businessCodeLines");
+    let [lines_a, lines_b] = [lines.a, lines.b].map(|amount| tables::show(lines, amount).text);
+    let has_reruns = a.sessions.len() + b.sessions.len() > 2;
+    let notes = [
+        (word("runs", "运行"), has_reruns.then(|| format!("{} → {}", reruns(a), reruns(b)))),
+        (word("build", "构建"), (build_a != build_b).then(|| arrow(build_a, build_b))),
+        (word("codes", "错误码"), Some(units::top(&b.error_codes))),
+        (word("lines", "代码行数"), (!lines.is_blank()).then(|| arrow(&lines_a, &lines_b))),
+        ("droid2hmos", Some(units::top(&b.droid2hmos))),
+    ];
+    let notes = notes.into_iter().filter_map(|(label, text)| {
+        text.filter(|text| !text.is_empty()).map(|text| words!("{label}: {text}", "{label}：{text}"))
+    });
+    let note = grounds(job).into_iter().chain(notes).collect::<Vec<_>>().join(word("; ", "；"));
+    let tone = if job.verdict == Verdict::Worse { Tone::Bad } else { Tone::Muted };
+    Row { cells, note: Some(Cell::text(note).toned(tone)) }
+}
 
-    fn verdict(&self) -> Option<BuildResult> {
-        self.last_hvigor_build.or(self.last_build)
+/// Why a job has its verdict, where the row doesn't show it.
+fn grounds(job: &Job) -> Option<String> {
+    let main_part = || {
+        let is_dearer = job.verdict == Verdict::Worse;
+        let (name, _) = tables::parts(job.split?).into_iter().find(|(_, usd)| (*usd > 0.0) == is_dearer)?;
+        Some(words!("mostly {name}", "主要因为{name}"))
+    };
+    let has_spread = [&job.a, &job.b].iter().any(|side| side.spread.is_some_and(|spread| spread.samples > 1));
+    match (job.verdict, job.basis) {
+        (_, Basis::Undecided) => Some(words!("undecided: {}", "无法判断：{}", job.b.reason)),
+        (Verdict::Worse | Verdict::Same, Basis::Outcome) => Some(job.b.reason.clone()),
+        (_, Basis::Tokens) => Some(word("judged by tokens, for lack of a price", "缺少价格，按 token 判断").into()),
+        (Verdict::Same, Basis::ListCost) => {
+            has_spread.then(|| word("within the spread of its reruns", "在重跑的波动范围内").into())
+        }
+        (_, Basis::ListCost) => main_part(),
+        (Verdict::Better, Basis::Outcome) => None,
     }
 }
 
-impl Comparison<'_> {
-    fn pairs(&self) -> impl Iterator<Item = (&str, Pair)> {
-        figures::pairs(&self.a.figures, &self.b.figures)
+/// As in "3 ($0.80 to $2.10)".
+fn reruns(side: &Side) -> String {
+    let runs = side.sessions.len();
+    let Some(spread) = side.spread.filter(|spread| spread.samples > 1) else { return runs.to_string() };
+    let is_estimate = side.profile.list_cost().is_estimate;
+    let ends = [spread.min, spread.max].map(|usd| Cost { is_estimate, ..Cost::exact(usd) });
+    let [min, max] = ends.map(|end| Money::fitting(ends).text(end));
+    words!("{runs} ({min} to {max})", "{runs}（{min} 至 {max}）")
+}
+
+fn verdict(verdict: Verdict) -> Cell {
+    match verdict {
+        Verdict::Better => Cell::whole(word("better", "变好")).toned(Tone::Good),
+        Verdict::Worse => Cell::whole(word("worse", "变差")).toned(Tone::Bad),
+        Verdict::Same => Cell::whole(word("same", "持平")),
     }
+}
 
-    fn pair(&self, wanted: &str) -> Pair {
-        self.pairs().find(|(name, _)| *name == wanted).expect("a figure of the table").1
+fn split(comparison: &Comparison) -> Section {
+    let priced: Vec<&Job> = comparison.jobs.iter().filter(|job| job.split.is_some()).collect();
+    let mut title = word("Why the list cost changed", "标价费用为何变化").to_owned();
+    if priced.len() < comparison.jobs.len() {
+        title += &words!(
+            ", in the {} that have prices",
+            "（仅含有价格的 {}）",
+            units::counted(priced.len() as u64, "job", "个任务")
+        );
     }
+    let mut steps = comparison.total.get("steps");
+    let pairs = || priced.iter().map(|job| job.figures.get("steps"));
+    (steps.a.value, steps.b.value) = (pairs().map(|pair| pair.a.value).sum(), pairs().map(|pair| pair.b.value).sum());
+    tables::split(&title, comparison.split.unwrap_or_default(), steps)
+}
 
-    /// What got worse, the gravest first.
-    fn regressions(&self) -> [Option<&'static str>; 6] {
-        let has_grown = |name| self.pair(name).growth().is_some_and(|growth| growth > TOLERANCE);
-        let is_green = |job: &Job| job.verdict() == Some(BuildResult::Success);
-        [
-            (self.a.state == State::Completed && !matches!(self.b.state, State::Completed | State::Running))
-                .then_some("status"),
-            (is_green(self.a) && !is_green(self.b)).then_some("build"),
-            self.pair("failures").delta().is_some_and(|delta| delta > 0.0).then_some("failures"),
-            has_grown("cost").then_some("cost"),
-            has_grown("tokens").then_some("tokens"),
-            has_grown("durationMs").then_some("time"),
-        ]
+/// A change that several jobs share is told once.
+fn changes(comparison: &Comparison) -> Section {
+    let mut shared: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for job in &comparison.jobs {
+        job.changes
+            .iter()
+            .for_each(|change| shared.entry((change.what, tables::lines(change))).or_default().push(&job.job));
     }
-
-    fn severity(&self) -> ([bool; 4], bool, [f64; 2]) {
-        let [status, build, failures, cost, tokens, time] = self.regressions().map(|found| found.is_some());
-        (
-            [status, build, failures, cost || tokens],
-            time,
-            ["cost", "tokens"].map(|name| self.pair(name).delta().unwrap_or(0.0)),
-        )
-    }
-
-    fn as_json(&self) -> Value {
-        let regressions: Vec<_> = self.regressions().into_iter().flatten().collect();
-        json!({ "job": self.name, "regressions": regressions, "a": self.a, "b": self.b, "figures": figures::as_json(self.pairs()) })
-    }
-
-    fn row(&self) -> Row {
-        let arrow = |a: &str, b: &str| if a == b { a.to_owned() } else { format!("{a} → {b}") };
-        let (cost, lines) = (self.pair("cost"), self.pair("businessCodeLines"));
-        let status =
-            Cell::whole(arrow(self.a.state.as_str(), self.b.state.as_str())).toned(Cell::state(self.b.state).tone);
-        let mut cells = vec![Cell::text(self.name), status, cost.show(cost.b)];
-        cells.extend(MAIN_FIGURES.map(|name| self.pair(name).change()));
-
-        let regressions: Vec<_> = self.regressions().into_iter().flatten().collect();
-        let [verdict_a, verdict_b] = [self.a, self.b].map(|job| job.verdict().map_or("none", BuildResult::as_str));
-        let [runs_a, runs_b] = [self.a, self.b].map(|job| job.sessions.len());
-        let notes = [
-            ("worse", regressions.join(", ")),
-            ("runs", if runs_a + runs_b > 2 { format!("{runs_a} → {runs_b}") } else { String::new() }),
-            ("build", if [verdict_a, verdict_b] == ["none"; 2] { String::new() } else { arrow(verdict_a, verdict_b) }),
-            ("codes", units::top(&self.b.error_codes)),
-            (
-                "lines",
-                if lines.is_blank() {
-                    String::new()
-                } else {
-                    arrow(&lines.show(lines.a).text, &lines.show(lines.b).text)
-                },
-            ),
-            ("droid2hmos", units::top(&self.b.droid2hmos)),
-        ];
-        let notes: Vec<_> =
-            notes.iter().filter(|(_, text)| !text.is_empty()).map(|(label, text)| format!("{label}: {text}")).collect();
-        Row {
-            cells,
-            note: Some(Cell::text(notes.join("; ")).toned(if regressions.is_empty() {
-                Tone::Muted
-            } else {
-                Tone::Bad
-            })),
+    let mut shared: Vec<_> = shared.into_iter().collect();
+    shared.sort_by_key(|(_, jobs)| std::cmp::Reverse(jobs.len()));
+    let more = shared.len().saturating_sub(MOST_CHANGES);
+    let mut section = tables::changes(shared.into_iter().take(MOST_CHANGES).map(|((condition, mut lines), jobs)| {
+        let whose = if jobs.len() == comparison.jobs.len() {
+            word("every job", "所有任务").into()
+        } else {
+            jobs.join(", ")
+        };
+        lines.insert(0, words!("in {whose}:", "{whose}："));
+        if lines.len() == 2 {
+            lines = vec![lines.join(word(" ", ""))];
         }
+        (condition, lines)
+    }));
+    if more > 0 {
+        section
+            .rows
+            .extend(Section::remark(words!("… and {more} more, which --json has", "… 另有 {more} 项，见 --json")).rows);
     }
+    section
+}
+
+fn missing(comparison: &Comparison) -> Section {
+    let sides = [(&comparison.b, &comparison.only_in_a), (&comparison.a, &comparison.only_in_b)];
+    let sides = sides.map(|(batch, jobs)| (words!("from {batch}", "{batch} 中没有"), jobs.join(", ")));
+    let facts = sides.iter().map(|(label, jobs)| (label.as_str(), Cell::text(jobs).toned(Tone::Warning)));
+    Section::facts(word("Missing", "缺少的任务"), facts)
+}
+
+fn arrow(a: &str, b: &str) -> String {
+    if a == b { a.to_owned() } else { format!("{a} → {b}") }
 }

@@ -1,16 +1,21 @@
 //! `diff`: what differs between two runs, or between two batches?
 
-mod batches;
-mod figures;
+pub(super) mod batches;
 mod runs;
+mod tables;
 
+use self::runs::TwoRuns;
+use crate::console;
+use crate::context::Context;
+use crate::ending::{Ending, SUCCESS};
+use crate::error::{Error, Result};
+use crate::night::compare::Comparison;
 use crate::selection::{Filter, LATEST};
-use crate::{Context, Ending, Error, Result, SUCCESS};
 
 const EXAMPLES: &str =
     "Examples:\n  opencode-metrics diff ses_4f2a latest\n  opencode-metrics diff --batch monday tuesday";
 
-/// Compare two runs, or two batches job by job
+/// Compare two runs, or two batches job by job: what changed, and did it help?
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, override_usage = "opencode-metrics diff [OPTIONS] A [B]\n       opencode-metrics diff [OPTIONS] --batch A B")]
 #[command(mut_arg("batch", |batch| batch.num_args(0..=1).default_missing_value("").help("Compare the batches A and B; with two runs, a filter")))]
@@ -28,14 +33,31 @@ pub struct Diff {
 impl Diff {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         // In `--batch A B`, the filter has taken A.
-        match (self.filter.batch.as_deref(), &self.names[..]) {
-            (Some(""), [a, b]) => batches::compare(context, [a, b], self),
+        let compare = || match (self.filter.batch.as_deref(), &self.names[..]) {
+            (Some(""), [a, b]) => self.batches(context, [a, b]),
             (Some(""), _) => Err(Error("name two batches: `opencode-metrics diff --batch A B`".into())),
-            (Some(a), [b]) => batches::compare(context, [a, b], self),
-            (_, [a]) => runs::compare(context, [a, LATEST], self),
-            (_, [a, b]) => runs::compare(context, [a, b], self),
+            (Some(a), [b]) => self.batches(context, [a, b]),
+            (_, [a]) => self.runs(context, [a, LATEST]),
+            (_, [a, b]) => self.runs(context, [a, b]),
             _ => Err(Error("name two runs: `opencode-metrics diff A B`".into())),
+        };
+        context.console.language_unless(self.json).speak(compare).map(|()| SUCCESS)
+    }
+
+    fn runs(&self, context: &Context, names: [&str; 2]) -> Result<()> {
+        let [a, b] = names.map(|name| context.run(name, &self.filter).map(|run| run.up_to(metrics_store::now())));
+        let runs = TwoRuns::of(&[a?, b?], context.prices());
+        if self.json { console::print_json(&runs.as_json()) } else { context.console.present(|| runs.sections()) }
+    }
+
+    fn batches(&self, context: &Context, names: [&str; 2]) -> Result<()> {
+        let all = context.all_entries();
+        let [a, b] = names.map(|batch| context.narrow(&all, &self.filter.in_batch(batch)));
+        let comparison = Comparison::read(context, names, [&a?, &b?]);
+        if self.json {
+            console::print_json(&comparison)
+        } else {
+            context.console.present(|| batches::sections(&comparison, context.console.width()))
         }
-        .map(|()| SUCCESS)
     }
 }

@@ -1,0 +1,153 @@
+//! The cells and sections that both kinds of comparison show.
+
+use crate::language::{word, words};
+use crate::night::compare::figures::{Amount, Pair, Unit};
+use crate::view::money::Money;
+use crate::view::{Cell, Section, Tone, UNKNOWN, names, text, units};
+use metrics_core::night::conditions::{Condition, Difference};
+use metrics_core::night::split::Split;
+use metrics_core::price::Cost;
+use metrics_core::snapshot::{Millis, WaitKind};
+
+/// Of a prompt's added lines, and of its removed ones.
+const MOST_LINES: usize = 5;
+
+pub fn figures<'a>(title: &str, pairs: impl Iterator<Item = (&'a str, Pair)>) -> Section {
+    let rows = pairs.map(|(label, pair)| vec![Cell::text(label), show(pair, pair.a), show(pair, pair.b), change(pair)]);
+    Section::table(title, &["", "A", "B", word("change", "变化")], rows)
+}
+
+/// One of the pair's amounts, or one in between.
+pub fn show(pair: Pair, amount: Amount) -> Cell {
+    Cell::number(match pair.unit {
+        Unit::Cost => Money::fitting([pair.a, pair.b].map(Amount::as_cost)).text(amount.as_cost()),
+        Unit::Time => units::duration(amount.value.map(|value| value as Millis)),
+        Unit::Count | Unit::Lines => units::count(amount.value.map(|value| value as u64)),
+    })
+}
+
+pub fn change(pair: Pair) -> Cell {
+    let Some(delta) = pair.delta() else { return Cell::number(UNKNOWN.into()) };
+    if delta == 0.0 {
+        return Cell::number("=".into()).toned(Tone::Muted);
+    }
+    let share = pair.growth().map(|growth| format!(" ({:+.0}%)", growth * 100.0)).unwrap_or_default();
+    let (sign, tone) = if delta > 0.0 { ('+', Tone::Warning) } else { ('-', Tone::Good) };
+    let size = show(pair, Amount::exact(Some(delta.abs()))).text;
+    Cell::number(format!("{sign}{size}{share}")).toned(if pair.unit == Unit::Lines { Tone::Plain } else { tone })
+}
+
+/// The parts, the largest first. `steps` are those of both sides.
+pub fn split(title: &str, split: Split, steps: Pair) -> Section {
+    let money = Money::fitting(parts(split).into_iter().map(|(_, usd)| Cost::exact(usd)));
+    let signed = |usd: f64| {
+        let (sign, tone) = if usd > 0.0 { ('+', Tone::Warning) } else { ('-', Tone::Good) };
+        Cell::number(format!("{sign}{}", money.text(Cost::exact(usd.abs())))).toned(tone)
+    };
+    let mut rows: Vec<_> = parts(split).into_iter().map(|(name, usd)| vec![Cell::whole(name), signed(usd)]).collect();
+    if let Some(row) = rows.iter_mut().find(|row| row[0].text == steps_name(split.steps)) {
+        row[0].text += &format!(" ({} → {})", show(steps, steps.a).text, show(steps, steps.b).text);
+    }
+    if rows.len() > 1 {
+        let total = if split.total().abs() < 1e-9 { Cell::number("=".into()) } else { signed(split.total()) };
+        rows.push(vec![Cell::whole(word("together", "合计")).toned(Tone::Strong), total.toned(Tone::Strong)]);
+    }
+    Section::table(title, &word(["because of", "about"], ["原因", "约"]), rows)
+}
+
+/// The parts that are not nothing, the largest first.
+pub fn parts(split: Split) -> Vec<(&'static str, f64)> {
+    let either = |usd: f64, more, less| (if usd > 0.0 { more } else { less }, usd);
+    let mut parts = vec![
+        (steps_name(split.steps), split.steps),
+        either(split.prefix, word("a larger prefix", "前缀变大"), word("a smaller prefix", "前缀变小")),
+        either(
+            split.cache_breaks,
+            word("more lost to cache breaks", "缓存失效损失增加"),
+            word("less lost to cache breaks", "缓存失效损失减少"),
+        ),
+        either(split.results, word("larger results", "工具结果变大"), word("smaller results", "工具结果变小")),
+        either(split.price, word("higher prices", "单价上涨"), word("lower prices", "单价下降")),
+        (word("prompts, answers and the rest", "提示词、回答及其他"), split.other),
+    ];
+    parts.retain(|(_, usd)| usd.abs() >= 1e-9);
+    parts.sort_by(|left, right| right.1.abs().total_cmp(&left.1.abs()));
+    parts
+}
+
+fn steps_name(usd: f64) -> &'static str {
+    if usd > 0.0 { word("more steps", "步数增加") } else { word("fewer steps", "步数减少") }
+}
+
+pub fn condition_name(condition: Condition) -> &'static str {
+    match condition {
+        Condition::Source => word("source", "来源"),
+        Condition::HostVersion => word("host version", "宿主版本"),
+        Condition::Model => word("model", "模型"),
+        Condition::Variant => word("variant", "模型变体"),
+        Condition::Agent => word("agent", "代理"),
+        Condition::Tools => word("tools", "工具"),
+        Condition::Prompt => word("prompt", "提示词"),
+        Condition::SystemPrompt => word("system prompt", "系统提示词"),
+    }
+}
+
+/// How a condition changed, in at least one line.
+pub fn lines(difference: &Difference) -> Vec<String> {
+    let marked = [("-", &difference.removed), ("+", &difference.added), ("~", &difference.edited)];
+    let mut lines = Vec::new();
+    if let Some((a, b)) = difference.a.as_ref().zip(difference.b.as_ref()) {
+        lines.push(format!("{a} → {b}"));
+    }
+    for (mark, items) in marked.into_iter().filter(|(_, items)| !items.is_empty()) {
+        if difference.what == Condition::Tools {
+            lines.push(format!("{mark} {}", items.join(", ")));
+            continue;
+        }
+        lines.extend(items.iter().take(MOST_LINES).map(|line| format!("{mark} {}", text::shorten(line, 160))));
+        let more = items.len().saturating_sub(MOST_LINES);
+        lines.extend((more > 0).then(|| words!("{mark} … and {more} more", "{mark} … 另有 {more} 行")));
+    }
+    if lines.is_empty() {
+        lines.push(word("changed", "有变化").into());
+    }
+    lines
+}
+
+/// Lists `lines` under each label, which stands beside the first.
+pub fn changes(labelled: impl IntoIterator<Item = (Condition, Vec<String>)>) -> Section {
+    let facts = labelled.into_iter().flat_map(|(condition, lines)| {
+        let labels = std::iter::once(condition_name(condition)).chain(std::iter::repeat(""));
+        labels.zip(lines.into_iter().map(Cell::text))
+    });
+    Section::facts(word("What changed", "哪些条件变了"), facts)
+}
+
+/// A figure's key in words.
+pub fn label(name: &str) -> &str {
+    let wait = WaitKind::ALL.into_iter().find(|kind| name.strip_suffix("Ms") == Some(kind.as_str()));
+    match name {
+        "cost" => word("cost", "费用"),
+        "listCost" => word("list cost", "标价费用"),
+        "tokens" => word("tokens", "token"),
+        "inputTokens" => word("input tokens", "输入 token"),
+        "outputTokens" => word("output tokens", "输出 token"),
+        "reasoningTokens" => word("reasoning tokens", "推理 token"),
+        "cacheReadTokens" => word("cache read tokens", "缓存读取 token"),
+        "cacheWriteTokens" => word("cache write tokens", "缓存写入 token"),
+        "rounds" => word("rounds", "轮次"),
+        "steps" => word("steps", "步数"),
+        "subagents" => word("subagents", "子代理"),
+        "toolCalls" => word("tool calls", "工具调用"),
+        "failures" => word("failures", "失败"),
+        "builds" => word("builds", "构建"),
+        "failedBuilds" => word("failed builds", "失败的构建"),
+        "fixCycles" => word("fix cycles", "修复周期"),
+        "durationMs" => word("duration", "耗时"),
+        "idleMs" => word("idle", "空闲"),
+        "hangMs" => word("hang", "挂起"),
+        "businessCodeLines" => word("business code lines", "业务代码行数"),
+        "androidLines" => word("Android lines", "Android 代码行数"),
+        _ => wait.map(names::wait).unwrap_or(name),
+    }
+}

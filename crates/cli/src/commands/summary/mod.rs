@@ -1,0 +1,95 @@
+//! `summary`: a whole night on one screen.
+
+mod screen;
+
+use serde::Serialize;
+
+use super::diff::batches;
+use crate::console;
+use crate::context::Context;
+use crate::ending::{Ending, SUCCESS};
+use crate::error::{Error, Result};
+use crate::language::words;
+use crate::night::compare::Comparison;
+use crate::night::summary::By;
+use crate::night::{studied, summary};
+use crate::selection::Filter;
+use crate::view::Section;
+use metrics_store::runs::Entry;
+
+const EXAMPLES: &str = "\
+Examples:
+  opencode-metrics summary --since 12h
+  opencode-metrics summary --batch tuesday --baseline monday
+  opencode-metrics summary --since 30d --by day";
+
+/// Sum up many runs: how they came out, what they cost, why, and which build errors recur
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Summary {
+    /// What a row is; by model, agent, day or week, each step's spend goes to its own row
+    #[arg(long, default_value = "job", ignore_case = true)]
+    by: By,
+    /// Compare the runs with this earlier batch, job by job
+    #[arg(long, value_name = "BATCH")]
+    baseline: Option<String>,
+    /// Show every row, finding and build error
+    #[arg(long, short)]
+    detailed: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+#[derive(Serialize)]
+struct Answer {
+    #[serde(flatten)]
+    summary: summary::Summary,
+    baseline: Option<Comparison>,
+}
+
+impl Summary {
+    pub fn run(&self, context: &Context) -> Result<Ending> {
+        let answer = context.console.language_unless(self.json).speak(|| self.answer(context))?;
+        if self.json {
+            return console::print_json(&answer).map(|()| SUCCESS);
+        }
+        let width = context.console.width();
+        context.console.present(|| {
+            if answer.summary.total.runs == 0 {
+                return vec![Section::remark(words!("No sessions found in {}", "{} 中没有找到会话", context.place()))];
+            }
+            let mut sections = screen::sections(&answer.summary, self.detailed, width);
+            sections.extend(answer.baseline.iter().flat_map(|comparison| batches::in_brief(comparison, width)));
+            sections.push(screen::legend(&answer.summary));
+            sections
+        })?;
+        Ok(SUCCESS)
+    }
+
+    fn answer(&self, context: &Context) -> Result<Answer> {
+        let all = context.all_entries();
+        let entries = context.narrow_or_warn(&all, &self.filter);
+        let baseline = self.baseline.as_ref().filter(|_| !entries.is_empty());
+        let baseline = baseline.map(|batch| self.compare(context, batch, &all, &entries)).transpose()?;
+        Ok(Answer {
+            summary: summary::Summary::of(&studied::study(context, &entries), self.by, metrics_store::now()),
+            baseline,
+        })
+    }
+
+    fn compare(&self, context: &Context, batch: &str, all: &[Entry], chosen: &[Entry]) -> Result<Comparison> {
+        let earlier = context.narrow(all, &self.filter.for_baseline(batch))?;
+        let later: Vec<Entry> =
+            chosen.iter().filter(|entry| entry.head.header.batch.as_deref() != Some(batch)).cloned().collect();
+        let Some(latest) = later.first() else {
+            return Err(Error(format!("every run that matches is in the baseline `{batch}`: choose later ones")));
+        };
+        let shared = latest.head.header.batch.as_ref();
+        let shared = shared.filter(|_| later.iter().all(|entry| entry.head.header.batch.as_ref() == shared));
+        let name = shared.cloned().unwrap_or_else(|| words!("the other runs", "其余运行"));
+        Ok(Comparison::read(context, [batch, &name], [&earlier, &later]))
+    }
+}

@@ -1,0 +1,161 @@
+//! A summary on a terminal, cut to about one screen.
+
+use std::collections::BTreeMap;
+
+use crate::language::{word, words};
+use crate::night::summary::{By, Group, Latest, Summary};
+use crate::view::money::{self, Money};
+use crate::view::why::wording;
+use crate::view::{Cell, Row, Section, Tone, names, terminal, units};
+use metrics_store::runs::Outcome;
+
+const MOST_GROUPS: usize = 31;
+const MOST_TROUBLES: usize = 10;
+const MOST_FINDINGS: usize = 4;
+const MOST_ERRORS: usize = 5;
+
+pub fn sections(summary: &Summary, is_detailed: bool, width: Option<usize>) -> Vec<Section> {
+    let money = Money::fitting([summary.total.billed, summary.total.list_cost]);
+    let cut = |mut section: Section, most: usize| {
+        let all = section.rows.len();
+        if all > most && !is_detailed {
+            section.title += &words!(
+                " ({most} of {all}; --detailed shows all)",
+                "（共 {all} 项，显示 {most} 项；--detailed 显示全部）"
+            );
+            section.rows.truncate(most);
+        }
+        section
+    };
+    let mut groups = groups(summary, money, width);
+    // What is in order of time keeps its end.
+    if matches!(summary.by, By::Day | By::Week | By::Batch) && !is_detailed {
+        let older = groups.rows.len().saturating_sub(MOST_GROUPS);
+        groups.rows.rotate_left(older);
+    }
+    let mut sections = vec![headline(summary, money), cut(groups, MOST_GROUPS)];
+    sections.extend((summary.by != By::Job).then(|| cut(troubles(summary), MOST_TROUBLES)));
+    sections.extend([cut(findings(summary, money), MOST_FINDINGS), cut(build_errors(summary, money), MOST_ERRORS)]);
+    sections
+}
+
+pub fn legend(summary: &Summary) -> Section {
+    Section::remark(money::legend([summary.total.billed, summary.total.list_cost]))
+}
+
+fn headline(summary: &Summary, money: Money) -> Section {
+    let total = &summary.total;
+    let [from, to] = [summary.start_time, summary.end_time].map(|at| units::brief_time(at.unwrap_or(0)));
+    let (runs, jobs) =
+        (units::counted(total.runs, "run", "次运行"), units::counted(summary.latest.len() as u64, "job", "个任务"));
+    let per_green = summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(money::text);
+    let unpriced = units::counted(total.unpriced_runs, "run", "次运行");
+    let list_cost = [
+        Some(money.text(total.list_cost)),
+        per_green.map(|cost| words!("{cost} per green run", "平均每次构建通过 {cost}")),
+        (total.unpriced_runs > 0)
+            .then(|| words!("no whole price for {unpriced} (see `prices`)", "{unpriced}缺少价格（见 `prices`）")),
+    ];
+    let facts = [
+        (word("outcomes", "结果"), outcomes(&total.outcomes)),
+        (word("billed", "实际计费"), Cell::text(money.text(total.billed))),
+        (
+            word("at list prices", "按标价"),
+            Cell::text(list_cost.into_iter().flatten().collect::<Vec<_>>().join(word("; ", "；"))),
+        ),
+        (word("tokens", "token"), Cell::text(units::brief_count(total.usage.total_tokens()))),
+    ];
+    Section::facts(&words!("{runs} of {jobs}, {from} to {to}", "{jobs}，{runs}，{from} 至 {to}"), facts)
+}
+
+/// As in "4 green, 1 red", in the colour of the worst.
+fn outcomes(counts: &BTreeMap<Outcome, u64>) -> Cell {
+    let parts = Outcome::ALL
+        .into_iter()
+        .filter_map(|outcome| Some(format!("{} {}", counts.get(&outcome)?, names::outcome(outcome))));
+    let tone = counts.keys().next().map_or(Tone::Plain, |worst| Cell::outcome(*worst).tone);
+    Cell::whole(parts.collect::<Vec<_>>().join(word(", ", "，"))).toned(tone)
+}
+
+fn groups(summary: &Summary, money: Money, width: Option<usize>) -> Section {
+    let (title, key) = match summary.by {
+        By::Job => word(("Jobs", "job"), ("任务", "任务")),
+        By::Batch => word(("Batches", "batch"), ("批次", "批次")),
+        By::Model => word(("Models", "model"), ("模型", "模型")),
+        By::Agent => word(("Agents", "agent"), ("代理", "代理")),
+        By::Source => word(("Sources", "source"), ("来源", "来源")),
+        By::Day => word(("Days", "day"), ("每日", "日期")),
+        By::Week => word(("Weeks", "week"), ("每周", "周")),
+    };
+    let latest: BTreeMap<_, _> =
+        summary.latest.iter().filter(|_| summary.by == By::Job).rev().map(|run| (&run.job, run)).collect();
+    let row = |Group { key, tally }: &Group| {
+        let latest = latest.get(key);
+        let cells = vec![
+            Cell::text(key.as_deref().unwrap_or(word("(none)", "（无）"))),
+            latest.map_or_else(|| outcomes(&tally.outcomes), |run| Cell::outcome(run.outcome)),
+            Cell::number(units::count(tally.runs)),
+            Cell::number(units::brief_count(tally.usage.total_tokens())),
+            money.cell(tally.billed),
+            money.cell(tally.list_cost),
+        ];
+        Row { cells, note: latest.filter(|run| has_story(run)).map(|run| Cell::text(&run.reason)) }
+    };
+    let has_reruns = summary.by == By::Job && summary.groups.iter().any(|group| group.tally.runs > 1);
+    let outcome = if has_reruns { word("latest", "最近结果") } else { word("outcome", "结果") };
+    let [runs, tokens, cost, list] = word(["runs", "tokens", "cost", "list"], ["运行", "token", "费用", "标价"]);
+    let mut section = Section {
+        title: title.into(),
+        headers: vec![key, outcome, runs, tokens, cost, list],
+        rows: summary.groups.iter().map(row).collect(),
+    };
+    if let Some(width) = width {
+        terminal::make_room(&mut section, width, &[cost, runs, tokens]);
+    }
+    section
+}
+
+fn has_story(run: &Latest) -> bool {
+    !matches!(run.outcome, Outcome::Green | Outcome::Done)
+}
+
+fn troubles(summary: &Summary) -> Section {
+    let rows = summary.latest.iter().filter(|run| has_story(run) && run.outcome != Outcome::Running).map(|run| {
+        vec![
+            Cell::text(run.job.as_ref().unwrap_or(&run.session_id)),
+            Cell::outcome(run.outcome),
+            Cell::text(&run.reason),
+        ]
+    });
+    Section::table(
+        word("Jobs that need a look", "需要查看的任务"),
+        &word(["job", "outcome", "reason"], ["任务", "结果", "原因"]),
+        rows,
+    )
+}
+
+fn findings(summary: &Summary, money: Money) -> Section {
+    let rows = summary.findings.iter().map(|finding| Row {
+        cells: vec![
+            Cell::text(wording::title(finding.kind, finding.cause)).toned(Tone::Warning),
+            Cell::number(units::count(finding.runs)),
+            money.cell(finding.list_cost),
+            Cell::whole(&finding.session_id).toned(Tone::Muted),
+        ],
+        note: Some(Cell::text(finding.advice)),
+    });
+    let headers = word(["finding", "runs", "list", "dearest in"], ["问题", "运行", "标价", "最严重的会话"]).into();
+    Section { title: word("What to change", "可改进之处").into(), headers, rows: rows.collect() }
+}
+
+fn build_errors(summary: &Summary, money: Money) -> Section {
+    let rows = summary.build_errors.iter().map(|error| {
+        let mut cells = vec![Cell::whole(error.code.as_deref().unwrap_or(crate::view::UNKNOWN))];
+        cells.extend([error.runs, error.jobs, error.count].map(|count| Cell::number(units::count(count))));
+        cells.extend([money.cell(error.list_cost), Cell::excerpt(error.message.as_deref().unwrap_or(""))]);
+        cells
+    });
+    let headers =
+        word(["code", "runs", "jobs", "times", "list", "message"], ["错误码", "运行", "任务", "次数", "标价", "信息"]);
+    Section::table(word("Build errors", "构建错误"), &headers, rows)
+}

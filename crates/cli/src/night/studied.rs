@@ -1,0 +1,171 @@
+//! What a summary needs of a run beyond its head. It takes the whole snapshot to work out, and is small enough to keep.
+
+use chrono::{DateTime, Local, NaiveDate};
+use serde::{Deserialize, Serialize};
+
+use super::cache::Cache;
+use super::listed::Listed;
+use crate::context::Context;
+use crate::error::Result;
+use crate::{console, parallel};
+use metrics_core::night::errors;
+use metrics_core::price::{Cost, Prices};
+use metrics_core::snapshot::{Digest, MetricsOutput, Millis, Usage};
+use metrics_core::why::{self, Cause, Explanation, FindingKind};
+use metrics_store::runs::Entry;
+
+pub struct Studied {
+    pub listed: Listed,
+    pub study: Study,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Study {
+    /// Of today's format, whichever release stored the run.
+    digest: Digest,
+    /// There is at least one, and they add up to the run.
+    pub slices: Vec<Slice>,
+    pub findings: Vec<FindingSum>,
+    pub errors: Vec<ErrorSum>,
+}
+
+/// What one agent spent with one model on one local day.
+#[derive(Serialize, Deserialize)]
+pub struct Slice {
+    /// As "2026-03-01".
+    pub day: String,
+    pub model: Option<String>,
+    pub agent: Option<String>,
+    pub usage: Usage,
+    #[serde(with = "WholeCost")]
+    pub billed: Cost,
+    #[serde(with = "WholeCost")]
+    pub list_cost: Cost,
+}
+
+/// All findings of one kind and cause.
+#[derive(Serialize, Deserialize)]
+pub struct FindingSum {
+    pub kind: FindingKind,
+    pub cause: Option<Cause>,
+    pub count: u64,
+    pub tokens: u64,
+    #[serde(with = "WholeCost")]
+    pub list_cost: Cost,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ErrorSum {
+    pub key: String,
+    pub code: Option<String>,
+    pub message: String,
+    pub count: u64,
+    #[serde(with = "WholeCost")]
+    pub list_cost: Cost,
+    /// The session and the call of the first build that had it.
+    pub first_build: (String, String),
+}
+
+/// A cost with its marks, which its own JSON leaves out.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Cost")]
+struct WholeCost {
+    known: f64,
+    is_estimate: bool,
+    is_partial: bool,
+    unpriced_steps: u64,
+}
+
+/// Studies each run, or remembers it from an earlier time. An unreadable one is a warning.
+pub fn study(context: &Context, entries: &[Entry]) -> Vec<Studied> {
+    let (mut cache, prices) = (Cache::open(context, entries), context.prices());
+    let results = parallel::map("summing up", entries, |entry| -> Result<_> {
+        let version = Cache::version(entry);
+        if let Some(study) = version.as_ref().and_then(|version| cache.find(entry, version)) {
+            return Ok((Studied::new(entry.clone(), study), None));
+        }
+        let snapshot = entry.files.load()?.snapshot;
+        let mut entry = entry.clone();
+        // A working run has moved on since its head was read.
+        entry.head.totals = snapshot.totals.clone();
+        Ok((Studied::new(entry, Study::of(&snapshot, &why::explain(&snapshot, prices), prices)), version))
+    });
+    let mut studied = Vec::new();
+    for (run, new_version) in results.into_iter().filter_map(console::or_skip) {
+        if let Some(version) = new_version {
+            cache.add(&run.listed.entry, version, &run.study);
+        }
+        studied.push(run);
+    }
+    cache.save();
+    studied
+}
+
+impl Studied {
+    pub fn new(mut entry: Entry, study: Study) -> Self {
+        if entry.head.digest.spend.is_none() {
+            entry.head.digest = study.digest.clone();
+        }
+        Self { listed: Listed::new(entry, study.slices.iter().map(|slice| slice.list_cost).sum()), study }
+    }
+}
+
+impl Study {
+    pub fn of(snapshot: &MetricsOutput, explanation: &Explanation, prices: Prices) -> Self {
+        let mut findings: Vec<FindingSum> = Vec::new();
+        for finding in &explanation.findings {
+            let (kind, cause) = (finding.kind(), finding.cause());
+            let place = findings.iter().position(|sum| (sum.kind, sum.cause) == (kind, cause)).unwrap_or_else(|| {
+                findings.push(FindingSum { kind, cause, count: 0, tokens: 0, list_cost: Cost::ZERO });
+                findings.len() - 1
+            });
+            let sum = &mut findings[place];
+            (sum.count, sum.tokens) = (sum.count + 1, sum.tokens.saturating_add(finding.tokens));
+            sum.list_cost += finding.list_cost;
+        }
+        let errors = errors::of_run(snapshot, prices).into_iter().map(|error| {
+            let errors::RunError { key, code, message, count, list_cost, first_build } = error;
+            ErrorSum { key, code, message, count, list_cost, first_build }
+        });
+        let digest = Digest { spend: None, ..snapshot.digest.clone() };
+        Self { digest, slices: slices(snapshot, explanation, prices), findings, errors: errors.collect() }
+    }
+}
+
+fn slices(snapshot: &MetricsOutput, explanation: &Explanation, prices: Prices) -> Vec<Slice> {
+    let (header, totals) = (&snapshot.header, &snapshot.totals);
+    let steps = snapshot.all_steps().zip(&explanation.steps).filter(|((_, step), _)| !step.usage.is_nothing());
+    let mut terms: Vec<_> = steps
+        .map(|((_, step), priced)| ((step.start_time, &step.model, &step.agent), step.usage, priced.list_cost))
+        .collect();
+    // What no step spent goes with the run's start, model and agent.
+    let of_run = (header.start_time, &header.model, &header.agent);
+    if terms.is_empty() {
+        terms.push((of_run, totals.usage, explanation.list_cost));
+    } else if !totals.overhead.is_nothing() {
+        terms.push((of_run, totals.overhead, prices.of_overhead(header.model.as_deref(), totals.overhead)));
+    }
+    let mut sums = std::collections::BTreeMap::<_, (Usage, Cost, Cost)>::new();
+    // No time zone's day begins within a quarter of an hour, and finding the day is the slow part.
+    let mut latest = (None, NaiveDate::MIN);
+    for ((at, model, agent), usage, list_cost) in terms {
+        if latest.0 != Some(at / 900_000) {
+            latest = (Some(at / 900_000), local_day(at));
+        }
+        let sum = sums.entry((latest.1, model, agent)).or_insert((Usage::UNKNOWN, Cost::ZERO, Cost::ZERO));
+        *sum = (sum.0.plus(usage), sum.1 + Cost::billed(usage), sum.2 + list_cost);
+    }
+    let slices = sums.into_iter().map(|((day, model, agent), (usage, billed, list_cost))| Slice {
+        day: day.to_string(),
+        model: model.clone(),
+        agent: agent.clone(),
+        usage,
+        billed,
+        list_cost,
+    });
+    slices.collect()
+}
+
+fn local_day(at: Millis) -> NaiveDate {
+    DateTime::from_timestamp_millis(at).unwrap_or_default().with_timezone(&Local).date_naive()
+}

@@ -1,0 +1,262 @@
+//! Many runs added up: how they came out, what they cost, why, and which build errors keep coming back.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use chrono::NaiveDate;
+use serde::Serialize;
+
+use super::listed::Listed;
+use super::studied::{ErrorSum, FindingSum, Slice, Studied};
+use metrics_core::price::Cost;
+use metrics_core::snapshot::{Millis, Usage};
+use metrics_core::why::{Cause, FindingKind};
+use metrics_store::runs::Outcome;
+
+#[derive(Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum By {
+    Batch,
+    Job,
+    Model,
+    Agent,
+    Source,
+    Day,
+    Week,
+}
+
+/// Its words are in the language spoken while it is made.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    #[serde(flatten)]
+    pub total: Tally,
+    /// What all runs cost, over the number of green ones.
+    pub list_cost_per_green: Option<Cost>,
+    pub start_time: Option<Millis>,
+    pub end_time: Option<Millis>,
+    pub by: By,
+    pub groups: Vec<Group>,
+    /// Dearest first.
+    pub findings: Vec<Finding>,
+    /// In most runs first.
+    pub build_errors: Vec<BuildError>,
+    /// Each job's latest run; what needs a person comes first.
+    pub latest: Vec<Latest>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tally {
+    pub runs: u64,
+    /// Only those that occur.
+    pub outcomes: BTreeMap<Outcome, u64>,
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// `cost`, with what the host left unpriced marked as missing.
+    #[serde(skip)]
+    pub billed: Cost,
+    pub list_cost: Cost,
+    pub list_cost_is_estimate: bool,
+    /// Runs of which some or all has no price.
+    pub unpriced_runs: u64,
+}
+
+#[derive(Serialize)]
+pub struct Group {
+    pub key: Option<String>,
+    #[serde(flatten)]
+    pub tally: Tally,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub cause: Option<Cause>,
+    pub runs: u64,
+    pub list_cost: Cost,
+    pub count: u64,
+    pub tokens: u64,
+    /// The run in which it cost most.
+    pub session_id: String,
+    pub advice: &'static str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BuildError {
+    pub code: Option<String>,
+    /// Its wording in most runs. It is text.
+    pub message: Option<String>,
+    pub count: u64,
+    pub runs: u64,
+    pub jobs: u64,
+    pub list_cost: Cost,
+    pub job_names: BTreeSet<String>,
+    /// The latest run that had it, and the call of that run's first build with it.
+    pub session_id: String,
+    pub call_id: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Latest {
+    pub job: Option<String>,
+    pub batch: Option<String>,
+    pub session_id: String,
+    pub outcome: Outcome,
+    /// It quotes text.
+    pub reason: String,
+}
+
+impl Summary {
+    /// `runs` come most recently active first.
+    pub fn of(runs: &[Studied], by: By, now: Millis) -> Self {
+        let mut total = Tally::default();
+        runs.iter().for_each(|run| total.add(run.listed.outcome, run.study.slices.iter()));
+        let headers = || runs.iter().map(|run| &run.listed.entry.head.header);
+        let (greens, latest) = (total.outcomes.get(&Outcome::Green), latest(runs, now));
+        Self {
+            list_cost_per_green: greens
+                .map(|&greens| Cost { known: total.list_cost.known / greens as f64, ..total.list_cost }),
+            total,
+            start_time: headers().map(|header| header.start_time).min(),
+            end_time: headers().map(|header| header.end_time).max(),
+            by,
+            groups: groups(runs, by, &latest),
+            findings: findings(runs),
+            build_errors: build_errors(runs),
+            latest,
+        }
+    }
+}
+
+impl Tally {
+    /// Adds one run, or the part of it that is in `slices`.
+    fn add<'a>(&mut self, outcome: Outcome, slices: impl Iterator<Item = &'a Slice>) {
+        let mut list_cost = Cost::ZERO;
+        for slice in slices {
+            self.usage = self.usage.plus(slice.usage);
+            self.billed += slice.billed;
+            list_cost += slice.list_cost;
+        }
+        self.runs += 1;
+        *self.outcomes.entry(outcome).or_default() += 1;
+        self.unpriced_runs += u64::from(list_cost.is_partial);
+        self.list_cost += list_cost;
+        self.list_cost_is_estimate = self.list_cost.is_estimate;
+    }
+}
+
+impl By {
+    fn key(self, run: &Listed, slice: &Slice) -> Option<String> {
+        let header = &run.entry.head.header;
+        match self {
+            Self::Batch => header.batch.clone(),
+            Self::Job => header.job.clone(),
+            Self::Source => Some(header.source.clone()),
+            Self::Model => slice.model.clone(),
+            Self::Agent => slice.agent.clone(),
+            Self::Day => Some(slice.day.clone()),
+            Self::Week => Some(slice.day.parse::<NaiveDate>().ok()?.format("%G-W%V").to_string()),
+        }
+    }
+}
+
+fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
+    // With each key's tally, the place of its most recent run.
+    let mut tallies: BTreeMap<Option<String>, (usize, Tally)> = BTreeMap::new();
+    for (place, run) in runs.iter().enumerate() {
+        let mut slices: BTreeMap<_, Vec<&Slice>> = BTreeMap::new();
+        run.study.slices.iter().for_each(|slice| slices.entry(by.key(&run.listed, slice)).or_default().push(slice));
+        for (key, slices) in slices {
+            tallies
+                .entry(key)
+                .or_insert_with(|| (place, Tally::default()))
+                .1
+                .add(run.listed.outcome, slices.into_iter());
+        }
+    }
+    let mut groups: Vec<_> = tallies.into_iter().collect();
+    let spend = |tally: &Tally| Reverse((tally.list_cost.known.to_bits(), tally.usage.total_tokens()));
+    match by {
+        By::Day | By::Week => {}
+        By::Batch => groups.sort_by_key(|(_, (place, _))| Reverse(*place)),
+        By::Model | By::Agent | By::Source => groups.sort_by_key(|(_, (_, tally))| spend(tally)),
+        By::Job => {
+            let outcomes: BTreeMap<_, _> = latest.iter().rev().map(|run| (&run.job, run.outcome)).collect();
+            groups.sort_by_key(|(job, (_, tally))| (outcomes.get(job).copied(), spend(tally)));
+        }
+    }
+    groups.into_iter().map(|(key, (_, tally))| Group { key, tally }).collect()
+}
+
+fn latest(runs: &[Studied], now: Millis) -> Vec<Latest> {
+    let mut jobs = HashSet::new();
+    let is_latest = |run: &&Listed| run.entry.head.header.job.clone().is_none_or(|job| jobs.insert(job));
+    let describe = |run: &Listed| {
+        let header = &run.entry.head.header;
+        let (job, batch, session_id) = (header.job.clone(), header.batch.clone(), header.session_id.clone());
+        Latest { job, batch, session_id, outcome: run.outcome, reason: run.reason(now) }
+    };
+    let mut latest: Vec<_> = runs.iter().map(|run| &run.listed).filter(is_latest).map(describe).collect();
+    latest.sort_by_key(|run| run.outcome);
+    latest
+}
+
+fn findings(runs: &[Studied]) -> Vec<Finding> {
+    let mut kinds: BTreeMap<_, Vec<(&Listed, &FindingSum)>> = BTreeMap::new();
+    for run in runs {
+        run.study
+            .findings
+            .iter()
+            .for_each(|sum| kinds.entry((sum.kind, sum.cause)).or_default().push((&run.listed, sum)));
+    }
+    let sum = |((kind, cause), found): (_, Vec<(&Listed, &FindingSum)>)| {
+        let (dearest, _) = found.iter().max_by_key(|(_, sum)| (sum.list_cost.known.to_bits(), sum.tokens))?;
+        let header = &dearest.entry.head.header;
+        Some(Finding {
+            kind,
+            cause,
+            runs: found.len() as u64,
+            list_cost: found.iter().map(|(_, sum)| sum.list_cost).sum(),
+            count: found.iter().map(|(_, sum)| sum.count).sum(),
+            tokens: found.iter().map(|(_, sum)| sum.tokens).fold(0, u64::saturating_add),
+            session_id: header.session_id.clone(),
+            advice: crate::view::why::wording::general_advice(kind, cause, header.source.starts_with("opencode")),
+        })
+    };
+    let mut findings: Vec<Finding> = kinds.into_iter().filter_map(sum).collect();
+    findings.sort_by_key(|finding| Reverse((finding.list_cost.known.to_bits(), finding.tokens)));
+    findings
+}
+
+fn build_errors(runs: &[Studied]) -> Vec<BuildError> {
+    let mut kinds: BTreeMap<&str, Vec<(&Listed, &ErrorSum)>> = BTreeMap::new();
+    for run in runs {
+        run.study.errors.iter().for_each(|sum| kinds.entry(&sum.key).or_default().push((&run.listed, sum)));
+    }
+    let sum = |found: Vec<(&Listed, &ErrorSum)>| {
+        let mut wordings: BTreeMap<&str, u64> = BTreeMap::new();
+        for (_, sum) in found.iter().filter(|(_, sum)| !sum.message.is_empty()) {
+            *wordings.entry(&sum.message).or_default() += 1;
+        }
+        let job_names: BTreeSet<_> = found.iter().filter_map(|(run, _)| run.entry.head.header.job.clone()).collect();
+        let (latest, first) = found[0];
+        BuildError {
+            code: first.code.clone(),
+            message: wordings.into_iter().rev().max_by_key(|(_, runs)| *runs).map(|(message, _)| message.into()),
+            count: found.iter().map(|(_, sum)| sum.count).fold(0, u64::saturating_add),
+            runs: found.len() as u64,
+            jobs: job_names.len() as u64,
+            list_cost: found.iter().map(|(_, sum)| sum.list_cost).sum(),
+            job_names,
+            session_id: latest.entry.head.header.session_id.clone(),
+            call_id: first.first_build.1.clone(),
+        }
+    };
+    let mut errors: Vec<BuildError> = kinds.into_values().map(sum).collect();
+    errors.sort_by_key(|error| Reverse((error.runs, error.list_cost.known.to_bits(), error.count)));
+    errors
+}

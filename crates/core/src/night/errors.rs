@@ -1,0 +1,123 @@
+//! A run's build errors, told apart by code or else by wording, each with its share of what fixing them cost.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use regex::Regex;
+
+use crate::analysis::build_errors::Previews;
+use crate::price::{Cost, Prices};
+use crate::snapshot::{Build, BuildError, BuildResult, MetricsOutput, Millis};
+
+/// Paths, then file names, then numbers.
+static PARTICULARS: LazyLock<Regex> = LazyLock::new(|| {
+    let path = r#"[^\s'"`()]*[/\\][^\s'"`()]*"#;
+    let file = r"[\w-]+\.(?:e?ts|tsx|m?js|json5?|[ch](?:pp|c)?|kts?|java|rs|go|py|xml)\b";
+    Regex::new(&format!("{path}|{file}|0x[0-9a-fA-F]+|[0-9]+")).expect("a valid pattern")
+});
+
+#[derive(Clone, Default)]
+pub struct RunError {
+    /// What all its occurrences have in common, in any run.
+    pub key: String,
+    pub code: Option<String>,
+    /// Its most frequent wording; empty where no text is kept.
+    pub message: String,
+    pub count: u64,
+    pub list_cost: Cost,
+    /// The session and the call of the first build that had it.
+    pub first_build: (String, String),
+}
+
+/// In the order in which they first occurred.
+pub fn of_run(snapshot: &MetricsOutput, prices: Prices) -> Vec<RunError> {
+    let failed: Vec<&Build> = snapshot.builds.iter().filter(|build| build.result == BuildResult::Failed).collect();
+    if failed.is_empty() {
+        return Vec::new();
+    }
+    let previews = Previews::of(snapshot, &snapshot.builds);
+    let mut errors: IndexMap<String, (RunError, IndexMap<String, u64>)> = IndexMap::new();
+    // For each fix cycle, how often each error occurred in it.
+    let mut occurrences: Vec<IndexMap<usize, u64>> = vec![IndexMap::new(); snapshot.fix_cycles.len()];
+    let cycles = cycle_of_each_failure(snapshot);
+    for (build, cycle) in failed.into_iter().zip(cycles) {
+        let mut counts: IndexMap<usize, u64> = IndexMap::new();
+        for error in previews.errors(build) {
+            let Some(key) = key(&error) else { continue };
+            let entry = errors.entry(key.clone());
+            let place = entry.index();
+            let (_, wordings) = entry.or_insert_with(|| {
+                let first_build = (build.session_id.clone(), build.call_id.clone());
+                (RunError { key, code: error.code.clone(), first_build, ..RunError::default() }, IndexMap::new())
+            });
+            if let Some(wording) = Some(error.message).filter(|message| !message.is_empty()).or(error.rule) {
+                *wordings.entry(wording).or_default() += 1;
+            }
+            *counts.entry(place).or_default() += 1;
+        }
+        for (place, listed) in counts {
+            let error = &mut errors[place].0;
+            // A build lists only its first errors, but counts every code.
+            let count =
+                error.code.as_ref().and_then(|code| build.error_codes.get(code)).map_or(listed, |all| listed.max(*all));
+            error.count = error.count.saturating_add(count);
+            if let Some(in_cycle) = cycle.and_then(|cycle| occurrences.get_mut(cycle)) {
+                let sum = in_cycle.entry(place).or_default();
+                *sum = sum.saturating_add(count);
+            }
+        }
+    }
+    for (cost, in_cycle) in cycle_costs(snapshot, prices).into_iter().zip(occurrences) {
+        let whole: f64 = in_cycle.values().map(|count| *count as f64).sum();
+        for (place, count) in in_cycle {
+            errors[place].0.list_cost += Cost { known: cost.known * count as f64 / whole, ..cost };
+        }
+    }
+    let worded = |(error, wordings): (RunError, IndexMap<String, u64>)| {
+        let commonest = wordings.into_iter().rev().max_by_key(|(_, count)| *count);
+        RunError { message: commonest.map(|(wording, _)| wording).unwrap_or_default(), ..error }
+    };
+    errors.into_values().map(worded).collect()
+}
+
+/// `None` where nothing is kept that tells the error from another.
+fn key(error: &BuildError) -> Option<String> {
+    let wording = || {
+        let general = PARTICULARS.replace_all(&error.message, "#");
+        Some(general.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|general| !general.is_empty())
+    };
+    error.code.clone().or_else(wording).or_else(|| error.rule.clone())
+}
+
+/// Cycles are stored in the order of their first failures, so going through the builds finds them again.
+fn cycle_of_each_failure(snapshot: &MetricsOutput) -> Vec<Option<usize>> {
+    let (mut open, mut unused) = (HashMap::new(), 0..snapshot.fix_cycles.len());
+    let mut cycles = Vec::new();
+    for build in &snapshot.builds {
+        match build.result {
+            BuildResult::Failed => cycles.push(*open.entry(&build.tool).or_insert_with(|| unused.next())),
+            BuildResult::Success => drop(open.remove(&build.tool)),
+            BuildResult::Unknown | BuildResult::Unrecognized => {}
+        }
+    }
+    cycles
+}
+
+/// A step in the cycles of two tools is shared between them, so that no dollar counts twice.
+fn cycle_costs(snapshot: &MetricsOutput, prices: Prices) -> Vec<Cost> {
+    let mut steps: Vec<(Millis, Cost)> =
+        prices.of_steps(snapshot).map(|(_, step, cost)| (step.start_time, cost)).collect();
+    steps.sort_by_key(|(start, _)| *start);
+    let ranges: Vec<_> = (snapshot.fix_cycles.iter())
+        .map(|cycle| {
+            let end = cycle.start_time.saturating_add(cycle.duration).saturating_add(i64::from(!cycle.resolved));
+            let first = steps.partition_point(|(start, _)| *start <= cycle.start_time);
+            first..steps.partition_point(|(start, _)| *start < end).max(first)
+        })
+        .collect();
+    let mut sharers = vec![0.0; steps.len()];
+    ranges.iter().cloned().flatten().for_each(|place| sharers[place] += 1.0);
+    let share = |place: usize| Cost { known: steps[place].1.known / sharers[place], ..steps[place].1 };
+    ranges.into_iter().map(|range| range.map(share).sum()).collect()
+}
