@@ -18,7 +18,8 @@ export const contenders = {
     const { default: load } = await import('../__test__/hosts/node_modules/opencode-telemetry/src/index.ts')
     return load({ directory, worktree: directory, project: { id: 'bench' }, client: {} })
   },
-  ours: async (directory, options) => (await import('../dist/plugin.js')).default.server({ directory, client }, options),
+  ours: async (directory, options) =>
+    (await import('../dist/plugin.js')).default.server({ directory, client }, options),
 }
 
 /** @type {(take: (event: any, directory: string) => void) => (context: any) => void} */

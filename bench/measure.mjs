@@ -1,8 +1,9 @@
 // What the parts share: taking measurements, and printing them as rows of one table.
 
-import { execFileSync } from 'node:child_process'
+import { execFile, execFileSync } from 'node:child_process'
 import { rmSync } from 'node:fs'
 import { join } from 'node:path'
+import { promisify } from 'node:util'
 
 import { homeAt } from '../__test__/support/command.mjs'
 import { root, scratchFolder, writeFiles } from '../__test__/support/files.mjs'
@@ -11,11 +12,10 @@ import { HOSTS } from '../__test__/support/host.mjs'
 const RUNTIMES = { Bun: [HOSTS[0].binary], Node: [process.execPath, '--expose-gc'] }
 const REPEATS = 3
 
-/**
- * Runs `probes/NAME.mjs`, where `words` are NAME and its arguments, in a process and a home of its own.
- * @type {(runtime: keyof typeof RUNTIMES, words: unknown[], cwd?: string) => any}
- */
-export function probe(runtime, words, cwd) {
+/** @typedef {(runtime: keyof typeof RUNTIMES, words: unknown[], cwd?: string) => any} Probe */
+
+/** @type {Probe} */
+function prepare(runtime, words, cwd) {
   const [[program, ...flags], home] = [RUNTIMES[runtime], scratchFolder()]
   const options = {
     cwd: cwd ?? writeFiles(join(home, 'app'), { README: '' }),
@@ -23,9 +23,29 @@ export function probe(runtime, words, cwd) {
     stdio: 'pipe',
     encoding: 'utf8',
   }
-  const printed = execFileSync(program, [...flags, join(root, 'bench/probe.mjs'), ...words.map(String)], options)
-  rmSync(home, { recursive: true })
-  return JSON.parse(printed.trim().split('\n').at(-1))
+  const finish = (printed) => {
+    rmSync(home, { recursive: true })
+    return JSON.parse(printed.trim().split('\n').at(-1))
+  }
+  return { command: [program, [...flags, join(root, 'bench/probe.mjs'), ...words.map(String)], options], finish }
+}
+
+/**
+ * Runs `probes/NAME.mjs`, where `words` are NAME and its arguments, in a process and a home of its own.
+ * @type {Probe}
+ */
+export function probe(runtime, words, cwd) {
+  const { command, finish } = prepare(runtime, words, cwd)
+  return finish(execFileSync(...command))
+}
+
+/**
+ * The same, for a probe that mostly waits and so can run beside others.
+ * @type {Probe}
+ */
+export async function probeAside(runtime, words, cwd) {
+  const { command, finish } = prepare(runtime, words, cwd)
+  return finish((await promisify(execFile)(...command)).stdout)
 }
 
 /** Takes the measurements in turn, several times over, so that noise falls on all alike. Gives each figure's median. */

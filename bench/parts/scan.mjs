@@ -17,8 +17,9 @@ export function scan() {
     rmSync(join(project, 'events'), { recursive: true, force: true }),
     probe('Node', ['scan'], project)
   )
-  const [{ cold, warm, lines }] = medians([once])
+  const [{ cold, warm, unchanged, lines }] = medians([once])
   if (lines !== 2e6) throw new Error(`the scan counted ${lines} lines`)
   row('Count 20,000 files, first time, ms', `${show(lines)} lines`, cold, 2000)
-  row('Count 20,000 files, again, ms', '', warm, 300)
+  row('Count 20,000 files, after an edit, ms', '', warm, 300)
+  row('A round that changed nothing, over one that did', `${show(unchanged)} ms`, unchanged / warm, 0.25)
 }

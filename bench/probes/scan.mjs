@@ -1,17 +1,19 @@
-import { events } from '../workload.mjs'
+import { Session } from '../../__test__/support/events.mjs'
 import { directory, openRuntime, readSnapshot } from './support.mjs'
 
-/** From a prompt, and from a later idle, until the snapshot has the count of lines. */
+/** Until a round is on disk with its count of lines: the first, one that edits a file, and one that only lists. */
 export default async function () {
-  const runtime = await openRuntime()
-  const stream = [...events('ses_scan', 20, directory)].filter(({ type }) => type !== 'message.part.delta')
-  const timeOf = (part) => {
+  const [runtime, session] = [await openRuntime(), new Session('ses_scan', { directory })]
+  const timeOf = (events) => {
     const began = performance.now()
-    for (const event of part) runtime.event({ event })
+    for (const event of events) runtime.event({ event })
     runtime.flush()
     return performance.now() - began
   }
-  const idle = stream.findIndex(({ type }) => type === 'session.idle')
-  const [cold, warm] = [timeOf(stream.slice(0, 4)), timeOf(stream.slice(4, idle + 1))]
-  return { cold, warm, lines: readSnapshot().codeStats.businessCodeLines }
+  return {
+    cold: timeOf([...session.create(), ...session.round('Look')]),
+    warm: timeOf(session.round('Edit', { tool: ['edit', { filePath: 'F0.ets' }, ''] })),
+    unchanged: timeOf(session.round('List', { tool: ['bash', { command: 'ls -R' }, ''] })),
+    lines: readSnapshot().codeStats.businessCodeLines,
+  }
 }

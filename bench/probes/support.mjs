@@ -15,7 +15,8 @@ export const snapshotPath = () =>
     readdirSync(dirs.metricsDir).find((file) => file.endsWith('.json')),
   )
 export const readSnapshot = () => readJson(snapshotPath())
-export const openRuntime = async () => (await import('../../dist/api.js')).createMetricsRuntime({ dirs })
+export const openRuntime = async (options) =>
+  (await import('../../dist/api.js')).createMetricsRuntime({ dirs, ...options })
 /** @type {(key: string) => number} */
 export const memory = (key) =>
   Number(new RegExp(`${key}:\\s*(\\d+)`).exec(readFileSync('/proc/self/status', 'utf8'))[1]) * 1024

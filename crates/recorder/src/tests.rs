@@ -1,16 +1,20 @@
-//! The two faults that can't be brought about from outside: a panic, and a queue that is full.
+//! The faults that can't be brought about from outside: panics, a queue that is full, and time running out.
 
+use std::fs::{self, File};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use metrics_core::snapshot::MetricsOutput;
+use metrics_store::config::{Config, Environment};
+use metrics_store::{files, snapshot_file};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{Instance, Recorder, lock};
-use metrics_core::snapshot::MetricsOutput;
-use metrics_store::config::{Config, Environment};
-use metrics_store::snapshot_file;
 
+const AMPLE: Duration = Duration::from_secs(60);
+
+/// One instance, with folders of its own.
 struct Rig {
     recorder: Recorder,
     instance: Arc<Instance>,
@@ -19,27 +23,103 @@ struct Rig {
 
 impl Rig {
     fn new(capacity: usize) -> Self {
+        Self::on(Recorder::with_capacity(capacity))
+    }
+
+    fn on(recorder: Recorder) -> Self {
         let home = tempfile::tempdir().unwrap();
         let environment = Environment { home: home.path().into(), ..Environment::default() };
         let options = json!({ "dirs": { "metricsDir": "m", "eventsDir": "e", "logFile": "l" } });
         let config = Config::read(&options, "test".into(), home.path(), &environment);
-        Self {
-            recorder: Recorder::with_capacity(capacity),
-            instance: Arc::new(Instance::new(config, environment, None, None)),
-            _home: home,
-        }
+        let instance = Instance::new(config, environment, None, None).with_signal(Box::new(|| {}), false);
+        Self { recorder, instance: Arc::new(instance), _home: home }
     }
 
-    fn send(&self, kind: &str, mut data: Value) {
-        (data["sessionID"], data["assistantMessageID"]) = ("s".into(), "m".into());
+    fn send(&self, kind: &str, data: Value) {
+        self.send_to("s", kind, data);
+    }
+
+    fn send_to(&self, session: &str, kind: &str, mut data: Value) {
+        (data["sessionID"], data["assistantMessageID"]) = (session.into(), "m".into());
         let json = json!({ "type": kind, "data": data }).to_string();
         self.recorder.event(&self.instance, json, None);
     }
 
     fn finish(&self) -> MetricsOutput {
-        assert!(self.recorder.flush(&self.instance, Duration::from_secs(60)));
+        assert!(self.recorder.flush(&self.instance, AMPLE));
         snapshot_file::read(&self.instance.config.folders.snapshot("s")).unwrap().0
     }
+
+    /// Keeps snapshots from being put in place, until the file is dropped.
+    fn stall_writes(&self) -> File {
+        let turn = files::open_to_append(&self.instance.config.folders.metrics.join(".work/turn.lock")).unwrap();
+        turn.lock().unwrap();
+        turn
+    }
+
+    fn unfinished_files(&self) -> usize {
+        let work = files::entries(&self.instance.config.folders.metrics.join(".work"));
+        work.filter(|(_, path)| path.extension().is_some_and(|end| end == "tmp")).count()
+    }
+
+    fn plugin_log(&self) -> String {
+        files::entries(&self.instance.config.log_folder).map(|(_, path)| fs::read_to_string(path).unwrap()).collect()
+    }
+}
+
+#[track_caller]
+fn until(condition: impl Fn() -> bool) {
+    let began = Instant::now();
+    while !condition() {
+        assert!(began.elapsed() < AMPLE);
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+#[test]
+fn a_panic_during_admission_costs_none_of_the_held_events() {
+    let rig = Rig::new(1 << 20);
+    rig.send("metrics.panic", json!({}));
+    rig.send("session.renamed", json!({ "title": "held" }));
+    rig.send("session.step.ended", json!({ "tokens": { "input": 7, "output": 1 } }));
+    let MetricsOutput { header, totals, diagnostics, .. } = rig.finish();
+    assert_eq!((header.title.as_deref(), totals.usage.total_tokens()), (Some("held"), Some(8)));
+    assert_eq!(diagnostics.malformed_events, 1);
+}
+
+#[test]
+fn a_panic_in_the_upkeep_of_one_session_is_logged_and_spares_the_others() {
+    let faulty = Rig::new(1 << 20);
+    let healthy = Rig::on(faulty.recorder.clone());
+    faulty.send_to("panics-in-upkeep", "session.step.started", json!({}));
+    healthy.send("session.step.started", json!({}));
+    assert_eq!(healthy.finish().steps.len(), 1);
+    assert!(faulty.plugin_log().contains("upkeep failed: panic at"));
+}
+
+#[test]
+fn a_flush_neither_waits_for_nor_fails_with_the_sessions_of_another_instance() {
+    let stalled = Rig::new(1 << 20);
+    let (other, _turn) = (Rig::on(stalled.recorder.clone()), stalled.stall_writes());
+    stalled.send_to("stalled", "session.step.started", json!({}));
+    other.send("session.step.started", json!({}));
+    assert!(other.recorder.flush_finally(&other.instance, AMPLE));
+    assert!(!stalled.instance.config.folders.snapshot("stalled").exists());
+}
+
+#[test]
+fn a_last_flush_that_runs_out_of_time_leaves_no_file_and_the_write_follows_if_the_process_stays() {
+    let rig = Rig::new(1 << 20);
+    let turn = rig.stall_writes();
+    rig.send("session.step.ended", json!({ "tokens": { "input": 7, "output": 1 } }));
+    until(|| rig.instance.config.folders.live("s").exists() && rig.unfinished_files() == 1);
+    assert!(!rig.recorder.flush_finally(&rig.instance, Duration::from_secs(1)));
+    rig.instance.close();
+    until(|| rig.plugin_log().contains("could not write the snapshot of s (its event log is whole"));
+    assert_eq!(rig.unfinished_files(), 0);
+    assert!(rig.instance.take_notifications().notices.iter().any(|notice| notice.contains("the snapshot of s")));
+    drop(turn);
+    until(|| rig.instance.config.folders.snapshot("s").exists());
 }
 
 #[test]

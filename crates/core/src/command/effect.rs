@@ -124,7 +124,7 @@ pub fn command_line(call: &ToolCall) -> Option<&str> {
     text(call, &["command", "cmd", "CommandLine"]).or_else(|| call.input.get("command")?.as_array()?.last()?.as_str())
 }
 
-fn of_command_line(line: &str) -> Effect<'static> {
+pub fn of_command_line(line: &str) -> Effect<'static> {
     let commands = shell::commands(line);
     let writes = ["2>&1", "2>/dev/null", "2>$null"].iter().fold(line.to_owned(), |line, noise| line.replace(noise, ""));
     if commands.iter().any(waits) {

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::disk_read::CodeChange;
 use super::{Context, DiskRead, ExternalCall, Ledger, clip, is_default};
 use crate::command::droid2hmos;
+use crate::command::effect::{self, Effect};
 use crate::command::intent::Intent;
 use crate::fact::{BuildOutput, Detail, Purpose, ToolChange, ToolResult};
 use crate::snapshot::{Build, Droid2HmosCall, Millis, Todo, ToolCall, ToolStatus};
@@ -160,7 +161,8 @@ impl Ledger {
         }
         clip::value(&mut input);
         let is_writing = match &purpose {
-            Purpose::Shell(_) | Purpose::Write(_) | Purpose::Other => true,
+            Purpose::Shell(command) => effect::of_command_line(command) != Effect::Looks,
+            Purpose::Write(_) | Purpose::Other => true,
             Purpose::Read(_) | Purpose::Plan(_) | Purpose::Look => false,
         };
         if is_writing {

@@ -76,13 +76,13 @@ impl Files {
             self.add_outside_news(&mut head.header, &mut head.activity)?;
             Ok(Entry { files: self.clone(), state: State::of(&head, crate::now()), head, is_settled })
         };
+        if let Some(head) = self.live_head() {
+            return entry(head, false).map(Some);
+        }
         if let Some((head, position)) = Head::read(&self.snapshot)
             && self.is_settled(head.status, position)
         {
             return entry(head, true).map(Some);
-        }
-        if let Some(head) = self.live_head() {
-            return entry(head, false).map(Some);
         }
         self.read()?.map(|snapshot| entry(Head::of(&snapshot), false)).transpose()
     }

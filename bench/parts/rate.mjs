@@ -1,0 +1,18 @@
+// What a long job writes, at its real pace. The largest session needs some 20 minutes to show a whole pause.
+
+import { megabytes, probeAside, row, show } from '../measure.mjs'
+
+const SIZES = [300, 1000, 10_000]
+
+export async function rate() {
+  const results = await Promise.all(SIZES.map((size) => probeAside('Node', ['disk-rate', size])))
+  for (const [index, result] of results.entries()) {
+    const size = `${show(SIZES[index])} steps`
+    const cycle = `${megabytes(result.snapshotBytes)} every ${show(result.pauseSeconds)} s`
+    row(`${size}: GB written an hour`, cycle, result.bytesPerHour / 1e9, 0.3)
+    row(`${size}: whole-process CPU per step, ms`, '', result.cpuPerStep)
+    row(`${size}: times that \`list\` was over 2 s behind`, 'of 4', result.listsBehind, 0)
+    const lists = `${show(result.runningListMs)} ms, ${show(result.idleListMs)} ms`
+    row(`${size}: \`list\` while it runs, over idle`, lists, result.runningListMs / result.idleListMs, 1.2)
+  }
+}
