@@ -6,6 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises'
 
 import { assertBilled, billedSnapshots, revealed, sceneFor } from '../support/checks.mjs'
 import { serve } from '../support/client.mjs'
+import { readAll, until, writeFiles } from '../support/files.mjs'
 import { HOSTS } from '../support/host.mjs'
 import { PROMPT, startMigration } from '../support/migration.mjs'
 
@@ -134,14 +135,22 @@ for (const host of HOSTS) {
       const script = `console.log('1 ERROR: 10505001 ArkTS Compiler Error')
         for (let n = 0; n < 4000; n++) console.log('> hvigor Finished :m' + (n % 2) + ':default@CompileResource... after 1 ms')
         console.log('> hvigor ERROR: BUILD FAILED in 9 s')
-        process.exitCode = 1`
+        process.exitCode = 1
+        const waiting = setInterval(() => require('node:fs').existsSync('may-end') && clearInterval(waiting), 20)`
       const turns = [{ calls: [host.shell('node hvigorw.js assembleHap')] }]
       const inBackground = [{ calls: [host.shell('node hvigorw.js assembleApp', { background: true })] }]
       const scene = await sceneFor(t, host, { turns, inBackground }, { files: { 'hvigorw.js': script } })
       const client = await serve(scene)
       const id = await client.create()
       const plays = host.isV2 ? ['turns', 'inBackground'] : ['turns']
-      for (const play of plays) await client.prompt(id, `PLAY:${play}`)
+      const prompting = (async () => {
+        for (const play of plays) await client.prompt(id, `PLAY:${play}`)
+      })()
+      // 1.x stops reading when the process exits, and on a busy machine loses the rest, from its file too.
+      if (!host.isV2)
+        await until(() => readAll(scene.home, '.local/share/opencode/tool-output').includes('BUILD FAILED'))
+      writeFiles(scene.project, { 'may-end': '' })
+      await prompting
 
       const { builds } = await scene.snapshot((snapshot) => snapshot.builds[plays.length - 1]?.errorCount === 1)
       for (const build of builds)

@@ -125,10 +125,13 @@ export class Scene {
 
   /** The first snapshot that satisfies `isReady`, once there is one. */
   snapshot(isReady = ({ status }) => status !== 'running') {
+    // A failure shows the members that the condition names, not whole snapshots.
+    const named = new Set(['status', ...String(isReady).split(/\W+/)])
+    const excerpt = (snapshot) => Object.entries(snapshot).filter(([key]) => key !== 'state' && named.has(key))
     return until(
       () => this.snapshots().find(isReady),
       `a snapshot with ${isReady}`,
-      () => JSON.stringify(this.snapshots().map(({ state: _, ...rest }) => rest)),
+      () => JSON.stringify(this.snapshots().map(excerpt).map(Object.fromEntries)),
     )
   }
 
