@@ -245,6 +245,9 @@ fn a_printed_verdict_is_read_through_filters_and_their_prefixes() {
             check([(&*piped, &*passed, 0, &*green), (&piped, &failed, 0, &red), (command, &failed, 0, &red)]);
         }
         check([(&*piped, "", 0, &*format!("{tool} unknown"))]);
+        if !["npm", "pnpm", "cmake", "ninja"].contains(&tool) {
+            check([("./ci.sh | tail", passed, 0, &*green), ("./ci.sh | tail", failed, 0, &red)]);
+        }
     }
 }
 
@@ -288,6 +291,13 @@ fn an_exit_code_counts_wherever_it_is_the_builds_own() {
     check([
         ("hvigorw assembleHap", crashed, 134, "hvigor failed"),
         ("./build.sh", crashed, 134, "hvigor failed"),
+        // opencode 1.x may lose the end of an output, verdict included.
+        (
+            "hvigorw assembleHap",
+            "> hvigor Finished :a:default@CompileResource... after 1 ms\n> hvigor Fini",
+            1,
+            "hvigor failed",
+        ),
         ("hvigorw assembleHap | tail", crashed, 0, "hvigor unknown"),
         ("hvigorw assembleHap", PASSED, 1, "hvigor failed"),
         ("hvigorw assembleHap && hdc install a.hap", PASSED, 1, "hvigor success"),
@@ -327,6 +337,13 @@ fn a_failure_goes_to_the_tool_that_printed_it() {
         ("hvigorw test", &assertion, 0, "hvigor failed"),
         ("cargo test", &format!("BUILD FAILED in 7s\n{CARGO_PASSED}"), 0, "cargo success"),
         ("go build ./... 2>&1 | tail", "# x\n./a.go:2:23: undefined: y", 0, "go failed"),
+        ("javac A.java 2>&1 | tail -2", "  location: class A\n1 error", 0, "javac failed"),
+        (
+            "mvn test | tail -3",
+            "[ERROR] Re-run Maven using the -X switch to enable full debug logging.",
+            0,
+            "maven failed",
+        ),
         ("./ci.sh | tail", "BUILD FAILED in 7s", 0, "gradle failed"),
         ("npm run android", GRADLE_PASSED, 0, "gradle success"),
         ("retry 3 cargo test", CARGO_FAILED, 101, "cargo failed"),

@@ -58,7 +58,8 @@ impl Intent {
         self.build.iter_mut().chain(&mut self.script).for_each(|command| command.hear(&result.text));
         self.timed_out =
             self.build.is_some() && result.status == ToolStatus::Error && result.text.contains("timed out");
-        build::read(&result.text)
+        let is_worth_reading = self.build.is_some() || build::may_show_a_tool(&result.text);
+        if is_worth_reading { build::read(&result.text) } else { BuildOutput::default() }
     }
 
     /// The build that a call was, if any, once its command has ended at `finished`.

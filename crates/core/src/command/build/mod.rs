@@ -24,6 +24,7 @@ mod verdicts;
 pub use commands::BuildCommand;
 pub(super) use commands::{recognise, recognise_script};
 pub(super) use judge::{Evidence, judge};
+pub(super) use output::may_show_a_tool;
 pub use output::{Reader, read};
 pub(super) use passive::may_build;
 pub use tools::HVIGOR;

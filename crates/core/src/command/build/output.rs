@@ -10,6 +10,9 @@ const MAX_LINE: usize = 4096;
 
 patterns! {
     COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]";
+    // How javac and clang end.
+    ERROR_COUNT = r"^(?:[0-9]+ warnings? and )?[1-9][0-9]* errors?(?: generated\.)?$";
+    MARKS = r"hvigor|ArkTS|ETS:ERROR|COMPILE RESULT|Finished |Failed :|BUILD |FAIL|SUCCEEDED|Succeeded|INTERRUPTED|Interrupt|\[ERROR\]|error: |test result|ok[ \t]{2}|[0-9] (?:passed|failed|errors?)|commands failed|Jest: ";
     // What filters and runners put before each line.
     PREFIX = r"(?x)^(?:(?:
           \[?[0-9]{4}-[0-9-]{5}[T\ ][0-9:.,]{8,}(?:Z|[+-][0-9:]{4,5})?\]?\   # a date and time
@@ -37,6 +40,11 @@ pub fn read(text: &str) -> BuildOutput {
     reader.finish()
 }
 
+/// A quick test that spares most scripts' output the reading: hvigor's lines and all unmistakable ones hold one of these.
+pub fn may_show_a_tool(text: &str) -> bool {
+    MARKS.is_match(text)
+}
+
 impl Reader {
     pub fn read_line(&mut self, line: &str) {
         let output = &mut self.output;
@@ -54,7 +62,7 @@ impl Reader {
         if line.is_empty() || self.hvigor.read_line(line) {
             return;
         }
-        if self.diagnostics.read_line(line) {
+        if self.diagnostics.read_line(line) || ERROR_COUNT.is_match(line) {
             output.ending = Some(Ending::Error);
         }
         match verdicts::sign(line) {

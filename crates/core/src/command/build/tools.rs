@@ -202,9 +202,9 @@ impl Tool {
             Uses::Scripts => {
                 let (index, script) = self.script(command)?;
                 let inner = command.starting_at(index);
-                if let Some(tool) = known_tool(&inner) {
+                if known_tool(&inner).is_some() {
                     // A chain of runners is not followed, so that a long one can't exhaust the stack.
-                    return tool.dialect.and_then(|_| tool_of(&inner));
+                    return rows(&inner).filter(|tool| tool.dialect.is_some()).find_map(|tool| tool.building(&inner));
                 }
                 fits(SCRIPTS, script) && !script.split([':', '-']).any(|part| is_among("clean help list watch", part))
             }

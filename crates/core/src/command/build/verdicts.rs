@@ -61,7 +61,7 @@ const DIALECTS: &[Dialect] = &[
     unmistakable(
         "maven",
         r"^(?:\[INFO\] )?BUILD SUCCESS$",
-        r"^(?:\[(?:INFO|ERROR)\] )?BUILD FAILURE$|^\[ERROR\] (?:Failed to execute goal |COMPILATION ERROR|.*-> \[Help 1\]$)",
+        r"^(?:\[(?:INFO|ERROR)\] )?BUILD FAILURE$|^\[ERROR\] (?:Failed to execute goal |COMPILATION ERROR|.*-> \[Help 1\]$|Re-run Maven |\[Help 1\] )",
     ),
     unmistakable(
         "xcodebuild",
