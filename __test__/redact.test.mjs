@@ -40,15 +40,19 @@ function assertNoSecret(folder, ...expected) {
 
 function tell(directory, buildLog) {
   const session = new Session('s', { title: TEXT, directory, clock: ticking(Date.now() - 60_000) })
+  const created = session.create()
   const round = session.round(
     TEXT,
-    { deltas: [...TEXT], tool: ['bash', { command: 'hvigorw assembleHap -p keyPassword=LEAKED' }, 'cut', 1] },
+    {
+      deltas: TEXT.match(/.{1,4}/g),
+      tool: ['bash', { command: 'hvigorw assembleHap -p keyPassword=LEAKED' }, 'cut', 1],
+    },
     { tool: ['write', { config: { password: 'LEAKED' } }, TEXT.repeat(100)] },
     { tool: ['read', { filePath: TEXT }] },
   )
   round.find((event) => event.properties.part?.state?.output === 'cut').properties.part.state.metadata.outputPath =
     buildLog
-  return [...session.create(), ...round]
+  return [...created, ...round]
 }
 
 test('no file holds a secret, the figures are exact, and the log replays to the snapshot', async () => {
@@ -74,9 +78,9 @@ test('no file holds a secret, the figures are exact, and the log replays to the 
     [MASKED, MASKED, { 10505001: 1 }],
   )
 
+  const live = await command.json('export', 's', '--with-text')
   rmSync(recording.path('s'))
-  const replayed = await command.json('show', 's', '--json')
-  for (const member of ['rounds', 'steps', 'builds', 'failures']) assert.deepEqual(replayed[member], masked[member])
+  assert.deepEqual(await command.json('export', 's', '--with-text'), live)
 })
 
 test('a kill in the middle of parallel secrets leaves no part of them', async () => {
@@ -96,7 +100,7 @@ test('a kill in the middle of parallel secrets leaves no part of them', async ()
   child.kill('SIGKILL')
   await once(child, 'close')
   assertNoSecret(command.base, /s\.log$/)
-  const { steps, subagents } = await command.json('show', 's', '--json')
+  const { steps, subagents } = await command.json('export', 's', '--with-text')
   assert.deepEqual([steps[0].text, subagents[0].steps[0].text], Array(2).fill('token: [masked] so far so good '))
 })
 
