@@ -34,7 +34,9 @@ function fill(shape, plant, path = '') {
 
 function plantEverywhere(plant) {
   const command = new Command()
-  writeFileSync(join(command.home, 'planted.json'), JSON.stringify(fill(schema, (path) => plant(path, command.home))))
+  const snapshot = fill(schema, (path) => plant(path, command.home))
+  snapshot.header.titleFromPrompt = false
+  writeFileSync(join(command.home, 'planted.json'), JSON.stringify(snapshot))
   return command
 }
 

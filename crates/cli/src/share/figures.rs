@@ -50,10 +50,6 @@ pub fn remove_text(snapshot: &mut MetricsOutput) {
     if std::mem::take(&mut header.title_from_prompt) {
         header.title = None;
     }
-    // Some agents name a session after the start of its prompt.
-    let is_quoted =
-        |title: &String| rounds.iter().any(|round| round.user_message.starts_with(title.trim_end_matches(['…', '.'])));
-    header.title.take_if(|title| header.imported && is_quoted(title));
     system_prompts.clear();
     Arc::make_mut(requests).remove_text();
     for step in steps.iter_mut().chain(subagents.iter_mut().flat_map(|subagent| &mut subagent.steps)).map(Arc::make_mut)

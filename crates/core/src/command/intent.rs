@@ -48,6 +48,11 @@ impl Intent {
         }
     }
 
+    /// Whether it runs a build tool, a script, droid2hmos or another agent.
+    pub fn is_recognised(&self) -> bool {
+        self.build.is_some() || self.script.is_some() || self.droid2hmos || self.agent.is_some()
+    }
+
     /// Project scripts run build tools without saying so, so only the output can tell.
     pub fn may_build(&self) -> bool {
         self.acts || self.build.is_some()

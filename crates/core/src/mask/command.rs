@@ -9,22 +9,33 @@ use crate::command::intent::Intent;
 /// What ends a word in a shell. Nothing but the shell's reading tells `PASS=a;b` from a password with a `;` in it.
 const OPERATORS: [char; 8] = [';', '&', '|', '(', ')', '"', '\'', '>'];
 
-/// Operators inside a secret stay, and so does what follows one where that is a build or another agent.
+/// Masks as much as leaves the meaning alone: each secret whole, else around the operators in it, else sparing a build
+/// or an agent that starts after one.
 pub fn mask(command: &str) -> Cow<'_, str> {
     let secrets = find(command);
     let pieces: Vec<Vec<Range<usize>>> = secrets.iter().map(|secret| pieces(command, secret)).collect();
     if pieces.iter().zip(&secrets).all(|(pieces, secret)| pieces == std::slice::from_ref(secret)) {
         return replace(command, &secrets);
     }
-    let meaning = |command: &str| {
-        let mut intent = Intent::of("", Some(command), Some(&[]));
-        intent.command = None;
-        intent
-    };
-    let (meant, firsts) = (meaning(command), pieces.iter().filter_map(|pieces| pieces.first().cloned()));
-    let attempts = [secrets, pieces.concat(), firsts.collect()].map(|secrets| replace(command, &secrets));
+    let starts_work =
+        |piece: &Range<usize>| meaning(command[piece.start..].split(OPERATORS).next().unwrap_or("")).is_recognised();
+    let sparing = pieces.iter().flat_map(|pieces| {
+        pieces
+            .iter()
+            .enumerate()
+            .filter(|(index, piece)| *index == 0 || !starts_work(piece))
+            .map(|(_, piece)| piece.clone())
+    });
+    let attempts = [secrets, pieces.concat(), sparing.collect()].map(|secrets| replace(command, &secrets));
+    let meant = meaning(command);
     let faithful = attempts.iter().position(|attempt| meaning(attempt) == meant);
     attempts[faithful.unwrap_or(0)].clone()
+}
+
+fn meaning(command: &str) -> Intent {
+    let mut intent = Intent::of("", Some(command), Some(&[]));
+    intent.command = None;
+    intent
 }
 
 fn pieces(command: &str, secret: &Range<usize>) -> Vec<Range<usize>> {
