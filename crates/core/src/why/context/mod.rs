@@ -90,9 +90,11 @@ impl<'r, 'a> Tracer<'r, 'a> {
         let (run, step) = (self.run, self.window.step);
         let (first, last, since) = (&run.steps[before], &run.steps[step], &run.steps[before + 1..=step]);
         let shape = |priced: &Priced| priced.setup.map(|setup| (setup.system_prompt, setup.toolset));
+        let held = self.window.tokens;
         if shape(first) != shape(last) && !self.prefix.contains_key(&Content::Prefix) {
             self.resize_prefix(prefix_parts(run, last.setup));
         }
+        let prefix_change = (self.window.tokens - held).abs();
         let is_undone = |place: usize| run.steps[place].step.reverted && !last.step.reverted;
         self.window.undo(is_undone);
         while let Some(&Reverse((_, piece))) = self.doomed.peek().filter(|next| next.0.0 <= sent_at(last.step)) {
@@ -102,9 +104,15 @@ impl<'r, 'a> Tracer<'r, 'a> {
 
         let mut arrivals = self.arrivals(before, is_undone);
         let guessed: f64 = arrivals.iter().map(|arrival| arrival.tokens).sum();
-        let growth = prompt - self.window.tokens;
-        let output = if is_undone(before) { 0.0 } else { carried_output(earlier, growth - guessed) };
+        let room = prompt - self.window.tokens - guessed;
+        let output = if is_undone(before) { 0.0 } else { carried_output(earlier, room) };
         let is_compacted = since.iter().any(Priced::is_compaction);
+        let rewrite = since.iter().find_map(|priced| priced.step.request.as_ref()?.rewrite);
+        // Of two guesses, the larger one is the further off.
+        if prefix_change > guessed && rewrite.is_none() && !is_compacted && first.step.model == last.step.model {
+            self.correct_prefix(room - output);
+        }
+        let growth = prompt - self.window.tokens;
         let is_recounted =
             first.step.model != last.step.model && (growth - output - guessed).abs() > prompt * SAME_COUNT;
         let mut rewrites = since.iter().filter_map(|priced| priced.step.request.as_ref()?.rewrite);
@@ -124,7 +132,9 @@ impl<'r, 'a> Tracer<'r, 'a> {
             if -growth < prompt * SLIGHT_SHRINK && !is_cut {
                 self.window.trim_outputs(prompt);
             }
-            self.window.trim_oldest(prompt);
+            let changed = rewrite.and_then(|rewrite| self.last_intact(before, rewrite.kept_messages));
+            self.window.trim_from(changed.unwrap_or(0), prompt);
+            self.window.trim_from(0, prompt);
         }
         if (self.window.tokens - prompt).abs() > prompt * 1e-9 {
             self.window.scale_to(prompt, self.prefix.values().copied());
@@ -150,6 +160,21 @@ impl<'r, 'a> Tracer<'r, 'a> {
         let piece = self.window.add_message(arrival.content, arrival.tokens, arrival.step);
         if let Content::Result(place) = arrival.content {
             self.doomed.extend(self.run.call(place).pruned_at.map(|at| Reverse((at, piece))));
+        }
+    }
+
+    /// The latest step, up to `before`, whose request held no more than the messages that a rewrite `kept`.
+    fn last_intact(&self, before: usize, kept: u64) -> Option<usize> {
+        let session = self.run.steps[before].session;
+        let steps = self.run.steps[..=before].iter().enumerate().rev();
+        let mut in_context = steps.take_while(|(_, priced)| priced.session == session && !priced.is_compaction());
+        in_context.find_map(|(place, priced)| (priced.step.request.as_ref()?.messages? <= kept).then_some(place))
+    }
+
+    /// A changed prefix is sized by its bytes. What that misses goes to the part of it that the host doesn't tell.
+    fn correct_prefix(&mut self, tokens: f64) {
+        if let Some(&untold) = self.prefix.get(&Content::Tools(None)) {
+            self.window.resize(untold, (self.window.size(untold) + tokens).max(0.0));
         }
     }
 

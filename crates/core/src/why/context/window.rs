@@ -103,19 +103,21 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// Cuts messages, oldest first, until the whole is `tokens`.
-    pub fn trim_oldest(&mut self, tokens: f64) {
-        while let Some(&(piece, _)) = self.messages.front().filter(|_| self.tokens > tokens) {
-            if self.trim(piece, tokens) {
-                return;
-            }
-            self.messages.pop_front();
+    /// Cuts the messages that came from `step` or later, oldest first, until the whole is `tokens`.
+    pub fn trim_from(&mut self, step: usize, tokens: f64) {
+        let first = self.messages.partition_point(|&(_, from)| from < step);
+        let mut end = first;
+        while self.tokens > tokens && end < self.messages.len() && !self.trim(self.messages[end].0, tokens) {
+            end += 1;
         }
+        self.messages.drain(first..end);
     }
 
-    /// Removes whole messages, oldest first, until the whole is at most `tokens`.
+    /// Removes whole messages, oldest first, as long as that brings the whole closer to `tokens`.
     pub fn drop_oldest(&mut self, tokens: f64) {
-        while let Some(&(piece, _)) = self.messages.front().filter(|_| self.tokens > tokens) {
+        while let Some(&(piece, _)) =
+            self.messages.front().filter(|&&(piece, _)| self.tokens - tokens > self.size(piece) / 2.0)
+        {
             self.resize(piece, 0.0);
             self.messages.pop_front();
         }
