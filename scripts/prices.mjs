@@ -43,13 +43,14 @@ const flat = ({ input, output, cache_read, cache_write }) => ({
 /** @param {TieredCost} cost */
 function rates(cost) {
   const tiers = cost.tiers ?? (cost.context_over_200k ? [{ ...cost.context_over_200k, tier: { size: 200_000 } }] : [])
-  const ordered = tiers.map((tier) => ({ above: tier.tier.size, ...flat(tier) })).sort((a, b) => a.above - b.above)
+  const ordered = tiers.map((tier) => ({ above: tier.tier.size, ...flat(tier) })).toSorted((a, b) => a.above - b.above)
   return { ...flat(cost), tiers: ordered }
 }
 
 /** The largest group of items with one key. @type {<T>(items: T[], key: (item: T) => string) => T[]} */
 const commonest = (items, key) =>
-  items.map((item) => items.filter((other) => key(other) === key(item))).sort((a, b) => b.length - a.length)[0] ?? []
+  items.map((item) => items.filter((other) => key(other) === key(item))).toSorted((a, b) => b.length - a.length)[0] ??
+  []
 
 /** @type {(id: string) => string} */
 const bare = (id) =>
@@ -64,7 +65,7 @@ const offers = Object.entries(providers)
   .flatMap(([provider, { models }]) => Object.values(models).map((model) => ({ ...model, provider })))
   .filter((offer) => offer.tool_call)
   .map((offer) => ({ ...offer, name: `${offer.provider}/${offer.id}` }))
-  .sort((a, b) => (a.name < b.name ? -1 : 1))
+  .toSorted((a, b) => (a.name < b.name ? -1 : 1))
 const paid = offers.flatMap(({ cost, ...offer }) => (cost && cost.input > 0 ? [{ ...offer, cost }] : []))
 
 /** @type {{ name: string, rates: object, resellers?: number }[]} */
@@ -77,7 +78,7 @@ const isListed = (id) => models.some((model) => bare(model.name) === bare(id))
 
 /** @type {[string, string][]} */
 const aliases = []
-for (const name of [...new Set(offers.flatMap((offer) => offer.canonical_model_id ?? []))].sort()) {
+for (const name of [...new Set(offers.flatMap((offer) => offer.canonical_model_id ?? []))].toSorted()) {
   if (!MAKERS.includes(name.split('/')[0] ?? '')) continue
   const resold = paid.filter((offer) => offer.canonical_model_id === name)
   const agreeing = commonest(resold, ({ cost }) => `${cost.input} ${cost.output}`)

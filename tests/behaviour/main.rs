@@ -13,6 +13,7 @@ mod story;
 mod time;
 mod transcripts;
 mod verdicts;
+mod why;
 mod workspace;
 
 use std::fs;

@@ -1,0 +1,123 @@
+use metrics_core::snapshot::{Subagent, Tokens, Usage};
+use metrics_core::why::{Explanation, Source, SourceKind};
+use serde_json::json;
+
+use super::script::{INPUT_RATE, OUTPUT, OUTPUT_RATE, PREFIX, READ_RATE, Script, assert_near};
+use crate::assert_holds;
+
+#[track_caller]
+fn file<'a>(explanation: &'a Explanation, name: &str) -> &'a Source {
+    explanation.sources.iter().find(|source| source.target.as_deref() == Some(name)).unwrap()
+}
+
+fn of_kind(explanation: &Explanation, kind: SourceKind) -> f64 {
+    explanation.sources.iter().filter(|source| source.kind == kind).map(|source| source.list_cost.known).sum()
+}
+
+#[test]
+fn each_piece_pays_for_its_entry_and_for_every_later_prompt() {
+    let why = Script::new().read("a", 4000).read("b", 1000).step().step().explain();
+    assert_near(file(&why, "a").list_cost.known, 4000.0 * (INPUT_RATE + 2.0 * READ_RATE));
+    assert_near(file(&why, "b").list_cost.known, 1000.0 * (INPUT_RATE + READ_RATE));
+    assert_near(of_kind(&why, SourceKind::Prefix), PREFIX as f64 * (INPUT_RATE + 3.0 * READ_RATE));
+    assert_near(of_kind(&why, SourceKind::Prompt), 100.0 * (INPUT_RATE + 3.0 * READ_RATE));
+    assert_near(
+        of_kind(&why, SourceKind::Output),
+        OUTPUT as f64 * (4.0 * OUTPUT_RATE + 3.0 * INPUT_RATE + 3.0 * READ_RATE),
+    );
+    assert_holds!(file(&why, "a"), { "kind": "tool", "name": "read", "calls": 1, "tokens": 4000, "totalTokens": 12_000 });
+    assert!(!why.list_cost.is_estimate && why.findings.is_empty());
+}
+
+#[test]
+fn growth_decides_what_results_weigh_and_size_only_splits_it() {
+    let mut script = Script::new();
+    script.read("a", 3000).call("read", json!({ "filePath": "b" }), "b", 1000);
+    script.context += 2000;
+    let why = script.step().explain();
+    assert_eq!([file(&why, "a").tokens, file(&why, "b").tokens], [4500, 1500]);
+}
+
+#[test]
+fn reasoning_is_carried_only_where_the_next_prompt_shows_it() {
+    for carried in [0, 800] {
+        let mut script = Script::new();
+        let usage = &mut script.read("a", 1000).last().usage;
+        usage.tokens = usage.tokens.map(|tokens| Tokens::new(tokens.input, OUTPUT, Some(800), Some(0), Some(0)));
+        script.context += carried;
+        assert_eq!(file(&script.step().explain(), "a").tokens, 1000);
+    }
+}
+
+#[test]
+fn a_compaction_takes_out_all_but_the_newest() {
+    let why = Script::new().read("old", 8000).read("new", 900).step().compact(1000).step().step().explain();
+    assert_eq!([file(&why, "old").total_tokens, file(&why, "new").total_tokens], [2 * 8000, 3 * 900]);
+    assert!(of_kind(&why, SourceKind::Compaction) > 14_000.0 * INPUT_RATE);
+}
+
+#[test]
+fn pruning_takes_out_its_result() {
+    let mut script = Script::new();
+    script.read("kept", 3000).read("pruned", 8000).last_call().pruned_at = Some(2900);
+    script.step().context -= 8000;
+    let why = script.step().step().explain();
+    assert_eq!([file(&why, "kept").total_tokens, file(&why, "pruned").total_tokens], [4 * 3000, 8000]);
+}
+
+#[test]
+fn a_revert_takes_out_what_it_undid_and_breaks_nothing() {
+    let mut script = Script::new();
+    let before = script.read("kept", 3000).step().context;
+    script.prompt(50).read("undone", 8000).last().reverted = true;
+    script.step().last().reverted = true;
+    script.context = before;
+    let why = script.keep(before).prompt(4000).step().explain();
+    assert_eq!([file(&why, "kept").total_tokens, file(&why, "undone").total_tokens], [4 * 3000, 8000]);
+    assert!(why.findings.is_empty());
+}
+
+#[test]
+fn a_recorded_prefix_is_split_into_its_parts() {
+    let why = Script::recorded(&[("read", 700)]).step().explain();
+    let prefix: Vec<_> = why.sources.iter().filter(|source| source.kind == SourceKind::Prefix).collect();
+    assert_holds!(prefix, [{ "name": "tools", "tokens": 4700 }, { "name": "system-prompt", "tokens": 1000 }]);
+}
+
+#[test]
+fn calls_inside_a_script_weigh_nothing() {
+    let mut script = Script::new();
+    script.step().call("execute", json!({}), "done", 200).call("read", json!({ "filePath": "a" }), "a", 20_000);
+    script.last_call().call_id = "s1-0/1".into();
+    script.context -= 20_000;
+    let why = script.step().explain();
+    let tools: Vec<_> = why.sources.iter().filter(|source| source.kind == SourceKind::Tool).collect();
+    assert_holds!(tools, [{ "name": "execute", "tokens": 200 }]);
+}
+
+#[test]
+fn sources_cover_subagents_and_overhead() {
+    let (mut root, mut child) = (Script::new(), Script::new());
+    child.read("a", 2000).step();
+    root.step().call("task", json!({ "prompt": "look" }), "found", 300).step();
+    root.snapshot.subagents.push(Subagent {
+        session_id: "ses_child".into(),
+        steps: child.snapshot.steps,
+        ..Subagent::default()
+    });
+    root.snapshot.totals.overhead = Usage { cost: Some(0.5), ..Usage::ZERO };
+    let why = root.explain();
+    assert_near(file(&why, "a").list_cost.known, 2000.0 * INPUT_RATE);
+    assert_near(of_kind(&why, SourceKind::Overhead), 0.5);
+    assert_near(why.sessions.iter().map(|session| session.list_cost.known).sum(), why.list_cost.known - 0.5);
+}
+
+#[test]
+fn a_run_without_a_price_is_explained_in_tokens() {
+    let mut script = Script::new();
+    let why = script.read("a", 20_000).step().keep(0).step().change_steps(|step| step.usage.cost = Some(0.0)).explain();
+    assert_holds!(why.sources[0], { "target": "a", "tokens": 20_000, "totalTokens": 40_000, "listCost": null });
+    assert_holds!(why.unpriced_models, { "mock/alpha": 3 });
+    assert_eq!(why.findings.iter().map(|finding| finding.list_cost.usd()).collect::<Vec<_>>(), [None, None]);
+    assert_eq!((why.list_cost.usd(), why.findings_cost().usd()), (None, None));
+}

@@ -1,0 +1,8 @@
+//! List cost, attribution and findings.
+
+mod attribution;
+mod caches;
+mod findings;
+mod prices;
+mod properties;
+mod script;
