@@ -44,6 +44,13 @@ fn a_small_miss_is_no_break() {
 }
 
 #[test]
+fn reads_that_trail_by_a_block_are_no_break_on_gemini() {
+    let mut script = Script { model: "google/gemini-3-flash", ..Script::new() };
+    script.read("a", 4000).keep(3000).step().keep(6900).step();
+    assert_eq!(script.keep(4000).step().findings(), ["cache-break unknown s4"]);
+}
+
+#[test]
 fn only_what_was_written_is_readable_where_writes_are_billed() {
     let mut script = Script::new();
     for (input, read, write) in [(9000, 0, 5000), (100, 5000, 9500)] {

@@ -58,6 +58,13 @@ fn polling_is_no_repeat() {
 }
 
 #[test]
+fn working_a_screen_is_no_repeat_unless_it_fails() {
+    assert_eq!(thrice(|script| script.shell("hdc shell uitest uiInput swipe 0 9 0 1", "No Error")), NONE);
+    assert_eq!(thrice(|script| script.shell("./capture.sh", "").read("screen.png", 1500)), NONE);
+    assert_eq!(thrice(|script| script.shell("hdc install app.hap", "no device").fail()), ["repeat s2,s3"]);
+}
+
+#[test]
 fn old_runs_are_judged_by_their_previews_and_runs_without_text_by_their_digests() {
     let looping = |forget: fn(&mut ToolCall)| {
         let mut script = Script::new();

@@ -73,8 +73,7 @@ proptest! {
     /// A stalled fix that spans the run claims all that other findings leave, so a dollar in two would show as excess.
     #[test]
     fn no_dollar_is_in_two_findings((is_recorded, never_caches, actions) in scripts()) {
-        let between = actions.into_iter().filter(|(action, _)| *action != 11);
-        let whole = [(4, 0), (4, 0)].into_iter().chain(between).chain([(4, 0)]).collect();
+        let whole = [(4, 0), (4, 0)].into_iter().chain(actions).chain([(4, 0)]).collect();
         let why = play((is_recorded, never_caches, whole)).explain();
         let claimed = why.findings_cost().known;
         prop_assert!((claimed - why.list_cost.known).abs() < 1e-7, "{claimed} of {:?}", why.list_cost);

@@ -16,6 +16,8 @@ pub enum Effect<'a> {
     Waits,
     /// Keeps the agent's own notes, or asks a person.
     Organises,
+    /// Drives or looks at a screen. The text that comes back says little, so the same text is not the same result.
+    Interacts,
     /// May change anything.
     Acts,
 }
@@ -66,6 +68,10 @@ const ORGANISING_TOOLS: &[&str] = &[
 /// Parts of the names of tools that report on work in the background.
 const WAITING_TOOLS: &[&str] = &["wait", "poll", "status", "sleep", "output", "stdin", "monitor", "progress"];
 
+const INTERACTING_TOOLS: &[&str] = &["click", "computer", "image", "press", "screenshot", "scroll", "swipe"];
+const PICTURES: &[&str] = &["gif", "jpeg", "jpg", "pdf", "png", "webp"];
+
+const INTERACTING_PROGRAMS: &[&str] = &["adb", "hdc", "osascript", "tmux", "xdotool"];
 const LOOKING_PROGRAMS: &[&str] = &[
     "cat",
     "cd",
@@ -101,13 +107,17 @@ pub fn of(call: &ToolCall) -> Effect<'_> {
     if is_among(EDITING_TOOLS) {
         Effect::Edits(file(call).map_or_else(|| patched_files(call), |file| vec![file]))
     } else if is_among(READING_TOOLS) {
-        file(call).map_or(Effect::Looks, Effect::Reads)
+        let is_picture =
+            |file: &str| file.rsplit_once('.').is_some_and(|(_, end)| PICTURES.contains(&&*end.to_lowercase()));
+        file(call).map_or(Effect::Looks, |file| if is_picture(file) { Effect::Interacts } else { Effect::Reads(file) })
     } else if is_among(LOOKING_TOOLS) {
         Effect::Looks
     } else if is_among(ORGANISING_TOOLS) {
         Effect::Organises
     } else if WAITING_TOOLS.iter().any(|part| tool.contains(part)) {
         Effect::Waits
+    } else if INTERACTING_TOOLS.iter().any(|part| tool.contains(part)) {
+        Effect::Interacts
     } else {
         command_line(call).map_or(Effect::Acts, of_command_line)
     }
@@ -129,6 +139,8 @@ pub fn of_command_line(line: &str) -> Effect<'static> {
     let writes = ["2>&1", "2>/dev/null", "2>$null"].iter().fold(line.to_owned(), |line, noise| line.replace(noise, ""));
     if commands.iter().any(waits) {
         Effect::Waits
+    } else if commands.iter().any(|command| INTERACTING_PROGRAMS.contains(&command.program())) {
+        Effect::Interacts
     } else if !writes.contains('>') && commands.iter().all(only_looks) {
         Effect::Looks
     } else {

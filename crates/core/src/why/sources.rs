@@ -135,7 +135,7 @@ fn key<'a>(run: &Run<'a>, content: Content) -> Key<'a> {
         Content::FromParent => (SourceKind::Prompt, Some("parent")),
         Content::Output => (SourceKind::Output, None),
         Content::Summary => (SourceKind::Compaction, Some("summary")),
-        Content::Inherited => (SourceKind::Unattributed, Some("inherited")),
+        Content::Inherited => (SourceKind::Prefix, Some("inherited")),
         Content::Other => (SourceKind::Unattributed, None),
     };
     (kind, name, None)

@@ -71,6 +71,7 @@ pub fn by_agent(explanation: &Explanation, is_brief: bool) -> Section {
     parts.extend(
         (!children.is_empty()).then(|| (word("the main session", "主会话").into(), root.list_cost, root.total_tokens)),
     );
+    parts.retain(|&(_, cost, tokens)| tokens > 0 || cost.known > 0.0);
     parts.sort_by(|a, b| scale.share(b.1, b.2).total_cmp(&scale.share(a.1, a.2)));
     if is_brief && parts.len() > NAMED_AGENTS + 1 {
         let rest = parts.split_off(NAMED_AGENTS);
@@ -98,6 +99,9 @@ pub fn kind_name(kind: SourceKind) -> &'static str {
 fn part_name(part: &Source) -> String {
     match (part.kind, part.name.as_deref()) {
         (SourceKind::Prefix, Some("tools")) => word("tool definitions", "工具定义").into(),
+        (SourceKind::Prefix, Some("inherited")) => {
+            word("with the history that it began with", "含开始时已有的历史").into()
+        }
         (SourceKind::Prefix, _) => word("system prompt", "系统提示词").into(),
         (_, tool) => {
             let call = wording::call(&CallName { tool: tool.unwrap_or("").into(), target: part.target.clone() });

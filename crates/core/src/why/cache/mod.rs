@@ -7,11 +7,13 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::finding::{Cause, Change};
 use super::run::{BYTES_PER_TOKEN, Priced, Run, Session, shown_bytes};
+use crate::price::bare_name;
 use crate::snapshot::{Step, Tokens};
 
 /// A break misses more than this share, and this many tokens, of what was readable.
 const LEAST_SHARE: f64 = 0.05;
 const LEAST_TOKENS: u64 = 2000;
+const GEMINI_BLOCK: u64 = 4096;
 /// A session is long when it sends its history again this often, and that comes to this many tokens.
 const LONG_STEPS: usize = 7;
 const LONG_TOKENS: u64 = 50_000;
@@ -63,7 +65,7 @@ pub fn examine(run: &Run) -> Caching {
             };
             for pair in pairs.iter().filter(|pair| in_tree.contains(&model) || is_newcomer(pair)) {
                 let missed = pair.readable.saturating_sub(pair.read);
-                if missed >= LEAST_TOKENS && missed as f64 > pair.readable as f64 * LEAST_SHARE {
+                if missed >= LEAST_TOKENS && missed as f64 > pair.readable as f64 * LEAST_SHARE && !is_lag(run, pair) {
                     caching.breaks.push(Break { step: pair.step, missed, change: cause::of(run, *pair) });
                 }
             }
@@ -71,6 +73,13 @@ pub fn examine(run: &Run) -> Caching {
     }
     caching.breaks.sort_by_key(|lost| lost.step);
     caching
+}
+
+/// Gemini stores whole blocks, so its reads trail the prompt even while nothing is lost.
+fn is_lag(run: &Run, pair: &Pair) -> bool {
+    let read_before = run.steps[pair.before].turn().and_then(|tokens| tokens.cache_read).unwrap_or(0);
+    let is_gemini = run.steps[pair.step].step.model.as_ref().is_some_and(|model| bare_name(model).contains("gemini"));
+    is_gemini && pair.read >= read_before && pair.readable - pair.read < GEMINI_BLOCK + LEAST_TOKENS
 }
 
 fn caching_models<'a>(steps: &[Priced<'a>]) -> HashSet<Option<&'a str>> {

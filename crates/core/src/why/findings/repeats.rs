@@ -68,6 +68,10 @@ impl<'a> Watcher<'a> {
                 match effect::of(call) {
                     Effect::Organises => {}
                     Effect::Waits => watcher.fresh_at = order + 1,
+                    Effect::Interacts if call.status == ToolStatus::Completed && call.exit_code.unwrap_or(0) == 0 => {
+                        order += 1;
+                        watcher.note_change(order, call, Effect::Acts);
+                    }
                     effect => {
                         order += 1;
                         if !watcher.see(results, (place, order), call, &effect) {

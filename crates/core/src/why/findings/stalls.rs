@@ -26,17 +26,11 @@ pub fn find<'a>(run: &Run) -> Vec<Suspect<'a>> {
                 by_tool.entry(&build.tool).or_default().push((step, call, build));
             }
         }
-        let streaks =
-            by_tool.values().flat_map(|tries| tries.chunk_by(|a, b| fails_alike(a, b) && !is_retold(run, a.0, b.0)));
+        let streaks = by_tool.values().flat_map(|tries| tries.chunk_by(fails_alike));
         suspects.extend(streaks.filter(|streak| streak.len() >= LEAST_FAILURES).map(of_builds));
         suspects.extend(of_edits(run, session));
     }
     suspects
-}
-
-/// Work on a new prompt is another attempt, and what lies between the two may be about anything.
-fn is_retold(run: &Run, first: usize, last: usize) -> bool {
-    run.steps[first..=last].iter().skip(1).any(|priced| priced.told.is_some())
 }
 
 /// Fewer errors, or another first one, is progress.
@@ -87,7 +81,7 @@ fn of_edits<'a>(run: &Run, session: &Session) -> Vec<Suspect<'a>> {
     }
     let mut suspects = Vec::new();
     for (file, edits) in by_file {
-        for streak in edits.chunk_by(|a, b| a.1 && b.1 && !is_retold(run, a.0, b.0)) {
+        for streak in edits.chunk_by(|a, b| a.1 && b.1) {
             let mut steps: Vec<usize> = streak.iter().map(|&(step, _)| step).collect();
             // Edits that were sent together are one attempt.
             steps.dedup();
