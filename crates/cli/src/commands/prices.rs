@@ -120,8 +120,7 @@ impl Price {
             Origin::Catalogue => word("catalogue", "价目表"),
             Origin::Recorded | Origin::Billed => word("host", "宿主"),
         };
-        let entry = self.entry.as_ref().filter(|entry| **entry != self.model).map(|entry| format!("({entry})"));
-        [Some(name.into()), self.date.clone(), entry].into_iter().flatten().collect::<Vec<_>>().join(" ")
+        self.date.as_ref().map_or_else(|| name.into(), |date| format!("{name} {date}"))
     }
 }
 
@@ -129,7 +128,7 @@ fn table(prices: &[Price]) -> Section {
     let mut lines = Vec::new();
     for price @ Price { rates, .. } in prices {
         let base = [Some(rates.input), Some(rates.output), rates.cache_read, rates.cache_write];
-        lines.push((Cell::text(&price.model), base, price.source()));
+        lines.push((Cell::whole(price.entry.as_ref().unwrap_or(&price.model)), base, price.source()));
         lines.extend(rates.tiers.iter().map(|tier| {
             let name = words!("  above {} tokens", "  超过 {} token", units::count(tier.above));
             let rates = [Some(tier.input), Some(tier.output), tier.cache_read, tier.cache_write];

@@ -265,7 +265,7 @@ pub fn general_advice(kind: FindingKind, cause: Option<Cause>, is_opencode: bool
             "为该模型改用支持提示词缓存的服务商或网关。",
         ),
         (FindingKind::Repeat, _) => word(
-            "Tell the agent, in its instructions, to reuse results it has and to stop when nothing changes.",
+            "Instruct the agent to reuse results, and to stop when nothing changes.",
             "在指令中要求代理复用已有结果，没有进展就停下。",
         ),
         (FindingKind::LargeOutput, _) if is_opencode => word(

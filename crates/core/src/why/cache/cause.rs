@@ -107,9 +107,10 @@ fn filler(run: &Run, pair: Pair, gap: Millis) -> Filler {
     let is_told = run.steps[pair.before + 1..=pair.step].iter().any(|priced| priced.told.is_some());
     let is_root = run.steps[pair.step].session == 0;
     let last_output = before.attempts.last().and_then(|attempt| attempt.last_output_at);
+    let first_call = before.tools.first().map_or(Millis::MAX, |call| call.start_time);
     let mut times = vec![
         (sent_at(after).saturating_sub(after.start_time), Filler::Retries),
-        (last_output.map_or(0, |at| at.saturating_sub(sent_at(before))), Filler::Generation),
+        (last_output.map_or(0, |at| at.min(first_call).saturating_sub(sent_at(before))), Filler::Generation),
         (
             after.start_time.saturating_sub(before.end_time()),
             if is_told && is_root { Filler::Person } else { Filler::Unknown },
