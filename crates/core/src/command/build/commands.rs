@@ -114,19 +114,15 @@ pub fn recognise_script(commands: &[Command]) -> Option<BuildCommand> {
 fn of_tool(commands: &[Command], builds: &[(usize, &Tool)], (index, tool): (usize, &Tool)) -> BuildCommand {
     let prints_alike = |earlier: &&Command| {
         let is_shown = !(earlier.is_redirected && earlier.then == Joint::And);
+        let is_same = |other: &Tool| other.name == tool.name;
+        let speaks_through =
+            |other: &Tool| (other.dialect.is_none() || tool.dialect.is_none()) && verdicts::can_pass(other.dialect);
+        let concludes_a_chore = is_among(ALWAYS_CONCLUDING, tool.name)
+            && tools::known_tool(earlier).is_some_and(is_same)
+            && earlier.arguments.iter().any(|word| !word.starts_with('-'));
         is_shown
-            && match tools::tool_of(earlier) {
-                Some(other) => {
-                    other.name == tool.name
-                        || (other.dialect.is_none() || tool.dialect.is_none()) && verdicts::can_pass(other.dialect)
-                }
-                None => {
-                    let is_same = tools::known_tool(earlier).is_some_and(|other| other.name == tool.name);
-                    is_same
-                        && is_among(ALWAYS_CONCLUDING, tool.name)
-                        && earlier.arguments.iter().any(|word| !word.starts_with('-'))
-                }
-            }
+            && (concludes_a_chore
+                || tools::tool_of(earlier).is_some_and(|other| is_same(other) || speaks_through(other)))
     };
     let mut others: Vec<(String, bool)> = Vec::new();
     for (_, other) in builds.iter().filter(|(_, other)| other.name != tool.name) {

@@ -1,4 +1,4 @@
-//! The build tools, and which of their uses build. Lists are of blank-separated words, where `*` ends a prefix.
+//! The build tools, and which of their uses build.
 
 use crate::command::shell::{Command, is_among};
 
@@ -6,12 +6,12 @@ pub const HVIGOR: &str = "hvigor";
 
 pub struct Tool {
     pub name: &'static str,
-    programs: &'static str,
+    programs: Words,
     uses: Uses,
     /// Arguments with which it only lists, plans, cleans or watches.
-    idling: &'static str,
+    idling: Words,
     /// Options whose value is the next word.
-    valued: &'static str,
+    valued: Words,
     /// The dialect in which it says that it passed; `None` where it runs other tools, which speak for it.
     pub dialect: Option<&'static str>,
 }
@@ -20,9 +20,9 @@ pub struct Tool {
 enum Uses {
     Any,
     /// Its first operand is one of these.
-    Subcommands(&'static str),
+    Subcommands(Words),
     /// One of these is among its arguments.
-    Tasks(&'static str),
+    Tasks(Words),
     /// It is given no targets, or one that is no chore.
     Targets,
     /// It runs a package's script of a building name.
@@ -31,23 +31,14 @@ enum Uses {
     Sources,
 }
 
-const fn tool(
-    name: &'static str,
-    programs: &'static str,
-    uses: Uses,
-    idling: &'static str,
-    valued: &'static str,
-) -> Tool {
+/// Blank-separated words, where `*` ends a prefix.
+type Words = &'static str;
+
+const fn tool(name: &'static str, programs: Words, uses: Uses, idling: Words, valued: Words) -> Tool {
     Tool { name, programs, uses, idling, valued, dialect: Some(name) }
 }
 
-const fn runner(
-    name: &'static str,
-    programs: &'static str,
-    uses: Uses,
-    idling: &'static str,
-    valued: &'static str,
-) -> Tool {
+const fn runner(name: &'static str, programs: Words, uses: Uses, idling: Words, valued: Words) -> Tool {
     Tool { name, programs, uses, idling, valued, dialect: None }
 }
 
