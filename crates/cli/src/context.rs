@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::catalogue;
 use crate::console::Console;
+use crate::error::{Error, Result};
 use crate::language::Language;
 use metrics_core::price::Prices;
 use metrics_store::Folders;
@@ -28,7 +29,7 @@ pub struct Context<'a> {
 pub struct CommonFlags {
     /// The folder of snapshots; repeat it to read several [default: as the plugin is configured]
     #[arg(long, global = true, value_name = "DIR", help_heading = "Folders")]
-    metrics_dir: Vec<PathBuf>,
+    pub metrics_dir: Vec<PathBuf>,
     /// The folder of event logs [default: as configured, or `events` beside --metrics-dir]
     #[arg(long, global = true, value_name = "DIR", help_heading = "Folders")]
     events_dir: Option<PathBuf>,
@@ -46,12 +47,18 @@ pub struct Launcher<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(flags: &CommonFlags, launcher: &'a Launcher) -> Self {
+    pub fn new(flags: &CommonFlags, launcher: &'a Launcher) -> Result<Self> {
         let (environment, directory) = (Environment::of_process(), std::env::current_dir().unwrap_or_default());
         let registration = Registration::find(&directory, &environment);
         let inline = registration.as_ref().map_or(&Value::Null, |entry| &entry.options);
         let mut config = Config::find(&directory, None, inline, &environment);
         let resolve = |folder: &PathBuf| environment.resolve(&folder.to_string_lossy(), &directory);
+        // One folder of several that is missing would make a night look whole without its jobs.
+        if let Some(missing) = flags.metrics_dir.iter().map(resolve).find(|path| !path.is_dir())
+            && flags.metrics_dir.len() > 1
+        {
+            return Err(Error(format!("--metrics-dir {} is not a folder", missing.display())));
+        }
         let configured = config.folders.clone();
         // The configured logs belong to the configured snapshots alone.
         let mut named = (flags.metrics_dir.iter().map(resolve))
@@ -64,7 +71,7 @@ impl<'a> Context<'a> {
             more_folders.extend(bases.iter().map(|base| Folders::around(&base.join("metrics"))));
         }
         let console = Console::new(&environment, flags.lang);
-        Self { config, more_folders, registration, environment, directory, launcher, console }
+        Ok(Self { config, more_folders, registration, environment, directory, launcher, console })
     }
 
     pub fn prices(&self) -> Prices<'_> {

@@ -14,8 +14,6 @@ mod share;
 mod values;
 mod view;
 
-use clap::Parser;
-
 use self::commands::Arguments;
 use self::context::Context;
 pub use self::context::Launcher;
@@ -24,15 +22,14 @@ use self::error::{Error, Result};
 
 /// Runs a command line, and returns the exit code.
 pub fn run(words: Vec<String>, launcher: &Launcher) -> i32 {
-    let arguments = match Arguments::try_parse_from(std::iter::once("opencode-metrics".into()).chain(words)) {
+    let arguments = match Arguments::read(std::iter::once("opencode-metrics".into()).chain(words)) {
         Ok(arguments) => arguments,
         Err(error) => {
             let _ = error.print();
             return error.exit_code();
         }
     };
-    let context = Context::new(&arguments.common, launcher);
-    arguments.command.run(&context).map_or_else(
+    Context::new(&arguments.common, launcher).and_then(|context| arguments.command.run(&context)).map_or_else(
         |error| {
             console::warn(&error);
             2

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::labels::Labels;
 use crate::snapshot::{
     BuildError, Counts, Decision, ExternalRun, HarnessEvent, LineCounts, Millis, OfferedTool, Setup, Status, StepKind,
     Todo, ToolStatus, Usage,
@@ -80,6 +81,8 @@ pub struct Description {
     pub agent: Option<String>,
     pub model: Option<String>,
     pub host_version: Option<String>,
+    /// What the session's metadata says, in place of what it said before.
+    pub labels: Option<Labels>,
 }
 
 #[derive(Debug, Default)]
@@ -139,6 +142,11 @@ pub enum StepChange {
     Output,
     /// A sign of life, and no more.
     Heard,
+    /// The host collects this call's output in a file, and sends no event when it grows.
+    PrintsInto {
+        call: String,
+        file: String,
+    },
     /// Replaces any earlier usage under the same key.
     Used {
         key: String,

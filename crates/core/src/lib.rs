@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod command;
 pub mod digest;
 pub mod fact;
+pub mod labels;
 pub mod ledger;
 pub mod mask;
 pub mod night;

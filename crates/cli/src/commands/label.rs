@@ -8,7 +8,8 @@ use crate::ending::{Ending, SUCCESS};
 use crate::error::{Error, Result};
 use crate::selection::Filter;
 use crate::view::units;
-use metrics_store::labels::{self, Labels};
+use metrics_core::labels::Labels;
+use metrics_store::labels;
 use metrics_store::runs::Files;
 
 const EXAMPLES: &str = "\
@@ -65,7 +66,7 @@ impl Label {
             }
             for copy in copies {
                 let path = labels::path(&copy.snapshot);
-                (labels.add_to(&copy.snapshot))
+                labels::add(&labels, &copy.snapshot)
                     .map_err(|error| Error(format!("cannot write {}: {error}", path.display())))?;
             }
         }

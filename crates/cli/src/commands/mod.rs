@@ -17,7 +17,9 @@ mod show;
 mod summary;
 mod why;
 
-use clap::CommandFactory;
+use std::path::PathBuf;
+
+use clap::{CommandFactory, FromArgMatches};
 
 use crate::console;
 use crate::context::{CommonFlags, Context};
@@ -73,6 +75,21 @@ pub enum Command {
     /// Print the JSON Schema of a snapshot
     #[command(after_help = "Example:\n  opencode-metrics schema > snapshot.schema.json")]
     Schema,
+}
+
+impl Arguments {
+    pub fn read(words: impl Iterator<Item = String>) -> clap::error::Result<Self> {
+        // Of a global flag clap keeps only what follows the command's name, which would lose a folder in silence.
+        const FOLDERS: &str = "metrics_dir";
+        let mut program = Self::command().mut_arg(FOLDERS, |flag| flag.global(false));
+        let flag = program.get_arguments().find(|flag| flag.get_id() == FOLDERS).cloned();
+        program = program.mut_subcommands(|command| command.args(&flag));
+        let matches = program.try_get_matches_from(words)?;
+        let mut arguments = Self::from_arg_matches(&matches)?;
+        let later = matches.subcommand().and_then(|(_, command)| command.get_many::<PathBuf>(FOLDERS));
+        arguments.common.metrics_dir.extend(later.into_iter().flatten().cloned());
+        Ok(arguments)
+    }
 }
 
 impl Command {

@@ -41,6 +41,7 @@ fn step_doings(record: &StepRecord, session: &Session) -> Vec<Activity> {
             Some(child) => doing(WaitKind::Subagent, Some(child.clone()), call.start_time),
             None => Activity {
                 target: call.target(),
+                output_file: record.trace.output_files.get(&call.call_id).cloned(),
                 heard_at: Some(record.trace.heard).filter(|heard| *heard > call.start_time),
                 ..doing(WaitKind::Tool, Some(call.tool.clone()), call.start_time)
             },

@@ -18,7 +18,7 @@ pub fn header(ledger: &Ledger, extent: Span) -> Header {
     };
     let mut prompts = ledger.rounds.values().filter(|_| settings.imported && root.title.is_none());
     let borrowed_title = prompts.find_map(|round| title_of(&round.message));
-    Header {
+    let mut header = Header {
         session_id: ledger.root.clone(),
         title_from_prompt: borrowed_title.is_some(),
         title: root.title.clone().or(borrowed_title),
@@ -42,7 +42,9 @@ pub fn header(ledger: &Ledger, extent: Span) -> Header {
         deleted: ledger.deleted,
         text_recorded: settings.detail == Detail::Full,
         hang_threshold_ms: settings.hang_threshold_ms,
-    }
+    };
+    ledger.title_labels.clone().then(ledger.metadata_labels.clone()).lay_over(&mut header);
+    header
 }
 
 /// A prompt's first line. A long one is cut between words, since half of a secret would get past masking.

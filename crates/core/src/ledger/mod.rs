@@ -35,6 +35,7 @@ pub use session::Session;
 pub use step_record::StepRecord;
 
 use crate::fact::{Change, Description, Detail, Fact, Settings};
+use crate::labels::Labels;
 use crate::originals::Originals;
 use crate::snapshot::{MetricsOutput, Millis};
 use crate::span::Span;
@@ -49,6 +50,11 @@ pub struct Ledger {
     pub forked: bool,
     pub forked_from: Option<String>,
     pub deleted: bool,
+    /// What the root's title and its metadata say. Metadata wins, and both win over the settings.
+    #[serde(skip_serializing_if = "is_default")]
+    pub title_labels: Labels,
+    #[serde(skip_serializing_if = "is_default")]
+    pub metadata_labels: Labels,
     /// The root comes first.
     pub sessions: IndexMap<String, Session>,
     pub rounds: IndexMap<String, RoundRecord>,
@@ -191,6 +197,13 @@ impl Ledger {
         if is_root {
             self.directory = description.directory.or(self.directory.take());
             self.host_version = description.host_version.or(self.host_version.take());
+            // A title that the host makes up later takes no label away.
+            if let Some(labels) = description.title.as_deref().and_then(Labels::in_title) {
+                self.title_labels = labels;
+            }
+            if let Some(labels) = description.labels {
+                self.metadata_labels = labels;
+            }
         }
         let title = description.title.and_then(|title| self.keep(&title));
         let session = self.session(id);

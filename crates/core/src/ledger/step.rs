@@ -45,7 +45,10 @@ impl Ledger {
             StepChange::Output if record.is_running() && record.step.first_token_latency.is_some() => {
                 record.mark_output(context.at);
             }
-            StepChange::Output | StepChange::Heard => {}
+            StepChange::PrintsInto { call, file } if record.is_running() => {
+                record.parts().1.output_files.insert(call, file);
+            }
+            StepChange::Output | StepChange::Heard | StepChange::PrintsInto { .. } => {}
             StepChange::Used { key, usage } => {
                 let (before, after) = record.set_usage(key, usage);
                 session.spent = session.spent.plus(after).minus(before);

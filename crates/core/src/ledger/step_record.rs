@@ -1,5 +1,6 @@
 //! The record of one step: its requests, output, usage and end.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,9 @@ pub struct StepTrace {
     /// Its latest event, while it is open.
     #[serde(skip_serializing_if = "is_default")]
     pub heard: Millis,
+    /// By call, where the host collects what its command prints, while the step is open.
+    #[serde(skip_serializing_if = "is_default")]
+    pub output_files: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) ending: Ending,
     /// Why it failed, was aborted or is being retried.
@@ -113,6 +117,7 @@ impl StepRecord {
             }
         });
         (trace.by, trace.heard) = (None, 0);
+        trace.output_files.clear();
         trace.error.clone_from(&outcome.message);
         trace.ending = if tentative { Ending::Tentative } else { Ending::Final };
         let end = step.end_time();

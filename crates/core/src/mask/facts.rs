@@ -65,6 +65,7 @@ impl FactRedactor {
             | StepChange::RequestSent
             | StepChange::Output
             | StepChange::Heard
+            | StepChange::PrintsInto { .. }
             | StepChange::Used { .. }
             | StepChange::CachedForAnHour(_) => {}
         }

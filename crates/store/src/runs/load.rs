@@ -16,7 +16,7 @@ use crate::checkpoint::Checkpoint;
 use crate::disk::{Disk, SessionFiles};
 use crate::files::{self, Stamp};
 use crate::head::Head;
-use crate::labels::{self, Labels};
+use crate::labels;
 use crate::live::Live;
 use crate::snapshot_file::ReadError;
 use crate::{Folders, journal};
@@ -96,7 +96,7 @@ impl Files {
 
     /// Adds what no recorder hears of: labels given afterwards, and a command's printing into the host's file.
     fn add_outside_news(&self, header: &mut Header, activities: &mut [Activity]) -> Result<()> {
-        let labels = Labels::read(&self.snapshot).map_err(|error| {
+        let labels = labels::read(&self.snapshot).map_err(|error| {
             problem(&labels::path(&self.snapshot), &format_args!("{error}; delete it, or label {} again", self.id))
         })?;
         labels.lay_over(header);

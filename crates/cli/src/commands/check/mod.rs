@@ -11,7 +11,7 @@ use crate::console;
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::Result;
-use crate::language::{Language, word};
+use crate::language::word;
 use crate::selection::{Filter, LATEST};
 
 const EXAMPLES: &str = "\
@@ -44,7 +44,7 @@ pub struct Check {
 
 impl Check {
     pub fn run(&self, context: &Context) -> Result<Ending> {
-        let language = if self.json { Language::English } else { context.console.language };
+        let language = context.console.language_unless(self.json);
         let has_passed = language.speak(|| if self.all { self.every_job(context) } else { self.one_run(context) })?;
         Ok(Ending::Exit(i32::from(!has_passed)))
     }

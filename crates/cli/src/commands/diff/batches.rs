@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::tables;
 use crate::language::{word, words};
+use crate::night::compare::figures::Amount;
 use crate::night::compare::{Basis, Comparison, Job, Side, Verdict};
 use crate::view::money::{self, Money};
 use crate::view::{Cell, Row, Section, Tone, names, terminal, units};
@@ -16,15 +17,14 @@ const MOST_CHANGES: usize = 8;
 pub fn sections(comparison: &Comparison, width: Option<usize>) -> Vec<Section> {
     let totals = TOTALS.map(|name| (tables::label(name), comparison.total.get(name)));
     let totals = totals.into_iter().filter(|_| !comparison.jobs.is_empty());
+    let billed = comparison.total.get("cost");
     vec![
         jobs(comparison, comparison.jobs.iter(), width),
         tables::figures(word("Total of the jobs in both", "两批共有任务的合计"), totals),
         split(comparison),
         changes(comparison),
         missing(comparison),
-        Section::remark(money::legend(
-            comparison.jobs.iter().flat_map(|job| [&job.a, &job.b]).map(|side| side.profile.list_cost()),
-        )),
+        Section::remark(money::legend(list_costs(comparison).chain([billed.a, billed.b].map(Amount::as_cost)))),
     ]
 }
 
@@ -48,28 +48,33 @@ fn jobs<'a>(comparison: &Comparison, jobs: impl Iterator<Item = &'a Job>, width:
         ["任务", "状态", "费用", "变化", "token", "耗时", "失败", "结论", "结果", "标价", "标价变化"],
     );
     let [_, status, cost, change, tokens, time, failures, _, _, list, list_change] = headers;
-    let mut table = Section { title, headers: headers.into(), rows: jobs.map(row).collect() };
+    let money = Money::fitting(list_costs(comparison));
+    let mut table = Section { title, headers: headers.into(), rows: jobs.map(|job| row(job, money)).collect() };
     if let Some(width) = width {
         terminal::make_room(&mut table, width, &[status, change, cost, failures, time, tokens, list, list_change]);
     }
     table
 }
 
-fn row(job: &Job) -> Row {
+fn list_costs(comparison: &Comparison) -> impl Iterator<Item = Cost> {
+    comparison.jobs.iter().flat_map(|job| [&job.a, &job.b]).map(|side| side.profile.list_cost())
+}
+
+fn row(job: &Job, money: Money) -> Row {
     let (a, b, [cost, list_cost]) = (&job.a, &job.b, ["cost", "listCost"].map(|name| job.figures.get(name)));
     let status = Cell::whole(arrow(names::state(a.state), names::state(b.state)));
-    let mut cells = vec![Cell::whole(&job.job), status, tables::show(cost, cost.b)];
-    cells.extend(["cost", "tokens", "durationMs", "failures"].map(|name| tables::change(job.figures.get(name))));
+    let mut cells = vec![Cell::whole(&job.job), status, tables::show(cost.unit, cost.b, money)];
+    cells.extend(["cost", "tokens", "durationMs", "failures"].map(|name| tables::change(job.figures.get(name), money)));
     cells.extend([
         verdict(job.verdict),
         Cell::whole(arrow(names::outcome(a.outcome), names::outcome(b.outcome))).toned(Cell::outcome(b.outcome).tone),
-        tables::show(list_cost, list_cost.b),
-        tables::change(list_cost),
+        tables::show(list_cost.unit, list_cost.b, money),
+        tables::change(list_cost, money),
     ]);
 
     let [build_a, build_b] = [a, b].map(|side| side.build().map_or(word("none", "无"), names::build_result));
     let lines = job.figures.get("businessCodeLines");
-    let [lines_a, lines_b] = [lines.a, lines.b].map(|amount| tables::show(lines, amount).text);
+    let [lines_a, lines_b] = [lines.a, lines.b].map(|amount| tables::show(lines.unit, amount, money).text);
     let has_reruns = a.sessions.len() + b.sessions.len() > 2;
     let notes = [
         (word("runs", "运行"), has_reruns.then(|| format!("{} → {}", reruns(a), reruns(b)))),

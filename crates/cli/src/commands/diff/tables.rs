@@ -13,27 +13,30 @@ use metrics_core::snapshot::{Millis, WaitKind};
 const MOST_LINES: usize = 5;
 
 pub fn figures<'a>(title: &str, pairs: impl Iterator<Item = (&'a str, Pair)>) -> Section {
-    let rows = pairs.map(|(label, pair)| vec![Cell::text(label), show(pair, pair.a), show(pair, pair.b), change(pair)]);
+    let rows = pairs.map(|(label, pair)| {
+        let money = Money::fitting([pair.a, pair.b].map(Amount::as_cost));
+        vec![Cell::text(label), show(pair.unit, pair.a, money), show(pair.unit, pair.b, money), change(pair, money)]
+    });
     Section::table(title, &["", "A", "B", word("change", "变化")], rows)
 }
 
-/// One of the pair's amounts, or one in between.
-pub fn show(pair: Pair, amount: Amount) -> Cell {
-    Cell::number(match pair.unit {
-        Unit::Cost => Money::fitting([pair.a, pair.b].map(Amount::as_cost)).text(amount.as_cost()),
+/// `money` is the precision of the column.
+pub fn show(unit: Unit, amount: Amount, money: Money) -> Cell {
+    Cell::number(match unit {
+        Unit::Cost => money.text(amount.as_cost()),
         Unit::Time => units::duration(amount.value.map(|value| value as Millis)),
         Unit::Count | Unit::Lines => units::count(amount.value.map(|value| value as u64)),
     })
 }
 
-pub fn change(pair: Pair) -> Cell {
+pub fn change(pair: Pair, money: Money) -> Cell {
     let Some(delta) = pair.delta() else { return Cell::number(UNKNOWN.into()) };
     if delta == 0.0 {
         return Cell::number("=".into()).toned(Tone::Muted);
     }
     let share = pair.growth().map(|growth| format!(" ({:+.0}%)", growth * 100.0)).unwrap_or_default();
     let (sign, tone) = if delta > 0.0 { ('+', Tone::Warning) } else { ('-', Tone::Good) };
-    let size = show(pair, Amount::exact(Some(delta.abs()))).text;
+    let size = show(pair.unit, Amount::exact(Some(delta.abs())), money).text;
     Cell::number(format!("{sign}{size}{share}")).toned(if pair.unit == Unit::Lines { Tone::Plain } else { tone })
 }
 
@@ -46,7 +49,8 @@ pub fn split(title: &str, split: Split, steps: Pair) -> Section {
     };
     let mut rows: Vec<_> = parts(split).into_iter().map(|(name, usd)| vec![Cell::whole(name), signed(usd)]).collect();
     if let Some(row) = rows.iter_mut().find(|row| row[0].text == steps_name(split.steps)) {
-        row[0].text += &format!(" ({} → {})", show(steps, steps.a).text, show(steps, steps.b).text);
+        row[0].text +=
+            &format!(" ({} → {})", show(Unit::Count, steps.a, money).text, show(Unit::Count, steps.b, money).text);
     }
     if rows.len() > 1 {
         let total = if split.total().abs() < 1e-9 { Cell::number("=".into()) } else { signed(split.total()) };
@@ -55,7 +59,7 @@ pub fn split(title: &str, split: Split, steps: Pair) -> Section {
     Section::table(title, &word(["because of", "about"], ["原因", "约"]), rows)
 }
 
-/// The parts that are not nothing, the largest first.
+/// The parts that are worth showing, the largest first.
 pub fn parts(split: Split) -> Vec<(&'static str, f64)> {
     let either = |usd: f64, more, less| (if usd > 0.0 { more } else { less }, usd);
     let mut parts = vec![
@@ -70,7 +74,9 @@ pub fn parts(split: Split) -> Vec<(&'static str, f64)> {
         either(split.price, word("higher prices", "单价上涨"), word("lower prices", "单价下降")),
         (word("prompts, answers and the rest", "提示词、回答及其他"), split.other),
     ];
-    parts.retain(|(_, usd)| usd.abs() >= 1e-9);
+    // What is too small to show beside the largest part.
+    let least = if parts.iter().any(|(_, usd)| usd.abs() >= 1.0) { 0.005 } else { 0.000_05 };
+    parts.retain(|(_, usd)| usd.abs() >= least);
     parts.sort_by(|left, right| right.1.abs().total_cmp(&left.1.abs()));
     parts
 }

@@ -8,6 +8,7 @@ use super::{Sink, Verdict, common};
 use crate::fact::{
     Ask, Change, Channel, Description, Outcome, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
 };
+use crate::labels::Labels;
 use crate::snapshot::{Decision, Millis, StepKind, ToolStatus};
 use crate::source::fields::Fields;
 
@@ -131,6 +132,7 @@ impl Memory {
             agent: info.get("agent").string(),
             model: common::model(info.get("model")),
             host_version: info.get("version").string(),
+            labels: Labels::in_metadata(&info.value["metadata"]),
         }));
         sink.say(Change::Revert(Revert::Staged(info.get("revert").get("messageID").string())));
     }

@@ -12,6 +12,7 @@ use crate::fact::{
     Ask, BillChange, Change, Channel, Description, Outcome, Prompt, Revert, StepChange, TextEdit, ToolChange,
     ToolResult,
 };
+use crate::labels::Labels;
 use crate::snapshot::{Decision, Millis, StepKind};
 use crate::source::fields::Fields;
 
@@ -27,7 +28,6 @@ const UNINFORMATIVE: &[&str] = &[
     "inbox.delivery.changed",
     "instructions.updated",
     "message.content.updated",
-    "metadata.updated",
     "model.selected",
     "moved",
     "permissions",
@@ -74,6 +74,15 @@ struct Shell {
     owner: Option<(String, String)>,
 }
 
+impl Shell {
+    /// The file and the call are announced apart, in either order.
+    fn tell_file(&self, sink: &mut Sink) {
+        if let (Some(file), Some((step, call))) = (&self.file, &self.owner) {
+            sink.step(None, step, StepChange::PrintsInto { call: call.clone(), file: file.clone() });
+        }
+    }
+}
+
 impl Memory {
     pub fn translate(&mut self, kind: &str, envelope: Fields, sink: &mut Sink) -> Option<Verdict> {
         let data = envelope.get("data");
@@ -107,7 +116,9 @@ impl Memory {
             }
             "shell.created" => {
                 let info = data.get("info");
-                self.shells.entry(info.get("id").string()?).or_default().file = info.get("file").string();
+                let shell = self.shells.entry(info.get("id").string()?).or_default();
+                shell.file = info.get("file").string();
+                shell.tell_file(sink);
             }
             _ => {
                 return kind
@@ -120,7 +131,7 @@ impl Memory {
 
     fn session_event(&mut self, kind: &str, data: Fields, sink: &mut Sink) -> Option<Verdict> {
         let change = match kind {
-            "created" | "renamed" => Change::Described(description(data)),
+            "created" | "renamed" | "metadata.updated" => Change::Described(description(data)),
             "forked" => Change::Forked(data.get("parentID").string()),
             "deleted" => Change::Deleted,
             "inbox.enqueued" => return self.enqueue(data, sink).map(|()| Verdict::Understood),
@@ -289,6 +300,7 @@ pub fn description(info: Fields) -> Description {
         agent: info.get("agent").string(),
         model: common::model(info.get("model")),
         host_version: info.get("version").string(),
+        labels: Labels::in_metadata(&info.value["metadata"]),
     }
 }
 

@@ -18,7 +18,11 @@ impl Memory {
         }
         let owner = Some((step.clone(), call.to_owned()));
         if let Some(shell) = metadata.value["shellID"].as_str() {
-            self.shells.entry(shell.into()).or_default().owner.clone_from(&owner);
+            let shell = self.shells.entry(shell.into()).or_default();
+            shell.owner.clone_from(&owner);
+            if phase == "progress" {
+                shell.tell_file(sink);
+            }
         }
         match phase {
             "input.started" => {

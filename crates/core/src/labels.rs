@@ -1,0 +1,71 @@
+//! A batch, a job and tags, given by a session itself or to a run afterwards.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::snapshot::{Header, Tags};
+
+/// Of what a session brings, since every listing reads it.
+const MOST_TAGS: usize = 50;
+/// In characters.
+const LONGEST: usize = 200;
+
+/// What to lay over a header. An empty text takes a label away.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Labels {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
+    pub tags: Tags,
+}
+
+impl Labels {
+    /// From `batch`, `job` and `tags`, inside `metrics` if there is that. Metadata is anyone's to fill, so what has
+    /// another shape is passed over.
+    pub fn in_metadata(metadata: &Value) -> Option<Self> {
+        let holder = if metadata["metrics"].is_object() { &metadata["metrics"] } else { metadata };
+        let text = |value: &Value| match value {
+            Value::String(text) => Some(clipped(text)).filter(|text| !text.is_empty()),
+            Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+            _ => None,
+        };
+        let tags = holder["tags"].as_object().into_iter().flatten();
+        let tags = tags.filter_map(|(key, value)| Some((clipped(key), text(value)?))).take(MOST_TAGS).collect();
+        Some(Self { batch: text(&holder["batch"]), job: text(&holder["job"]), tags })
+            .filter(|own| *own != Self::default())
+    }
+
+    /// From a mark such as `[batch=tuesday job=notes variant=b]`. Brackets that name neither batch nor job are no mark.
+    pub fn in_title(title: &str) -> Option<Self> {
+        title.split('[').skip(1).find_map(|rest| {
+            let words = rest.split_once(']')?.0.split([' ', ',']).filter(|word| !word.is_empty());
+            let pairs = words.map(|word| word.split_once('=').map(|(key, value)| (clipped(key), clipped(value))));
+            let mut tags: Tags = pairs.take(MOST_TAGS).collect::<Option<_>>()?;
+            tags.retain(|key, value| !key.is_empty() && !value.is_empty());
+            let (batch, job) = (tags.remove("batch"), tags.remove("job"));
+            (batch.is_some() || job.is_some()).then_some(Self { batch, job, tags })
+        })
+    }
+
+    /// These, with `later` where it says something.
+    pub fn then(mut self, later: Self) -> Self {
+        self.tags.extend(later.tags);
+        Self { batch: later.batch.or(self.batch), job: later.job.or(self.job), tags: self.tags }
+    }
+
+    pub fn lay_over(self, header: &mut Header) {
+        for (own, given) in [(&mut header.batch, self.batch), (&mut header.job, self.job)] {
+            if let Some(given) = given {
+                *own = Some(given).filter(|text| !text.is_empty());
+            }
+        }
+        header.tags.extend(self.tags);
+        header.tags.retain(|_, value| !value.is_empty());
+    }
+}
+
+fn clipped(text: &str) -> String {
+    text.trim().chars().take(LONGEST).collect()
+}
