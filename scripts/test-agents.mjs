@@ -17,7 +17,9 @@ function recentNode() {
   const node = join(prefix, 'bin', 'node')
   if (existsSync(node)) return node
   if (spawnSync('micromamba', ['--version']).status !== 0) {
-    console.error(`pi needs Node 22.19 or later, and this is ${process.version}: use a later one, or install micromamba`)
+    console.error(
+      `pi needs Node 22.19 or later, and this is ${process.version}: use a later one, or install micromamba`,
+    )
     process.exit(1)
   }
   run('micromamba', ['create', '--quiet', '--yes', '--prefix', prefix, '--channel', 'conda-forge', 'nodejs=22'])

@@ -32,7 +32,7 @@ const codex = {
       wire_api = "responses"`,
   }),
   program: [process.execPath, installed('@openai/codex/bin/codex.js')],
-  words: [ 'exec', '--json', '--skip-git-repo-check'],
+  words: ['exec', '--json', '--skip-git-repo-check'],
   resume: (id) => ['resume', id],
   fork: (id) => ['fork', id],
   withoutFile: ['--ephemeral'],
@@ -57,7 +57,9 @@ const claude = {
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
     DISABLE_AUTOUPDATER: '1',
   }),
-  files: () => ({ '.claude/settings.json': JSON.stringify({ permissions: { allow: ['Bash', 'Agent'], defaultMode: 'default' } }) }),
+  files: () => ({
+    '.claude/settings.json': JSON.stringify({ permissions: { allow: ['Bash', 'Agent'], defaultMode: 'default' } }),
+  }),
   program: [installed(`@anthropic-ai/claude-code-${process.platform}-${process.arch}`, 'claude')],
   words: ['--print', '--output-format=stream-json', '--verbose', `--model=${MODEL}`],
   resume: (id) => ['--resume', id],
@@ -81,7 +83,12 @@ const pi = {
     '.pi/agent/settings.json': JSON.stringify({ compaction: { keepRecentTokens: 1 } }),
     '.pi/agent/models.json': JSON.stringify({
       providers: {
-        scripted: { baseUrl, api: 'anthropic-messages', apiKey: 'none', models: [{ id: MODEL, reasoning: true, contextWindow: 200_000, cost: RATES }] },
+        scripted: {
+          baseUrl,
+          api: 'anthropic-messages',
+          apiKey: 'none',
+          models: [{ id: MODEL, reasoning: true, contextWindow: 200_000, cost: RATES }],
+        },
       },
     }),
   }),

@@ -21,7 +21,10 @@ for (const agent of AGENTS) {
 
   describe(agent.name, () => {
     scene('a green build and then a red one', async (s) => {
-      const { error, sessionStatus } = await s.ask('Build it', [agent.shell('./gradlew build'), agent.shell('./gradlew test')])
+      const { error, sessionStatus } = await s.ask('Build it', [
+        agent.shell('./gradlew build'),
+        agent.shell('./gradlew test'),
+      ])
       assert.deepEqual([error, sessionStatus], ['none', 'attributed-stream-json'])
       const [run] = await s.import('builds')
       assert.deepEqual(
@@ -70,7 +73,10 @@ for (const agent of AGENTS) {
       await s.ask('Go on', [], agent.resume(id))
       const [{ rounds }] = await s.import(null, { isBilled: agent.name === 'pi' })
       // pi leaves no sign of a kill between two prompts.
-      assert.deepEqual(rounds.map(({ status }) => status), [agent.name === 'pi' ? 'completed' : 'aborted', 'completed'])
+      assert.deepEqual(
+        rounds.map(({ status }) => status),
+        [agent.name === 'pi' ? 'completed' : 'aborted', 'completed'],
+      )
     })
 
     scene('with no session file, the tokens come from the output', async (s) => {
@@ -98,7 +104,11 @@ for (const agent of AGENTS) {
         await s.ask('Try another way', [], agent.fork(id))
         const [run, fork] = await s.import('subagent')
         assert.deepEqual(
-          [run.subagents.map(({ sessionId, status, steps }) => [sessionId, status, steps.length]), verdicts(run), fork.subagents],
+          [
+            run.subagents.map(({ sessionId, status, steps }) => [sessionId, status, steps.length]),
+            verdicts(run),
+            fork.subagents,
+          ],
           [[[run.steps[0].tools[0].subagentId, 'completed', 2]], ['gradle success'], []],
         )
       })

@@ -48,11 +48,20 @@ export class Model {
     if (reply.hangs) return (this.isHanging = true)
     if (reply.status) {
       const error = { type: 'invalid_request_error', message: 'The scripted model refuses.' }
-      return response.writeHead(reply.status, { 'content-type': 'application/json' }).end(JSON.stringify({ type: 'error', error }))
+      return response
+        .writeHead(reply.status, { 'content-type': 'application/json' })
+        .end(JSON.stringify({ type: 'error', error }))
     }
     // No two replies have the same counts, so one that is lost can't be made up for by one that is doubled.
     const n = this.ledger.length + 1
-    const tokens = { input: 100 + 7 * n, output: 20 + 3 * n, reasoning: 5 + n, cacheRead: 1000 * n, cacheWrite: 200 + 11 * n, ...reply.tokens }
+    const tokens = {
+      input: 100 + 7 * n,
+      output: 20 + 3 * n,
+      reasoning: 5 + n,
+      cacheRead: 1000 * n,
+      cacheWrite: 200 + 11 * n,
+      ...reply.tokens,
+    }
     this.ledger.push(tokens)
     response.writeHead(200, { 'content-type': 'text/event-stream', 'request-id': `req_${n}` })
     for (const event of stream(reply, tokens, n, body.model))
@@ -79,17 +88,29 @@ function anthropicEvents({ text, call }, tokens, n, model) {
     output_tokens: 1,
   }
   const [block, delta] = call
-    ? [{ type: 'tool_use', id: `toolu_${n}`, name: call[0], input: {} }, { type: 'input_json_delta', partial_json: JSON.stringify(call[1]) }]
-    : [{ type: 'text', text: '' }, { type: 'text_delta', text }]
+    ? [
+        { type: 'tool_use', id: `toolu_${n}`, name: call[0], input: {} },
+        { type: 'input_json_delta', partial_json: JSON.stringify(call[1]) },
+      ]
+    : [
+        { type: 'text', text: '' },
+        { type: 'text_delta', text },
+      ]
   return [
-    { type: 'message_start', message: { id: `msg_${n}`, type: 'message', role: 'assistant', model, content: [], stop_reason: null, usage } },
+    {
+      type: 'message_start',
+      message: { id: `msg_${n}`, type: 'message', role: 'assistant', model, content: [], stop_reason: null, usage },
+    },
     { type: 'content_block_start', index: 0, content_block: block },
     { type: 'content_block_delta', index: 0, delta },
     { type: 'content_block_stop', index: 0 },
     {
       type: 'message_delta',
       delta: { stop_reason: call ? 'tool_use' : 'end_turn' },
-      usage: { output_tokens: tokens.output + tokens.reasoning, output_tokens_details: { thinking_tokens: tokens.reasoning } },
+      usage: {
+        output_tokens: tokens.output + tokens.reasoning,
+        output_tokens_details: { thinking_tokens: tokens.reasoning },
+      },
     },
     { type: 'message_stop' },
   ]
@@ -107,7 +128,10 @@ function openAiEvents({ text, call }, tokens, n) {
   let item = { type: 'message', role: 'assistant', content: [{ type: 'output_text', text }] }
   if (call) {
     const [name, namespace] = call[0].split('.').toReversed()
-    const form = typeof call[1] === 'string' ? { type: 'custom_tool_call', input: call[1] } : { type: 'function_call', arguments: JSON.stringify(call[1]) }
+    const form =
+      typeof call[1] === 'string'
+        ? { type: 'custom_tool_call', input: call[1] }
+        : { type: 'function_call', arguments: JSON.stringify(call[1]) }
     item = { ...form, name, namespace, call_id: `call_${n}` }
   }
   return [

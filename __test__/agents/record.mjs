@@ -7,10 +7,30 @@ import { jsonLines, readText, root, writeFiles } from '../support/files.mjs'
 
 /** Members that hold an agent's instructions, tools or settings, and say nothing of the work. */
 const BULK = new Set([
-  'base_instructions', 'blob', 'cacheControl', 'collaboration_mode', 'internal_chat_message_metadata_passthrough',
-  'metadata', 'params', 'permission_profile', 'rate_limits', 'rendered', 'renderedInHumanTurn', 'replacement_history',
-  'replacement_history_metadata', 'resume_metadata', 'retained_context', 'sections', 'shape', 'systemMessage', 'tail',
-  'thread_settings', 'thread_token_usage', 'toolsAdded', 'turn_attribution', 'turn_token_usage',
+  'base_instructions',
+  'blob',
+  'cacheControl',
+  'collaboration_mode',
+  'internal_chat_message_metadata_passthrough',
+  'metadata',
+  'params',
+  'permission_profile',
+  'rate_limits',
+  'rendered',
+  'renderedInHumanTurn',
+  'replacement_history',
+  'replacement_history_metadata',
+  'resume_metadata',
+  'retained_context',
+  'sections',
+  'shape',
+  'systemMessage',
+  'tail',
+  'thread_settings',
+  'thread_token_usage',
+  'toolsAdded',
+  'turn_attribution',
+  'turn_token_usage',
 ])
 const LONGEST_TEXT = 160
 
@@ -23,7 +43,8 @@ export function record(name, home, sessions, bill) {
     const lines = plain(readText(from, file)).trimEnd().split('\n')
     const records = lines.map((line) => JSON.parse(line, cut)).filter((line) => !isOnlyPrompt(line))
     // Short paths keep a clone within Windows's limit.
-    files[join('sessions', file.includes('subagents') ? file.slice(file.indexOf('/')) : basename(file))] = jsonLines(records)
+    files[join('sessions', file.includes('subagents') ? file.slice(file.indexOf('/')) : basename(file))] =
+      jsonLines(records)
   }
   rmSync(to, { recursive: true, force: true })
   writeFiles(to, files)

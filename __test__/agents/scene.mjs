@@ -42,7 +42,11 @@ export class Scene {
     const child = command.start('run', '--total', '120', '--', agent.name, ...agent.words, ...words, prompt)
     child.stdin.end()
     if (isKilled) {
-      await until(() => model.isHanging && this.#hasWritten('tool-ran'), 'the request that hangs', () => child.err)
+      await until(
+        () => model.isHanging && this.#hasWritten('tool-ran'),
+        'the request that hangs',
+        () => child.err,
+      )
       model.isHanging = false
       // `run` gives the agent a process group of its own.
       process.kill(-Number(readText(command.home, 'pid')), 'SIGKILL')
@@ -50,7 +54,11 @@ export class Scene {
     const { out, err } = await child.ended
     const line = readJsonLines(command.base, 'external-runs.jsonl').at(-1)
     const { tokens, cost } = model.bill(from)
-    assert.deepEqual(line.tokens, tokens, `the journal has ${JSON.stringify(line)}, not ${JSON.stringify(tokens)}\n${err}`)
+    assert.deepEqual(
+      line.tokens,
+      tokens,
+      `the journal has ${JSON.stringify(line)}, not ${JSON.stringify(tokens)}\n${err}`,
+    )
     if (agent.hasCost && !(isKilled && agent.name === 'claude')) assert.equal(line.cost?.toFixed(9), cost.toFixed(9))
     else assert.equal(line.cost, null)
     return { ...line, id: out.match(/"(?:thread_id|session_id|id)":"([\w-]{36})"/)[1] }
@@ -66,10 +74,14 @@ export class Scene {
       .toSorted((left, right) => left.header.startTime - right.header.startTime)
     const sum = (pick) => snapshots.reduce((total, { totals }) => total + pick(totals), 0)
     const { tokens, cost } = model.bill()
-    assert.deepEqual(Object.fromEntries(Object.keys(tokens).map((kind) => [kind, sum((totals) => totals.tokens[kind])])), tokens)
+    assert.deepEqual(
+      Object.fromEntries(Object.keys(tokens).map((kind) => [kind, sum((totals) => totals.tokens[kind])])),
+      tokens,
+    )
     if (isBilled) assert.equal(sum((totals) => totals.cost).toFixed(9), cost.toFixed(9))
     snapshots.forEach(assertSound)
-    if (name && process.env.RECORD) record(`${agent.name}-${name}`, command.home, agent.sessions, { tokens, cost: isBilled ? cost : null })
+    if (name && process.env.RECORD)
+      record(`${agent.name}-${name}`, command.home, agent.sessions, { tokens, cost: isBilled ? cost : null })
     return snapshots
   }
 

@@ -64,6 +64,9 @@ impl Meter {
         if seen_in.is_some_and(|turn| turn == self.turn || !(starts_again && has_output)) {
             return None;
         }
+        if starts_again {
+            self.seen.clear();
+        }
         self.seen.insert(total, self.turn);
         if !is_lower || !self.has_counted_in_turn {
             self.total = Some(total);
