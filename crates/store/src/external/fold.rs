@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::io;
 
+use serde_json::Value;
+
 use metrics_core::fact::{Change, Detail, Fact, RecorderChange, Settings, StepChange, TextEdit, ToolChange};
 use metrics_core::ledger::Ledger;
 use metrics_core::mask::FactRedactor;
@@ -12,6 +14,8 @@ use metrics_core::source::transcript::{Format, Retelling};
 const TEXT_BUDGET: usize = 48 << 20;
 /// The most that the ledger keeps of a call's input or output.
 const KEPT_PER_CALL: usize = 2048;
+/// About what a parsed JSON value takes, whatever it holds.
+const BYTES_PER_VALUE: usize = 64;
 
 /// `retell` gives the records of the sessions in `ids`, whose first is the root.
 pub fn fold(
@@ -56,11 +60,19 @@ fn text_size(fact: &Fact) -> usize {
         Change::Prompt(prompt) => prompt.part.as_ref().map_or(0, |(_, text)| text.len()),
         Change::Step(_, StepChange::Text { edit: TextEdit::Final(text), .. }) => text.len(),
         Change::Step(_, StepChange::Tool(_, ToolChange::Ended(result))) => result.text.len().min(KEPT_PER_CALL),
-        Change::Step(_, StepChange::Tool(_, ToolChange::Started { input, .. })) => {
-            input.to_string().len().min(2 * KEPT_PER_CALL)
-        }
+        Change::Step(_, StepChange::Tool(_, ToolChange::Started { input, .. })) => input_size(input),
         _ => 0,
     }
+}
+
+fn input_size(input: &Value) -> usize {
+    BYTES_PER_VALUE
+        + match input {
+            Value::String(text) => text.len().min(KEPT_PER_CALL),
+            Value::Array(items) => items.iter().map(input_size).sum(),
+            Value::Object(members) => members.iter().map(|(key, member)| key.len() + input_size(member)).sum(),
+            _ => 0,
+        }
 }
 
 fn warn(ledger: &mut Ledger, warning: String) {

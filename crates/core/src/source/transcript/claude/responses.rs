@@ -75,7 +75,7 @@ impl Response {
 }
 
 /// The requests in `iterations` that a response's own counts leave out: advice, compactions and declined attempts.
-pub fn extra_requests<'a>(usage: Fields<'a>) -> impl Iterator<Item = (usize, Fields<'a>)> {
+pub fn extra_requests(usage: Fields<'_>) -> impl Iterator<Item = (usize, Fields<'_>)> {
     let iterations = move || usage.get("iterations").items().enumerate();
     let is_attempt = |item: Fields| item.get("type").is("message") || item.get("type").is("fallback_message");
     let attempts = move || iterations().map(|(_, item)| item).filter(move |item| is_attempt(*item));

@@ -205,7 +205,7 @@ impl Codex {
     }
 
     /// Ends the turn by its error if it has one, else by `otherwise`.
-    fn end_turn(&mut self, narrator: &mut Narrator, otherwise: fn(&mut Narrator)) {
+    fn end_turn<'a>(&mut self, narrator: &mut Narrator<'a>, otherwise: fn(&mut Narrator<'a>)) {
         self.calls.end_turn(narrator);
         match self.turn.error.take() {
             Some(error) => {
@@ -220,7 +220,7 @@ impl Codex {
     fn end_unfinished_turn(&mut self, narrator: &mut Narrator) {
         if self.turn.is_open || narrator.session.owes_reply || self.turn.error.is_some() {
             self.mark_unfinished_step(Outcome::aborted("The transcript ends before the step does"), narrator);
-            self.end_turn(narrator, |narrator| narrator.break_off_turn());
+            self.end_turn(narrator, Narrator::break_off_turn);
         }
     }
 
