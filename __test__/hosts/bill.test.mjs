@@ -188,6 +188,15 @@ for (const host of HOSTS) {
           ['PLAY:three', true],
         ],
       )
+      const { steps, requests } = scene.snapshots()[0]
+      assert.deepEqual(
+        steps.map(({ request }) => [request.setup, request.messages, request.rewrite]),
+        [1, 3, 5].map((messages) => [0, messages, null]),
+      )
+      assert.deepEqual(
+        [requests.setups[0].rates.input, requests.toolsets.length, requests.systemPrompts.length],
+        [3, 1, 1],
+      )
     })
 
     test('a session that ACP loads into a new process', async (t) => {

@@ -88,8 +88,7 @@ function causeOf(session, model, blocks) {
   if (session.model !== model) return 'model'
   const index = session.blocks.findIndex(({ bytes }, place) => bytes !== blocks[place]?.bytes)
   if (index < 0) return 'idle'
-  // 2.x renews its system prompt when it compacts.
-  if (session.isCompacted && index > 0) return 'compaction'
   if (session.blocks[index].kind !== 'message') return session.blocks[index].kind
+  if (session.isCompacted) return 'compaction'
   return blocks[index]?.bytes.includes(PRUNED) ? 'pruning' : 'history'
 }
