@@ -86,9 +86,9 @@ pub fn key_lines(count: usize) -> Vec<String> {
 
 #[track_caller]
 fn check(marked: &str) {
-    let (text, masked) = unmark(marked);
-    assert_eq!(mask::text(&text), masked);
-    assert_eq!(mask::text(&masked), masked, "masking twice");
+    let (text, expected) = unmark(marked);
+    assert_eq!(mask::text(&text), expected);
+    assert_eq!(mask::text(&expected), expected, "masking twice");
 }
 
 #[test]
