@@ -138,6 +138,14 @@ test('a status keeps only its known words, and digests tell only equal from diff
   )
 })
 
+test('with text, only the digests of masked texts are replaced', async () => {
+  const command = record({}, 'go', ...['plain', 'password=a'].map((output) => ({ tool: ['read', {}, output] })))
+  const digests = ({ steps }) => steps.map((step) => step.tools[0].resultDigest)
+  const [plain, secret] = digests(readJson(command.dirs.metricsDir, 's.json'))
+  const shared = digests(await command.json('export', '--with-text'))
+  assert.deepEqual([shared[0], shared[1] === secret], [plain, false])
+})
+
 test('a secret or a home folder in any field never gets out', async () => {
   const command = plantEverywhere(
     (_, home) => `sk-ant-LEAKED0123456789abcdef keyPassword: "LEAKED" ${home}/a /Users/LEAKED/b C:\\Users\\LEAKED\\c`,

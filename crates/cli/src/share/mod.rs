@@ -1,9 +1,9 @@
 //! Makes a snapshot fit to be passed around. `report` and `export` write nothing that has not come through here.
 
+mod digests;
 mod figures;
 mod homes;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -44,7 +44,7 @@ impl Sharing {
             let cleaned = serde_json::to_value(snapshot).and_then(|mut value| {
                 change_strings(&mut value, &|text| homes.shorten(&text::inert(text)).into());
                 mask::json(&mut value, Ids::Mask);
-                replace_digests(&mut value, &mut HashMap::new());
+                digests::conceal(&mut value, self.with_text);
                 serde_json::from_value(value)
             });
             let snapshot = cleaned.map_err(|error| Error(format!("cannot prepare the session: {error}")))?;
@@ -63,26 +63,6 @@ fn change_strings(value: &mut Value, change: &dyn Fn(&str) -> String) {
             members.values_mut().for_each(|member| change_strings(member, change));
             if !members.keys().all(|key| key.bytes().all(|byte| byte.is_ascii_alphanumeric())) {
                 *members = std::mem::take(members).into_iter().map(|(key, member)| (change(&key), member)).collect();
-            }
-        }
-        _ => {}
-    }
-}
-
-/// A true digest would let anyone try short prompts, or passwords in a masked command, until one fits. Numbers in
-/// their order of appearance still tell equal from different.
-fn replace_digests(value: &mut Value, replaced: &mut HashMap<String, String>) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| replace_digests(item, replaced)),
-        Value::Object(members) => {
-            for (key, member) in members.iter_mut().filter(|(key, _)| *key != "input") {
-                match member {
-                    Value::String(digest) if key == "digest" || key.ends_with("Digest") => {
-                        let next = format!("{:016x}", replaced.len() + 1);
-                        *digest = replaced.entry(std::mem::take(digest)).or_insert(next).clone();
-                    }
-                    _ => replace_digests(member, replaced),
-                }
             }
         }
         _ => {}
