@@ -208,6 +208,8 @@ fn a_scripts_commands_are_builds_whether_or_not_codex_reports_them() {
     let one = script("text(await tools.exec_command({ workdir: '/w', cmd: 'cargo build' }))");
     assert_holds!(turn(&[one.clone(), printed(r#"{"exit_code":101,"output":""}"#)]), [{ "builds": [{ "result": "failed" }] }]);
     assert_holds!(turn(&[one, printed("")]), [{ "builds": [{ "result": "unknown" }] }]);
+    let two = script("text(await tools.exec_command({ cmd: 'ls' })); await tools.exec_command({ cmd: 'cargo build' })");
+    assert_holds!(turn(&[two, printed(r#"{"exit_code":0,"output":""}"#)]), [{ "builds": [{ "result": "unknown" }] }]);
     let several = [
         script("for (const cmd of all) await tools.exec_command({ cmd })"),
         ended("cargo build", 0),

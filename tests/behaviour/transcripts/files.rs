@@ -62,7 +62,19 @@ fn an_export_is_read_in_any_order_of_keys_and_after_a_status_line() {
             "header": { "title": "Old", "titleFromPrompt": false }, "totals": { "tokens": { "total": 77 } }, "diagnostics": { "malformedEvents": 0 },
         }]);
     }
-    assert_holds!(import(&[("list.json", format!("{:#}", json!([plain, plain])))]), []);
+}
+
+#[test]
+fn a_file_that_was_saved_in_another_shape_is_refused_with_the_cause() {
+    let array = format!("[{}]", codex_session().trim().replace('\n', ","));
+    for (text, cause) in
+        [(" \n".into(), "empty"), (array, "JSON array"), (codex_session().replace('\n', "\r"), "bare CR")]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        crate::write_files(folder.path(), &[("a.jsonl", text)]);
+        let error = metrics_store::external::Transcript::recognise(&folder.path().join("a.jsonl"), None).err().unwrap();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
 }
 
 #[test]

@@ -71,7 +71,8 @@ impl<'a> Fields<'a> {
     }
 
     pub fn integer(self) -> Option<i64> {
-        self.checked(Flaw::Figure, self.value.as_i64())
+        let whole = self.value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() <= MAX_NUMBER);
+        self.checked(Flaw::Figure, whole.map(|number| number as i64))
     }
 
     pub fn millis(self) -> Option<Millis> {

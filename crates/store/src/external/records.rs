@@ -22,6 +22,7 @@ const MAX_HEAD_BYTES: u64 = 32 << 20;
 const MAX_HEAD_MEMBERS: usize = 1000;
 /// The most of a status line that may come before a document.
 const MAX_PREFIX_BYTES: u64 = 4096;
+const BUFFER_BYTES: usize = 64 << 10;
 /// The member of a document whose items are streamed.
 const LIST: &str = "messages";
 
@@ -37,13 +38,29 @@ pub fn open<'a>(path: &Path, limit: u64, progress: Progress<'a>) -> io::Result<i
         Box::new(file)
     };
     Ok(BufReader::with_capacity(
-        64 << 10,
+        BUFFER_BYTES,
         DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes),
     ))
 }
 
 pub fn open_whole(path: &Path) -> io::Result<impl BufRead + use<>> {
     open(path, u64::MAX, &|_| {})
+}
+
+/// What keeps a file from being read as lines of records, where its start shows that.
+pub fn obstacle(input: impl BufRead) -> Option<&'static str> {
+    let mut start = Vec::new();
+    input.take(BUFFER_BYTES as u64).read_to_end(&mut start).ok()?;
+    match start.trim_ascii() {
+        [] => Some("it is empty"),
+        [b'[', rest @ ..] if rest.trim_ascii().starts_with(b"{") => {
+            Some("it is a JSON array, and a transcript has one record per line; `jq -c '.[]'` makes that of it")
+        }
+        text if memchr::memmem::find(text, b"}\r{").is_some() => {
+            Some("its lines end in a bare CR; save it with LF or CRLF")
+        }
+        _ => None,
+    }
 }
 
 /// Each line that isn't blank. One that is too long comes as an empty one.

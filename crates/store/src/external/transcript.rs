@@ -45,6 +45,9 @@ impl Transcript {
                 return Ok(Some(found));
             }
         }
+        if let Some(cause) = records::obstacle(records::open_whole(path)?) {
+            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        }
         let head = records::head(records::open_whole(path)?, &|head| identify(Shape::Document, head).is_some());
         Ok(head.and_then(|head| identify(Shape::Document, &head)))
     }

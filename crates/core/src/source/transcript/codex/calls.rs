@@ -78,10 +78,12 @@ impl Calls {
 
     pub fn result(&mut self, item: Fields, narrator: &mut Narrator) {
         let Some(id) = item.get("call_id").or(item.get("id")).str() else { return };
-        let (text, output) = (item.get("output").text(), Output::of(item.get("output")));
+        let (text, mut output) = (item.get("output").text(), Output::of(item.get("output")));
         let text = if text.is_empty() { output.printed.clone() } else { text };
         let mut open = self.open.shift_remove(id).unwrap_or_default();
         let is_script = open.script.is_some();
+        // Of several commands, a script may have printed any one's exit code.
+        let is_ambiguous = open.spelled_out().len() > 1;
         open.start_script(narrator);
         self.told.insert(id.into());
         // Before there were items for subagents, the result named the child.
@@ -92,6 +94,7 @@ impl Calls {
         if let Some(key) = &open.polled {
             self.read_poll(key, &output, narrator);
         }
+        output.exit_code = output.exit_code.filter(|_| !is_ambiguous);
         let Some(command) = open.command else {
             return narrator.result(id, completed(text, output.exit_code.filter(|_| !is_script)));
         };
@@ -103,7 +106,7 @@ impl Calls {
         // The model saw one text, and the command's own output may be another.
         let Some(call) = narrator.early_return(id, text) else { return };
         match open.ended.pop() {
-            Some(ended) => narrator.end_command(&call, narrator.now(), ended.printed, ended.exit_code),
+            Some(ended) => ended.end(&call, output.printed, narrator),
             None if is_unfinished => {
                 self.running.push(Running {
                     call,
@@ -138,7 +141,8 @@ impl Calls {
         } else if let Some(index) =
             self.running.iter().position(by_name).or_else(|| self.running.iter().position(by_command))
         {
-            narrator.end_command(&self.running.remove(index).call, ended.span.1, ended.printed, ended.exit_code);
+            let Running { call, printed, .. } = self.running.remove(index);
+            ended.end(&call, printed, narrator);
         } else if self.told.contains(&ended.id) || key.is_some_and(|key| self.told.remove(&key)) {
         } else if let Some(open) = self.open.values_mut().rfind(|open| open.script.is_some()) {
             open.ended.push(ended);
@@ -194,6 +198,12 @@ impl Open {
 }
 
 impl Ended {
+    /// Some versions leave the output out of their report, and then what the model saw stands in.
+    fn end(self, call: &Call, seen: String, narrator: &mut Narrator) {
+        let printed = if self.printed.is_empty() { seen } else { self.printed };
+        narrator.end_command(call, narrator.now(), printed, self.exit_code);
+    }
+
     fn tell(self, narrator: &mut Narrator) {
         narrator.inner_command(
             &self.id,

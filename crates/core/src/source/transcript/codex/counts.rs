@@ -28,7 +28,8 @@ impl Counts {
             "output_tokens",
             "reasoning_output_tokens",
         ];
-        usage.present().map(|usage| Self(keys.map(|key| usage.get(key).count().unwrap_or(0))))
+        let counts = keys.map(|key| usage.get(key).count());
+        counts.iter().any(Option::is_some).then(|| Self(counts.map(Option::unwrap_or_default)))
     }
 
     pub fn usage(self) -> Usage {
