@@ -1,8 +1,10 @@
+use metrics_core::price::Prices;
 use metrics_core::snapshot::ToolCall;
-use metrics_core::why::{SourceKind, Subject};
+use metrics_core::why::{SourceKind, Subject, explain};
 use serde_json::json;
 
 use super::script::{INPUT_RATE, READ_RATE, Script, assert_near};
+use crate::story::on_both;
 
 const NONE: [&str; 0] = [];
 
@@ -53,7 +55,9 @@ fn polling_is_no_repeat() {
     assert_eq!(thrice(|script| script.shell("gh run view 7", "queued")), NONE);
     assert_eq!(thrice(|script| script.step().call("TaskOutput", json!({ "id": 1 }), "running", 50)), NONE);
     let mut script = Script::new();
-    ["down", "down", "down", "up"].iter().for_each(|answer| _ = script.shell("curl localhost", answer));
+    for answer in ["down", "down", "down", "up"] {
+        script.shell("curl localhost", answer);
+    }
     assert_eq!(script.step().findings(), NONE);
 }
 
@@ -99,13 +103,30 @@ fn a_short_result_is_not_blamed_for_what_came_with_it() {
 fn three_builds_with_one_error_are_a_stalled_fix_unless_they_get_somewhere() {
     let builds = |all: &[&[&str]]| {
         let mut script = Script::new();
-        all.iter().for_each(|errors| _ = script.build(errors).edit("a"));
+        for errors in all {
+            script.build(errors).edit("a");
+        }
         script.findings()
     };
     assert_eq!(builds(&[&["x"], &["x"], &["x"], &[]]), ["stalled-fix s1,s2,s3,s4,s5"]);
     assert_eq!(builds(&[&["x"], &["x"], &[], &["x"]]), NONE);
     assert_eq!(builds(&[&["x"], &["y"], &["z"]]), NONE);
     assert_eq!(builds(&[&["x", "x", "x"], &["x", "x"], &["x"]]), NONE);
+}
+
+#[test]
+fn recorded_builds_stall_even_when_each_waited_for_approval() {
+    on_both(|story| {
+        story.prompt("build it");
+        for (line, call) in ["a", "b", "c"].into_iter().enumerate() {
+            let output = format!("error[E0308]: mismatched types\n --> src/main.rs:{line}:5\n");
+            story.step().wait(100).call(call, "bash", &json!({ "command": "cargo build" }));
+            story.ask(call).wait(900).reply(call, "once").wait(500).result(call, &output, Some(101)).finish(100);
+        }
+        let findings = explain(&story.idle().snapshot(), Prices::default()).findings;
+        assert!(matches!(&findings[0].subject, Subject::StalledBuild { failures: 3, .. }), "{findings:?}");
+        assert_near(findings[0].list_cost.known, 0.75);
+    });
 }
 
 #[test]

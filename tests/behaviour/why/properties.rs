@@ -28,7 +28,7 @@ fn act(script: &mut Script, action: u8, amount: u64) {
         20 => script.step().last().usage.tokens = None,
         _ => {
             script.step().last().usage.tokens =
-                Some(Tokens::new(amount % 7, amount / 3, Some(amount), Some(amount % 5000), Some(amount / 2)))
+                Some(Tokens::new(amount % 7, amount / 3, Some(amount), Some(amount % 5000), Some(amount / 2)));
         }
     }
 }

@@ -66,7 +66,7 @@ fn overview(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
             word("unknown: no tokens were reported", "未知：没有 token 记录").into()
         }
         (None, _) => word("unknown", "未知").into(),
-        _ if listed == billed => words!("{}, as {} reports", "{}，由 {} 报告", money.text(billed), header.source),
+        _ if !listed.is_estimate => words!("{}, as {} reports", "{}，由 {} 报告", money.text(listed), header.source),
         (_, None) => words!("{} at list prices; no bill was reported", "按标价 {}；没有账单记录", money.text(listed)),
         _ => words!("{} at list prices; {} billed", "按标价 {}；账单 {}", money.text(listed), money.text(billed)),
     };

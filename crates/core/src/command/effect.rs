@@ -104,8 +104,8 @@ const WAITING_PROGRAMS: &[&str] = &["jobs", "pgrep", "ps", "sleep", "start-sleep
 pub fn of(call: &ToolCall) -> Effect<'_> {
     let tool = call.tool.to_lowercase();
     let is_among = |names: &[&str]| names.contains(&tool.as_str());
-    if is_among(EDITING_TOOLS) {
-        Effect::Edits(file(call).map_or_else(|| patched_files(call), |file| vec![file]))
+    if let Some(files) = edited_files(call) {
+        Effect::Edits(files)
     } else if is_among(READING_TOOLS) {
         let is_picture =
             |file: &str| file.rsplit_once('.').is_some_and(|(_, end)| PICTURES.contains(&&*end.to_lowercase()));
@@ -121,6 +121,12 @@ pub fn of(call: &ToolCall) -> Effect<'_> {
     } else {
         command_line(call).map_or(Effect::Acts, of_command_line)
     }
+}
+
+/// `None` unless the call is an edit.
+pub fn edited_files(call: &ToolCall) -> Option<Vec<&str>> {
+    let is_edit = EDITING_TOOLS.iter().any(|tool| call.tool.eq_ignore_ascii_case(tool));
+    is_edit.then(|| file(call).map_or_else(|| patched_files(call), |file| vec![file]))
 }
 
 /// The command, file or pattern that the call is about.

@@ -30,7 +30,9 @@ impl<'a> Account<'a> {
     pub fn new(run: &Run, stays: Vec<Stay<'a>>, breaks: &[Break]) -> Self {
         let (mut new, mut missed) = (vec![0.0; run.steps.len()], vec![0.0; run.steps.len()]);
         stays.iter().filter(|stay| stay.is_new).for_each(|stay| new[stay.steps.start] += stay.tokens);
-        breaks.iter().for_each(|lost| missed[lost.step] = lost.missed as f64);
+        for lost in breaks {
+            missed[lost.step] = lost.missed as f64;
+        }
         let shares = run.steps.iter().enumerate().map(|(step, priced)| per_token(priced, new[step], missed[step]));
         let (carrying, entering): (Vec<Share>, Vec<Share>) = shares.unzip();
         let mut carried = vec![Share::default()];

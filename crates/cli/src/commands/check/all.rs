@@ -149,7 +149,11 @@ impl TotalLimits {
             };
             let value: f64 = figures().filter_map(|(_, figure)| figure.value).sum();
             // Binary fractions must not break a limit that the sum only reaches.
-            Figure { value: Some((value * 1e9).round() / 1e9), gaps: figures().filter_map(gap).collect() }
+            Figure {
+                value: Some((value * 1e9).round() / 1e9),
+                gaps: figures().filter_map(gap).collect(),
+                is_estimate: figures().any(|(_, figure)| figure.is_estimate),
+            }
         };
         let too_few = self.min_jobs.filter(|fewest| *fewest > jobs as u64).map(|fewest| Breach {
             check: "min-jobs",

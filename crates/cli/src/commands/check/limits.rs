@@ -53,6 +53,7 @@ pub struct Breach {
 pub struct Figure {
     pub value: Option<f64>,
     pub gaps: Vec<String>,
+    pub is_estimate: bool,
 }
 
 /// What a run spent.
@@ -69,7 +70,7 @@ impl Limits {
             let state = names::state(*state);
             Breach::plain("status", words!("the run is {state}, not completed: {why}", "运行未完成（{state}）：{why}"))
         });
-        let exact = |value| Figure { value, gaps: Vec::new() };
+        let exact = |value| Figure { value, ..Figure::default() };
         let (millis, number) = (|time: Millis| time as f64, |count: u64| count as f64);
         let (duration, hang) = (exact(Some(millis(snapshot.header.duration()))), exact(snapshot.hang_ms.map(millis)));
         let show_time = |time| units::duration(time as Millis);
@@ -108,7 +109,11 @@ impl Figure {
     pub fn against(&self, check: &'static str, limit: Option<f64>, show: fn(f64) -> String) -> Option<Breach> {
         let (actual, message) = match (limit?, self.value) {
             (limit, Some(value)) if value > limit => {
-                (self.value, words!("{} is over the limit of {}", "{} 超过上限 {}", show(value), show(limit)))
+                let about = if self.is_estimate { "~" } else { "" };
+                (
+                    self.value,
+                    words!("{about}{} is over the limit of {}", "{about}{} 超过上限 {}", show(value), show(limit)),
+                )
             }
             _ if !self.gaps.is_empty() => {
                 (None, words!("the figure is unknown: {}", "数值未知：{}", self.gaps.join(", ")))
@@ -126,9 +131,13 @@ impl Spent {
         let mut list_gaps = gaps::token_gaps(snapshot);
         list_gaps.extend(list_cost.is_partial.then(|| "some of it has no list price".into()));
         Self {
-            cost: Figure { value: usage.cost, gaps: gaps::cost_gaps(snapshot) },
-            list_cost: Figure { value: list_cost.usd(), gaps: list_gaps },
-            tokens: Figure { value: usage.total_tokens().map(|count| count as f64), gaps: gaps::token_gaps(snapshot) },
+            cost: Figure { value: usage.cost, gaps: gaps::cost_gaps(snapshot), is_estimate: false },
+            list_cost: Figure { value: list_cost.usd(), gaps: list_gaps, is_estimate: list_cost.is_estimate },
+            tokens: Figure {
+                value: usage.total_tokens().map(|count| count as f64),
+                gaps: gaps::token_gaps(snapshot),
+                is_estimate: false,
+            },
         }
     }
 }
@@ -136,7 +145,7 @@ impl Spent {
 fn findings_cost(snapshot: &MetricsOutput, prices: Prices) -> Figure {
     let (claimed, mut gaps) = (explain(snapshot, prices).findings_cost(), gaps::token_gaps(snapshot));
     gaps.extend(claimed.is_partial.then(|| "some findings have no price".into()));
-    Figure { value: snapshot.totals.usage.tokens.and(claimed.usd()), gaps }
+    Figure { value: snapshot.totals.usage.tokens.and(claimed.usd()), gaps, is_estimate: claimed.is_estimate }
 }
 
 pub fn show_count(count: f64) -> String {

@@ -98,7 +98,9 @@ fn records(table: Table, Shared { run: session, explanation }: &Shared, with_tex
         }
     };
     let tags = json!((!header.tags.is_empty()).then_some(&header.tags));
-    records.iter_mut().for_each(|record| record.push(("tags".into(), tags.clone())));
+    for record in &mut records {
+        record.push(("tags".into(), tags.clone()));
+    }
     match table {
         Table::Sessions => records[0].extend(of_explanation(explanation)),
         Table::Steps => {

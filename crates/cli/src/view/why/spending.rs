@@ -71,6 +71,8 @@ pub fn by_agent(explanation: &Explanation, is_brief: bool) -> Section {
     parts.extend(
         (!children.is_empty()).then(|| (word("the main session", "主会话").into(), root.list_cost, root.total_tokens)),
     );
+    let overhead = explanation.sources.iter().filter(|part| part.kind == SourceKind::Overhead && !children.is_empty());
+    parts.extend(overhead.map(|part| (kind_name(part.kind).into(), part.list_cost, part.total_tokens)));
     parts.retain(|&(_, cost, tokens)| tokens > 0 || cost.known > 0.0);
     parts.sort_by(|a, b| scale.share(b.1, b.2).total_cmp(&scale.share(a.1, a.2)));
     if is_brief && parts.len() > NAMED_AGENTS + 1 {

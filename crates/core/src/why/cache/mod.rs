@@ -83,8 +83,8 @@ fn is_lag(run: &Run, pair: &Pair) -> bool {
 }
 
 fn caching_models<'a>(steps: &[Priced<'a>]) -> HashSet<Option<&'a str>> {
-    let caches = |tokens: Tokens| tokens.prompt() > tokens.input;
-    let cached = steps.iter().filter(|priced| priced.step.usage.tokens.is_some_and(caches));
+    let uses_cache = |tokens: Tokens| tokens.prompt() > tokens.input;
+    let cached = steps.iter().filter(|priced| priced.step.usage.tokens.is_some_and(uses_cache));
     cached.map(|priced| priced.step.model.as_deref()).collect()
 }
 

@@ -121,10 +121,14 @@ impl<'r, 'a> Tracer<'r, 'a> {
         if is_measured && arrivals.is_empty() {
             arrivals.push(Arrival { content: Content::Other, step, tokens: growth - output });
         } else if is_measured {
-            arrivals.iter_mut().for_each(|arrival| arrival.tokens *= (growth - output) / guessed);
+            for arrival in &mut arrivals {
+                arrival.tokens *= (growth - output) / guessed;
+            }
         }
         self.window.add_message(Content::Output, output, before);
-        arrivals.into_iter().for_each(|arrival| self.admit(&arrival));
+        for arrival in &arrivals {
+            self.admit(arrival);
+        }
 
         if is_compacted {
             self.compact(since, prompt);

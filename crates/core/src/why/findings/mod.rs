@@ -54,9 +54,9 @@ pub fn of_break(run: &Run, Break { step, missed, change }: Break) -> Finding {
 /// Takes the suspects' pieces out of what is `left` of each step. Returns each suspect's share, and how many of the
 /// tokens that each step carried are taken.
 fn claim_pieces(account: &Account, suspects: &[Suspect], left: &mut [Share]) -> (Vec<Share>, Vec<f64>) {
-    let owned =
+    let claims =
         suspects.iter().enumerate().flat_map(|(at, suspect)| suspect.pieces.iter().map(move |piece| (piece, at)));
-    let owners: HashMap<&Content, usize> = owned.collect();
+    let owners: HashMap<&Content, usize> = claims.collect();
     let (mut shares, mut tokens) = (vec![Share::default(); suspects.len()], vec![0.0; left.len() + 1]);
     for stay in &account.stays {
         let Some(&owner) = owners.get(&stay.content) else { continue };

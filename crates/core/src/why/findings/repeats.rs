@@ -131,7 +131,7 @@ fn fingerprints(call: &ToolCall) -> Option<(u64, u64)> {
         call.input.as_object().filter(|_| effect::command_line(call).is_some() && call.input_bytes < Some(2048));
     match (members, &call.input_digest) {
         (Some(members), _) => {
-            members.iter().filter(|(key, _)| *key != "description").for_each(|member| member.hash(&mut input))
+            members.iter().filter(|(key, _)| *key != "description").for_each(|member| member.hash(&mut input));
         }
         (None, Some(digest)) => digest.hash(&mut input),
         (None, None) if call.input.is_null() => return None,

@@ -1,9 +1,9 @@
 //! Fixes that get nowhere: builds that fail the same way, and edits that don't apply.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use super::suspect::Suspect;
-use crate::command::effect::{self, Effect};
+use crate::command::effect;
 use crate::snapshot::{Build, BuildError, BuildResult, ToolCall, ToolStatus};
 use crate::why::finding::Subject;
 use crate::why::run::{Run, Session};
@@ -16,12 +16,14 @@ type Try<'a> = (usize, &'a ToolCall, &'a Build);
 pub fn find<'a>(run: &Run) -> Vec<Suspect<'a>> {
     // Some providers use a call's id again, so the time tells which call it was.
     let builds = run.snapshot.builds.iter().map(|build| ((&*build.session_id, &*build.call_id, build.at), build));
-    let builds: HashMap<_, _> = builds.collect();
+    let builds: BTreeMap<_, _> = builds.collect();
     let mut suspects = Vec::new();
     for session in &run.sessions {
         let mut by_tool: BTreeMap<&str, Vec<Try>> = BTreeMap::new();
         for ((step, _), call) in run.calls(session.steps.clone()) {
-            let build = builds.get(&(session.id, &*call.call_id, call.start_time));
+            let key = |at| (session.id, &*call.call_id, at);
+            let during = key(call.start_time)..=key(call.end_time().max(call.start_time));
+            let build = builds.range(during).next().map(|(_, &build)| build);
             if let Some(build) = build.filter(|build| build.result != BuildResult::Unknown) {
                 by_tool.entry(&build.tool).or_default().push((step, call, build));
             }
@@ -37,15 +39,13 @@ pub fn find<'a>(run: &Run) -> Vec<Suspect<'a>> {
 fn fails_alike(&(_, first_call, first): &Try, &(_, next_call, next): &Try) -> bool {
     let all_alike = |a: &BuildError, b: &BuildError| (&a.code, &a.message, &a.file) == (&b.code, &b.message, &b.file);
     let is_telling = |error: &&BuildError| error.code.is_some() || !error.message.is_empty();
-    let is_alike = match first.errors.first().filter(is_telling).zip(next.errors.first()) {
-        Some((error, other)) => all_alike(error, other) && next.errors.len() >= first.errors.len(),
-        None => {
-            let has_same_output =
-                first_call.result_digest.is_some() && first_call.result_digest == next_call.result_digest;
-            let (lines, others) = (error_lines(first_call), error_lines(next_call));
-            let is_named = !lines.is_empty() || !first.error_codes.is_empty();
-            has_same_output || is_named && lines == others && first.error_codes == next.error_codes
-        }
+    let is_alike = if let Some((error, other)) = first.errors.first().filter(is_telling).zip(next.errors.first()) {
+        all_alike(error, other) && next.errors.len() >= first.errors.len()
+    } else {
+        let has_same_output = first_call.result_digest.is_some() && first_call.result_digest == next_call.result_digest;
+        let (lines, others) = (error_lines(first_call), error_lines(next_call));
+        let is_named = !lines.is_empty() || !first.error_codes.is_empty();
+        has_same_output || is_named && lines == others && first.error_codes == next.error_codes
     };
     is_alike && [first.result, next.result] == [BuildResult::Failed; 2] && next.error_count >= first.error_count
 }
@@ -72,7 +72,7 @@ fn of_builds<'a>(streak: &[Try]) -> Suspect<'a> {
 fn of_edits<'a>(run: &Run, session: &Session) -> Vec<Suspect<'a>> {
     let mut by_file: BTreeMap<&str, Vec<(usize, bool)>> = BTreeMap::new();
     for ((step, _), call) in run.calls(session.steps.clone()) {
-        if let Effect::Edits(files) = effect::of(call)
+        if let Some(files) = effect::edited_files(call)
             && let [file] = files[..]
             && matches!(call.status, ToolStatus::Completed | ToolStatus::Error)
         {
