@@ -1,6 +1,6 @@
 // A made-up session whose token counts follow from what it said and read, on a model with a prefix cache.
 
-import { Session, ticking } from './events.mjs'
+import { Session } from './events.mjs'
 
 const OUTPUT = 60
 
@@ -11,7 +11,7 @@ export class Conversation {
 
   /** Without `isBilled` the host prices every step at 0, as under a subscription. */
   constructor(id, { model = 'claude-sonnet-4-5', isBilled = false, ...options } = {}) {
-    Object.assign(this, { model, isBilled, session: new Session(id, { clock: ticking(Date.now()), ...options }) })
+    Object.assign(this, { model, isBilled, session: new Session(id, options) })
   }
 
   begin(text = 'Port the app') {
