@@ -11,7 +11,7 @@ import { root, run } from './shell.mjs'
  * @returns {string}
  */
 function recentNode() {
-  const [major, minor] = process.versions.node.split('.').map(Number)
+  const [major = 0, minor = 0] = process.versions.node.split('.').map(Number)
   if (major > 22 || (major === 22 && minor >= 19)) return process.execPath
   const prefix = join(root, '__test__', 'agents', 'node_modules', '.node')
   const node = join(prefix, 'bin', 'node')
