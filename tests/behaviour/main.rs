@@ -6,6 +6,7 @@ mod config;
 mod droid2hmos;
 mod generated;
 mod masking;
+mod night;
 mod redaction;
 mod registration;
 mod requests;

@@ -17,11 +17,13 @@ use crate::why::{Explanation, FindingKind, SourceKind};
 #[derive(Clone, Copy, Default)]
 pub struct Profile {
     cost: Cost,
+    runs: f64,
+    sessions: f64,
     steps: f64,
     /// Input, output, cache reads and cache writes.
     billed: [Amount; 4],
-    /// The prefix, tool results, and what people and the model wrote.
-    contents: [Amount; 3],
+    /// The prefix, tool results, what the model wrote, and what it was told.
+    contents: [Amount; 4],
     /// What caches that were lost, or never used, cost beyond a read.
     cache_loss: f64,
 }
@@ -47,7 +49,8 @@ pub struct Split {
 
 impl Profile {
     pub fn of(snapshot: &MetricsOutput, explanation: &Explanation) -> Self {
-        let mut profile = Self { cost: explanation.list_cost, ..Self::default() };
+        let sessions = explanation.sessions.iter().filter(|session| session.total_tokens > 0).count() as f64;
+        let mut profile = Self { cost: explanation.list_cost, runs: 1.0, sessions, ..Self::default() };
         for ((_, step), priced) in snapshot.all_steps().zip(&explanation.steps) {
             let Some((tokens, rates)) = step.usage.tokens.zip(priced.rates) else { continue };
             let counts = [Some(tokens.input), Some(tokens.completion()), tokens.cache_read, tokens.cache_write];
@@ -64,7 +67,8 @@ impl Profile {
             let (place, tokens) = match source.kind {
                 SourceKind::Prefix => (0, source.total_tokens),
                 SourceKind::Tool => (1, source.tokens),
-                SourceKind::Prompt | SourceKind::Output => (2, source.tokens),
+                SourceKind::Output => (2, source.tokens),
+                SourceKind::Prompt => (3, source.tokens),
                 SourceKind::CacheRebuild => {
                     profile.cache_loss += usd;
                     continue;
@@ -85,6 +89,12 @@ impl Profile {
     pub fn list_cost(&self) -> Cost {
         self.cost
     }
+
+    /// Of each of `contents`, in a measure that doesn't grow with the steps. A last step's results enter no prompt.
+    fn sizes(&self) -> [f64; 4] {
+        let occasions = [self.steps, self.steps - self.sessions, self.steps, self.runs];
+        std::array::from_fn(|place| ratio(self.contents[place].tokens, occasions[place]))
+    }
 }
 
 impl Split {
@@ -96,13 +106,14 @@ impl Split {
         };
         let price: f64 = earlier.billed.iter().zip(&later.billed).map(dearer).sum();
         let at_earlier_rates = if after > 0.0 { 1.0 - price / after } else { 1.0 };
-        let [prefix, results, writing] = [0, 1, 2].map(|place| {
+        let [prefix, results, answers, prompts] = [0, 1, 2, 3].map(|place| {
             let (then, now) = (earlier.contents[place], later.contents[place]);
-            match ratio(now.tokens, later.steps) {
+            match later.sizes()[place] {
                 0.0 => now.usd * at_earlier_rates - then.usd,
-                size => now.usd * at_earlier_rates * (1.0 - ratio(then.tokens, earlier.steps) / size),
+                size => now.usd * at_earlier_rates * (1.0 - earlier.sizes()[place] / size),
             }
         });
+        let writing = answers + prompts;
         let cache_breaks = later.cache_loss * at_earlier_rates - earlier.cache_loss;
         let rest = after - before - price - prefix - results - writing - cache_breaks;
         let steps = if rest * (later.steps - earlier.steps) > 0.0 { rest } else { 0.0 };
@@ -140,6 +151,8 @@ impl Sum for Profile {
     fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
         terms.fold(Self::default(), |sum, term| Self {
             cost: sum.cost + term.cost,
+            runs: sum.runs + term.runs,
+            sessions: sum.sessions + term.sessions,
             steps: sum.steps + term.steps,
             billed: std::array::from_fn(|place| sum.billed[place] + term.billed[place]),
             contents: std::array::from_fn(|place| sum.contents[place] + term.contents[place]),
