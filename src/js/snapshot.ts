@@ -456,6 +456,10 @@ export interface Step {
    * The part of `tokens.cacheWrite` that was written for an hour, at its higher rate.
    */
   cacheWrite1h: number | null
+  /**
+   * Why the first retries were needed, in order; each is empty where no text is kept.
+   */
+  retryReasons: string[]
 }
 export interface Attempt {
   /**

@@ -54,7 +54,7 @@ pub fn remove_text(snapshot: &mut MetricsOutput) {
     Arc::make_mut(requests).remove_text();
     for step in steps.iter_mut().chain(subagents.iter_mut().flat_map(|subagent| &mut subagent.steps)).map(Arc::make_mut)
     {
-        (step.text, step.reasoning) = Default::default();
+        (step.text, step.reasoning, step.retry_reasons) = Default::default();
         for call in &mut step.tools {
             (call.input, call.output_preview, call.error) = Default::default();
         }

@@ -5,6 +5,9 @@ use super::{Context, Ledger, StepRecord};
 use crate::fact::{Detail, Outcome, StepChange, TextEdit, ToolChange};
 use crate::snapshot::{Attempt, Millis, Status, StepKind, ToolStatus};
 
+/// A provider's outage can last for hundreds of retries, which all say the same.
+const MOST_RETRY_REASONS: u64 = 10;
+
 impl Ledger {
     pub(super) fn change_step(&mut self, context: Context, id: &str, change: StepChange) {
         let known = self.sessions.get(context.session).and_then(|session| session.steps.get(id));
@@ -117,6 +120,10 @@ impl Ledger {
             attempt.failed_at = Some(context.at);
         }
         step.attempts.push(Attempt { sent_at: due.max(context.at), ..Attempt::default() });
+        // A step from an earlier release lacks its earlier reasons, and later ones would take their places.
+        if step.retry_reasons.len() as u64 == step.retries && step.retries < MOST_RETRY_REASONS {
+            step.retry_reasons.push(reason.clone());
+        }
         step.retries += 1;
         trace.retries.push(due);
         trace.error = reason;

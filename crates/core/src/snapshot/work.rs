@@ -78,6 +78,9 @@ records! {
         /// The part of `tokens.cacheWrite` that was written for an hour, at its higher rate.
         #[serde(default)]
         pub cache_write_1h: Option<u64>,
+        /// Why the first retries were needed, in order; each is empty where no text is kept.
+        #[serde(default)]
+        pub retry_reasons: Vec<String>,
     }
 
     #[derive(Copy)]
