@@ -31,11 +31,11 @@ pub struct Shared {
 impl Sharing {
     /// The function that prepares each session.
     pub fn preparer(&self, context: &Context) -> impl Fn(Run) -> Result<Shared> {
-        let homes = Homes::new(&context.environment.home);
+        let (homes, prices) = (Homes::new(&context.environment.home), context.prices());
         move |Run { mut snapshot, state }| {
             snapshot.state = None;
             // Findings rest on text, such as a command that shows a repeat to be polling, so they are drawn first.
-            let mut of_figures = (!self.with_text).then(|| explain(&snapshot, context.prices()));
+            let mut of_figures = (!self.with_text).then(|| explain(&snapshot, prices));
             if let Some(explanation) = &mut of_figures {
                 explanation.remove_text(&|name| mask::text(&homes.shorten(&text::inert(name))).into());
                 figures::remove_text(&mut snapshot);
@@ -48,7 +48,7 @@ impl Sharing {
                 serde_json::from_value(value)
             });
             let snapshot = cleaned.map_err(|error| Error(format!("cannot prepare the session: {error}")))?;
-            let explanation = of_figures.unwrap_or_else(|| explain(&snapshot, context.prices()));
+            let explanation = of_figures.unwrap_or_else(|| explain(&snapshot, prices));
             Ok(Shared { run: Run { snapshot, state }, explanation })
         }
     }

@@ -65,7 +65,7 @@ fn costs(all: impl Iterator<Item = Usage>) -> impl Fn(Usage) -> Cell {
     move |usage| money.cell(Cost::billed(usage))
 }
 
-fn rounds(snapshot: &MetricsOutput) -> Section {
+pub fn rounds(snapshot: &MetricsOutput) -> Section {
     let cost = costs(snapshot.rounds.iter().map(|round| round.usage));
     let rows = snapshot.rounds.iter().map(|round| {
         let marks =
@@ -89,7 +89,7 @@ fn rounds(snapshot: &MetricsOutput) -> Section {
     Section::table(word("Rounds", "轮次"), &headers, rows)
 }
 
-fn tools(snapshot: &MetricsOutput) -> Section {
+pub fn tools(snapshot: &MetricsOutput) -> Section {
     let mut tools: Vec<_> = snapshot.totals.tools.iter().collect();
     tools.sort_by_key(|(_, stats)| std::cmp::Reverse(stats.calls));
     let rows = tools.into_iter().map(|(name, stats)| {
@@ -99,7 +99,7 @@ fn tools(snapshot: &MetricsOutput) -> Section {
     Section::table(word("Tools", "工具"), &headers, rows)
 }
 
-fn subagents(snapshot: &MetricsOutput) -> Section {
+pub fn subagents(snapshot: &MetricsOutput) -> Section {
     let cost = costs(snapshot.subagents.iter().map(|subagent| subagent.tree_usage));
     let rows = subagent_tree(snapshot).into_iter().map(|(depth, subagent)| {
         let name = format!("{}{}", "· ".repeat(depth), subagent.agent.as_ref().unwrap_or(&subagent.session_id));
@@ -121,7 +121,7 @@ fn subagents(snapshot: &MetricsOutput) -> Section {
     Section::table(word("Subagents", "子代理"), &headers, rows)
 }
 
-fn permissions(snapshot: &MetricsOutput) -> Section {
+pub fn permissions(snapshot: &MetricsOutput) -> Section {
     let rows = snapshot.permissions.iter().map(|asked| {
         vec![
             offset(snapshot, asked.asked_at),
@@ -135,7 +135,7 @@ fn permissions(snapshot: &MetricsOutput) -> Section {
     Section::table(word("Permissions", "授权请求"), &headers, rows)
 }
 
-fn questions(snapshot: &MetricsOutput) -> Section {
+pub fn questions(snapshot: &MetricsOutput) -> Section {
     let rows = snapshot.questions.iter().map(|asked| {
         vec![
             offset(snapshot, asked.asked_at),
@@ -148,7 +148,7 @@ fn questions(snapshot: &MetricsOutput) -> Section {
     Section::table(word("Questions", "提问"), &headers, rows)
 }
 
-fn builds(snapshot: &MetricsOutput) -> Section {
+pub fn builds(snapshot: &MetricsOutput) -> Section {
     let rows = snapshot.builds.iter().map(|build| {
         vec![
             offset(snapshot, build.at),
@@ -167,7 +167,7 @@ fn builds(snapshot: &MetricsOutput) -> Section {
     Section::table(word("Builds", "构建"), &headers, rows)
 }
 
-fn fix_cycles(snapshot: &MetricsOutput) -> Section {
+pub fn fix_cycles(snapshot: &MetricsOutput) -> Section {
     let cost = costs(snapshot.fix_cycles.iter().map(|cycle| cycle.usage));
     let rows = snapshot.fix_cycles.iter().map(|cycle| {
         vec![
@@ -192,7 +192,7 @@ fn fix_cycles(snapshot: &MetricsOutput) -> Section {
     Section::table(word("Fix cycles", "修复周期"), &headers, rows)
 }
 
-fn droid2hmos(snapshot: &MetricsOutput) -> Section {
+pub fn droid2hmos(snapshot: &MetricsOutput) -> Section {
     let rows = snapshot.droid2hmos_calls.iter().map(|call| {
         let retry = call.retry.as_ref().and_then(|retry| retry.kind.as_ref());
         vec![
@@ -207,7 +207,7 @@ fn droid2hmos(snapshot: &MetricsOutput) -> Section {
     Section::table(word("droid2hmos calls", "droid2hmos 调用"), &headers, rows)
 }
 
-fn external_runs(snapshot: &MetricsOutput) -> Section {
+pub fn external_runs(snapshot: &MetricsOutput) -> Section {
     let cost = costs(snapshot.external_runs.iter().map(|run| run.usage));
     let rows = snapshot.external_runs.iter().map(|run| {
         vec![
@@ -225,7 +225,7 @@ fn external_runs(snapshot: &MetricsOutput) -> Section {
     Section::table(word("Other agents", "其他代理"), &headers, rows)
 }
 
-fn harness_events(snapshot: &MetricsOutput) -> Section {
+pub fn harness_events(snapshot: &MetricsOutput) -> Section {
     let rows = snapshot.harness.iter().flat_map(|run| &run.events).map(|event| {
         let [actor, stage, status] = [&event.actor, &event.stage, &event.status].map(|text| Cell::maybe(text.as_ref()));
         vec![offset(snapshot, event.at), actor, stage, status, Cell::excerpt(&event.message)]

@@ -1,31 +1,52 @@
-//! `report`: one HTML file that needs nothing else. Tables are written here; the script only draws.
+//! `report`: one HTML file that needs nothing else, for a run or a whole night.
+//!
+//! Every judgement, sum and sentence is made here, and embedded as JSON. The modules in `page/` lay it out and draw.
 
-mod charts;
+mod allowance;
+mod document;
+mod lanes;
+mod night;
+mod places;
+mod records;
+mod run;
+mod steps;
+mod texts;
+mod words;
 
 use std::path::{Path, PathBuf};
 
+use self::allowance::Allowance;
+use self::document::Document;
+use self::run::{Subject, Terms};
 use crate::selection::{Filter, LATEST};
-use crate::share::{Shared, Sharing};
-use crate::view::{Cell, details, html, money, summary, units, why};
+use crate::share::Sharing;
 use crate::{Context, Ending, Result, SUCCESS, console};
-use metrics_core::price::Cost;
 
-const PAGE: &str = include_str!("page.html");
-const STYLE: &str = include_str!("page.css");
-const SCRIPT: &str = include_str!("page.js");
+const EXAMPLES: &str = "\
+Examples:
+  opencode-metrics report --all --since 12h
+  opencode-metrics report --all --batch tuesday --baseline monday
+  opencode-metrics report --job notes-app --with-text -o notes-app.html";
 
-/// Write a run's report: one HTML file that works offline, without text unless asked
+/// Write a page about a run or a whole night: one HTML file that works offline, without text unless asked
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  opencode-metrics report\n  opencode-metrics report --job notes-app --with-text -o notes-app.html"
-)]
+#[command(after_help = EXAMPLES)]
 pub struct Report {
     /// An id, a unique prefix, `latest` or a snapshot's path
     #[arg(default_value = LATEST)]
     id: String,
-    /// The file to write, or - for standard output [default: <session id>.html]
+    /// The file to write, or - for standard output [default: <session id>.html, or night.html with --all]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Every run that passes the filters, on a page that opens on the night
+    #[arg(long, conflicts_with = "id")]
+    all: bool,
+    /// Compare the runs with this earlier batch [default: the latest two batches among them]
+    #[arg(long, value_name = "BATCH", requires = "all")]
+    baseline: Option<String>,
+    /// How many megabytes steps may take; past that their text is left out, then the steps themselves
+    #[arg(long, value_name = "MB", default_value = "20", value_parser = megabytes)]
+    max_size: f64,
     #[command(flatten)]
     sharing: Sharing,
     #[command(flatten)]
@@ -34,56 +55,33 @@ pub struct Report {
 
 impl Report {
     pub fn run(&self, context: &Context) -> Result<Ending> {
-        let session = self.sharing.preparer(context)(context.run(&self.id, &self.filter)?)?;
-        let path = self.output.clone().unwrap_or_else(|| session.run.file_name("html").into());
-        console::write_to(Some(&path), |out| out.write_all(self.page(&session).as_bytes()))?;
+        context.warn_of_bad_prices();
+        let (allowance, now) = (Allowance::new((self.max_size * 1e6) as usize), metrics_store::now());
+        let (share, with_text) = (&self.sharing.preparer(context), self.sharing.with_text);
+        let terms = Terms { share, prices: context.prices(), allowance: &allowance, with_text, now };
+        let (name, overview) = if self.all {
+            ("night.html".into(), night::overview(self, context, &terms)?)
+        } else {
+            let run = context.run(&self.id, &self.filter)?;
+            let subject = Subject::prepare(run, &terms)?;
+            subject.offer_steps(0, &allowance);
+            (subject.run.file_name("html"), subject.overview())
+        };
+        let (parts, is_short) = allowance.finish();
+        let document = Document { overview, parts, with_text, max_size: self.max_size, now };
+        let path = self.output.clone().unwrap_or_else(|| name.into());
+        console::write_to(Some(&path), |out| document.write(out))?;
+        if is_short {
+            let advice = "raise --max-size, or choose fewer runs";
+            console::warn(&format_args!("steps or their text past {} MB are left out: {advice}", self.max_size));
+        }
         if path != Path::new("-") {
             console::say(context.directory.join(path).display())?;
         }
         Ok(SUCCESS)
     }
+}
 
-    fn page(&self, Shared { run: session, explanation }: &Shared) -> String {
-        let (snapshot, header) = (&session.snapshot, &session.snapshot.header);
-        let mut tables = vec![summary::cost(snapshot, explanation)];
-        tables.extend(why::sections(snapshot, explanation));
-        tables.extend([summary::overview(session), summary::time(snapshot), summary::code(snapshot)]);
-        tables.extend([summary::caveats(session), summary::failures(snapshot, usize::MAX)]);
-        tables.extend(details::all(snapshot));
-        let usage = snapshot.totals.usage;
-        let headlines = [
-            ("status", session.state.as_str().into()),
-            ("cost", html::escape(&money::text(Cost::billed_run(&snapshot.totals)))),
-            ("list cost", html::escape(&money::text(explanation.list_cost))),
-            ("tokens", units::brief_count(usage.total_tokens())),
-            ("cache hit", units::percent(snapshot.totals.cache_hit_ratio)),
-            ("duration", units::duration(header.duration())),
-            ("steps", units::count(snapshot.totals.steps)),
-            ("failures", units::count(snapshot.failures.len() as u64)),
-        ];
-        let fill = |slot: &str| match slot {
-            "title" => html::escape(&Cell::text(header.title.as_ref().unwrap_or(&header.session_id)).text),
-            "state" => session.state.as_str().into(),
-            "headlines" => {
-                headlines.each_ref().map(|(name, value)| format!("<div><dt>{name}</dt><dd>{value}</dd></div>")).concat()
-            }
-            "tables" => html::render(&tables),
-            "contents" => if self.sharing.with_text {
-                "Holds text, with common secrets masked."
-            } else {
-                "Holds figures and titles only."
-            }
-            .into(),
-            // Without `<`, nothing in the data can end its element.
-            "data" => charts::data(snapshot).to_string().replace('<', "\\u003c"),
-            "style" => STYLE.into(),
-            "script" => SCRIPT.into(),
-            _ => String::new(),
-        };
-        // One pass over the template, so that a slot's name inside recorded text stays text.
-        PAGE.split("@@")
-            .enumerate()
-            .map(|(index, piece)| if index % 2 == 1 { fill(piece) } else { piece.into() })
-            .collect()
-    }
+fn megabytes(text: &str) -> std::result::Result<f64, &'static str> {
+    text.parse().ok().filter(|size: &f64| size.is_finite() && *size >= 0.0).ok_or("expected a number, such as 50")
 }

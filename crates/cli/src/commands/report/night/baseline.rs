@@ -1,0 +1,106 @@
+//! The change from an earlier batch.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Value, json};
+
+use super::super::{Report, words};
+use super::member::Member;
+use crate::commands::diff::batches;
+use crate::language::word;
+use crate::night::compare::{Comparison, Side};
+use crate::view::text;
+use crate::{Context, Error, Result};
+use metrics_core::mask;
+use metrics_core::night::conditions::{Conditions, Difference};
+use metrics_store::runs::Entry;
+
+/// Of the columns of `diff --batch`: job, verdict, outcome, list cost and its change, tokens and time.
+const COLUMNS: [usize; 7] = [0, 7, 8, 9, 10, 4, 5];
+
+pub struct Baseline {
+    pub earlier: Vec<Entry>,
+    /// The ids of the earlier runs, and of the later ones.
+    sides: [HashSet<String>; 2],
+}
+
+pub struct Compared {
+    /// 0 for an earlier run, 1 for a later one.
+    pub place: usize,
+    pub side: Side,
+    /// Sharing renumbers digests and removes prompts, so only the stored run can tell whether they changed.
+    pub stored_conditions: Conditions,
+}
+
+impl Baseline {
+    /// The batch that was asked for; else the one before the latest, among `chosen`.
+    pub fn choose(report: &Report, context: &Context, all: &[Entry], chosen: &[Entry]) -> Result<Option<Self>> {
+        let batch_of = |entry: &Entry| entry.head.header.batch.clone();
+        let (earlier, later): (Vec<Entry>, Vec<&Entry>) = if let Some(batch) = &report.baseline {
+            let earlier = context.narrow(all, &report.filter.for_baseline(batch))?;
+            let later: Vec<_> = chosen.iter().filter(|entry| batch_of(entry).as_ref() != Some(batch)).collect();
+            if later.is_empty() {
+                return Err(Error(format!("every run that matches is in the baseline `{batch}`: choose later ones")));
+            }
+            (earlier, later)
+        } else {
+            let mut batches = chosen.iter().filter_map(batch_of);
+            let latest = batches.next();
+            let Some(before) = batches.find(|batch| Some(batch) != latest.as_ref()) else { return Ok(None) };
+            let of = |batch: Option<String>| chosen.iter().filter(move |entry| batch_of(entry) == batch);
+            (of(Some(before)).cloned().collect(), of(latest).collect())
+        };
+        let id = |entry: &Entry| entry.files.id.clone();
+        let sides = [earlier.iter().map(id).collect(), later.into_iter().map(id).collect()];
+        Ok(Some(Self { earlier, sides }))
+    }
+
+    pub fn side_of(&self, entry: &Entry) -> Option<usize> {
+        self.sides.iter().position(|ids| ids.contains(&entry.files.id))
+    }
+}
+
+pub fn comparison(members: &[Member]) -> Value {
+    let compared = || members.iter().filter_map(|member| Some((member, member.compared.as_ref()?)));
+    let of = |place| compared().filter(move |(_, compared)| compared.place == place);
+    let [Some(a), Some(b)] = [0, 1].map(|place| name(of(place).map(|(member, _)| member))) else { return Value::Null };
+    let sides = [0, 1].map(|place| {
+        let sides = of(place).map(|(member, compared)| {
+            let mut side = compared.side.clone();
+            side.reason = member.reason().into();
+            side
+        });
+        sides.collect()
+    });
+    let mut comparison = Comparison::between([&a, &b], sides);
+    let stored: HashMap<_, _> =
+        compared().map(|(member, compared)| (&member.id, &compared.stored_conditions)).collect();
+    for job in &mut comparison.jobs {
+        let [before, after] = [&job.a, &job.b].map(|side| side.sessions.last().and_then(|id| stored.get(id)));
+        let truths = before.zip(after).map(|(before, after)| before.against(after)).unwrap_or_default();
+        let pairs = truths.into_iter().zip(job.a.conditions.against(&job.b.conditions));
+        job.changes = pairs.filter(|(truth, _)| truth.changed == Some(true)).map(shareable).collect();
+    }
+
+    let mut sections = batches::sections(&comparison, None).into_iter();
+    let jobs = sections.next().map(|mut jobs| {
+        jobs.headers = COLUMNS.map(|column| jobs.headers[column]).into();
+        jobs.rows.iter_mut().for_each(|row| row.cells = COLUMNS.map(|column| row.cells[column].clone()).into());
+        words::linked_table(&jobs, "run", comparison.jobs.iter().map(|job| job.b.sessions.last().cloned()))
+    });
+    let details: Vec<_> = sections.map(|section| words::table(&section)).filter(|table| !table.is_null()).collect();
+    json!({ "a": a, "b": b, "jobs": jobs, "details": details })
+}
+
+/// `None` when a side has no runs.
+fn name<'a>(mut side: impl Iterator<Item = &'a Member>) -> Option<String> {
+    let batch = side.next()?.batch.as_ref();
+    let shared = batch.filter(|_| side.all(|member| member.batch.as_ref() == batch));
+    Some(shared.map_or(word("the other runs", "其余运行").into(), |batch| text::one_line(batch)))
+}
+
+/// What the stored runs found, in the words of the shared ones.
+fn shareable((truth, shared): (Difference, Difference)) -> Difference {
+    let edited = truth.edited.iter().map(|tool| mask::text(&text::one_line(tool)).into()).collect();
+    Difference { changed: truth.changed, edited, ..shared }
+}

@@ -1,0 +1,108 @@
+//! What a night keeps of each run, so that no more than a few snapshots are in memory at a time.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::super::places::Places;
+use super::super::run::{Subject, Terms};
+use super::baseline::Compared;
+use crate::Result;
+use crate::language::{Language, word};
+use crate::night::compare::Side;
+use crate::night::studied::{Studied, Study};
+use metrics_core::night::conditions::Conditions;
+use metrics_core::price::Cost;
+use metrics_core::snapshot::MetricsOutput;
+use metrics_core::why::Source;
+use metrics_store::head::Head;
+use metrics_store::runs::{Entry, Outcome};
+
+pub struct Member {
+    pub place: usize,
+    pub id: String,
+    pub job: Option<String>,
+    pub batch: Option<String>,
+    pub outcome: Outcome,
+    pub list_cost: Cost,
+    pub billed: Cost,
+    /// What its findings claim.
+    pub avoidable: Cost,
+    /// One for each kind.
+    pub sources: Vec<Source>,
+    /// By the id of its call.
+    pub failed_builds: HashMap<String, FailedBuild>,
+    pub compared: Option<Compared>,
+    pub data: Value,
+    /// In English and Chinese.
+    reasons: [String; 2],
+}
+
+pub struct FailedBuild {
+    pub step: Option<usize>,
+    /// By error code. A rule says what a code means where no message may be shown.
+    pub rules: HashMap<Option<String>, String>,
+}
+
+impl Member {
+    /// `side` is the run's side of the comparison, if it is on one.
+    pub fn read(entry: &Entry, place: usize, side: Option<usize>, terms: &Terms) -> Result<(Self, Studied)> {
+        let stored = entry.files.load()?;
+        let stored_conditions = side.map(|_| Conditions::of(&stored.snapshot));
+        let subject = Subject::prepare(stored, terms)?;
+        subject.offer_steps(place, terms.allowance);
+
+        let Subject { run, explanation, .. } = &subject;
+        let (snapshot, header) = (&run.snapshot, &run.snapshot.header);
+        let mut entry = entry.clone();
+        (entry.head, entry.state) = (Head::of(snapshot), run.state);
+        let studied = Studied::new(entry, Study::of(snapshot, explanation, terms.prices));
+        let compared = side.zip(stored_conditions).map(|(place, stored_conditions)| Compared {
+            place,
+            side: Side::of(run, explanation, terms.now),
+            stored_conditions,
+        });
+        let member = Self {
+            place,
+            id: header.session_id.clone(),
+            job: header.job.clone(),
+            batch: header.batch.clone(),
+            outcome: studied.listed.outcome,
+            list_cost: explanation.list_cost,
+            billed: Cost::billed_run(&snapshot.totals),
+            avoidable: subject.avoidable(),
+            sources: by_kind(&explanation.sources),
+            failed_builds: failed_builds(snapshot),
+            compared,
+            data: subject.data(place),
+            reasons: [Language::English, Language::Chinese].map(|language| language.speak(|| subject.reason())),
+        };
+        Ok((member, studied))
+    }
+
+    pub fn reason(&self) -> &str {
+        word(&self.reasons[0], &self.reasons[1])
+    }
+}
+
+fn by_kind(sources: &[Source]) -> Vec<Source> {
+    let mut sums: Vec<Source> = Vec::new();
+    for source in sources {
+        match sums.iter_mut().find(|sum| sum.kind == source.kind) {
+            Some(sum) => sum.absorb(source),
+            None => sums.push(Source { name: None, target: None, ..source.clone() }),
+        }
+    }
+    sums
+}
+
+fn failed_builds(snapshot: &MetricsOutput) -> HashMap<String, FailedBuild> {
+    let places = Places::of(snapshot);
+    let failed = snapshot.builds.iter().rev().filter(|build| !build.errors.is_empty() || !build.error_codes.is_empty());
+    let described = failed.map(|build| {
+        let coded = build.errors.iter().filter(|error| error.code.is_some());
+        let rules = coded.filter_map(|error| Some((error.code.clone(), error.rule.clone()?)));
+        (build.call_id.clone(), FailedBuild { step: places.build(build), rules: rules.collect() })
+    });
+    described.collect()
+}

@@ -1,0 +1,50 @@
+// Words and figures as people read them. Only a step's figures are formatted here, in the style of `view/units.rs`.
+
+import { language } from './route.js'
+
+/** @typedef {number | null | undefined} Figure */
+
+export const UNKNOWN = '-'
+
+/** @type {<T>(english: T, chinese: T) => T} */
+export const word = (english, chinese) => (language() === 'zh' ? chinese : english)
+
+/** @type {(format: (value: number) => string) => (value: Figure) => string} */
+const known = (format) => (value) => (typeof value === 'number' ? format(value) : UNKNOWN)
+const twoDigits = (/** @type {number} */ value) => String(value).padStart(2, '0')
+const [WHOLE, BRIEF] = [{}, { notation: 'compact', maximumFractionDigits: 1 }].map(
+  (options) => new Intl.NumberFormat('en', options),
+)
+
+export const count = known((value) => WHOLE.format(value))
+export const briefCount = known((value) => BRIEF.format(value).replace('K', 'k').replace('B', 'G'))
+export const bytes = known((value) => (value < 1000 ? `${value} B` : briefCount(value).replace(/[a-z]$/i, ' $&B')))
+
+/** @type {(number: number, english: string, chinese: string) => string} */
+export const counted = (number, english, chinese) =>
+  `${count(number)} ${word(english + (number === 1 ? '' : 's'), chinese)}`
+
+/** It rounds down, so that no unit overflows. */
+export const duration = known((millis) => {
+  const [seconds, minutes] = [Math.floor(millis / 1000), Math.floor(millis / 60_000)]
+  if (seconds < 1) return `${Math.max(0, Math.floor(millis))}ms`
+  if (minutes < 1) return `${seconds}.${Math.floor((millis % 1000) / 100)}s`
+  if (minutes < 60) return `${minutes}m${twoDigits(seconds % 60)}s`
+  return `${Math.floor(minutes / 60)}h${twoDigits(minutes % 60)}m`
+})
+
+/** @type {(millionths: Figure, isEstimate?: boolean) => string} */
+export function money(millionths, isEstimate = false) {
+  if (typeof millionths !== 'number') return UNKNOWN
+  const amount = millionths > 0 && millionths < 50 ? '<$0.0001' : `$${(millionths / 1e6).toFixed(4)}`
+  return (isEstimate ? '~' : '') + amount
+}
+
+/**
+ * As in "03-01 22:05:09", in the time zone in which the page was written.
+ * @type {(at: number, utcOffset: number) => string}
+ */
+export const clock = (at, utcOffset) => new Date(at + utcOffset).toJSON()?.slice(5, 19).replace('T', ' ') ?? UNKNOWN
+
+/** @type {(run: { job: string | null, title: string | null, id: string }) => string} */
+export const runName = (run) => run.job ?? run.title ?? run.id

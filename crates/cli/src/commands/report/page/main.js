@@ -1,0 +1,63 @@
+// Shows the view that the address names, inside the frame that all views share.
+
+import { overview, runById } from './data.js'
+import { runName, word } from './format.js'
+import { nightView } from './night.js'
+import { adjust, elsewhere, language, route } from './route.js'
+import { runView } from './run.js'
+import { html, nothing, render } from './vendor/lit-html.min.js'
+
+const prefersDark = matchMedia('(prefers-color-scheme: dark)')
+/** Where the reader left each view, by its run's id. */
+const scrolls = new Map()
+let shown = { id: route().run, finding: undefined, step: undefined }
+
+function draw() {
+  const [{ night, runs }, { run: id, theme, finding, step }] = [overview(), route()]
+  const run = night ? runById(id) : runs[0]
+  const isDark = theme ? theme === 'dark' : prefersDark.matches
+  if (id !== shown.id) scrolls.set(shown.id, scrollY)
+  document.documentElement.lang = word('en', 'zh-CN')
+  document.documentElement.classList.toggle('dark', isDark)
+  if (night) document.title = run ? `${runName(run)} · ${night.title}` : night.title
+
+  const missing = html`<p class="notice">${word(`This page has no run ${id}.`, `此页面中没有运行 ${id}。`)}</p>`
+  const view = run ? runView(run) : html`${id ? missing : nothing}${nightView(night)}`
+  render(html`${topBar(run && night, isDark)}${view}${footer()}`, document.getElementById('page'))
+
+  if (id !== shown.id) scrollTo(0, scrolls.get(id) ?? 0)
+  if (finding !== shown.finding) document.querySelector('.finding.chosen')?.scrollIntoView({ block: 'center' })
+  if (step !== shown.step) document.querySelector('#step .body')?.scrollTo(0, 0)
+  shown = { id, finding, step }
+}
+
+/** @type {(night: { title: string } | null | undefined, isDark: boolean) => unknown} */
+const topBar = (night, isDark) =>
+  html`<nav class="top">
+    ${night ? html`<a id="back" href=${elsewhere({})}>← ${night.title}</a>` : html`<span>opencode-metrics</span>`}
+    <button id="language" @click=${() => adjust({ lang: language() === 'zh' ? 'en' : 'zh' })}>
+      ${word('中文', 'English')}
+    </button>
+    <button id="theme" @click=${() => adjust({ theme: isDark ? 'light' : 'dark' })}>
+      ${isDark ? word('Light', '浅色') : word('Dark', '深色')}
+    </button>
+    <button @click=${() => print()}>${word('Print', '打印')}</button>
+  </nav>`
+
+function footer() {
+  const { writtenAt, version, withText } = overview()
+  const contents = withText
+    ? word('Holds text, with common secrets masked.', '包含对话文本，常见密钥已脱敏。')
+    : word('Holds figures and titles only.', '仅包含数据和标题。')
+  const origin = word(
+    `Written ${writtenAt} by opencode-metrics ${version}. All times are in that time zone.`,
+    `由 opencode-metrics ${version} 生成于 ${writtenAt}，所有时间均按该时区显示。`,
+  )
+  return html`<footer class="note">${origin} ${contents}</footer>`
+}
+
+addEventListener('hashchange', draw)
+addEventListener('redraw', draw)
+addEventListener('keydown', ({ key }) => key === 'Escape' && adjust({ step: null }))
+prefersDark.addEventListener('change', draw)
+draw()

@@ -1,0 +1,84 @@
+// When each job ran. Every batch has an axis of its own, since the day between two nights would be most of one.
+
+import { clock, runName, word } from './format.js'
+import { elsewhere } from './route.js'
+import { html, nothing } from './vendor/lit-html.min.js'
+import { card, folded, outcomeName } from './widgets.js'
+
+/** @import { Run } from './data.js' */
+
+const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000]
+/** Round lengths of time, for the ticks of an axis. */
+export const TICKS = [
+  ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
+  ...[SECOND, MINUTE].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((times) => times * unit)),
+  ...[1, 2, 3, 6, 12].map((times) => times * HOUR),
+  ...[1, 2, 7, 14, 28, 91, 364].map((times) => times * DAY),
+]
+const MOST_TICKS = 6
+
+/** @type {(runs: Run[], keyOf: (run: Run) => any) => Map<any, Run[]>} */
+function grouped(runs, keyOf) {
+  const groups = new Map(runs.map((run) => [keyOf(run), []]))
+  for (const run of runs) groups.get(keyOf(run)).push(run)
+  return groups
+}
+
+const endOf = (/** @type {Run} */ run) => run.start.value + run.duration.value
+
+/**
+ * The latest first, both batches and their runs.
+ * @type {(runs: Run[]) => Map<string | null, Run[]>}
+ */
+export const byBatch = (runs) =>
+  grouped(
+    runs.toSorted((left, right) => endOf(right) - endOf(left)),
+    (run) => run.batch,
+  )
+
+/** @type {(runs: Run[]) => unknown} */
+export function nightTimeline(runs) {
+  const batches = [...byBatch(runs)]
+  const [shown, more] = folded('timeline', batches, 1)
+  const heading = (batch) =>
+    batches.length > 1 ? html`<h3>${batch ?? word('(no batch)', '（无批次）')}</h3>` : nothing
+  const content = html`${shown.map(([batch, own]) => html`${heading(batch)}${chart(batch, own)}`)}${more}`
+  return card('timeline', word('When the jobs ran', '任务时间线'), content)
+}
+
+/** @type {(batch: string | null, runs: Run[]) => unknown} */
+function chart(batch, runs) {
+  const inOrder = runs.toSorted((left, right) => left.start.value - right.start.value)
+  const [from, { utcOffset }] = [inOrder[0].start.value, inOrder[0]]
+  const length = Math.max(endOf(runs[0]) - from, SECOND)
+  const percent = (/** @type {number} */ millis) => `${(100 * millis) / length}%`
+  const interval = TICKS.find((tick) => length / tick <= MOST_TICKS && tick >= SECOND) ?? length / MOST_TICKS
+  const first = Math.ceil((from + utcOffset) / interval) * interval - utcOffset
+  const ticks = Array.from({ length: (from + length - first) / interval + 1 }, (_, index) => first + index * interval)
+  const part = interval >= DAY ? [0, 5] : length > DAY ? [0, 11] : [6, interval < MINUTE ? 14 : 11]
+  const bar = (/** @type {Run} */ run) => {
+    const label = `${runName(run)}: ${outcomeName(run.outcome)}, ${run.start.text}, ${run.duration.text}, ${run.column.listCost}`
+    const place = `left: ${percent(run.start.value - from)}; width: ${percent(run.duration.value)}`
+    return html`<a
+      class=${run.outcome}
+      style=${place}
+      href=${elsewhere({ run: run.id })}
+      title=${label}
+      aria-label=${label}
+    >
+      <span>${outcomeName(run.outcome)} · ${run.duration.text}</span>
+    </a>`
+  }
+  const [shown, more] = folded(`timeline ${batch}`, [...grouped(inOrder, (run) => run.job ?? run).values()], 30)
+  return html`<div class="gantt">
+      <div class="axis">
+        ${ticks.map((at) => html`<span style="left: ${percent(at - from)}">${clock(at, utcOffset).slice(...part)}</span>`)}
+      </div>
+      ${shown.map(
+        (own) =>
+          html`<span class="label">${runName(own[0])}</span>
+            <div class="track">${own.map(bar)}</div>`,
+      )}
+    </div>
+    ${more}`
+}

@@ -1,0 +1,138 @@
+// The view of one run: its outcome and last build, where its money went, then its steps.
+
+import { chartsOf } from './charts.js'
+import { overview, stepsOf, textsOf } from './data.js'
+import { count, counted, word } from './format.js'
+import { billedNote, findingKey, noFindings } from './night.js'
+import { route } from './route.js'
+import { stepList } from './step-list.js'
+import { stepPanel } from './step.js'
+import { html, nothing } from './vendor/lit-html.min.js'
+import { badge, barsCard, card, facts, folded, prose, stepLink, table, textAndTone, tile } from './widgets.js'
+
+/** @import { Run, Steps, Table } from './data.js' */
+
+const RECORDS = 'builds fixCycles failures permissions questions subagents droid2hmos otherAgents harness rounds tools'
+const LINKED_STEPS = 8
+
+/** @type {(run: Run) => unknown} */
+export function runView(run) {
+  const steps = stepsOf(run)
+  const hasSteps = steps !== null && steps.all.length > 0
+  const link = (number, text) => (steps && number ? stepLink(number, text) : text)
+  const name = (overview().night ? run.job : null) ?? run.title ?? run.job ?? run.id
+  const about = [run.job, run.title, run.batch, run.model, run.start.text].filter((part) => part && part !== name)
+  const waitColour = (wait) => overview().names.waits.find((known) => known.name === wait)?.key ?? 'idle'
+  const tableCard = (/** @type {string} */ id, /** @type {Table | null} */ rows, size) =>
+    rows ? card(id, rows.title, table(`${run.id} ${id}`, rows), size) : nothing
+  const charts = hasSteps ? chartsOf(run, steps) : undefined
+  return html`<header>
+      <h1>${name}</h1>
+      <p class="note">${about.join(' · ')}</p>
+    </header>
+    <main>
+      ${verdict(run, link)} ${totals(run)}
+      ${[run.prices, run.caveats].map((notes) => (notes ? html`<div class="wide note">${facts(notes.rows)}</div>` : nothing))}
+      ${barsCard('sources', run.sources)} ${findings(run, steps)} ${leftOut(run, steps)} ${charts?.perStep}
+      ${hasSteps ? stepList(run, steps) : nothing} ${charts?.timeline} ${barsCard('time', run.time, waitColour)}
+      ${barsCard('agents', run.agents)} ${RECORDS.split(' ').map((id) => tableCard(id, steps?.records[id]))}
+      ${tableCard('cost', run.cost)} ${tableCard('facts', run.facts, 'half')} ${tableCard('code', run.code, 'half')}
+    </main>
+    ${steps ? stepPanel(run, steps) : nothing}`
+}
+
+/** @type {(run: Run, link: (step: number | null, text: unknown) => unknown) => unknown} */
+function verdict({ outcome, reason, lastBuild }, link) {
+  const [result, tone] = textAndTone(lastBuild?.result)
+  const build = () =>
+    html`<p>
+      ${word('Last build:', '最后一次构建：')}
+      ${link(lastBuild.step, html`${lastBuild.tool}, <b class=${tone}>${result}</b>`)}
+    </p>`
+  return html`<section id="verdict" class="card wide ${outcome}">
+    <h2>${badge(outcome)} <span>${reason}</span></h2>
+    ${lastBuild ? build() : nothing}
+  </section>`
+}
+
+/** @type {(run: Run) => unknown} */
+function totals({
+  listCost,
+  billed,
+  avoidable,
+  duration,
+  steps,
+  tokens,
+  cacheHit,
+  builds,
+  failedBuilds,
+  failures,
+  findings: all,
+}) {
+  const found = all.reduce((sum, group) => sum + group.count, 0)
+  const faults = (figure) => (figure.value > 0 ? 'bad' : '')
+  const others = failures.value > 0 ? counted(failures.value, 'other failure', '次其他失败') : ''
+  return html`<dl id="totals" class="tiles">
+    ${tile(word('Cost at list prices', '标价费用'), listCost.text, billedNote(billed.text))}
+    ${tile(word('Avoidable', '可避免的费用'), avoidable.text, counted(found, 'finding', '个问题'))}
+    ${
+      builds.value > 0
+        ? tile(
+            word('Failed builds', '失败的构建'),
+            `${failedBuilds.text} / ${builds.text}`,
+            others,
+            faults(failedBuilds),
+          )
+        : tile(word('Failures', '失败'), failures.text, word('of tools and steps', '工具和步骤'), faults(failures))
+    }
+    ${tile(word('Time', '耗时'), duration.text, counted(steps.value, 'step', '步'))}
+    ${tile(word('Tokens', 'Token'), tokens.text, word(`cache hit ${cacheHit}`, `缓存命中 ${cacheHit}`))}
+  </dl>`
+}
+
+/** @type {(run: Run, steps: Steps | null) => unknown} */
+function findings(run, steps) {
+  const chosen = route().finding
+  const instance = (group, { detail, listCost, steps: numbers, stepCount }) => {
+    const linked = steps ? numbers.slice(0, LINKED_STEPS) : []
+    const rest = linked.length > 0 && stepCount > linked.length ? ` … (${count(stepCount)})` : ''
+    return html`<li>
+      ${prose(detail)}${group.count > 1 ? ` (${listCost})` : ''}${word('.', '。')}
+      ${linked.map((number, index) => html`${stepLink(number, index > 0 ? number : undefined)} `)}${rest}
+    </li>`
+  }
+  const item = (group) => {
+    const [shown, more] = folded(`${run.id} ${findingKey(group)}`, group.cases, 2)
+    const cheaper = group.count - group.cases.length
+    return html`<li class="finding ${findingKey(group) === chosen ? 'chosen' : ''}">
+      <h3><span>${group.title}${group.count > 1 ? ` ×${count(group.count)}` : ''}</span><b>${group.listCost}</b></h3>
+      <ul class="note">
+        ${shown.map((one) => instance(group, one))}
+        ${cheaper > 0 && more === nothing ? html`<li>${word(`… and ${cheaper} cheaper.`, `… 另有 ${cheaper} 项费用较低。`)}</li>` : nothing}
+      </ul>
+      ${more}
+      <p>${prose(group.advice)}</p>
+    </li>`
+  }
+  if (run.tokens.value === null && run.findings.length === 0) return nothing
+  const content =
+    run.findings.length > 0
+      ? html`<ul>
+          ${run.findings.map(item)}
+        </ul>`
+      : noFindings()
+  return card('findings', word('What to change', '可改进之处'), content, 'half')
+}
+
+/** @type {(run: Run, steps: Steps | null) => unknown} */
+function leftOut(run, steps) {
+  const { withText, maxSize } = overview()
+  if (steps && (!withText || textsOf(run))) return nothing
+  const what = steps ? word("This run's text is", '文本') : word("This run's steps are", '步骤')
+  const command = `\`opencode-metrics report ${run.id}${withText ? ' --with-text' : ''}\``
+  const notice = word(
+    `${what} left out, to keep the page's steps within ${maxSize} MB. ${command} writes a page of this run alone, and \`--max-size\` raises the limit.`,
+    `为使页面中的步骤数据不超过 ${maxSize} MB，此次运行的${what}未包含在内。${command} 可单独生成它的页面，\`--max-size\` 可调高上限。`,
+  )
+  return html`<p id="left-out" class="notice wide">${prose(notice)}</p>`
+}

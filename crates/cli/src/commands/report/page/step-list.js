@@ -1,0 +1,126 @@
+// Finds steps: the dearest, those that are marked, or those that hold some words.
+
+import { textsOf } from './data.js'
+import { briefCount, clock, count, duration, money, word } from './format.js'
+import { adjust, here, route } from './route.js'
+import { html, nothing } from './vendor/lit-html.min.js'
+import { card, followRow, noteRow, stepLink, stepMarks, whoseStep } from './widgets.js'
+
+/** @import { Run, Step, Steps } from './data.js' */
+
+const FIRST_ROWS = 8
+const MORE_ROWS = 100
+
+/** @type {(value: unknown) => string[]} */
+const stringsIn = (value) =>
+  typeof value === 'string'
+    ? [value]
+    : typeof value === 'object' && value
+      ? Object.values(value).flatMap(stringsIn)
+      : []
+
+/**
+ * All that a step can be found by. A prompt belongs to the first step that it led to.
+ * @type {(run: Run, step: Step) => string}
+ */
+function wordsOf(run, step) {
+  const texts = textsOf(run)
+  const [before, own] = [2, 1].map((back) => texts?.steps[step.number - back])
+  const prompt = own?.prompt === before?.prompt ? null : texts.prompts[own.prompt]
+  const names = [whoseStep(step), step.agent, step.model, step.cause, step.marks.map(({ name }) => name)]
+  return stringsIn([own, prompt, names, step.calls.map(({ tool }) => tool)]).join('\n')
+}
+
+/** @type {(run: Run, step: Step, term: string) => unknown} */
+function excerpt(run, step, term) {
+  const [all, at] = [wordsOf(run, step), step.searchable.indexOf(term)]
+  const end = at + term.length
+  return html`…${all.slice(Math.max(0, at - 40), at)}<mark>${all.slice(at, end)}</mark>${all.slice(end, end + 80)}…`
+}
+
+/** @type {(run: Run, steps: Steps) => unknown} */
+export function stepList(run, { all, isPriced }) {
+  const { q: query = '', list = 'dearest', rows, step: chosen } = route()
+  const terms = query.toLowerCase().split(/\s+/).filter(Boolean)
+  const holds = (step, term) => (step.searchable ??= wordsOf(run, step).toLowerCase()).includes(term)
+  const found = all.filter(
+    (step) => (list !== 'marked' || step.marks.length > 0) && terms.every((term) => holds(step, term)),
+  )
+  if (list === 'dearest') found.sort((left, right) => (right.weight ?? -1) - (left.weight ?? -1))
+  const shown = found.slice(0, Number(rows) || FIRST_ROWS)
+
+  const lists = {
+    dearest: isPriced ? word('Dearest', '最贵') : word('Largest', '最大'),
+    marked: word('Marked', '有标记'),
+    all: word('In order', '按顺序'),
+  }
+  const hint = textsOf(run)
+    ? word('Search text, tools, agents', '搜索文本、工具、代理')
+    : word('Search tools, agents', '搜索工具、代理')
+  const figures = [
+    [word('started', '开始'), (step) => clock(run.start.value + step.start, run.utcOffset).slice(6)],
+    [word('time', '耗时'), (step) => duration(step.duration)],
+    [word('context', '上下文'), (step) => briefCount(step.context)],
+    [word('not cached', '未命中缓存'), (step) => briefCount(step.uncached)],
+    [word('list cost', '标价费用'), (step) => money(step.listCost, step.isEstimate)],
+  ]
+  const row = (/** @type {Step} */ step) =>
+    html`<tbody class="leads ${String(step.number) === chosen ? 'chosen' : ''}" @click=${followRow}>
+      <tr>
+        <td>${stepLink(step.number)}</td>
+        <td class="long">
+          ${whoseStep(step)} <span class="muted">${[...new Set(step.calls.map(({ tool }) => tool))].join(', ')}</span>
+          ${stepMarks(step)}
+        </td>
+        ${figures.map(([label, show]) => html`<td class="number" data-label=${label}>${show(step)}</td>`)}
+      </tr>
+      ${terms.length > 0 ? noteRow(excerpt(run, step, terms[0]), figures.length + 2) : nothing}
+    </tbody>`
+  const more = html`<button class="link" @click=${() => adjust({ rows: shown.length + MORE_ROWS })}>
+    ${word('Show more', '显示更多')}
+  </button>`
+  const content = html`<div class="controls">
+      <span class="tabs">
+        ${Object.entries(lists).map(([key, name]) => html`<a href=${here({ list: key, rows: null })} aria-current=${key === list}>${name}</a>`)}
+      </span>
+      <input
+        id="search"
+        type="search"
+        placeholder=${hint}
+        aria-label=${hint}
+        .value=${query}
+        @input=${({ target }) => adjust({ q: target.value, rows: null })}
+      />
+      <input
+        id="step-number"
+        type="number"
+        min="1"
+        max=${all.length}
+        placeholder=${word('Step no.', '步骤号')}
+        aria-label=${word('Go to a step', '跳到步骤')}
+        @change=${({ target }) => (location.hash = here({ step: target.value }))}
+      />
+    </div>
+    <table class="stacks">
+      <thead>
+        <tr>
+          <th></th>
+          <th>${word('agent and tools', '代理和工具')}</th>
+          ${figures.map(([label]) => html`<th class="number">${label}</th>`)}
+        </tr>
+      </thead>
+      ${shown.map(row)}
+    </table>
+    <p class="note">
+      ${
+        found.length === 0
+          ? word('No step matches.', '没有匹配的步骤。')
+          : word(
+              `${count(shown.length)} of ${count(found.length)} shown.`,
+              `共 ${count(found.length)} 项，显示 ${count(shown.length)} 项。`,
+            )
+      }
+      ${shown.length < found.length ? more : nothing}
+    </p>`
+  return card('steps', word('Steps', '步骤'), content)
+}

@@ -1,0 +1,188 @@
+// The parts that the views share. lit-html writes every value as text, so nothing recorded can become markup.
+
+import { overview } from './data.js'
+import { count, word } from './format.js'
+import { elsewhere, here, redraw } from './route.js'
+import { html, nothing } from './vendor/lit-html.min.js'
+
+/** @import { Cell, Row, Step, Table } from './data.js' */
+
+/** Shapes as well as colours, for print and for readers who can't tell red from green. */
+const OUTCOME_SIGNS = {
+  green: '✓',
+  done: '✓',
+  red: '✕',
+  failed: '!',
+  dead: '■',
+  aborted: '■',
+  stuck: '…',
+  running: '►',
+}
+/** @type {Record<string, string>} */
+export const MARK_SIGNS = {
+  failed: '✖',
+  aborted: '■',
+  redBuild: '▲',
+  toolError: '✕',
+  exitCode: '△',
+  lostCache: '▼',
+  retried: '↻',
+  asked: '?',
+  compaction: '◆',
+  reverted: '↶',
+  running: '►',
+  greenBuild: '●',
+}
+
+/** The lists that the reader has opened in full. */
+const opened = new Set()
+let isPrinting = false
+addEventListener('beforeprint', () => ((isPrinting = true), redraw()))
+addEventListener('afterprint', () => ((isPrinting = false), redraw()))
+
+/**
+ * The first `most` items and a button for the rest. Print has all, unless `isAlwaysCut`.
+ * @type {<T>(key: string, items: T[], most: number, isAlwaysCut?: boolean) => [T[], unknown]}
+ */
+export function folded(key, items, most, isAlwaysCut = false) {
+  if (items.length <= most + 2 || opened.has(key) || (isPrinting && !isAlwaysCut)) return [items, nothing]
+  const [shown, all] = [count(most), count(items.length)]
+  const more = html`<p class="note">
+    ${word(`${shown} of ${all} shown.`, `共 ${all} 项，显示 ${shown} 项。`)}
+    <button class="link" @click=${() => (opened.add(key), redraw())}>${word('Show all', '显示全部')}</button>
+  </p>`
+  return [items.slice(0, most), more]
+}
+
+/** @type {(id: string, title: unknown, content: unknown, size?: 'wide' | 'half') => unknown} */
+export const card = (id, title, content, size = 'wide') =>
+  html`<section id=${id} class="card ${size}">
+    <h2>${title}</h2>
+    ${content}
+  </section>`
+
+/** @type {(label: string, value: unknown, note?: unknown, tone?: string) => unknown} */
+export const tile = (label, value, note, tone = '') =>
+  html`<div class="tile">
+    <dt>${label}</dt>
+    <dd class=${tone}>${value}</dd>
+    <dd class="note">${note}</dd>
+  </div>`
+
+/** @type {(outcome: string) => string} */
+export const outcomeName = (outcome) => overview().names.outcomes[outcome]
+
+/** @type {(outcome: string) => unknown} */
+export const badge = (outcome) =>
+  html`<span class="badge ${outcome}" data-sign=${OUTCOME_SIGNS[outcome]}>${outcomeName(outcome)}</span>`
+
+/** @type {(mark: { key: string, name: string }, text?: string) => unknown} */
+export const markLabel = ({ key, name }, text = name) =>
+  html`<span class="mark" data-sign=${MARK_SIGNS[key]} style="--colour: var(--${key})">${text}</span>`
+
+/** @type {(colour: string, name: string) => unknown} */
+export const swatch = (colour, name) => html`<span class="swatch" style="--colour: var(--${colour})">${name}</span>`
+
+/**
+ * What sets a step apart, in words.
+ * @type {(step: Step) => unknown[]}
+ */
+export const stepMarks = (step) =>
+  step.marks.map((mark) => {
+    const codes = step.calls.flatMap((call) => call.exitCode ?? []).join(', ')
+    const detail = { lostCache: step.cause, exitCode: word(`exit code ${codes}`, `退出码 ${codes}`) }[mark.key]
+    return markLabel(mark, detail ? word(`${mark.name}: ${detail}`, `${mark.name}：${detail}`) : mark.name)
+  })
+
+/** @type {(step: Step) => string} */
+export const whoseStep = (step) => step.lane.name ?? step.agent ?? word('main session', '主会话')
+
+/** @type {(number: number, text?: unknown) => unknown} */
+export const stepLink = (number, text = word(`step ${number}`, `步骤 ${number}`)) =>
+  html`<a class="step-link" href=${here({ step: number, finding: null })}>${text}</a>`
+
+/** @type {(id: string, text: unknown) => unknown} */
+export const runLink = (id, text) => html`<a href=${elsewhere({ run: id })}>${text}</a>`
+
+/** @type {(cell: Cell | undefined) => [text: string, tone: string]} */
+export const textAndTone = (cell = '') => (typeof cell === 'string' ? [cell, ''] : cell)
+
+/**
+ * A click anywhere in a row follows its first link.
+ * @type {(event: MouseEvent) => void}
+ */
+export function followRow({ target, currentTarget }) {
+  if (!target.closest('a') && getSelection()?.isCollapsed) currentTarget.querySelector('a')?.click()
+}
+
+/**
+ * Shows `code` in a sentence as such.
+ * @type {(sentence: string) => unknown[]}
+ */
+export const prose = (sentence) =>
+  sentence.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? html`<code>${piece}</code>` : piece))
+
+/** @type {(key: string, table: Table, most?: number) => unknown} */
+export function table(key, { headers, isNumeric, rows }, most = 8) {
+  if (headers.length === 0) return facts(rows)
+  const [shown, more] = folded(key, rows, most)
+  const hasSteps = rows.some((row) => row.step)
+  const align = (/** @type {number} */ column) => (isNumeric[column] ? 'number' : '')
+  const line = (/** @type {Row} */ { cells, note, step, run }) =>
+    html`<tbody class=${step || run ? 'leads' : ''} @click=${followRow}>
+      <tr>
+        ${hasSteps ? html`<td>${step ? stepLink(step) : nothing}</td>` : nothing}
+        ${cells.map(textAndTone).map(([text, tone], column) => {
+          const content = run && column === 0 ? runLink(run, text) : text
+          const kind = text === '' ? 'empty' : text.length > 24 ? 'long' : ''
+          return html`<td class="${align(column)} ${tone} ${kind}" data-label=${headers[column]}>${content}</td>`
+        })}
+      </tr>
+      ${note ? noteRow(textAndTone(note)[0], headers.length + Number(hasSteps)) : nothing}
+    </tbody>`
+  return html`<table class=${headers.length > 4 ? 'stacks' : ''}>
+      <thead>
+        <tr>
+          ${hasSteps ? html`<th></th>` : nothing}
+          ${headers.map((header, column) => html`<th class=${align(column)}>${header}</th>`)}
+        </tr>
+      </thead>
+      ${shown.map(line)}
+    </table>
+    ${more}`
+}
+
+/** @type {(content: unknown, columns: number) => unknown} */
+export const noteRow = (content, columns) =>
+  html`<tr class="under">
+    <td colspan=${columns}>${content}</td>
+  </tr>`
+
+/** @type {(rows: Row[]) => unknown} */
+export const facts = (rows) =>
+  html`<dl class="facts">
+    ${rows.map(({ cells }) => {
+      const [text, tone] = textAndTone(cells.at(-1))
+      return html`<dt>${cells.length > 1 ? textAndTone(cells[0])[0] : ''}</dt>
+        <dd class=${tone}>${text}</dd>`
+    })}
+  </dl>`
+
+/**
+ * A table of names, amounts and shares. An indented name is a part of the one above.
+ * @type {(table: Table, colourOf?: (name: string) => string | undefined) => unknown}
+ */
+export const bars = ({ rows }, colourOf = () => undefined) =>
+  html`<ul class="bars">
+    ${rows.map(({ cells, note }) => {
+      const [name, amount, share] = cells.map((cell) => textAndTone(cell)[0])
+      const style = `--share: ${Number.parseFloat(share) || 0}%; --colour: var(--${colourOf(name) ?? 'accent'})`
+      return html`<li class=${name.startsWith(' ') ? 'part' : ''} style=${style}>
+        <span>${name.trim()}</span><b>${amount}</b><span class="note">${share}</span><i></i>
+        ${note ? html`<p class="note">${textAndTone(note)[0]}</p>` : nothing}
+      </li>`
+    })}
+  </ul>`
+
+/** @type {(id: string, table: Table | null, colourOf?: (name: string) => string | undefined) => unknown} */
+export const barsCard = (id, rows, colourOf) => (rows ? card(id, rows.title, bars(rows, colourOf), 'half') : nothing)
