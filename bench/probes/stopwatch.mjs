@@ -20,12 +20,15 @@ export class Stopwatch {
 
   /** A plugin's timers run on the host's thread too, so from now on they count as calls. */
   constructor() {
-    globalThis.setTimeout = (work, ms) =>
-      plainTimeout(() => {
-        const began = performance.now()
-        work()
-        this.calls.timers.push(performance.now() - began)
-      }, ms)
+    const timed = (work) => () => {
+      const began = performance.now()
+      work()
+      this.calls.timers.push(performance.now() - began)
+    }
+    for (const name of ['setTimeout', 'setInterval']) {
+      const plain = globalThis[name]
+      globalThis[name] = (work, ms) => plain(timed(work), ms)
+    }
   }
 
   /**

@@ -64,8 +64,7 @@ export interface MetricsRuntime extends MetricsEngine {
   eventLogger: { dispose(): void } | undefined
 }
 
-/** A caller may change an event once it is sent, so only deltas, which are copied, ever wait. */
-const PATIENCE = { text: 100, events: 0 }
+const TICK_MS = 25
 /** Far enough below the queue's 64 MB for any one event to fit. */
 const MAX_BACKLOG_BYTES = 4 << 20
 
@@ -91,27 +90,16 @@ function open(options: MetricsOptions, overrides?: MetricsOptions): { engine: Me
   const waiting: string[] = []
   const feed = new Feed(
     { options: JSON.stringify(rest), wantsSnapshots: onFlush !== undefined },
-    PATIENCE,
+    TICK_MS,
     ({ snapshots }) => {
       waiting.push(...snapshots)
       for (let json = waiting.shift(); json; json = waiting.shift()) notify(JSON.parse(json)).catch(() => {})
     },
   )
   let isDisposed = false
-  let [lastId, lastDelta]: unknown[] = []
-  /** Rust knows an event that comes twice, but not once it is part of a join. */
-  const isRepeatedDelta = ({ id, properties }: Loose): boolean => {
-    const delta = properties?.delta
-    const isRepeat = delta !== undefined && delta === lastDelta && id !== undefined && id === lastId
-    lastId = id
-    lastDelta = delta
-    return isRepeat
-  }
+  const take = intake(feed)
   const engine: MetricsEngine = {
-    event(input) {
-      if (isDisposed || (attempt(() => isRepeatedDelta(input.event)) ?? true)) return
-      feed.event(input.event, typeof input.at === 'number' ? input.at : undefined)
-    },
+    event: (input) => void (isDisposed || attempt(() => take(input.event, input.at))),
     async ready() {
       while (feed.engine.backlog > MAX_BACKLOG_BYTES) {
         if (isDisposed) return
@@ -126,4 +114,29 @@ function open(options: MetricsOptions, overrides?: MetricsOptions): { engine: Me
     },
   }
   return { engine, logsEvents: feed.engine.logsEvents }
+}
+
+/** Sends on each event at once, or a copy of it, since the caller may go on to change it. */
+function intake(feed: Feed): (event: Loose, at: unknown) => void {
+  let [lastId, lastDelta]: unknown[] = []
+  let textSince = 0
+  return (event, given) => {
+    const at = Number.isFinite(given) ? (given as number) : Date.now()
+    const { id, type, properties } = event
+    const delta = properties?.part ? undefined : properties?.delta
+    // Rust knows an event that comes twice, but not once it is part of a join.
+    if (delta !== undefined && delta === lastDelta && id !== undefined && id === lastId) return
+    lastId = id
+    lastDelta = delta
+    // A replay outruns the clock, and its text must stay near its place in time.
+    if (Math.abs(at - textSince) > 4 * TICK_MS) {
+      feed.drain(true)
+      textSince = at
+    }
+    feed.event(
+      delta === undefined ? event : { id, type, properties: { ...properties, until: properties.until ?? at } },
+      at,
+    )
+    feed.drain()
+  }
 }

@@ -1,16 +1,17 @@
-// Gathers events and hands them to one native engine in batches. Nothing here throws into the caller.
+// Gathers events and hands them to one native engine in batches.
+//
+// This code runs seldom, so with cold caches and hardly compiled: each step in it costs the host about a microsecond.
 
 import type { Engine, EngineOptions, Notifications } from '../../index.js'
 import { loadAddon } from './addon.js'
 import { attempt, type Loose, Packer } from './wire.js'
 
-/** How many milliseconds unfinished text may wait here, and other events. With 0, these go at once. */
-export type Patience = { text: number; events: number }
+/** The deltas of one part, and the tick by which they must go. */
+type Join = { part: string; first: Loose; at: number; text: string; until: unknown; due: number }
 
-/** Deltas of one part, which are nineteen in twenty 1.x events. */
-type Join = { first: Loose; at: number; text: string; timer: NodeJS.Timeout }
-
-const MAX_WAITING = 128
+const TEXT_TICKS = 4
+const IDLE_TICKS = 8
+const MAX_WAITING = 256
 const MAX_JOINED_LENGTH = 1 << 20
 /** These carry usage, ask a person or end work, so they don't wait. Nor does a 1.x `step-finish` part. */
 const URGENT =
@@ -22,41 +23,61 @@ const unflushed = (shared[Symbol.for('opencode-metrics-plugin-lite:unflushed')] 
 
 export class Feed {
   readonly engine: Engine
+  /** Nineteen in twenty 1.x events are deltas. A hook only pushes them here, and calls `noteDeltas` now and then. */
+  readonly deltas: Loose[] = []
   readonly #packer: Packer
-  readonly #joins = new Map<string, Join>()
+  /** When the first of `deltas` came, and the tick by which it must go. */
+  #deltasAt = 0
+  #deltasDue = 0
+  #joins: Join[] = []
   /** Arrivals and events, by turns. */
   #waiting: Loose[] = []
-  #timer: NodeJS.Timeout | undefined
-  #timerMs = Infinity
+  #ticks = 0
+  /** The next tick that has work. */
+  #due = 0
+  /** It runs only while events come, and costs less than a timeout for each that waits. */
+  #ticker: NodeJS.Timeout | undefined
 
-  /** Throws when there is no addon, or when the API is given invalid options. */
+  /**
+   * An event waits for at most `tickMs`, and unfinished text for four times that.
+   * Throws when there is no addon, or when the API is given invalid options.
+   */
   constructor(
     options: EngineOptions,
-    private readonly patience: Patience,
+    private readonly tickMs: number,
     private readonly onNotifications: (notifications: Notifications) => void,
   ) {
     this.engine = new (loadAddon('opencode-metrics').Engine)(options, () => this.#collectNotifications())
     this.#packer = new Packer(JSON.parse(this.engine.batchFormat))
   }
 
-  /** `event` must not change while it waits. It arrived `at` that time, by default now. */
-  event(event: Loose, at?: number): void {
-    try {
-      const { properties } = event
-      if (typeof properties?.delta !== 'string' || properties.part) return this.#add(event, at ?? Date.now())
-      const { partID, assistantMessageID: step } = properties
-      const part = partID ?? `${step}/${properties.textID ?? properties.reasoningID ?? properties.callID}`
-      const join = this.#joins.get(part)
-      if (join && at === undefined && join.text.length < MAX_JOINED_LENGTH) join.text += properties.delta
-      else this.#join(part, event, at)
-    } catch {
-      // It was not even an object, so there is no session to tell.
-    }
+  /** `event` must not change while it waits. If it is the `whole` of a part, that part's deltas need not go. */
+  event(event: Loose, at = Date.now(), whole?: string): void {
+    const { properties } = event
+    const part = properties?.part
+    if (this.deltas.length > 0) this.#gather()
+    if (!part && properties?.delta !== undefined) return this.noteDeltas(this.deltas.push(event), at)
+    if (this.#joins.length > 0) this.#endJoins(this.#ticks, (part ?? properties)?.sessionID, whole)
+    // 2.x joins its deltas itself. Overlapping instances must deliver them alike, so they stay as they are.
+    this.#drainWithin(event.data?.delta ? TEXT_TICKS : 1)
+    const isUrgent = part ? part.type === 'step-finish' : !properties?.info && URGENT.test(event.type)
+    if (this.#waiting.push(at, event) > MAX_WAITING || isUrgent) this.drain()
   }
 
-  /** Hands over what waits, except for text that is still growing. */
-  drain(): void {
-    if (this.#waiting.length > 0) attempt(() => this.engine.events(this.#packer.pack(this.#waiting.splice(0))))
+  /** For the first of `deltas`, and whenever there are many. */
+  noteDeltas(count: number, at = Date.now()): void {
+    if (count > 1) return this.#gather()
+    this.#deltasAt = at
+    this.#deltasDue = this.#drainWithin(TEXT_TICKS)
+  }
+
+  /** Hands over what waits; text that is still growing only `withText`. */
+  drain(withText = false): void {
+    if (withText) this.#endJoins(Infinity)
+    const waiting = this.#waiting
+    if (waiting.length === 0) return
+    this.#waiting = []
+    this.engine.events(this.#packer.pack(waiting))
   }
 
   flush(wait: (engine: Engine) => boolean): boolean {
@@ -69,60 +90,61 @@ export class Feed {
     this.#settle(() => this.onNotifications(this.engine.dispose()))
   }
 
-  #add(event: Loose, at: number): void {
-    const { type, properties } = event
-    if (this.#joins.size > 0) this.#endJoins(at, (properties?.part ?? properties)?.sessionID)
-    const isFull = this.#waiting.push(at, event) >= 2 * MAX_WAITING
-    // 2.x joins its deltas itself. Overlapping instances must deliver them alike, so they stay as they are.
-    const { text, events } = this.patience
-    const ms = events > 0 && typeof event.data?.delta === 'string' ? text : events
-    unflushed.add(this)
-    if (isFull || ms === 0 || properties?.part?.type === 'step-finish' || URGENT.test(type)) return this.drain()
-    if (this.#timerMs <= ms) return
-    clearTimeout(this.#timer)
-    this.#timer = setTimeout(this.#onTimer, (this.#timerMs = ms)).unref()
-  }
-
-  readonly #onTimer = (): void => {
-    this.#timerMs = Infinity
-    this.drain()
-  }
-
-  #join(part: string, event: Loose, given: number | undefined): void {
-    const at = given ?? Date.now()
-    this.#endJoins(at)
-    const join = this.#joins.get(part)
-    if (join && join.text.length < MAX_JOINED_LENGTH) {
-      join.text += event.properties.delta
-      join.first.properties.until = event.properties.until ?? at
-      return
+  #gather(): void {
+    const deltas = this.deltas.splice(0)
+    let join: Join | undefined
+    for (let index = 0; index < deltas.length; index++) {
+      const { properties } = deltas[index]
+      if (typeof properties?.delta !== 'string') {
+        this.#waiting.push(this.#deltasAt, deltas[index])
+        continue
+      }
+      const part =
+        properties.partID ??
+        `${properties.assistantMessageID}/${properties.textID ?? properties.reasoningID ?? properties.callID}`
+      if (!join || join.part !== part) join = this.#joinOf(part, deltas[index])
+      join.until = properties.until
+      if ((join.text += properties.delta).length > MAX_JOINED_LENGTH) [join.part, join.due] = ['', 0]
     }
-    this.#endJoin(part)
-    const first = { id: event.id, type: event.type, properties: { ...event.properties } }
-    const timer = setTimeout(() => (this.#endJoin(part), this.drain()), this.patience.text).unref()
-    this.#joins.set(part, { first, at, text: event.properties.delta, timer })
-    unflushed.add(this)
-    if (this.#timerMs === Infinity) this.drain()
   }
 
-  /** A session's events keep their order, and a replay's text keeps near its place in time. */
-  #endJoins(now: number, session?: string): void {
-    for (const [part, { first, at }] of this.#joins)
-      if (first.properties.sessionID === session || now - at > this.patience.text) this.#endJoin(part)
+  #joinOf(part: string, first: Loose): Join {
+    const joins = this.#joins
+    for (let index = 0; index < joins.length; index++) if (joins[index]!.part === part) return joins[index]!
+    return (joins[joins.length] = { part, first, at: this.#deltasAt, text: '', until: undefined, due: this.#deltasDue })
   }
 
-  #endJoin(part: string): void {
-    const join = this.#joins.get(part)
-    if (!join) return
-    this.#joins.delete(part)
-    clearTimeout(join.timer)
-    join.first.properties.delta = join.text
-    this.#waiting.push(join.at, join.first)
+  /** Ends the joins that are due at `tick`, and those of `session`, whose events keep their order. */
+  #endJoins(tick: number, session?: string, whole?: string): void {
+    if (this.deltas.length > 0) this.#gather()
+    this.#joins = this.#joins.filter(({ part, first, at, text: delta, until, due }) => {
+      if (due > tick && first.properties.sessionID !== session) return true
+      if (part !== whole) this.#waiting.push(at, { ...first, properties: { ...first.properties, delta, until } })
+      return false
+    })
+  }
+
+  #drainWithin(ticks: number): number {
+    if (!this.#ticker) {
+      unflushed.add(this)
+      this.#ticker = setInterval(() => ++this.#ticks >= this.#due && attempt(this.#onDue), this.tickMs).unref()
+      this.#due = Infinity
+    }
+    if (this.#ticks + ticks < this.#due) this.#due = this.#ticks + ticks
+    return this.#ticks + ticks
+  }
+
+  readonly #onDue = (): void => {
+    this.#endJoins(this.#ticks)
+    if (this.#joins.length + this.#waiting.length === 0 && this.#ticks >= this.#deltasDue + IDLE_TICKS)
+      this.#ticker = void clearInterval(this.#ticker)
+    this.#due = this.#joins[0]?.due ?? this.#ticks + IDLE_TICKS
+    this.drain()
   }
 
   #settle<T>(wait: () => T): T | undefined {
-    for (const part of this.#joins.keys()) this.#endJoin(part)
-    this.drain()
+    attempt(() => this.drain(true))
+    this.#ticker = void clearInterval(this.#ticker)
     unflushed.delete(this)
     return attempt(wait)
   }

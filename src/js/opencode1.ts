@@ -1,10 +1,9 @@
 // The bridge to opencode 1.x.
 
+import type { Feed } from './feed.js'
 import { requestHooks1 } from './requests.js'
-import { guarded, start } from './start.js'
+import { DONE, guarded, start } from './start.js'
 import type { Loose } from './wire.js'
-
-const DONE = Promise.resolve()
 
 export async function server(input: Loose, options?: unknown): Promise<Record<string, unknown>> {
   const feed = await start({
@@ -16,15 +15,20 @@ export async function server(input: Loose, options?: unknown): Promise<Record<st
     log: (message) => input.client.app.log({ body: { service: 'opencode-metrics', level: 'warn', message } }),
   })
   if (!feed) return {}
+  const { deltas } = feed
   const requestHooks = requestHooks1(
     (event) => feed.event(event),
     () => input.client.app.agents(),
   )
   return {
-    // Not async: a promise per delta would cost as much as all the rest.
     event: (message: Loose) => {
-      const event = message?.event
-      feed.event(event?.type === 'message.updated' ? copyOfMessage(event) : event)
+      try {
+        const { event } = message
+        if (event.type !== 'message.part.delta') hear(feed, event)
+        else if (deltas.push(event) % 1024 === 1) feed.noteDeltas(deltas.length)
+      } catch {
+        // It was no event.
+      }
       return DONE
     },
     ...Object.fromEntries(Object.entries(requestHooks).map(([name, hook]) => [name, guarded(hook)])),
@@ -32,10 +36,9 @@ export async function server(input: Loose, options?: unknown): Promise<Record<st
   }
 }
 
-/** A message's info is the one thing that the host goes on to change, so all other events can wait uncopied. */
-function copyOfMessage(event: Loose): Loose {
-  const info = event.properties?.info
-  if (!info) return event
-  const tokens = info.tokens && { ...info.tokens, cache: { ...info.tokens.cache } }
-  return { ...event, properties: { ...event.properties, info: { ...info, tokens, time: { ...info.time } } } }
+function hear(feed: Feed, event: Loose): void {
+  const { part, info } = event.properties ?? event
+  if (!info?.role) return feed.event(event, undefined, part?.time?.end && part.text ? part.id : undefined)
+  // A message and its times are all that the host goes on to change, so other events can wait uncopied.
+  feed.event({ ...event, properties: { ...event.properties, info: { ...info, time: { ...info.time } } } })
 }

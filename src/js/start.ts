@@ -4,7 +4,7 @@ import { appendFile, mkdir } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { Feed } from './feed.js'
-import { attempt, type Loose } from './wire.js'
+import type { Loose } from './wire.js'
 
 export interface Host {
   directory: string
@@ -16,7 +16,7 @@ export interface Host {
 }
 
 /** A hand-over costs the host more than all the deltas of a second. What waits here, a kill loses. */
-const PATIENCE = { text: 1000, events: 250 }
+const TICK_MS = 250
 const SAID = Symbol.for('opencode-metrics-plugin-lite:no-addon')
 
 /** `undefined` when recording is off or impossible. */
@@ -27,7 +27,7 @@ export async function start(host: Host): Promise<Feed | undefined> {
     const { directory, worktree, version: hostVersion } = host
     const feed = new Feed(
       { options: JSON.stringify(host.options ?? null), directory, worktree, hostVersion },
-      PATIENCE,
+      TICK_MS,
       (notifications) => notifications.notices.forEach(tell),
     )
     return feed.engine.enabled ? feed : undefined
@@ -41,9 +41,19 @@ export async function start(host: Host): Promise<Feed | undefined> {
   }
 }
 
+/** What hooks return. A new promise for each call would cost as much as all the rest. */
+export const DONE = Promise.resolve()
+
 /** Runs `hook` so that nothing it does can reach the host. */
 export function guarded(hook: (input: Loose, output: Loose) => void): (input: Loose, output: Loose) => Promise<void> {
-  return async (input, output) => void attempt(() => hook(input, output))
+  return (input, output) => {
+    try {
+      hook(input, output)
+    } catch {
+      // The hook's data was not what this host generation sends.
+    }
+    return DONE
+  }
 }
 
 /** The one line that Rust can't write, so this repeats where `config/folders.rs` puts the log. */

@@ -46,8 +46,11 @@ export class Packer {
       return `${this.format.slot}${this.#texts.push(value) - 1}`
     if (typeof shape !== 'object' || typeof value !== 'object' || !value) return value
     if (Array.isArray(value)) return value.map((item) => this.#slim(item, shape))
-    const slim: Loose = {}
-    for (const key in value) slim[key] = this.#slim(value[key], shape[key] ?? shape['*'])
+    let slim = shape['*'] === false ? {} : value
+    for (const key in shape) {
+      const member = value[key] === undefined ? undefined : this.#slim(value[key], shape[key])
+      if (member !== slim[key]) (slim = slim === value ? { ...value } : slim)[key] = member
+    }
     return slim
   }
 }
