@@ -184,6 +184,8 @@ pub enum ToolChange {
     Started {
         input: Value,
         purpose: Purpose,
+        /// Where it works, if it names a place.
+        directory: Option<String>,
     },
     Delegated(String),
     Ended(ToolResult),
@@ -213,6 +215,8 @@ pub struct ToolResult {
     pub status: ToolStatus,
     /// The output, or the error's text.
     pub text: String,
+    /// By how much `text` is shorter than it was, where an oversized event had to be cut.
+    pub cut_bytes: u64,
     pub exit_code: Option<i64>,
     /// Where the host keeps the whole of an output that it cut.
     pub full_output: Option<String>,
@@ -303,6 +307,10 @@ pub enum BillChange {
     SeenFromStart,
     LookedUp(Usage),
     Grew(Usage),
+    /// It grew by what a step has yet to report.
+    GrewAhead(Usage),
+    /// That step has reported.
+    CaughtUp,
 }
 
 /// What the recorder, rather than the host, has to say.
@@ -320,6 +328,8 @@ pub enum RecorderChange {
     },
     /// What was billed so far belongs to agents outside the allow-list.
     Joined,
+    /// The work is watched from outside, so steps and tokens can't be seen.
+    Unmetered,
     Scanned(LineCounts),
     Attributed(ExternalRun),
     HarnessEvent(HarnessEvent),

@@ -14,7 +14,7 @@ use metrics_core::source::opencode::{Priority, batch, session_in};
 
 pub const CAPACITY: usize = 64 << 20;
 /// Waking a thread costs the host as much as the rest of a send, so a busy worker looks for itself this often.
-pub const TICK: Duration = Duration::from_millis(25);
+pub const TICK: Duration = Duration::from_millis(50);
 /// The most that the worker takes at once, and the backlog at which it is woken before its tick.
 const TAKEN_BYTES: usize = 512 << 10;
 /// What a queued event takes beside its text.

@@ -84,8 +84,8 @@ pub fn assemble(mut ledger: Ledger) -> MetricsOutput {
         state: None,
     };
     snapshot.digest = Digest { config_warnings: ledger.settings.config_warnings.len() as u64, ..digest(&snapshot) };
-    if snapshot.harness.is_some() {
-        forget_what_a_harness_cannot_see(&mut snapshot);
+    if ledger.notes.is_unmetered {
+        forget_usage_and_time(&mut snapshot);
     }
     snapshot
 }
@@ -148,8 +148,7 @@ fn segments(ledger: &Ledger, now: Millis) -> Vec<Segment> {
     timeline.segments()
 }
 
-/// A harness watches a process from outside: it has no steps, so their absence is no zero.
-fn forget_what_a_harness_cannot_see(snapshot: &mut MetricsOutput) {
+fn forget_usage_and_time(snapshot: &mut MetricsOutput) {
     (snapshot.totals.usage, snapshot.totals.own) = (Usage::UNKNOWN, Usage::UNKNOWN);
     snapshot.rounds.iter_mut().for_each(|round| round.usage = Usage::UNKNOWN);
     (snapshot.task_duration, snapshot.task_ratio, snapshot.hang_ms, snapshot.wait_breakdown) = (None, None, None, None);

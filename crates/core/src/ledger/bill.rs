@@ -23,7 +23,7 @@ impl Bill {
         self.unrecorded != Usage::UNKNOWN
     }
 
-    /// Returns whether the bill grew. `spent` is the sum of the session's steps.
+    /// Returns whether it is time to settle. `spent` is the sum of the session's steps.
     pub(super) fn change(&mut self, change: BillChange, spent: Usage, by: &str) -> bool {
         match change {
             BillChange::SeenFromStart if !self.seen_from_start && self.latest == Usage::UNKNOWN => {
@@ -35,13 +35,16 @@ impl Bill {
                 self.adopted_by = Some(by.into());
                 self.write_off(bill, spent);
             }
-            BillChange::Grew(bill) if self.latest == Usage::UNKNOWN || !bill.minus(self.latest).is_nothing() => {
+            BillChange::Grew(bill) | BillChange::GrewAhead(bill)
+                if self.latest == Usage::UNKNOWN || !bill.minus(self.latest).is_nothing() =>
+            {
                 if !self.is_kept() {
                     self.write_off(bill, spent);
                 }
                 self.latest = bill;
-                return true;
+                return matches!(change, BillChange::Grew(_));
             }
+            BillChange::CaughtUp => return true,
             _ => {}
         }
         false

@@ -19,6 +19,9 @@ pub struct CallTrace {
     stage: Stage,
     #[serde(skip_serializing_if = "is_default")]
     intent: Intent,
+    /// Where the agent that it starts works.
+    #[serde(skip_serializing_if = "is_default")]
+    directory: Option<String>,
     /// The to-do list that it will set if it succeeds.
     #[serde(skip_serializing_if = "is_default")]
     todos: Option<Vec<Todo>>,
@@ -108,10 +111,10 @@ impl Ledger {
                 record.parts().0.tools[index].tool = name;
                 record.mark_output(context.at);
             }
-            ToolChange::Started { input, purpose } if stage == Stage::Named => {
+            ToolChange::Started { input, purpose, directory } if stage == Stage::Named => {
                 // Writing the call's input is output too.
                 record.mark_output(context.at);
-                self.start_call(context, place, input, purpose);
+                self.start_call(context, place, input, purpose, directory);
             }
             ToolChange::Delegated(child) if child != context.session => {
                 record.parts().0.tools[index].subagent_id = Some(child.clone());
@@ -150,7 +153,14 @@ impl Ledger {
         (&mut step.tools[call], &mut trace.calls[call])
     }
 
-    fn start_call(&mut self, context: Context, place: Place, mut input: Value, purpose: Purpose) {
+    fn start_call(
+        &mut self,
+        context: Context,
+        place: Place,
+        mut input: Value,
+        purpose: Purpose,
+        directory: Option<String>,
+    ) {
         let command = if let Purpose::Shell(command) = &purpose { Some(command.as_str()) } else { None };
         let tool = self.call(context, place).0.tool.clone();
         let mut intent = Intent::of(&tool, command, self.settings.external_tools.as_deref());
@@ -175,7 +185,9 @@ impl Ledger {
             Purpose::Plan(list) if context.session == self.root => todos = Some(self.keep_todos(list)),
             _ => {}
         }
+        let directory = directory.filter(|_| intent.agent.is_some()).and_then(|directory| self.keep(&directory));
         let (call, trace) = self.call(context, place);
+        trace.directory = directory;
         (call.input, call.start_time) = (input, context.at);
         (call.input_digest, call.input_bytes) = (Some(digest), Some(bytes));
         (trace.stage, trace.intent, trace.todos, trace.is_writing) = (Stage::Started, intent, todos, is_writing);
@@ -187,6 +199,7 @@ impl Ledger {
     fn end_call(&mut self, context: Context, place: Place, result: &ToolResult) {
         let text = self.keep(&result.text).unwrap_or_default();
         let (digest, bytes) = self.originals.measure_text(&result.text);
+        let bytes = bytes + result.cut_bytes;
         let (call, trace) = self.call(context, place);
         call.status = result.status;
         call.duration = (context.at - call.start_time).max(0);
@@ -251,7 +264,7 @@ impl Ledger {
         let record = &self.sessions.get(context.session)?.steps[place.0];
         let (call, launch) = (&record.step.tools[place.1], record.trace.calls[place.1].intent.agent.clone()?);
         let run_id = format!("{}/{}", record.step.id, call.call_id);
-        let workdir = call.input.get("workdir").and_then(Value::as_str).map(str::to_owned);
+        let workdir = record.trace.calls[place.1].directory.clone();
         Some(ExternalCall { run_id, call_id: call.call_id.clone(), started: call.start_time, launch, workdir })
     }
 }

@@ -118,6 +118,7 @@ impl Ledger {
             record.message = Arc::new(round.user_message);
         }
         self.system_prompts = snapshot.system_prompts;
+        self.notes.is_unmetered |= snapshot.wait_breakdown.is_none();
         self.requests.store = request_store::RequestStore::restore(snapshot.requests);
         Some(self)
     }

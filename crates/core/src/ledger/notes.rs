@@ -16,6 +16,8 @@ pub struct Notes {
     pub lines: LineCounts,
     pub external_runs: IndexMap<String, ExternalRun>,
     pub harness: Option<HarnessRun>,
+    /// Steps and tokens can't be seen, so their absence is no zero.
+    pub is_unmetered: bool,
     pub diagnostics: Diagnostics,
     /// Every recorder that has attached to the tree.
     pub recorders: Vec<String>,
@@ -28,6 +30,7 @@ impl Ledger {
             RecorderChange::Attached { recorder, settings } => self.attach(recorder, *settings, context.by),
             RecorderChange::Abandoned { steps, sessions } => self.abandon(&steps, &sessions),
             RecorderChange::Joined => self.sessions.values_mut().for_each(|session| session.bill.start_anew()),
+            RecorderChange::Unmetered => self.notes.is_unmetered = true,
             RecorderChange::Scanned(lines) => self.notes.lines = lines,
             RecorderChange::Attributed(run) => {
                 self.notes.external_runs.insert(run.run_id.clone(), run);

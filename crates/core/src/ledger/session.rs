@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::bill::Bill;
 use super::{Context, Ledger, StepRecord};
 use crate::fact::{BillChange, Outcome};
-use crate::snapshot::{Millis, Status, StepKind, Usage};
+use crate::snapshot::{Millis, Status, Usage};
 use crate::span::Span;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -81,9 +81,7 @@ impl Session {
     }
 
     pub(super) fn change_bill(&mut self, change: BillChange, by: &str) {
-        // A compaction's cost shows in the bill before the compaction reports it.
-        let is_ahead = self.open_steps().any(|record| record.step.kind == StepKind::Compaction);
-        if self.bill.change(change, self.spent, by) && !is_ahead {
+        if self.bill.change(change, self.spent, by) {
             self.bill.settle(self.spent);
         }
     }

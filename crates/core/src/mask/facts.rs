@@ -73,7 +73,8 @@ impl FactRedactor {
 
     fn tool(&mut self, change: &mut ToolChange) {
         match change {
-            ToolChange::Started { input, purpose } => {
+            ToolChange::Started { input, purpose, directory } => {
+                directory.iter_mut().for_each(mask);
                 let original = input.clone();
                 json::input(input);
                 self.stand_ins.note_json(&original, input, &mut self.originals);

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use serde_json::{Map, Value, json};
 
 use super::Event;
+use crate::fact::{Change, Fact, StepChange, ToolChange};
 
 const MAX_EVENT_BYTES: usize = 16 << 20;
 const KEPT_AT_EACH_END: usize = 64 << 10;
@@ -77,6 +78,22 @@ pub fn slim(mut event: Value) -> Event {
         event = Event::new(event.value);
     }
     event
+}
+
+/// Tells each tool result among the Facts of `event` how much was cut out of it.
+pub(super) fn account_for_cuts(event: &Value, facts: &mut [Fact]) {
+    let Some(cuts) = event[CUTS].as_object() else { return };
+    for fact in facts {
+        if let Change::Step(_, StepChange::Tool(_, ToolChange::Ended(result) | ToolChange::Backgrounded(result))) =
+            &mut fact.change
+        {
+            let hidden = |(mark, bytes): (&String, &Value)| {
+                let bytes = bytes.as_u64().unwrap_or(0).min(u32::MAX.into());
+                bytes.saturating_sub(mark.len() as u64) * result.text.matches(mark).count() as u64
+            };
+            result.cut_bytes = cuts.iter().map(hidden).sum();
+        }
+    }
 }
 
 fn drop_members(value: &mut Value, shape: &Value) {

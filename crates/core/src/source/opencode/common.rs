@@ -54,7 +54,11 @@ pub fn started(tool: &str, input: Fields) -> ToolChange {
         | "skill" | "task" | "subagent" => Some(Purpose::Look),
         _ => None,
     };
-    ToolChange::Started { input: input.value.clone(), purpose: purpose.unwrap_or(Purpose::Other) }
+    ToolChange::Started {
+        input: input.value.clone(),
+        purpose: purpose.unwrap_or(Purpose::Other),
+        directory: text("workdir"),
+    }
 }
 
 pub fn todos(list: Fields) -> Vec<Todo> {

@@ -3,9 +3,11 @@
 pub mod batch;
 pub mod bulk;
 mod common;
+mod copies;
 mod event;
 pub mod hooks;
 mod identity;
+mod next;
 mod own;
 mod request;
 mod streaming;
@@ -71,6 +73,7 @@ impl Translator {
             Some(Verdict::Unknown) => sink.say(Change::Recorder(RecorderChange::Unknown(event.kind().into()))),
             None => sink.facts.clear(),
         }
+        bulk::account_for_cuts(&event.value, &mut sink.facts);
         if verdict.is_none() || flawed.get() != Flaw::None {
             sink.say(Change::Recorder(RecorderChange::Malformed(1)));
         }

@@ -54,6 +54,7 @@ impl Translator {
                 if let RecorderChange::Abandoned { sessions, .. } = &change {
                     for session in sessions {
                         self.v1.forget_work(session);
+                        self.v2.forget_work(session);
                     }
                 }
                 sink.say(Change::Recorder(change));

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Sink, Verdict, common};
+use super::copies::{self, Origin};
+use super::{Sink, Verdict, common, next};
 use crate::fact::{
     Ask, Change, Channel, Description, Outcome, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
 };
@@ -26,7 +27,9 @@ pub struct Memory {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct SessionMemory {
-    created: Option<Millis>,
+    #[serde(flatten)]
+    origin: Origin,
+    next: next::Memory,
     busy: bool,
     /// Prompts that arrived while it was busy, oldest first.
     queued: Vec<String>,
@@ -55,6 +58,7 @@ impl Memory {
                 if self.messages.contains_key(message) {
                     return Some(Verdict::NothingNew);
                 }
+                self.session(sink.session).origin.note_own_work();
                 let edit = TextEdit::Append(properties.get("delta").string()?);
                 sink.step(None, message, StepChange::Text { part, channel: Channel::Text, edit });
                 // The bridge joins deltas, and may say when the last one came.
@@ -81,14 +85,20 @@ impl Memory {
                     ..ask(properties)?
                 }));
             }
-            "permission.replied" => sink.say(common::permission_reply(properties)?),
-            "question.asked" => {
+            // The `v2` types come with `session.next.*`.
+            "permission.v2.asked" => {
+                let (permission, subjects) =
+                    (Some(properties.get("action").string()?), properties.get("resources").strings());
+                sink.say(Change::Asked(Ask { permission, subjects, ..ask(properties)? }));
+            }
+            "permission.replied" | "permission.v2.replied" => sink.say(common::permission_reply(properties)?),
+            "question.asked" | "question.v2.asked" => {
                 let subjects =
                     properties.get("questions").items().filter_map(|item| item.get("question").string()).collect();
                 sink.say(Change::Asked(Ask { subjects, ..ask(properties)? }));
             }
-            "question.replied" | "question.rejected" => {
-                let decision = if kind == "question.replied" { Decision::Once } else { Decision::Reject };
+            "question.replied" | "question.rejected" | "question.v2.replied" | "question.v2.rejected" => {
+                let decision = if kind.ends_with("replied") { Decision::Once } else { Decision::Reject };
                 sink.say(Change::Answered { ask: properties.get("requestID").string()?, decision });
             }
             "todo.updated" => {
@@ -100,9 +110,10 @@ impl Memory {
             | "message.part.removed"
             | "command.executed"
             | "tui.session.select" => {}
-            // Some releases announce changes a second time, in what became 2.x's vocabulary.
-            _ if kind.starts_with("session.next.") => {}
-            _ => return Some(Verdict::Unknown),
+            _ => {
+                let Some(kind) = kind.strip_prefix(next::PREFIX) else { return Some(Verdict::Unknown) };
+                return self.session(sink.session).next.translate(kind, properties, sink);
+            }
         }
         Some(Verdict::Understood)
     }
@@ -119,10 +130,9 @@ impl Memory {
     }
 
     fn describe(&mut self, info: Fields, sink: &mut Sink) {
-        let session = self.session(sink.session);
-        session.created = info.get("time").get("created").millis().or(session.created);
+        self.session(sink.session).origin.describe(info);
         let title = info.get("title").string();
-        if title.as_ref().is_some_and(|title| title.ends_with(')') && title.contains("(fork #")) {
+        if title.as_deref().is_some_and(copies::is_title_of_fork) {
             sink.say(Change::Forked(None));
         }
         sink.say(Change::Described(Description {
@@ -148,6 +158,7 @@ impl Memory {
             _ => {
                 let session = self.session(sink.session);
                 (session.busy, session.unanswered) = (true, None);
+                session.origin.note_own_work();
             }
         }
         Some(())
@@ -163,11 +174,10 @@ impl Memory {
         let (id, role, created) =
             (info.get("id").str()?, info.get("role").str()?, info.get("time").get("created").millis());
         let parent = info.get("parentID").str();
-        let is_copy =
-            created.zip(self.session(sink.session).created).is_some_and(|(message, session)| message < session);
+        self.session(sink.session).next.is_echo = true;
         if matches!(self.messages.get(id), Some(Message::Skipped)) {
             return Some(Verdict::NothingNew);
-        } else if is_copy {
+        } else if self.session(sink.session).origin.is_copied_message(sink.session, info) {
             self.messages.insert(id.into(), Message::Skipped);
             sink.say(Change::Forked(None));
         } else if let Some(parent) =
@@ -224,6 +234,15 @@ impl Memory {
         let (id, message, kind) = (part.get("id").string()?, part.get("messageID").str()?, part.get("type").str()?);
         match self.messages.get(message) {
             Some(Message::Skipped) => return Some(Verdict::NothingNew),
+            None if self
+                .sessions
+                .entry(sink.session.into())
+                .or_default()
+                .origin
+                .may_be_copied_part(sink.session, part) =>
+            {
+                return Some(Verdict::NothingNew);
+            }
             Some(_) => self.user_part(message, id, part, sink),
             None => match kind {
                 "text" | "reasoning" => {
@@ -310,14 +329,19 @@ fn tool_part(message: &str, part: Fields, sink: &mut Sink) -> Option<()> {
     let is_aborted =
         metadata.get("interrupted").is_true() || exit_code.is_none() && text.contains("<shell_metadata>\nUser aborted");
     let full_output = metadata.value["outputPath"].as_str().map(str::to_owned);
-    let result =
-        ToolResult { status: if is_aborted { ToolStatus::Aborted } else { status }, text, exit_code, full_output };
+    let result = ToolResult {
+        status: if is_aborted { ToolStatus::Aborted } else { status },
+        text,
+        cut_bytes: 0,
+        exit_code,
+        full_output,
+    };
     sink.tool(state.get("time").get("end").millis(), message, call, ToolChange::Ended(result));
     Some(())
 }
 
 fn ask(properties: Fields) -> Option<Ask> {
-    let (id, tool) = (properties.get("id").string()?, properties.get("tool"));
+    let (id, tool) = (properties.get("id").string()?, properties.get("tool").or(properties.get("source")));
     Some(Ask {
         id,
         permission: None,

@@ -42,6 +42,7 @@ impl Reader for Harness {
         }
         let event = event(record)?;
         self.last_event = self.last_event.max(Some(event.at));
+        narrator.say(Change::Recorder(RecorderChange::Unmetered));
         narrator.say(Change::Recorder(RecorderChange::HarnessEvent(event)));
         Some(())
     }
@@ -67,6 +68,7 @@ impl Harness {
         }));
         narrator.say(Change::PromptTaken("run".into()));
         let exit_code = session.get("exit_code").integer().filter(|_| status != "running");
+        narrator.say(Change::Recorder(RecorderChange::Unmetered));
         narrator.say(Change::Recorder(RecorderChange::HarnessExit(exit_code)));
         let outcome = match status.as_str() {
             "running" => return Some(()),

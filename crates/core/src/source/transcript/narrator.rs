@@ -249,7 +249,7 @@ impl<'a> Narrator<'a> {
 
     pub fn start_call(&mut self, call: &Call, at: Millis, input: Value, command: Option<String>) {
         let purpose = command.map_or(Purpose::Other, Purpose::Shell);
-        self.change_call(call, at, ToolChange::Started { input, purpose });
+        self.change_call(call, at, ToolChange::Started { input, purpose, directory: None });
     }
 
     pub fn is_awaited(&self, id: &str) -> bool {

@@ -64,6 +64,8 @@ struct SessionMemory {
     retrying: bool,
     /// The latest compaction, whose events name no step: when it began, and the id given to it.
     compaction: Option<(Millis, String)>,
+    /// Its cost shows in the bill before it reports it.
+    compacting: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -137,13 +139,17 @@ impl Memory {
             "inbox.enqueued" => return self.enqueue(data, sink).map(|()| Verdict::Understood),
             "inbox.delivered" => Change::PromptTaken(data.get("inboxID").string()?),
             "execution.succeeded" | "execution.failed" | "execution.interrupted" => {
-                self.session(sink.session).retrying = false;
+                let session = self.session(sink.session);
+                (session.retrying, session.compacting) = (false, false);
                 self.shells.retain(|_, shell| shell.owner.is_some());
                 Change::Idle(match kind {
                     "execution.succeeded" => Outcome::COMPLETED,
                     "execution.failed" => outcome(data.get("error")),
                     _ => Outcome::aborted("Execution interrupted"),
                 })
+            }
+            "usage.updated" if self.session(sink.session).compacting => {
+                Change::Bill(BillChange::GrewAhead(common::usage(data)?))
             }
             "usage.updated" => Change::Bill(BillChange::Grew(common::usage(data)?)),
             "revert.staged" => Change::Revert(Revert::Staged(Some(data.get("revert").get("messageID").string()?))),
@@ -161,6 +167,13 @@ impl Memory {
         };
         sink.say(change);
         Some(Verdict::Understood)
+    }
+
+    /// The process that ran the session's work is gone.
+    pub fn forget_work(&mut self, session: &str) {
+        if let Some(session) = self.sessions.get_mut(session) {
+            session.compacting = false;
+        }
     }
 
     fn session(&mut self, id: &str) -> &mut SessionMemory {
@@ -257,13 +270,14 @@ impl Memory {
     }
 
     fn compaction(&mut self, phase: &str, data: Fields, sink: &mut Sink) -> Option<Verdict> {
-        let latest = &mut self.session(sink.session).compaction;
+        let SessionMemory { compaction: latest, compacting, .. } = self.session(sink.session);
         if latest.as_ref().is_some_and(|(began, _)| sink.at < *began) {
             return Some(Verdict::NothingNew);
         }
         if phase == "started" {
-            *latest = None;
+            latest.take_if(|(began, _)| *began < sink.at);
         }
+        *compacting |= latest.is_none();
         let (began, id) = latest.get_or_insert_with(|| (sink.at, format!("compaction-{}", sink.at))).clone();
         let agent = Some("compaction".into());
         sink.step(
@@ -285,6 +299,9 @@ impl Memory {
                     sink.step(None, &id, text(TextEdit::Final(summary)));
                 }
                 end_step(&id, &id, data, sink);
+                if std::mem::take(compacting) {
+                    sink.say(Change::Bill(BillChange::CaughtUp));
+                }
             }
             _ => return Some(Verdict::Unknown),
         }

@@ -102,7 +102,7 @@ pub(super) fn success(holder: Fields) -> ToolResult {
         status,
         text: holder.get("content").text(),
         exit_code: metadata.value["exit"].as_i64(),
-        full_output: None,
+        ..ToolResult::default()
     }
 }
 
