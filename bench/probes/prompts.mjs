@@ -3,6 +3,7 @@
 import { statSync } from 'node:fs'
 
 import { Session } from '../../__test__/support/events.mjs'
+import { readAll, until } from '../../__test__/support/files.mjs'
 import { contenders } from '../contenders.mjs'
 import { request1 } from '../request.mjs'
 import { bytesIn, directory, dirs, readSnapshot, snapshotPath } from './support.mjs'
@@ -34,9 +35,10 @@ export default async function (steps, withRequests) {
         await hooks[name](input, output)
     await send(turn === STEPS_PER_SUBAGENT - 1 ? [...rest, ...child.idle()] : rest)
     // The queue is bounded, and no host is this fast.
-    if (turn === 0) await new Promise((resolve) => setTimeout(resolve, 20))
+    if (step % 500 === 1) await until(() => readAll(dirs.eventsDir).includes(child.id), 'the log to catch up')
   }
   await send(root.idle())
+  await until(() => readSnapshot().status === 'completed', 'the snapshot')
   await hooks.dispose()
   const { totals, requests, diagnostics } = readSnapshot()
   if (totals.steps !== Number(steps) || diagnostics.droppedEvents > 0) throw new Error('steps were lost')
