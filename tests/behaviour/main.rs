@@ -3,9 +3,11 @@
 mod accounting;
 mod builds;
 mod config;
+mod copies;
 mod droid2hmos;
 mod generated;
 mod masking;
+mod next_vocabulary;
 mod night;
 mod redaction;
 mod registration;

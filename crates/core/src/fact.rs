@@ -161,6 +161,8 @@ pub enum StepChange {
         tentative: bool,
     },
     Tool(String, ToolChange),
+    /// Says nothing of a step that was given up with its recorder.
+    UnlessAbandoned(Box<StepChange>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use super::step_record::Ending;
 use super::{Context, Ledger, StepRecord};
 use crate::fact::{Detail, Outcome, StepChange, TextEdit, ToolChange};
-use crate::snapshot::{Attempt, Millis, Status, StepKind, ToolStatus};
+use crate::snapshot::{Attempt, Millis, Status, StepKind};
 
 /// A provider's outage can last for hundreds of retries, which all say the same.
 const MOST_RETRY_REASONS: u64 = 10;
@@ -11,9 +11,13 @@ const MOST_RETRY_REASONS: u64 = 10;
 impl Ledger {
     pub(super) fn change_step(&mut self, context: Context, id: &str, change: StepChange) {
         let known = self.sessions.get(context.session).and_then(|session| session.steps.get(id));
-        if is_clearing_up(&change) && known.is_some_and(|record| record.trace.ending == Ending::Abandoned) {
-            return;
-        }
+        let change = match change {
+            StepChange::UnlessAbandoned(_) if known.is_some_and(|record| record.trace.ending == Ending::Abandoned) => {
+                return;
+            }
+            StepChange::UnlessAbandoned(change) => *change,
+            change => change,
+        };
         if known.is_none() && matches!(change, StepChange::Tool(_, ToolChange::Pruned)) {
             return self.note_pruning(context);
         }
@@ -51,7 +55,8 @@ impl Ledger {
             StepChange::PrintsInto { call, file } if record.is_running() => {
                 record.parts().1.output_files.insert(call, file);
             }
-            StepChange::Output | StepChange::Heard | StepChange::PrintsInto { .. } => {}
+            StepChange::Output | StepChange::Heard | StepChange::PrintsInto { .. } | StepChange::UnlessAbandoned(_) => {
+            }
             StepChange::Used { key, usage } => {
                 let (before, after) = record.set_usage(key, usage);
                 session.spent = session.spent.plus(after).minus(before);
@@ -68,13 +73,9 @@ impl Ledger {
                     Ending::Final => false,
                     Ending::Tentative | Ending::Abandoned => !tentative || record.step.status == Status::Completed,
                 };
-                let is_compaction = record.step.kind == StepKind::Compaction;
                 if may_end {
                     let outcome = Outcome { status: outcome.status, message: outcome_text.unwrap_or_default() };
                     session.end_step(index, context.at, &outcome, finish, tentative);
-                    if is_compaction {
-                        session.bill.settle(session.spent);
-                    }
                 }
             }
             StepChange::Tool(call, change) => self.change_call(context, index, &call, change),
@@ -184,15 +185,5 @@ impl Ledger {
             self.count_lines_if_changed();
         }
         index
-    }
-}
-
-/// A host that goes on with a session marks what its dead predecessor left open as aborted, however much later.
-fn is_clearing_up(change: &StepChange) -> bool {
-    match change {
-        StepChange::Tool(_, ToolChange::Ended(result)) => result.status == ToolStatus::Aborted,
-        StepChange::Tool(_, ToolChange::Delegated(_)) => true,
-        StepChange::Ended { outcome, .. } => outcome.status == Status::Aborted,
-        _ => false,
     }
 }

@@ -61,6 +61,7 @@ impl FactRedactor {
             } => mask(text),
             StepChange::Ended { outcome, .. } => mask(&mut outcome.message),
             StepChange::Tool(_, change) => self.tool(change),
+            StepChange::UnlessAbandoned(change) => self.step(change),
             StepChange::Opened { .. }
             | StepChange::RequestSent
             | StepChange::Output

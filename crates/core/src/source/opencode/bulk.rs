@@ -84,9 +84,9 @@ pub fn slim(mut event: Value) -> Event {
 pub(super) fn account_for_cuts(event: &Value, facts: &mut [Fact]) {
     let Some(cuts) = event[CUTS].as_object() else { return };
     for fact in facts {
-        if let Change::Step(_, StepChange::Tool(_, ToolChange::Ended(result) | ToolChange::Backgrounded(result))) =
-            &mut fact.change
-        {
+        let Change::Step(_, change) = &mut fact.change else { continue };
+        let change = if let StepChange::UnlessAbandoned(change) = change { change.as_mut() } else { change };
+        if let StepChange::Tool(_, ToolChange::Ended(result) | ToolChange::Backgrounded(result)) = change {
             let hidden = |(mark, bytes): (&String, &Value)| {
                 let bytes = bytes.as_u64().unwrap_or(0).min(u32::MAX.into());
                 bytes.saturating_sub(mark.len() as u64) * result.text.matches(mark).count() as u64

@@ -26,7 +26,7 @@ pub use streaming::Streaming;
 
 use super::fields::{Fields, Flaw};
 use crate::fact::{Change, Fact, RecorderChange, StepChange, ToolChange};
-use crate::snapshot::Millis;
+use crate::snapshot::{Millis, Status, ToolStatus};
 
 /// What must be remembered between the events of one session tree.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -91,10 +91,21 @@ impl Sink<'_> {
     }
 
     fn step(&mut self, at: Option<Millis>, step: &str, change: StepChange) {
+        let change = if may_be_clearing_up(&change) { StepChange::UnlessAbandoned(change.into()) } else { change };
         self.say_at(at, Change::Step(step.into(), change));
     }
 
     fn tool(&mut self, at: Option<Millis>, step: &str, call: &str, change: ToolChange) {
         self.step(at, step, StepChange::Tool(call.into(), change));
+    }
+}
+
+/// A host that goes on with a session marks what its dead predecessor left open as aborted, however much later.
+fn may_be_clearing_up(change: &StepChange) -> bool {
+    match change {
+        StepChange::Tool(_, ToolChange::Ended(result)) => result.status == ToolStatus::Aborted,
+        StepChange::Tool(_, ToolChange::Delegated(_)) => true,
+        StepChange::Ended { outcome, .. } => outcome.status == Status::Aborted,
+        _ => false,
     }
 }

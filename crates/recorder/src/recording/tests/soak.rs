@@ -93,6 +93,8 @@ impl Soak {
             was_damaged: false,
         };
         soak.start_job();
+        let created = soak.jobs[0].host.create();
+        soak.jobs[0].listeners[0].1.extend(created);
         soak
     }
 
