@@ -21,6 +21,14 @@ export declare class Engine {
   takeNotifications(): Notifications
 }
 
+export declare class Sidebar {
+  /** Finds the options of the plugin in `directory`. */
+  constructor(directory: string)
+  get enabled(): boolean
+  /** What to show for a root session, as JSON. It reads off the caller's thread. */
+  read(session: string): Promise<string>
+}
+
 export interface EngineOptions {
   /** The user's options, as JSON. */
   options: string

@@ -58,7 +58,7 @@ const NAMES = {
   totals: 'tools.KEY',
   digest:
     'lastBuild.tool diedDoing.sessionId diedDoing.agent decidingBuild.tool decidingBuild.firstError.code ' +
-    'decidingBuild.firstError.rule loop.calls.tool spend.model',
+    'decidingBuild.firstError.rule loop.calls.tool spend.model latestFinding.kind latestFinding.cause',
   rounds: 'id agent model',
   steps: 'id agent model finish tools.callId tools.tool tools.subagentId',
   subagents: 'sessionId parentId agent model title tools.KEY treeTools.KEY',

@@ -260,6 +260,14 @@ export interface Digest {
    * The steps' usage, grouped by all that a price depends on. Null in a snapshot of format 1.
    */
   spend: Spend[] | null
+  /**
+   * How full the root's context is. Null before its first step, and right after a compaction.
+   */
+  context: ContextUse | null
+  /**
+   * The newest of `why`'s findings in the tree's last 100 steps, at billed or recorded prices.
+   */
+  latestFinding: LatestFinding | null
 }
 export interface LastBuild {
   tool: string
@@ -345,6 +353,31 @@ export interface RateTier {
   output: number
   cacheRead: number | null
   cacheWrite: number | null
+}
+export interface ContextUse {
+  /**
+   * The last step's prompt and output.
+   */
+  tokens: number
+  limit: number | null
+}
+export interface LatestFinding {
+  /**
+   * As in `why --json`.
+   */
+  kind: string
+  cause: string | null
+  /**
+   * The start of its last step.
+   */
+  at: number
+  tokens: number
+  listCost: number | null
+  isEstimate: boolean
+  /**
+   * It cost at least this much: some of it has no price, or may lie before those steps.
+   */
+  isPartial: boolean
 }
 export interface WaitBreakdown {
   total: TotalWaits

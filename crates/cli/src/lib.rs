@@ -11,6 +11,7 @@ mod night;
 mod parallel;
 mod selection;
 mod share;
+mod sidebar;
 mod values;
 mod view;
 
@@ -19,6 +20,7 @@ use self::context::Context;
 pub use self::context::Launcher;
 use self::ending::{Ending, SUCCESS};
 use self::error::{Error, Result};
+pub use self::sidebar::Sidebar;
 
 /// Runs a command line, and returns the exit code.
 pub fn run(words: Vec<String>, launcher: &Launcher) -> i32 {

@@ -1,6 +1,6 @@
 use metrics_core::price::{OwnPrice, Prices};
 use metrics_core::snapshot::{Rewrite, RewriteKind, Tokens, Usage};
-use metrics_core::why::{Cause, Change, Filler, Finding, Subject, recent_breaks};
+use metrics_core::why::{Cause, Change, Filler, Finding, Subject};
 
 use super::script::{INPUT_RATE, OUTPUT, PREFIX, READ_RATE, Script, assert_near};
 
@@ -29,8 +29,6 @@ fn a_break_costs_what_was_missed_less_a_read_even_with_only_bills_to_go_by() {
     assert_eq!(why.findings[0].tokens, readable - 1000);
     assert_near(why.findings[0].list_cost.known, (readable - 1000) as f64 * (INPUT_RATE - READ_RATE));
     assert!(!why.findings[0].list_cost.is_estimate);
-    assert_eq!(recent_breaks(&script.snapshot, Prices::default(), 3)[0].first_step, 4);
-    assert!(recent_breaks(&script.snapshot, Prices::default(), 2).is_empty());
 }
 
 #[test]

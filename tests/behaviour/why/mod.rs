@@ -3,6 +3,7 @@
 mod attribution;
 mod caches;
 mod findings;
+mod latest;
 mod prices;
 mod properties;
 mod script;

@@ -25,7 +25,7 @@ impl Listed {
         if entry.head.digest.spend.is_none() && prices.own.is_empty() {
             complete_if_plain(&mut entry.head);
         }
-        if let Some(list_cost) = price(&entry.head, prices) {
+        if let Some(list_cost) = price_of_head(&entry.head, prices) {
             return Ok(Self::new(entry, list_cost));
         }
         let snapshot = entry.files.load()?.snapshot;
@@ -63,7 +63,7 @@ fn complete_if_plain(head: &mut Head) {
 }
 
 /// `None` when the steps have to be read: the digest is old, or a price changes within one of its groups.
-fn price(head: &Head, prices: Prices) -> Option<Cost> {
+pub fn price_of_head(head: &Head, prices: Prices) -> Option<Cost> {
     let of_group = |group: &Spend| {
         let tariff = prices.tariff(group.model.as_deref(), group.rates.as_ref());
         let [cheapest, dearest] = [group.smallest_prompt, group.largest_prompt]

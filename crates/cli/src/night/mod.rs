@@ -6,4 +6,4 @@ mod listed;
 pub mod studied;
 pub mod summary;
 
-pub use listed::Listed;
+pub use listed::{Listed, price_of_head};

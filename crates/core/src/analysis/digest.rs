@@ -1,13 +1,16 @@
 //! Draws the digest from a snapshot's public members.
 
+use std::panic::{self, AssertUnwindSafe};
+
 use super::build_errors::Previews;
 use super::{loops, spend};
 use crate::command::build::HVIGOR;
 use crate::ledger::ABANDONED;
 use crate::snapshot::{
-    Activity, Build, BuildResult, DecidingBuild, Decision, Digest, Failure, FailureKind, LastBuild, MetricsOutput,
-    Status, Step, ToolStatus, WaitKind,
+    Activity, Build, BuildResult, ContextUse, DecidingBuild, Decision, Digest, Failure, FailureKind, LastBuild,
+    MetricsOutput, Status, Step, StepKind, ToolStatus, WaitKind,
 };
+use crate::why;
 
 /// What the public members don't decide stays as it is in `snapshot`.
 pub fn digest(snapshot: &MetricsOutput) -> Digest {
@@ -34,7 +37,17 @@ pub fn digest(snapshot: &MetricsOutput) -> Digest {
         last_error: last_error.map(|failure| failure.message.clone()).filter(|message| !message.is_empty()),
         r#loop: loops::current(snapshot),
         spend: Some(spend::groups(snapshot)),
+        context: context(snapshot),
+        // A fault in an opinion must not cost the facts their snapshot.
+        latest_finding: panic::catch_unwind(AssertUnwindSafe(|| why::latest_finding(snapshot))).unwrap_or(None),
     }
+}
+
+fn context(snapshot: &MetricsOutput) -> Option<ContextUse> {
+    let step = snapshot.steps.iter().rfind(|step| !step.reverted && step.usage.total_tokens() > Some(0))?;
+    let tokens = step.usage.total_tokens().filter(|_| step.kind != StepKind::Compaction)?;
+    let setup = step.request.as_ref().and_then(|request| snapshot.requests.setup(request));
+    Some(ContextUse { tokens, limit: setup.and_then(|setup| setup.context_limit).filter(|limit| *limit > 0) })
 }
 
 /// A green run needs both its last build and its last hvigor build to have succeeded, so the worse one decides.

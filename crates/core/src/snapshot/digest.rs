@@ -1,6 +1,6 @@
 //! What a listing needs of the long lists, so that it can stop reading early.
 
-use super::{Activity, BuildError, BuildResult, Rates, Usage};
+use super::{Activity, BuildError, BuildResult, Millis, Rates, Usage};
 
 records! {
     /// A few figures from the long lists, so that a listing can stop reading here.
@@ -27,6 +27,31 @@ records! {
         /// The steps' usage, grouped by all that a price depends on. Null in a snapshot of format 1.
         #[serde(default)]
         pub spend: Option<Vec<Spend>>,
+        /// How full the root's context is. Null before its first step, and right after a compaction.
+        #[serde(default)]
+        pub context: Option<ContextUse>,
+        /// The newest of `why`'s findings in the tree's last 100 steps, at billed or recorded prices.
+        #[serde(default)]
+        pub latest_finding: Option<LatestFinding>,
+    }
+
+    pub struct ContextUse {
+        /// The last step's prompt and output.
+        pub tokens: u64,
+        pub limit: Option<u64>,
+    }
+
+    pub struct LatestFinding {
+        /// As in `why --json`.
+        pub kind: String,
+        pub cause: Option<String>,
+        /// The start of its last step.
+        pub at: Millis,
+        pub tokens: u64,
+        pub list_cost: Option<f64>,
+        pub is_estimate: bool,
+        /// It cost at least this much: some of it has no price, or may lie before those steps.
+        pub is_partial: bool,
     }
 
     pub struct LastBuild {

@@ -8,6 +8,7 @@ mod cache;
 mod context;
 mod finding;
 mod findings;
+mod latest;
 mod run;
 mod sources;
 mod split;
@@ -15,6 +16,7 @@ mod split;
 use serde::Serialize;
 
 pub use finding::{CallName, Cause, Change, Filler, Finding, FindingKind, Subject};
+pub use latest::latest_finding;
 pub use sources::{Source, SourceKind};
 
 use self::account::Account;
@@ -93,12 +95,6 @@ pub fn explain(snapshot: &MetricsOutput, prices: Prices) -> Explanation {
         sessions: run.sessions.iter().map(|session| session_cost(&run, session)).collect(),
         steps,
     }
-}
-
-/// The cache breaks among the root's last `count` steps, oldest first. Its work grows with `count` alone.
-pub fn recent_breaks(snapshot: &MetricsOutput, prices: Prices, count: usize) -> Vec<Finding> {
-    let run = Run::tail(snapshot, prices, count);
-    cache::examine(&run).breaks.into_iter().map(|lost| findings::of_break(&run, lost)).collect()
 }
 
 impl Explanation {

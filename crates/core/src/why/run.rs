@@ -50,7 +50,12 @@ pub type CallPlace = (usize, usize);
 
 impl<'a> Run<'a> {
     pub fn whole(snapshot: &'a MetricsOutput, prices: Prices<'a>) -> Self {
-        let mut run = Self::of_root(snapshot, prices, usize::MAX);
+        Self::tail(snapshot, prices, |_| 0)
+    }
+
+    /// Without as many of each session's first steps as `skipped` says.
+    pub fn tail(snapshot: &'a MetricsOutput, prices: Prices<'a>, skipped: impl Fn(&[Arc<Step>]) -> usize) -> Self {
+        let mut run = Self::of_root(snapshot, prices, skipped(&snapshot.steps));
         let mut tasks: HashMap<&str, Vec<(Millis, u64)>> = HashMap::new();
         for call in snapshot.all_steps().flat_map(|(_, step)| &step.tools) {
             if let Some(child) = &call.subagent_id {
@@ -59,7 +64,7 @@ impl<'a> Run<'a> {
             }
         }
         for child in &snapshot.subagents {
-            let steps = run.add(&child.session_id, child.agent.as_deref(), &child.steps, 0);
+            let steps = run.add(&child.session_id, child.agent.as_deref(), &child.steps, skipped(&child.steps));
             for &(at, bytes) in tasks.get(child.session_id.as_str()).into_iter().flatten() {
                 if let Some(priced) = first_from(steps, at) {
                     priced.told = Some(priced.told.unwrap_or(0).saturating_add(bytes));
@@ -70,16 +75,9 @@ impl<'a> Run<'a> {
         run
     }
 
-    /// The root's last `count` steps.
-    pub fn tail(snapshot: &'a MetricsOutput, prices: Prices<'a>, count: usize) -> Self {
-        let mut run = Self::of_root(snapshot, prices, count);
-        run.split_costs();
-        run
-    }
-
-    fn of_root(snapshot: &'a MetricsOutput, prices: Prices<'a>, count: usize) -> Self {
+    fn of_root(snapshot: &'a MetricsOutput, prices: Prices<'a>, skipped: usize) -> Self {
         let mut run = Self { snapshot, prices, steps: Vec::new(), sessions: Vec::new(), is_estimate: false };
-        let (header, skipped) = (&snapshot.header, snapshot.steps.len().saturating_sub(count));
+        let header = &snapshot.header;
         let mut heard = 0;
         for priced in run.add(&header.session_id, header.agent.as_deref(), &snapshot.steps, skipped) {
             let round = priced.step.round.unwrap_or(0) as usize;

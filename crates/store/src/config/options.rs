@@ -76,6 +76,7 @@ impl Reader<'_> {
             "checkpointFlushIntervalMs" => self.config.checkpoint_interval_ms = Some(milliseconds(value)?),
             "syncSnapshotToWorkspace" => self.config.sync_to_workspace = flag(value)?,
             "countLines" => self.config.counts_lines = flag(value)?,
+            "sidebar" => self.config.shows_sidebar = flag(value)?,
             "hangThresholdMs" => self.config.hang_threshold_ms = milliseconds(value)? as i64,
             "batch" | "job" if value.is_null() => {}
             "batch" => self.config.batch = Some(text(value)?.into()),

@@ -19,7 +19,7 @@ use crate::head::Head;
 use crate::labels;
 use crate::live::Live;
 use crate::snapshot_file::ReadError;
-use crate::{Folders, journal};
+use crate::{Folders, journal, lock};
 
 /// How far behind its log a live file may be.
 const LIVE_AGE: Duration = Duration::from_secs(2);
@@ -85,6 +85,21 @@ impl Files {
             return entry(head, true).map(Some);
         }
         self.read()?.map(|snapshot| entry(Head::of(&snapshot), false)).transpose()
+    }
+
+    /// How the run stands by its live file or its snapshot's head. It never reads the log, so it is always quick.
+    pub fn glance(&self) -> Option<(Head, State)> {
+        let live = Live::read(&self.live);
+        let is_alive = live.as_ref().map(|live| live.recorders.iter().all(|recorder| self.is_alive(recorder)));
+        // Read second, since a recorder writes it before it lets go of its lock.
+        let stored = Head::read(&self.snapshot).map(|(head, _)| head);
+        let mut head = live.map(|live| live.head).into_iter().chain(stored).max_by_key(|head| head.header.end_time)?;
+        // Bad labels spoil nothing that a glance is for.
+        let _ = self.add_outside_news(&mut head.header, &mut head.activity);
+        let is_dead = head.status == Status::Running
+            && !is_alive.unwrap_or_else(|| !lock::living_recorders(&self.home).is_empty());
+        let state = if is_dead { State::Dead } else { State::of(&head, crate::now()) };
+        Some((head, state))
     }
 
     pub fn load(&self) -> Result<Run> {

@@ -1,0 +1,150 @@
+//! A run's head as a few short lines. What is not known has no line.
+
+use serde::Serialize;
+use serde_json::{from_value, json};
+use unicode_width::UnicodeWidthStr;
+
+use crate::language::{word, words};
+use crate::night::price_of_head;
+use crate::view::why::wording;
+use crate::view::{money, names, text, units};
+use metrics_core::price::{Cost, Prices};
+use metrics_core::snapshot::{Activity, BuildResult, ContextUse, Digest, Millis, WaitKind};
+use metrics_store::head::Head;
+use metrics_store::runs::State;
+
+/// In columns. Both hosts' sidebars have room for these two side by side.
+const LABEL_WIDTH: usize = 11;
+const TEXT_WIDTH: usize = 25;
+/// The share of the context from which a compaction is near.
+const NEARLY_FULL: f64 = 0.8;
+
+#[derive(Serialize)]
+pub struct Line {
+    /// Padded, or empty where the text has the whole width.
+    label: String,
+    text: String,
+    tone: Tone,
+}
+
+/// The host's theme gives each its colour.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Tone {
+    Title,
+    Plain,
+    Muted,
+    Good,
+    Warning,
+    Bad,
+}
+
+pub fn all(head: &Head, state: State, prices: Prices, now: Millis) -> Vec<Line> {
+    let title = Line::wide(word("Metrics", "指标").into(), Tone::Title);
+    let hits = head.totals.cache_hit_ratio;
+    let mut lines = vec![title];
+    lines.extend(cost(head, prices));
+    lines.extend(head.digest.context.as_ref().map(context));
+    lines.extend(hits.map(|ratio| Line::new(word("Cache hit", "缓存命中"), &units::percent(ratio), Tone::Plain)));
+    lines.extend(work(head, state, now));
+    lines.extend(build(&head.digest));
+    lines.extend(finding(&head.digest, prices));
+    lines
+}
+
+impl Line {
+    fn new(label: &str, content: &str, tone: Tone) -> Self {
+        let label = format!("{label}{}", " ".repeat(LABEL_WIDTH.saturating_sub(label.width())));
+        Self { label, text: text::shorten(&text::one_line(content), TEXT_WIDTH).into(), tone }
+    }
+
+    fn wide(text: String, tone: Tone) -> Self {
+        Self { label: String::new(), text, tone }
+    }
+}
+
+fn cost(head: &Head, prices: Prices) -> Option<Line> {
+    let cost = price_of_head(head, prices).unwrap_or_else(|| Cost::billed_run(&head.totals));
+    let label = if cost.is_estimate { word("List cost", "标价费用") } else { word("Cost", "费用") };
+    Some(match cost.usd() {
+        Some(_) => Line::new(label, &money::text(cost), Tone::Plain),
+        None => Line::new(word("Tokens", "Token"), &units::brief_count(head.totals.usage.total_tokens()?), Tone::Plain),
+    })
+}
+
+fn context(&ContextUse { tokens, limit }: &ContextUse) -> Line {
+    let (label, used) = (word("Context", "上下文"), units::brief_count(tokens));
+    let Some(limit) = limit else { return Line::new(label, &used, Tone::Plain) };
+    let (share, limit) = (tokens as f64 / limit as f64, units::brief_count(limit).replace(".0", ""));
+    let content = words!("{used} of {limit} ({:.0}%)", "{used} / {limit}（{:.0}%）", share * 100.0);
+    Line::new(label, &content, if share >= NEARLY_FULL { Tone::Warning } else { Tone::Plain })
+}
+
+/// What the tree waits on: a person first, since only they can end that wait.
+fn work(head: &Head, state: State, now: Millis) -> Vec<Line> {
+    if state == State::Dead {
+        return vec![Line::new(word("Stopped", "已停止"), word("its process died", "进程意外结束"), Tone::Bad)];
+    }
+    let needs_person = |activity: &&Activity| matches!(activity.state, WaitKind::Permission | WaitKind::Question);
+    let foremost = head.activity.iter().find(needs_person).or_else(|| State::bottleneck(&head.activity));
+    let Some(activity) = foremost.filter(|_| state.is_live()) else { return Vec::new() };
+    let (label, tone) = match (state, activity.state) {
+        (_, WaitKind::Permission | WaitKind::Question | WaitKind::Retry) => (word("Waiting", "等待"), Tone::Warning),
+        (State::Stuck, _) => (word("Stuck", "卡住"), Tone::Warning),
+        _ => (word("Waiting", "等待"), Tone::Plain),
+    };
+    let detail = activity.detail.as_deref();
+    let (name, subject) = match activity.state {
+        WaitKind::Permission => (word("permission", "授权"), detail),
+        WaitKind::Question => (word("your answer", "你的回答"), detail),
+        WaitKind::Retry => (word("retry", "重试"), detail),
+        WaitKind::Tool => (detail.unwrap_or(names::wait(WaitKind::Tool)), activity.target.as_deref()),
+        WaitKind::Subagent => (names::wait(WaitKind::Subagent), None),
+        WaitKind::Generation => (word("model writing", "模型生成"), None),
+        WaitKind::ModelWait => (word("model", "模型响应"), None),
+        WaitKind::Host | WaitKind::Unrecognized => ("opencode", None),
+    };
+    let time = match now.saturating_sub(activity.since) {
+        short @ ..60_000 => format!("{}s", short.max(0) / 1000),
+        long => units::duration(long),
+    };
+    let name = text::one_line(name);
+    let name = text::shorten(&name, TEXT_WIDTH.saturating_sub(time.len() + 2));
+    let subagent = activity.agent.as_deref().filter(|_| activity.session_id != head.header.session_id);
+    let about = subagent.into_iter().chain(subject).collect::<Vec<_>>().join(": ");
+    let mut lines = vec![Line::new(label, &words!("{name}, {time}", "{name}，{time}"), tone)];
+    lines.extend((!about.is_empty()).then(|| Line::new("", &about, Tone::Muted)));
+    lines
+}
+
+fn build(digest: &Digest) -> Vec<Line> {
+    let Some(last) = &digest.last_build else { return Vec::new() };
+    let (result, tone) = match last.result {
+        BuildResult::Success => (word("succeeded", "成功"), Tone::Good),
+        BuildResult::Failed => (word("failed", "失败"), Tone::Bad),
+        BuildResult::Unknown | BuildResult::Unrecognized => (word("has no verdict", "结果不明"), Tone::Plain),
+    };
+    let mut lines = vec![Line::new(word("Build", "构建"), &format!("{} {result}", last.tool), tone)];
+    let failures = digest.failed_builds_in_a_row;
+    if failures > 1 {
+        lines.push(Line::new("", &words!("{failures} failures in a row", "连续失败 {failures} 次"), Tone::Bad));
+    }
+    lines
+}
+
+/// As in "Lost cache: system prompt changed, $0.4200". A kind from a later release has no words here, and no line.
+fn finding(digest: &Digest, prices: Prices) -> Option<Line> {
+    let found = digest.latest_finding.as_ref()?;
+    let title = wording::title(from_value(json!(found.kind)).ok()?, from_value(json!(found.cause)).unwrap_or(None));
+    // The recorder knows nothing of the `prices` option, so its dollars would not be those of the cost above.
+    let mut models = digest.spend.iter().flatten().map(|group| group.model.as_deref());
+    let is_repriced = models.any(|model| prices.tariff(model, None).own.is_some());
+    let amount = match found.list_cost.filter(|_| !is_repriced) {
+        Some(usd) => {
+            money::text(Cost { is_estimate: found.is_estimate, is_partial: found.is_partial, ..Cost::exact(usd) })
+        }
+        None if found.tokens == 0 => return Some(Line::wide(title, Tone::Warning)),
+        None => words!("{} tokens", "{} token", units::brief_count(found.tokens)),
+    };
+    Some(Line::wide(words!("{title}, {amount}", "{title}，{amount}"), Tone::Warning))
+}
