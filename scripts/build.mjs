@@ -43,7 +43,7 @@ if (!flags.includes('--js')) {
 // One file per entry keeps the plugin's start short.
 await build({
   absWorkingDir: root,
-  entryPoints: ['plugin', 'api', 'cli'].map((name) => `src/js/${name}.ts`),
+  entryPoints: ['plugin', 'tui', 'api', 'cli'].map((name) => `src/js/${name}.ts`),
   outdir: dist,
   bundle: true,
   format: 'esm',
@@ -53,5 +53,5 @@ await build({
 chmodSync(join(dist, 'cli.js'), 0o755)
 
 tool('typescript', 'tsc', ['-p', 'tsconfig.build.json', '--noCheck'])
-for (const name of ['plugin', 'api', 'snapshot'])
+for (const name of ['plugin', 'tui', 'api', 'snapshot'])
   copyFileSync(join(root, 'target', 'types', `${name}.d.ts`), join(dist, `${name}.d.ts`))

@@ -2,10 +2,6 @@
 
 import assert from 'node:assert/strict'
 import { execFile } from 'node:child_process'
-import { createHash } from 'node:crypto'
-import { once } from 'node:events'
-import { readdirSync, readFileSync } from 'node:fs'
-import { createServer } from 'node:http'
 import { join } from 'node:path'
 import { after, before, test } from 'node:test'
 import { promisify } from 'node:util'
@@ -14,52 +10,19 @@ import { assertBilled, revealed, sceneFor } from '../support/checks.mjs'
 import { assertInstalled, NAME } from '../support/consumer.mjs'
 import { root, scratchFolder, writeFiles } from '../support/files.mjs'
 import { HOSTS } from '../support/host.mjs'
+import { startRegistry } from '../support/registry.mjs'
 
 const run = promisify(execFile)
-const release = scratchFolder()
-const server = createServer()
-let packages, registry, main
+let packages, registry, main, stop
 
 before(async () => {
-  await run(process.execPath, [join(root, 'scripts/pack.mjs'), release])
-  const read = async (file) => {
-    const [path, bytes] = [join(release, file), readFileSync(join(release, file))]
-    const manifest = JSON.parse((await run('tar', ['-xzOf', path, 'package/package.json'])).stdout)
-    return {
-      file,
-      path,
-      bytes,
-      manifest,
-      contents: (await run('tar', ['-tzf', path])).stdout.trim().split('\n').toSorted(),
-    }
-  }
-  packages = await Promise.all(readdirSync(release).map(read))
+  ;({ packages, url: registry, stop } = await startRegistry())
   main = packages.find(({ manifest }) => manifest.name === NAME)
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  registry = `http://127.0.0.1:${server.address().port}`
-  server.on('request', ({ url }, response) => {
-    const found = packages.find(({ manifest, file }) => url === `/${manifest.name}` || url === `/${file}`)
-    if (!found) return response.writeHead(404).end('{}')
-    const { manifest, file, bytes } = found
-    if (url.endsWith('.tgz')) return response.end(bytes)
-    const dist = {
-      tarball: `${registry}/${file}`,
-      integrity: `sha512-${createHash('sha512').update(bytes).digest('base64')}`,
-    }
-    response.setHeader('content-type', 'application/json')
-    return response.end(
-      JSON.stringify({
-        name: manifest.name,
-        'dist-tags': { latest: manifest.version },
-        versions: { [manifest.version]: { ...manifest, dist } },
-      }),
-    )
-  })
 })
-after(() => server.close().closeAllConnections())
+after(() => stop())
 
 test('the tarballs hold only what users need, and publint and attw are content', async () => {
-  const built = ['api.d.ts', 'api.js', 'cli.js', 'plugin.d.ts', 'plugin.js', 'snapshot.d.ts'].map(
+  const built = ['api.d.ts', 'api.js', 'cli.js', 'plugin.d.ts', 'plugin.js', 'snapshot.d.ts', 'tui.d.ts', 'tui.js'].map(
     (name) => `dist/${name}`,
   )
   const files = ['LICENSE', 'README.md', ...built, 'package.json', 'schema/snapshot.schema.json']
