@@ -2,7 +2,6 @@
 
 import assert from 'node:assert/strict'
 import { readdirSync } from 'node:fs'
-import { join } from 'node:path'
 import { after, before, describe, test } from 'node:test'
 
 import { billedSnapshots, revealed } from '../support/checks.mjs'

@@ -84,7 +84,8 @@ fn tool_names(snapshot: &MetricsOutput) -> Vec<Vec<&str>> {
 }
 
 fn instructions(topic: &str) -> String {
-    (0..200).map(|rule| format!("Rule {rule} of {topic}: do the work well, and say what you did.\n\n")).collect()
+    let rule = |number| format!("Rule {number} of {topic}: do the work well, and say what you did.\n\n");
+    (0..200).map(rule).collect::<Vec<_>>().concat()
 }
 
 #[test]

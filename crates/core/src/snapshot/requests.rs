@@ -74,6 +74,7 @@ records! {
     }
 
     /// One step's request.
+    #[derive(Copy)]
     pub struct Request {
         /// A place in `requests.setups`.
         pub setup: u32,

@@ -26,14 +26,18 @@ impl Translator {
             "tools" => sink.say(request::tools(data)?),
             "params" => {
                 sink.say(Change::RequestSent);
-                request::sent(data, true).into_iter().for_each(|change| sink.say(change));
+                if let Some(change) = request::sent(data, true) {
+                    sink.say(change);
+                }
             }
             "request" => {
                 if !request::is_compaction(data) {
                     let (agent, model) = (data.get("agent").string(), common::model(data.get("model")));
                     sink.say(Change::AwaitingModel { agent, model });
                 }
-                request::sent(data, false).into_iter().for_each(|change| sink.say(change));
+                if let Some(change) = request::sent(data, false) {
+                    sink.say(change);
+                }
             }
             "session" => {
                 sink.say(Change::Described(v2::description(data)));
