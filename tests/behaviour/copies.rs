@@ -4,6 +4,7 @@ use metrics_core::snapshot::MetricsOutput;
 use metrics_core::tree::Tree;
 use serde_json::{Value, json};
 
+use crate::assert_holds;
 use crate::story::{START, Story, fold};
 
 const HOUR: i64 = 3_600_000;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::assert_holds;
 use crate::story::Story;
 
 fn tell(story: &mut Story, kind: &str, mut body: Value) {
