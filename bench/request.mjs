@@ -2,8 +2,18 @@
 
 import { SYSTEM_PROMPT } from './workload.mjs'
 
-/** A long history, such as a session has before it is compacted. */
-export const MESSAGES = 200
+/** @type {Map<string, number>} */
+const messageCounts = new Map()
+
+/**
+ * Adds messages to a session's history, and says how many it has then.
+ * @type {(sessionID: string, added: number) => number}
+ */
+export function lengthen(sessionID, added) {
+  const count = (messageCounts.get(sessionID) ?? 0) + added
+  messageCounts.set(sessionID, count)
+  return count
+}
 
 const NAMES = 'question bash read glob grep edit write task webfetch todowrite skill websearch'.split(' ')
 const fields = (count, make) => Object.fromEntries(Array.from({ length: count }, (_, index) => [`f${index}`, make()]))

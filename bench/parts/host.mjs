@@ -34,7 +34,9 @@ export function host() {
     row(`1.x, ${load}: our host time per step, ms`, kinds.join(', '), ours.hostMs)
   }
 
-  const [one, four] = [1, 4].map((streams) => probe('Bun', ['paced', 'ours', 20, streams, 1, streams]).logLines)
+  const [one, four] = [1, 4].map(
+    (streams) => probe('Bun', ['paced', 'ours', 20 * streams, streams, 1, streams]).logLines,
+  )
   row("1.x: log lines per step of four streams, over one's", `${show(four)}, ${show(one)}`, four / one, 1)
 
   for (const [load, streams] of [

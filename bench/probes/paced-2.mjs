@@ -1,7 +1,7 @@
 // A plugin under a stand-in for opencode 2.x, which hands out events through an async iterator.
 
 import { setups } from '../contenders.mjs'
-import { MESSAGES, models, request2 } from '../request.mjs'
+import { lengthen, models, request2 } from '../request.mjs'
 import { events2 } from '../workload.mjs'
 import { Stopwatch } from './stopwatch.mjs'
 import { directory, dirs } from './support.mjs'
@@ -10,7 +10,7 @@ import { directory, dirs } from './support.mjs'
 function* hookCalls({ type, data }) {
   const { sessionID, assistantMessageID: messageID, id, input, content, metadata } = data
   const call = { sessionID, messageID, id, tool: 'shell', input }
-  if (type === 'session.step.started') yield* request2(sessionID, MESSAGES)
+  if (type === 'session.step.started') yield* request2(sessionID, lengthen(sessionID, 2))
   if (type === 'session.tool.called') yield ['execute.before', call]
   if (type === 'session.tool.success')
     yield ['execute.after', { ...call, status: 'completed', result: { content, metadata } }]

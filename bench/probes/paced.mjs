@@ -1,7 +1,7 @@
 // A plugin under a stand-in for opencode 1.x.
 
 import { contenders } from '../contenders.mjs'
-import { MESSAGES, request1 } from '../request.mjs'
+import { lengthen, request1 } from '../request.mjs'
 import { events } from '../workload.mjs'
 import { Stopwatch } from './stopwatch.mjs'
 import { directory, dirs } from './support.mjs'
@@ -14,8 +14,9 @@ function* hookCalls(event) {
     yield ['tool.execute.before', call, { args: call.args }]
   if (part?.state?.status === 'completed') yield ['tool.execute.after', call, part.state]
   yield ['event', { event }]
+  if (info?.role === 'user') lengthen(sessionID, 1)
   if (info?.role === 'user') yield ['chat.message', { sessionID }, {}]
-  if (info?.role === 'assistant' && !info.finish) yield* request1(sessionID, info.parentID, MESSAGES)
+  if (info?.role === 'assistant' && !info.finish) yield* request1(sessionID, info.parentID, lengthen(sessionID, 1))
 }
 
 /** @type {(hook: string, event: any) => 'deltas' | 'events' | 'hooks'} */

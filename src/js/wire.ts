@@ -25,7 +25,8 @@ export class Packer {
 
   #serialise(event: Loose): string {
     try {
-      const slim = this.#slim(event, this.format.shapes[event.type])
+      const shape = this.format.shapes[event.type]
+      const slim = shape ? this.#slim(event, shape) : event
       const json = JSON.stringify(slim)
       return json.length * 3 > MAX_EVENT_BYTES && Buffer.byteLength(json) > MAX_EVENT_BYTES ? cut(slim) : json
     } catch {
@@ -36,22 +37,22 @@ export class Packer {
 
   /** Copies what it changes: the event is the host's. `source/opencode/bulk.rs` says what a shape is. */
   #slim(value: Loose, shape: Loose): Loose {
-    if (shape === false) return undefined
-    if (
-      shape === true &&
-      value?.length > MIN_LONG_TEXT &&
-      typeof value === 'string' &&
-      value.length * 6 < MAX_EVENT_BYTES
-    )
-      return `${this.format.slot}${this.#texts.push(value) - 1}`
-    if (typeof shape !== 'object' || typeof value !== 'object' || !value) return value
-    if (Array.isArray(value)) return value.map((item) => this.#slim(item, shape))
+    if (Array.isArray(value)) return value.map((item) => (item ? this.#slim(item, shape) : item))
     let slim = shape['*'] === false ? {} : value
     for (const key in shape) {
-      const member = value[key] === undefined ? undefined : this.#slim(value[key], shape[key])
+      let member = value[key]
+      if (member === undefined) continue
+      if (shape[key] === false) member = undefined
+      else if (typeof member === 'string') member = shape[key] === true ? this.#setAside(member) : member
+      else if (member && shape[key] !== true) member = this.#slim(member, shape[key])
       if (member !== slim[key]) (slim = slim === value ? { ...value } : slim)[key] = member
     }
     return slim
+  }
+
+  #setAside(text: string): string {
+    const isLong = text.length > MIN_LONG_TEXT && text.length * 6 < MAX_EVENT_BYTES
+    return isLong ? `${this.format.slot}${this.#texts.push(text) - 1}` : text
   }
 }
 
