@@ -87,6 +87,41 @@ test('list gives outcomes with reasons, and keeps them at any width', async () =
   }
 })
 
+test('a wait runs up to now, a failure gives its error, and a death its 429', async (t) => {
+  const command = new Command()
+  const body = `
+    const at = Date.now() - 36e5
+    const tell = (id, type, properties) => {
+      const session = new Session(id, { clock: () => at })
+      const events = [...session.create(), ...session.prompt('go'), ...session.step({ deltas: [], isOpen: true }), session.event(type, properties)]
+      for (const event of id === 'failed' ? [...events, ...session.idle()] : events) recording.runtime.event({ event, at })
+    }
+    tell('asking', 'permission.asked', { id: 'ask', permission: 'bash', patterns: ['rm -r build'] })
+    tell('limited', 'session.status', { status: { type: 'retry', next: at + 1e7, message: '429 Too Many Requests' } })
+    tell('failed', 'session.error', { error: { name: 'APIError', data: { message: 'No credit left' } } })
+    recording.runtime.flush()
+    console.log('ready')
+    setInterval(() => {}, 1000)`
+  const child = startNode(evaluate({ options: { dirs: command.dirs } }, body))
+  t.after(() => child.kill('SIGKILL'))
+  await until(
+    () => child.out,
+    'the sessions',
+    () => child.err,
+  )
+  const listed = async (id) => (await command.json('list')).find(({ sessionId }) => sessionId === id)
+  const { outcome, reason, duration } = await listed('asking')
+  assert.deepEqual([outcome, duration >= HOUR], ['stuck', true])
+  assert.match(reason, /permission \(bash: rm -r build\) for 1h0\dm/)
+  assert.match(await command.text('show', 'asking', '-d'), /permission +1h0\dm +100\.0%[^]*pending +1h0\dm/)
+  assert.match(await command.text('export', 'asking', '-f', 'markdown'), /pending \| 1h0\dm/)
+  assert.deepEqual(pick([await listed('failed')], 'outcome', 'reason'), [['failed', 'No credit left']])
+
+  child.kill('SIGKILL')
+  await child.ended
+  assert.equal((await listed('limited')).reason, 'its process died waiting to retry (429 Too Many Requests)')
+})
+
 test('summary adds up outcomes, money and recurring errors', async () => {
   const command = await nights()
   const summary = await command.json('summary')

@@ -2,7 +2,7 @@
 
 use clap::ArgGroup;
 
-use crate::console;
+use crate::console::{self, Progress};
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::{Error, Result};
@@ -58,7 +58,9 @@ impl Label {
         };
         chosen.sort_by(|left, right| left.snapshot.cmp(&right.snapshot));
         chosen.dedup_by(|left, right| left.snapshot == right.snapshot);
+        let progress = Progress::new("labelling", chosen.len() as u64);
         for files in &chosen {
+            progress.advance(1);
             // Each folder that holds the run learns of it, since any of them may be read alone later.
             let mut copies = context.copies(&files.id);
             if copies.iter().all(|copy| copy.snapshot != files.snapshot) {
@@ -70,6 +72,7 @@ impl Label {
                     .map_err(|error| Error(format!("cannot write {}: {error}", path.display())))?;
             }
         }
+        progress.clear();
         console::say(format_args!("Labelled {}", units::plural(chosen.len() as u64, "run"))).map(|()| SUCCESS)
     }
 }

@@ -4,10 +4,13 @@ use std::io;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use crate::console;
+use crate::context::Context;
+use crate::ending::Ending;
+use crate::error::Result;
 use crate::selection::Filter;
 use crate::values::age;
 use crate::view::units;
-use crate::{Context, Ending, Result, console};
 use metrics_core::snapshot::Millis;
 use metrics_store::disk::Disk;
 use metrics_store::files::Stamp;

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::listed::Listed;
 use super::studied::{ErrorSum, FindingSum, Slice, Studied};
+use crate::view::why::wording;
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Millis, Usage};
 use metrics_core::why::{Cause, FindingKind};
@@ -114,7 +115,9 @@ impl Summary {
     /// `runs` come most recently active first.
     pub fn of(runs: &[Studied], by: By, now: Millis) -> Self {
         let mut total = Tally::default();
-        runs.iter().for_each(|run| total.add(run.listed.outcome, run.study.slices.iter()));
+        for run in runs {
+            total.add(run.listed.outcome, run.study.slices.iter());
+        }
         let headers = || runs.iter().map(|run| &run.listed.entry.head.header);
         let (greens, latest) = (total.outcomes.get(&Outcome::Green), latest(runs, now));
         Self {
@@ -224,7 +227,7 @@ fn findings(runs: &[Studied]) -> Vec<Finding> {
             count: found.iter().map(|(_, sum)| sum.count).sum(),
             tokens: found.iter().map(|(_, sum)| sum.tokens).fold(0, u64::saturating_add),
             session_id: header.session_id.clone(),
-            advice: crate::view::why::wording::general_advice(kind, cause, header.source.starts_with("opencode")),
+            advice: wording::general_advice(kind, cause, header.source.starts_with("opencode")),
         })
     };
     let mut findings: Vec<Finding> = kinds.into_iter().filter_map(sum).collect();

@@ -54,7 +54,7 @@ fn step_doings(record: &StepRecord, session: &Session) -> Vec<Activity> {
             doings.push(doing(WaitKind::Retry, Some(record.trace.error.clone()), failed));
         }
         (None, _) => {
-            doings.push(doing(WaitKind::ModelWait, step.model.clone(), attempt.sent_at.min(session.last_work)))
+            doings.push(doing(WaitKind::ModelWait, step.model.clone(), attempt.sent_at.min(session.last_work)));
         }
         (Some(first), _) if step.tools.is_empty() || calls().any(|(_, trace)| !trace.is_started()) => {
             doings.push(Activity {

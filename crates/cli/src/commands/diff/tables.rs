@@ -49,8 +49,8 @@ pub fn split(title: &str, split: Split, steps: Pair) -> Section {
     };
     let mut rows: Vec<_> = parts(split).into_iter().map(|(name, usd)| vec![Cell::whole(name), signed(usd)]).collect();
     if let Some(row) = rows.iter_mut().find(|row| row[0].text == steps_name(split.steps)) {
-        row[0].text +=
-            &format!(" ({} → {})", show(Unit::Count, steps.a, money).text, show(Unit::Count, steps.b, money).text);
+        let [a, b] = [steps.a, steps.b].map(|amount| show(Unit::Count, amount, money).text);
+        row[0] = Cell::whole(format!("{} ({a} → {b})", row[0].text));
     }
     if rows.len() > 1 {
         let total = if split.total().abs() < 1e-9 { Cell::number("=".into()) } else { signed(split.total()) };
@@ -154,6 +154,6 @@ pub fn label(name: &str) -> &str {
         "hangMs" => word("hang", "挂起"),
         "businessCodeLines" => word("business code lines", "业务代码行数"),
         "androidLines" => word("Android lines", "Android 代码行数"),
-        _ => wait.map(names::wait).unwrap_or(name),
+        _ => wait.map_or(name, |kind| names::wait(kind)),
     }
 }

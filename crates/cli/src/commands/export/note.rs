@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use crate::share::Shared;
 use crate::view::{details, markdown, summary, text, units, why};
 use metrics_core::snapshot::MetricsOutput;
-use metrics_store::runs::Outcome;
+use metrics_store::runs::{Outcome, Run};
 
-pub fn render(Shared { run: session, explanation }: &Shared) -> String {
+pub fn render(Shared { run, explanation }: &Shared) -> String {
+    let session = &Run { snapshot: run.snapshot.clone(), state: run.state }.up_to(metrics_store::now());
     let (snapshot, header) = (&session.snapshot, &session.snapshot.header);
     let properties = json!({
         "session_id": header.session_id, "title": header.title, "status": snapshot.status,

@@ -87,7 +87,9 @@ impl Comparison {
             left.verdict.cmp(&right.verdict).then(graver)
         });
         let mut verdicts = BTreeMap::new();
-        jobs.iter().for_each(|job| *verdicts.entry(job.verdict).or_default() += 1);
+        for job in &jobs {
+            *verdicts.entry(job.verdict).or_default() += 1;
+        }
         let splits = || jobs.iter().filter_map(|job| job.split);
         Self {
             a: names[0].into(),
