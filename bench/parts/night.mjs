@@ -33,7 +33,7 @@ function nights(steps) {
   execFileSync('sync')
   return {
     metricsDir: recording.dirs.metricsDir,
-    figures: `2,000 runs of ${show(Buffer.byteLength(snapshot) / 1000)} KB`,
+    figures: `${show(RUNS)} runs of ${show(Buffer.byteLength(snapshot) / 1000)} KB`,
   }
 }
 
