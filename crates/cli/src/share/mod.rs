@@ -3,17 +3,22 @@
 mod digests;
 mod figures;
 mod homes;
+mod uncut;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
+
+pub use self::uncut::Uncut;
 
 use self::homes::Homes;
 use super::view::text;
 use super::{Context, Error, Result};
 use metrics_core::mask::{self, Ids};
+use metrics_core::price::Prices;
 use metrics_core::why::{Explanation, explain};
-use metrics_store::runs::Run;
+use metrics_store::runs::{Files, Run};
 
 #[derive(clap::Args)]
 pub struct Sharing {
@@ -32,26 +37,45 @@ impl Sharing {
     /// The function that prepares each session.
     pub fn preparer(&self, context: &Context) -> impl Fn(Run) -> Result<Shared> {
         let (homes, prices) = (Homes::new(&context.environment.home), context.prices());
-        move |Run { mut snapshot, state }| {
-            snapshot.state = None;
-            // Findings rest on text, such as a command that shows a repeat to be polling, so they are drawn first.
-            let mut of_figures = (!self.with_text).then(|| explain(&snapshot, prices));
-            if let Some(explanation) = &mut of_figures {
-                explanation.remove_text(&|name| mask::text(&homes.shorten(&text::inert(name))).into());
-                figures::remove_text(&mut snapshot);
-            }
-            Arc::make_mut(&mut snapshot.requests).change_text(|prompt| mask::text(&text::inert(prompt)).into());
-            let cleaned = serde_json::to_value(snapshot).and_then(|mut value| {
-                change_strings(&mut value, &|text| homes.shorten(&text::inert(text)).into());
-                mask::json(&mut value, Ids::Mask);
-                digests::conceal(&mut value, self.with_text);
-                serde_json::from_value(value)
-            });
-            let snapshot = cleaned.map_err(|error| Error(format!("cannot prepare the session: {error}")))?;
-            let explanation = of_figures.unwrap_or_else(|| explain(&snapshot, prices));
-            Ok(Shared { run: Run { snapshot, state }, explanation })
+        move |run| self.prepare(run, &homes, prices, &HashSet::new())
+    }
+
+    /// The function that loads and prepares each session, and with text also what its snapshot cuts.
+    pub fn uncut_preparer(&self, context: &Context) -> impl Fn(&Files) -> Result<(Shared, Option<Uncut>)> {
+        let (homes, prices) = (Homes::new(&context.environment.home), context.prices());
+        move |files| {
+            let run = files.load()?;
+            let uncut = self.with_text.then(|| Uncut::read(files, &run.snapshot, &|value| clean(value, &homes)));
+            let telling = uncut.as_ref().map(|uncut| uncut.telling_digests.clone()).unwrap_or_default();
+            Ok((self.prepare(run, &homes, prices, &telling)?, uncut))
         }
     }
+
+    fn prepare(&self, run: Run, homes: &Homes, prices: Prices, telling_digests: &HashSet<String>) -> Result<Shared> {
+        let Run { mut snapshot, state } = run;
+        snapshot.state = None;
+        // Findings rest on text, such as a command that shows a repeat to be polling, so they are drawn first.
+        let mut of_figures = (!self.with_text).then(|| explain(&snapshot, prices));
+        if let Some(explanation) = &mut of_figures {
+            explanation.remove_text(&|name| mask::text(&homes.shorten(&text::inert(name))).into());
+            figures::remove_text(&mut snapshot);
+        }
+        Arc::make_mut(&mut snapshot.requests).change_text(|prompt| mask::text(&text::inert(prompt)).into());
+        let cleaned = serde_json::to_value(snapshot).and_then(|mut value| {
+            clean(&mut value, homes);
+            digests::conceal(&mut value, self.with_text, telling_digests);
+            serde_json::from_value(value)
+        });
+        let snapshot = cleaned.map_err(|error| Error(format!("cannot prepare the session: {error}")))?;
+        let explanation = of_figures.unwrap_or_else(|| explain(&snapshot, prices));
+        Ok(Shared { run: Run { snapshot, state }, explanation })
+    }
+}
+
+/// Takes out secrets, home folders and whatever would act on a terminal.
+fn clean(value: &mut Value, homes: &Homes) {
+    change_strings(value, &|text| homes.shorten(&text::inert(text)).into());
+    mask::json(value, Ids::Mask);
 }
 
 /// Changes every string, keys included, so that a member added later can't be forgotten.

@@ -2,6 +2,7 @@
 
 mod log_line;
 mod repeats;
+mod uncut;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -10,6 +11,7 @@ use serde_json::json;
 use serde_json::value::to_raw_value;
 
 pub use log_line::{Line, LogMark, LogPosition, fingerprint, write_line};
+pub use uncut::{FoundText, Side, TextFinder, TextPlace};
 
 use self::log_line::HeldLines;
 use self::repeats::Repeats;

@@ -1,8 +1,11 @@
 //! `export`: sessions in other programs' formats.
 
+mod atif;
 mod csv;
+mod json;
 mod note;
 mod otlp;
+mod stream;
 
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -10,20 +13,19 @@ use std::path::PathBuf;
 
 use crate::console::{self, Progress};
 use crate::selection::{Filter, LATEST};
-use crate::share::{Shared, Sharing};
-use crate::view::{text, why};
+use crate::share::{Shared, Sharing, Uncut};
 use crate::{Context, Ending, Error, Result, SUCCESS};
 use metrics_store::runs::Files;
-use metrics_store::snapshot_file;
 
 const EXAMPLES: &str = "\
 Examples:
   opencode-metrics export --format json -o run.json
   opencode-metrics export --all --batch tonight --format markdown -o vault/runs/
   opencode-metrics export --all --format csv --table steps -o steps.csv
-  opencode-metrics export --all --since 1d --format otlp -o traces.jsonl";
+  opencode-metrics export --all --since 1d --format otlp -o traces.jsonl
+  opencode-metrics export --all --batch tonight --format atif --with-text -o trajectories/";
 
-/// Write sessions as JSON, Markdown, CSV or OpenTelemetry traces, without their text unless asked
+/// Write sessions as JSON, Markdown, CSV, OpenTelemetry traces or ATIF trajectories, without their text unless asked
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Export {
@@ -60,6 +62,8 @@ enum Format {
     Csv,
     /// OTLP/JSON traces, one request per line
     Otlp,
+    /// Harbor's trajectory format, with subagents; with --all or several ids, an array
+    Atif,
 }
 
 impl Export {
@@ -70,7 +74,12 @@ impl Export {
         let (prepare, chosen) = (self.sharing.preparer(context), self.choose(context)?);
         let progress = Progress::new("exporting", chosen.len() as u64);
         let is_single = !self.all && self.ids.len() <= 1;
-        let load = |files: &Files| prepare(files.load()?);
+        let prepare_uncut =
+            matches!(self.format, Format::Json | Format::Atif).then(|| self.sharing.uncut_preparer(context));
+        let load = |files: &Files| match &prepare_uncut {
+            Some(prepare) => prepare(files),
+            None => Ok((prepare(files.load()?)?, None)),
+        };
         let output = self.output.as_deref();
         let folder = output.filter(|path| path.is_dir() || path.to_string_lossy().ends_with(['/', '\\']));
 
@@ -86,7 +95,7 @@ impl Export {
         std::fs::create_dir_all(folder)
             .map_err(|error| Error(format!("cannot create {}: {error}", folder.display())))?;
         for session in sessions {
-            let path = folder.join(session.run.file_name(self.format.extension()));
+            let path = folder.join(session.0.run.file_name(self.format.extension()));
             console::write_to(Some(&path), |out| self.write(std::iter::once(session), true, out))?;
         }
         Ok(SUCCESS)
@@ -105,26 +114,23 @@ impl Export {
 
     fn write(
         &self,
-        mut sessions: impl Iterator<Item = Shared>,
+        sessions: impl Iterator<Item = (Shared, Option<Uncut>)>,
         is_single: bool,
         out: &mut dyn Write,
     ) -> io::Result<()> {
+        let shared = |(session, _)| session;
         match self.format {
-            Format::Json if is_single => sessions.try_for_each(|session| json(&session, out)),
-            Format::Json => {
-                out.write_all(b"[")?;
-                for (index, session) in sessions.enumerate() {
-                    out.write_all(if index == 0 { b"" } else { b"," })?;
-                    json(&session, out)?;
-                }
-                out.write_all(b"]\n")
+            Format::Json => documents(sessions, is_single, json::write, out),
+            Format::Atif => documents(sessions, is_single, atif::write, out),
+            Format::Markdown => {
+                sessions.map(shared).try_for_each(|session| out.write_all(note::render(&session).as_bytes()))
             }
-            Format::Markdown => sessions.try_for_each(|session| out.write_all(note::render(&session).as_bytes())),
             Format::Csv => {
                 out.write_all(if self.bom { "\u{feff}".as_bytes() } else { b"" })?;
-                csv::write(self.table.unwrap_or(csv::Table::Sessions), sessions, self.sharing.with_text, out)
+                let table = self.table.unwrap_or(csv::Table::Sessions);
+                csv::write(table, sessions.map(shared), self.sharing.with_text, out)
             }
-            Format::Otlp => sessions.try_for_each(|session| otlp::write(&session, out)),
+            Format::Otlp => sessions.map(shared).try_for_each(|session| otlp::write(&session, out)),
         }
     }
 }
@@ -136,16 +142,22 @@ impl Format {
             Self::Markdown => "md",
             Self::Csv => "csv",
             Self::Otlp => "jsonl",
+            Self::Atif => "atif.json",
         }
     }
 }
 
-/// The snapshot, with what `why --json` says of it as one more member.
-fn json(Shared { run, explanation }: &Shared, out: &mut dyn Write) -> io::Result<()> {
-    let mut bytes = Vec::new();
-    snapshot_file::serialise(&run.snapshot, &mut bytes)?;
-    let snapshot = String::from_utf8_lossy(&bytes);
-    let members = snapshot.trim_end().strip_suffix('}').unwrap_or(&snapshot).trim_end();
-    let whole = format!("{members},\n\"why\":{}\n}}\n", why::as_json(&run.snapshot, explanation));
-    out.write_all(text::inert_json(&whole).as_bytes())
+/// One JSON document for each session, in an array unless there can be only one.
+fn documents(
+    sessions: impl Iterator<Item = (Shared, Option<Uncut>)>,
+    is_single: bool,
+    write: fn(&Shared, Option<&Uncut>, &mut dyn Write) -> io::Result<()>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    out.write_all(if is_single { b"" } else { b"[" })?;
+    for (index, (session, uncut)) in sessions.enumerate() {
+        out.write_all(if index == 0 { b"" } else { b"," })?;
+        write(&session, uncut.as_ref(), out)?;
+    }
+    out.write_all(if is_single { b"" } else { b"]\n" })
 }
