@@ -105,6 +105,33 @@ test('without --with-text a trajectory keeps its shape, and neither format has t
   assert.equal(json.uncut, undefined)
 })
 
+test('a system prompt is told where it begins and where it changes', async () => {
+  const [command, session] = [new Command(), new Session('s')]
+  const round = (system) => {
+    const data = { sessionID: 's', model: 'mock/alpha' }
+    const [prompt, step] = [session.prompt('go'), [...session.step()]]
+    const request = [
+      { type: 'metrics.system', data: { ...data, system: [system] } },
+      { type: 'metrics.params', data: { ...data, kind: 'build', variant: 'high' } },
+    ]
+    return [...prompt, ...step.toSpliced(1, 0, ...request), ...session.idle()]
+  }
+  new Recording({ dirs: command.dirs }).save(session.create(), ...['Be brief', 'Be brief', 'Be bold'].map(round))
+  const told = async (...flags) =>
+    (await trajectory(command, ...flags)).steps.map((step) => step.reasoning_effort ?? step.message).join()
+  assert.equal(await told('--with-text'), 'Be brief,go,high,go,high,Be bold,go,high')
+  assert.equal(await told(), ',,high,,high,,,high')
+})
+
+test('a subagent that reported nothing costs an unknown amount, not 0', async () => {
+  const command = recordTree()
+  const run = { ...readJson(command.dirs.metricsDir, 's.json'), state: null }
+  const unknown = { tokens: null, cost: null }
+  Object.assign(run.subagents[1], { ...unknown, treeUsage: unknown, steps: [] })
+  writeFiles(command.home, { 'run.json': JSON.stringify(run) })
+  assert.deepEqual(family(await trajectory(command, 'run.json'))[2].final_metrics, { total_steps: 1, extra: {} })
+})
+
 test('a step that the host priced at 0 has a list cost, and no bill', async () => {
   const [command, session] = [new Command(), new Session('s')]
   new Recording({ dirs: command.dirs }).save(session.round('go', { cost: 0, model: 'claude-sonnet-4-5' }))

@@ -13,7 +13,6 @@ use tempfile::SpooledTempFile;
 
 use super::digests;
 use crate::console;
-use crate::view::units;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::tree::{FoundText, Line, Side, TextFinder, TextPlace};
 use metrics_store::disk::Disk;
@@ -102,8 +101,7 @@ impl Uncut {
             Cause::LogIncomplete => "the event log holds no whole copy",
             Cause::LogUnreadable => "the event log could not be read to its end",
         };
-        let texts = units::plural(self.still_cut() as u64, "text");
-        Some(format!("Tool input and output is cut or missing in {texts}: {cause}."))
+        Some(format!("Tool inputs and outputs that are still cut: {}, because {cause}.", self.still_cut()))
     }
 
     /// Returns whether there is a log.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::outline::Outline;
 use crate::share::Shared;
 use metrics_core::price::Cost;
-use metrics_core::snapshot::Usage;
+use metrics_core::snapshot::{Step, Usage};
 
 /// Null when the step reported nothing.
 pub fn of_step(usage: Usage, list_cost: Cost) -> Value {
@@ -19,17 +19,26 @@ pub fn of_step(usage: Usage, list_cost: Cost) -> Value {
 
 pub fn of_trajectory(Shared { run, explanation }: &Shared, outline: &Outline) -> Value {
     let totals = &run.snapshot.totals;
-    let (usage, billed, list_cost) =
-        outline.subagent.map_or((totals.usage, Cost::billed_run(totals), explanation.list_cost), |subagent| {
-            let list_cost = outline.tree_steps().into_iter().map(|step| explanation.steps[step].list_cost).sum();
-            (subagent.tree_usage, Cost::billed(subagent.tree_usage), list_cost)
-        });
+    let (usage, billed, list_cost) = match outline.subagent.map(|subagent| subagent.tree_usage) {
+        None => (totals.usage, Cost::billed_run(totals), explanation.list_cost),
+        Some(usage) if usage == Usage::UNKNOWN => (usage, Cost::UNKNOWN, Cost::UNKNOWN),
+        Some(usage) => {
+            let steps = outline.tree_steps();
+            let is_unbilled = |step: &Step| !step.usage.is_nothing() && Cost::billed(step.usage).is_partial;
+            let mut billed = Cost::billed(usage);
+            billed.is_partial |= steps.iter().any(|(_, step)| is_unbilled(step));
+            let reported = steps.iter().filter(|(_, step)| step.usage != Usage::UNKNOWN);
+            (usage, billed, reported.map(|(position, _)| explanation.steps[*position].list_cost).sum())
+        }
+    };
     let mut extra = extra(usage, list_cost);
+    extra["cost_is_partial"] = billed.usd().and(billed.is_partial.then_some(true)).into();
     if outline.subagent.is_none() {
-        let part = |usage: Usage| known(counts("", usage, Cost::billed(usage)));
-        (extra["own"], extra["subagents"]) = (part(totals.own), part(totals.subagents));
-        extra["outside_steps"] = part(totals.overhead);
-        extra["cost_is_partial"] = billed.usd().map(|_| billed.is_partial).into();
+        let subagents = run.snapshot.subagents.iter().any(|subagent| subagent.usage != Usage::UNKNOWN);
+        let subagents = if subagents { totals.subagents } else { Usage::UNKNOWN };
+        for (name, part) in [("own", totals.own), ("subagents", subagents), ("outside_steps", totals.overhead)] {
+            extra[name] = (part != Usage::UNKNOWN).then(|| known(counts("", part, Cost::billed(part)))).into();
+        }
     }
     let mut metrics = counts("total_", usage, billed);
     (metrics["total_steps"], metrics["extra"]) = (outline.turns.len().into(), known(extra));

@@ -60,9 +60,12 @@ impl<'a> Outline<'a> {
         root
     }
 
-    /// The positions of its steps and its descendants'.
-    pub fn tree_steps(&self) -> Vec<usize> {
-        let own = self.turns.iter().filter_map(|turn| if let Turn::Step(at, _) = turn { Some(*at) } else { None });
+    /// Its steps and its descendants', each with its position.
+    pub fn tree_steps(&self) -> Vec<(usize, &'a Step)> {
+        let own = self.turns.iter().filter_map(|turn| match *turn {
+            Turn::Step(position, step) => Some((position, step)),
+            _ => None,
+        });
         own.chain(self.children.iter().flat_map(Self::tree_steps)).collect()
     }
 
