@@ -28,7 +28,7 @@ function importsIn(source) {
       const ups = names.lastIndexOf('super') + 1
       const target = ups > 0 ? [...own.slice(0, -ups), ...names.slice(ups)] : names.slice(1)
       const depth = own.findIndex((name, index) => name !== target[index]) + 1
-      const [from, to] = [own, target].map((module) => module.slice(0, depth).join('::'))
+      const [from, to] = [own.slice(0, depth).join('::'), target.slice(0, depth).join('::')]
       if (depth > 0 && target.length >= depth && modules.has(to))
         imports.set(from, (imports.get(from) ?? new Set()).add(to))
     }

@@ -3,6 +3,8 @@
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use metrics_store::writer::Writer;
+
 use crate::instance::Instance;
 
 /// How long a flush waits for line counts and other disk reads.
@@ -12,19 +14,20 @@ const SESSIONS_NAMED: usize = 5;
 /// The worker's end.
 pub struct Flush {
     pub instance: Arc<Instance>,
+    /// After this nobody waits, and writing goes back to its usual pace.
+    pub deadline: Instant,
     /// Until when it waits for disk reads, counted from when the worker gets to it.
     pub patience: Option<Instant>,
     reports: mpsc::Sender<Report>,
-    reported: Option<Vec<Unsaved>>,
 }
 
 /// The waiting end.
-pub struct Reports(mpsc::Receiver<Report>);
+pub struct Reports(mpsc::Receiver<Report>, Instant);
 
-#[derive(Clone, PartialEq)]
 pub struct Unsaved {
     pub session: String,
     pub is_logged: bool,
+    pub writer: Arc<Writer>,
 }
 
 enum Report {
@@ -41,20 +44,17 @@ pub enum Ending {
 }
 
 impl Flush {
-    pub fn new(instance: Arc<Instance>) -> (Self, Reports) {
+    pub fn new(instance: Arc<Instance>, deadline: Instant) -> (Self, Reports) {
         let (reports, receiver) = mpsc::channel();
-        (Self { instance, patience: None, reports, reported: None }, Reports(receiver))
+        (Self { instance, deadline, patience: None, reports }, Reports(receiver, deadline))
     }
 
     pub fn begin(&mut self) {
         self.patience = Some(Instant::now() + DISK_READ_PATIENCE);
     }
 
-    pub fn wait_for(&mut self, unsaved: Vec<Unsaved>) {
-        if self.reported.as_ref() != Some(&unsaved) {
-            let _ = self.reports.send(Report::Waiting(unsaved.clone()));
-            self.reported = Some(unsaved);
-        }
+    pub fn wait_for(&self, unsaved: Vec<Unsaved>) {
+        let _ = self.reports.send(Report::Waiting(unsaved));
     }
 
     pub fn end(&self, is_saved: bool) {
@@ -63,8 +63,8 @@ impl Flush {
 }
 
 impl Reports {
-    pub fn wait(self, time: Duration) -> Ending {
-        let (deadline, mut latest) = (Instant::now() + time, None);
+    pub fn wait(self) -> Ending {
+        let (deadline, mut latest) = (self.1, None);
         loop {
             match self.0.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
                 Ok(Report::Waiting(unsaved)) => latest = Some(unsaved),
@@ -80,7 +80,7 @@ pub fn describe(unsaved: Option<&[Unsaved]>) -> Option<String> {
     let Some(unsaved) = unsaved else {
         return Some("ran out of time with events still queued: if the process ends now, they are not recorded".into());
     };
-    let describe = |Unsaved { session, is_logged }: &Unsaved| {
+    let describe = |Unsaved { session, is_logged, .. }: &Unsaved| {
         if *is_logged {
             format!("the snapshot of {session} (its event log is whole, and the commands read that too)")
         } else {

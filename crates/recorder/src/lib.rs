@@ -22,7 +22,7 @@ mod tests;
 mod worker;
 
 use std::sync::{Arc, Mutex, mpsc};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use metrics_core::snapshot::Millis;
 
@@ -101,7 +101,10 @@ impl Recorder {
             (instance.clone(), instance.writer(&self.0.id), mpsc::channel::<()>());
         // The disk may be what hangs.
         let _ = std::thread::Builder::new().name("metrics-halt".into()).spawn(move || {
-            writer.halt();
+            // A session that it took over still has the writer of its first instance.
+            for writer in unsaved.iter().flatten().map(|session| &session.writer).chain([&writer]) {
+                writer.halt();
+            }
             instance.warn(&message, &message);
             drop(done);
         });
@@ -115,9 +118,9 @@ impl Recorder {
     }
 
     fn wait(&self, instance: &Arc<Instance>, time: Duration) -> Ending {
-        let (flush, reports) = Flush::new(instance.clone());
+        let (flush, reports) = Flush::new(instance.clone(), Instant::now() + time);
         self.send(Message::Flush(flush));
-        reports.wait(time)
+        reports.wait()
     }
 
     fn send(&self, message: Message) {

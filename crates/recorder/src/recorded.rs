@@ -22,6 +22,7 @@ pub struct Recorded {
     pub recording: Recording,
     pub instance: Arc<Instance>,
     pub disk_reads: DiskReads,
+    pub writer: Arc<Writer>,
     /// Other instances that have sent it events, and whose flush therefore covers it.
     guests: Vec<Arc<Instance>>,
     /// A write was cut short because the process might end. It is tried again if the process is still here then.
@@ -39,9 +40,10 @@ impl Recorded {
             interval: Interval::of(config.checkpoint_interval_ms, config.logs_events()),
             first_line,
         };
-        let disk = SessionFiles { writer: Some(instance.writer(recorder)), ..SessionFiles::of(&config.folders, root) };
+        let writer = instance.writer(recorder);
+        let disk = SessionFiles { writer: Some(writer.clone()), ..SessionFiles::of(&config.folders, root) };
         let recording = Recording::open(setup, Arc::new(disk), at, Now::read());
-        Self { recording, instance, disk_reads: DiskReads::default(), guests: Vec::new(), resumes: None }
+        Self { recording, instance, disk_reads: DiskReads::default(), writer, guests: Vec::new(), resumes: None }
     }
 
     pub fn welcome(&mut self, instance: &Arc<Instance>) {
@@ -52,7 +54,11 @@ impl Recorded {
     }
 
     pub fn concerns(&self, instance: &Arc<Instance>) -> bool {
-        std::iter::once(&self.instance).chain(&self.guests).any(|known| Arc::ptr_eq(known, instance))
+        self.instances().any(|known| Arc::ptr_eq(known, instance))
+    }
+
+    fn instances(&self) -> impl Iterator<Item = &Arc<Instance>> {
+        std::iter::once(&self.instance).chain(&self.guests)
     }
 
     /// Returns whether it did. A small tree is then there for the very next event.
@@ -70,7 +76,7 @@ impl Recorded {
         rest: Duration,
         spawn: impl Fn(Box<dyn FnOnce() -> Done + Send>),
     ) -> Option<Instant> {
-        let urgency = match (is_flushing, self.instance.is_open()) {
+        let urgency = match (is_flushing, self.instances().any(|instance| instance.is_open())) {
             (true, _) => Urgency::Flushing,
             (false, true) => Urgency::Usual(rest),
             (false, false) => Urgency::Closing,

@@ -181,19 +181,14 @@ impl Router {
 
     fn deliver(&mut self, instance: &Arc<Instance>, root: &str, event: Event, at: Millis) {
         if let Some(session) = self.sessions.get_mut(root) {
-            // Options bind per session, until their instance is gone and the session is at rest.
+            // Options bind per session, until their instance is gone and all is saved. Work stays in its folders.
             let is_orphaned = !session.instance.is_open() && instance.is_open();
-            if is_orphaned
-                && session.instance.config.folders == instance.config.folders
-                && session.instance.settings == instance.settings
-            {
+            let is_in_place = session.instance.config.folders == instance.config.folders;
+            if is_orphaned && is_in_place && session.instance.settings == instance.settings {
                 session.instance = instance.clone();
             }
-            if session.instance.is_open()
-                || !is_orphaned
-                || !session.recording.is_saved()
-                || session.recording.is_working()
-            {
+            let can_rebind = session.recording.is_saved() && (is_in_place || !session.recording.is_working());
+            if session.instance.is_open() || !is_orphaned || !can_rebind {
                 session.welcome(instance);
                 return self.record(root, &event, at);
             }

@@ -146,3 +146,18 @@ fn a_full_queue_drops_text_before_usage_and_counts_it() {
     assert!(kept > 0 && dropped > 0);
     assert_eq!((kept + dropped, snapshot.totals.usage.total_tokens()), (100, Some(8)));
 }
+
+#[test]
+fn an_instance_that_takes_over_open_work_brings_its_own_options() {
+    let mut rig = Rig::new(1 << 20);
+    rig.send("session.text.delta", json!({ "delta": "before " }));
+    assert!(rig.recorder.flush_finally(&rig.instance, AMPLE));
+    rig.instance.close();
+    let environment = rig.instance.environment.clone();
+    let options = json!({ "dirs": { "metricsDir": "m", "eventsDir": "e", "logFile": "l" }, "eventLogging": false });
+    let config = Config::read(&options, "test".into(), &environment.home, &environment);
+    rig.instance = Arc::new(Instance::new(config, environment, None, None));
+    rig.send("session.text.delta", json!({ "delta": "PRIVATE" }));
+    assert_eq!(rig.finish().steps[0].text, "before ");
+    assert!(!fs::read_to_string(rig.instance.config.folders.event_log("s")).unwrap().contains("PRIVATE"));
+}

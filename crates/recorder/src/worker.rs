@@ -126,6 +126,7 @@ impl Worker {
     fn tend(&mut self, sender: &Sender, rest: Duration) -> Option<Instant> {
         let now = Now::read();
         let mut next = self.router.admit(|_, due| due <= now.instant);
+        self.flushes.retain(|flush| flush.deadline > now.instant);
         // Every log comes before any snapshot.
         for root in self.router.touched.drain(..) {
             if let Some(session) = self.router.sessions.get_mut(&root) {
@@ -137,7 +138,9 @@ impl Worker {
             let spawn = |job| {
                 let (sender, root) = (sender.clone(), root.clone());
                 self.jobs.run("metrics-writer", job, move |done| {
-                    done.into_iter().for_each(|done| sender(Message::JobDone { root: root.clone(), done }));
+                    if let Some(done) = done {
+                        sender(Message::JobDone { root, done });
+                    }
                 });
             };
             let tend = AssertUnwindSafe(|| {
@@ -162,7 +165,7 @@ impl Worker {
     }
 
     fn answer_flushes(&mut self, now: Instant) {
-        self.flushes.retain_mut(|flush| {
+        self.flushes.retain(|flush| {
             let own = || self.router.sessions.iter().filter(|(_, session)| session.concerns(&flush.instance));
             let unsaved = || own().filter(|(_, session)| !session.recording.is_saved());
             let is_reading = flush.patience > Some(now) && own().any(|(_, session)| !session.disk_reads.is_idle());
@@ -173,9 +176,9 @@ impl Worker {
             let describe = |(root, session): (&String, &Recorded)| Unsaved {
                 session: root.clone(),
                 is_logged: session.recording.is_logged(),
+                writer: session.writer.clone(),
             };
-            let unsaved = unsaved().map(describe).collect();
-            flush.wait_for(unsaved);
+            flush.wait_for(unsaved().map(describe).collect());
             true
         });
     }

@@ -72,7 +72,7 @@ impl Ledger {
         self.settings = settings;
         if !self.notes.recorders.contains(&recorder) {
             self.restarted = !self.rounds.is_empty();
-            self.listeners.welcome(&recorder, self.rounds.len());
+            self.listeners.welcome(&recorder, self.rounds.len(), self.settings.directory.is_none());
             self.notes.recorders.push(recorder);
         }
     }

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Ledger};
+use super::{Context, Ledger, Session};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Listeners {
     /// For each recorder that hears the same events as another, the first of their group.
     groups: BTreeMap<String, String>,
+    /// Recorders that listen from outside their host, which lives on without them.
+    outsiders: BTreeSet<String>,
     /// The latest recorder to attach, and how many rounds there were then.
     newcomer: Option<(String, usize)>,
 }
@@ -21,8 +23,15 @@ impl Listeners {
         self.group(one) == self.group(other)
     }
 
-    pub(super) fn welcome(&mut self, recorder: &str, rounds: usize) {
+    pub(super) fn welcome(&mut self, recorder: &str, rounds: usize, is_outside: bool) {
         self.newcomer = Some((recorder.into(), rounds));
+        self.outsiders.extend(is_outside.then(|| recorder.into()));
+    }
+
+    /// Whether nobody is left to hear the work that `recorder` opened.
+    pub(super) fn is_unheard(&self, recorder: &str, is_dead: impl Fn(&str) -> bool) -> bool {
+        let mut partners = self.groups.keys().filter(|other| self.hear_alike(recorder, other));
+        is_dead(recorder) && (!self.outsiders.contains(recorder) || partners.all(|partner| is_dead(partner)))
     }
 
     fn group<'a>(&'a self, recorder: &'a str) -> &'a str {
@@ -33,7 +42,7 @@ impl Listeners {
 impl Ledger {
     /// The recorders that hear the tree's open work.
     pub fn working_recorders(&self) -> BTreeSet<String> {
-        let steps = self.sessions.values().flat_map(|session| session.open_steps());
+        let steps = self.sessions.values().flat_map(Session::open_steps);
         let busy = self.sessions.values().filter_map(|session| Some(session.busy.as_ref()?.by.clone()));
         steps.filter_map(|record| record.trace.by.clone()).chain(busy).collect()
     }

@@ -10,6 +10,7 @@ pub const ABANDONED: &str = "The process ended before the step did";
 impl Ledger {
     /// The Fact that closes all open work whose recorder `is_dead`, if there is any.
     pub fn abandoned_work(&self, is_dead: impl Fn(&str) -> bool) -> Option<RecorderChange> {
+        let is_dead = |recorder: &str| self.listeners.is_unheard(recorder, &is_dead);
         let (mut steps, mut sessions) = (Vec::new(), Vec::new());
         for (id, session) in &self.sessions {
             let dead = session.open_steps().filter(|record| record.trace.by.as_deref().is_none_or(&is_dead));

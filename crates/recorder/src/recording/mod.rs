@@ -198,11 +198,9 @@ impl Recording {
 
     /// Takes in what other processes have written, and ends what dead ones left open. Call it before new events.
     pub fn refresh(&mut self, now: Now) {
-        if let State::Ready(Checkpoint { tree, stamp, .. }) = &self.state
-            && !tree.ledger.is_working()
-            && self.disk.snapshot_stamp().is_some_and(|found| Some(found) != *stamp)
-        {
-            return self.unload();
+        // While it works, the log tells of others, and their snapshot matters only once ours is due.
+        if !self.is_working() {
+            self.unload_if_replaced();
         }
         self.catch_up(now);
     }
@@ -326,8 +324,12 @@ impl Recording {
         }
     }
 
-    fn unload(&mut self) {
-        self.state = State::Unloaded(self.state.take());
+    fn unload_if_replaced(&mut self) {
+        if let State::Ready(Checkpoint { stamp, .. }) = &self.state
+            && self.disk.snapshot_stamp().is_some_and(|found| Some(found) != *stamp)
+        {
+            self.state = State::Unloaded(self.state.take());
+        }
     }
 
     fn mark_changed(&mut self) {

@@ -47,13 +47,18 @@ impl Recording {
     }
 
     pub fn is_saved(&self) -> bool {
-        self.is_checkpointed() && (self.own.is_logged() || !self.setup.logs_events)
+        self.is_checkpointed() && (self.own.is_logged() || !self.setup.logs_events) && !self.has_no_file()
     }
 
     /// Whether all that is left to write has failed, and waits for another try.
     pub fn is_held_up(&self) -> bool {
         let backoff = if self.is_checkpointed() { &self.log_backoff } else { &self.snapshot_backoff };
         backoff.due().is_some() && !matches!(self.state, State::Loading(_) | State::Writing { .. })
+            || self.has_no_file()
+    }
+
+    fn has_no_file(&self) -> bool {
+        matches!(self.state, State::Frozen(_)) && !self.setup.logs_events
     }
 
     /// Lets the next attempt come at once, as a flush wants.
@@ -79,7 +84,8 @@ impl Recording {
         }
         if is_due(self.snapshot_due(urgency)) {
             self.snapshot_backoff.lift();
-            self.refresh(now);
+            self.unload_if_replaced();
+            self.catch_up(now);
             self.write_log(now);
             return if self.ledger().is_some() { self.begin_write(now) } else { Some(self.begin_load()) };
         }

@@ -40,10 +40,15 @@ pub fn prune_log(disk: &dyn Disk, session: &str) -> io::Result<bool> {
         return Ok(false);
     }
     if was_abandoned || position != before {
+        let snapshot = tree.into_snapshot(position);
         if is_damaged {
+            // One that lacks only its state may hold more than a log that was pruned before.
+            if disk.read_snapshot().is_ok_and(|(stored, _)| stored.totals.steps > snapshot.totals.steps) {
+                return Err(io::Error::other("its snapshot has no usable state, and more steps than the log"));
+            }
             disk.set_snapshot_aside()?;
         }
-        if let Written::MovedOn = disk.write_snapshot(&tree.into_snapshot(position), stamp)? {
+        if let Written::MovedOn = disk.write_snapshot(&snapshot, stamp)? {
             return Ok(false);
         }
     }

@@ -221,9 +221,13 @@ fn two_recorders_on_the_same_events_give_what_one_does() {
                 let mut processes: Vec<_> =
                     (0..recorders).map(|_| world.start(Interval::Budgeted, logs_events)).collect();
                 for batch in events.chunks(lag) {
-                    processes.iter_mut().for_each(|process| process.take(batch.to_vec(), world.now));
+                    for process in &mut processes {
+                        process.take(batch.to_vec(), world.now);
+                    }
                 }
-                processes.iter_mut().for_each(|process| process.settle(Urgency::Flushing, world.now));
+                for process in &mut processes {
+                    process.settle(Urgency::Flushing, world.now);
+                }
             }
             assert_eq!(essence(world), essence(&alone), "lag {lag}, log {logs_events}");
         });
@@ -247,4 +251,42 @@ fn with_the_log_off_what_waits_in_memory_is_bounded() {
     process.recording.lift_backoff();
     process.settle(Urgency::Flushing, world.now);
     assert_eq!(tokens(&world.snapshot()), [1, 3, 2]);
+}
+
+#[test]
+fn work_lives_on_while_another_recorder_hears_it() {
+    on_both(|world, host| {
+        let events = [host.prompt(), host.begin_step(1)].concat();
+        let [mut first, mut second] = [(); 2].map(|()| world.start(Interval::Budgeted, true));
+        first.take(events.clone(), world.now);
+        second.take(events, world.now);
+        world.kill(first);
+        assert_eq!(world.read().status, Status::Running);
+        world.kill(second);
+        assert_eq!(world.read().status, Status::Aborted);
+    });
+}
+
+#[test]
+fn a_prune_never_trades_a_snapshot_without_a_state_for_a_shorter_log() {
+    on_both(|world, host| {
+        world.start(Interval::Budgeted, true).take([host.round(1), host.round(2)].concat(), world.now);
+        assert!(prune_log(&world.disk, ROOT).unwrap());
+        world.start(Interval::Budgeted, true).take(host.round(3), world.now);
+        world.disk.put_snapshot(serde_json::to_vec(&MetricsOutput { state: None, ..world.snapshot() }).unwrap());
+        assert!(prune_log(&world.disk, ROOT).is_err());
+        assert_eq!(tokens(&world.snapshot()), [1, 2, 3]);
+    });
+}
+
+#[test]
+fn with_a_newer_snapshot_and_no_log_nothing_counts_as_saved() {
+    on_both(|world, host| {
+        world.start(Interval::Budgeted, false).take(host.round(1), world.now);
+        let state = serde_json::value::to_raw_value(&json!({ "version": 999 })).ok();
+        world.disk.put_snapshot(serde_json::to_vec(&MetricsOutput { state, ..world.snapshot() }).unwrap());
+        let mut process = world.start(Interval::Budgeted, false);
+        process.take(host.round(2), world.now);
+        assert!(!process.recording.is_saved() && process.recording.is_held_up());
+    });
 }
