@@ -12,7 +12,7 @@ import { Recording } from './support/recording.mjs'
 
 const OUTPUTS = [
   ['report', '-o', '-'],
-  ...['json', 'markdown', 'otlp'].map((format) => ['export', '-f', format]),
+  ...['json', 'markdown', 'otlp', 'atif'].map((format) => ['export', '-f', format]),
   ...['sessions', 'steps', 'tools'].map((table) => ['export', '-f', 'csv', '--table', table]),
 ]
 const schema = readJson(root, 'schema/snapshot.schema.json')
