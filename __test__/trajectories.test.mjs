@@ -6,6 +6,7 @@ import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 
+import plugin from '../dist/plugin.js'
 import { Command } from './support/command.mjs'
 import { Session, ticking } from './support/events.mjs'
 import { readJson, readText, root, writeFiles } from './support/files.mjs'
@@ -107,16 +108,17 @@ test('without --with-text a trajectory keeps its shape, and neither format has t
 
 test('a system prompt is told where it begins and where it changes', async () => {
   const [command, session] = [new Command(), new Session('s')]
-  const round = (system) => {
-    const data = { sessionID: 's', model: 'mock/alpha' }
-    const [prompt, step] = [session.prompt('go'), [...session.step()]]
-    const request = [
-      { type: 'metrics.system', data: { ...data, system: [system] } },
-      { type: 'metrics.params', data: { ...data, kind: 'build', variant: 'high' } },
-    ]
-    return [...prompt, ...step.toSpliced(1, 0, ...request), ...session.idle()]
+  const hooks = await plugin.server({ directory: command.home }, { dirs: command.dirs })
+  const send = (events) => events.forEach((event) => hooks.event({ event }))
+  const request = { sessionID: 's', agent: 'build', model: { providerID: 'mock', id: 'alpha' } }
+  for (const system of ['Be brief', 'Be brief', 'Be bold']) {
+    const [prompt, [opening, ...rest]] = [session.prompt('go'), session.step()]
+    send([...prompt, opening])
+    await hooks['experimental.chat.system.transform'](request, { system: [system] })
+    await hooks['chat.params']({ ...request, message: { variant: 'high' } })
+    send([...rest, ...session.idle()])
   }
-  new Recording({ dirs: command.dirs }).save(session.create(), ...['Be brief', 'Be brief', 'Be bold'].map(round))
+  await hooks.dispose()
   const told = async (...flags) =>
     (await trajectory(command, ...flags)).steps.map((step) => step.reasoning_effort ?? step.message).join()
   assert.equal(await told('--with-text'), 'Be brief,go,high,go,high,Be bold,go,high')
