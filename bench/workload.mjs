@@ -17,11 +17,11 @@ function text(bytes) {
 }
 
 // Made once, so that making the workload costs little beside what is measured.
-const PROSE = text(2400)
+export const PROSE = text(2400)
 const DELTAS = Array.from({ length: 300 }, (_, index) =>
   PROSE.slice(Math.floor((index * PROSE.length) / 300), Math.floor(((index + 1) * PROSE.length) / 300)),
 )
-const OUTPUT = text(4096).replace(/(.{72}) /g, '$1\n')
+export const OUTPUT = text(4096).replace(/(.{72}) /g, '$1\n')
 export const SYSTEM_PROMPT = text(10_000)
 
 /** @type {(id: string, steps: number, directory?: string) => Generator<any>} */

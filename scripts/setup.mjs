@@ -1,5 +1,5 @@
 // Installs what a fresh clone lacks, then builds. With --hosts it also installs the real opencode releases,
-// and with --agents the real Codex, Claude Code and pi.
+// with --agents the real Codex, Claude Code and pi, and with --peers what only the benchmark compares with.
 
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -20,4 +20,5 @@ function install(folder) {
 install(root)
 if (process.argv.includes('--hosts')) install(join(root, '__test__', 'hosts'))
 if (process.argv.includes('--agents')) install(join(root, '__test__', 'agents'))
+if (process.argv.includes('--peers')) install(join(root, 'bench', 'peers'))
 await import('./build.mjs')

@@ -21,6 +21,7 @@ use metrics_store::journal::is_event_log;
 
 /// Work that ends sooner shows no progress.
 const QUIET_TIME: Duration = Duration::from_secs(1);
+const BAR_WIDTH: usize = 20;
 
 static WARNED: OnceLock<Mutex<HashSet<String>>> = OnceLock::new();
 static HAS_READER_LEFT: AtomicBool = AtomicBool::new(false);
@@ -211,13 +212,19 @@ impl Progress {
         let (pause, end) = if is_terminal { (Duration::from_millis(100), '\r') } else { (5 * QUIET_TIME, '\n') };
         self.due.set(Instant::now() + pause);
         self.is_on_screen.set(is_terminal);
-        let _ = write!(io::stderr(), "{}: {}%{end}", self.label, (done * 100 / self.total.max(1)).min(100));
+        let percent = (done * 100 / self.total.max(1)).min(100) as usize;
+        let bar = if is_terminal {
+            format!("[{:BAR_WIDTH$}] ", "#".repeat(percent * BAR_WIDTH / 100))
+        } else {
+            String::new()
+        };
+        let _ = write!(io::stderr(), "{}: {bar}{percent}%{end}", self.label);
     }
 
     /// Clears the line for other output.
     pub fn clear(&self) {
         if self.is_on_screen.take() {
-            let _ = write!(io::stderr(), "{:1$}\r", "", self.label.len() + ": 100%".len());
+            let _ = write!(io::stderr(), "{:1$}\r", "", self.label.len() + ": [] 100%".len() + BAR_WIDTH);
         }
     }
 }

@@ -3,10 +3,12 @@
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
 
 use super::files::{self, Stamp};
 use super::layout::OneRecordPerLine;
@@ -68,30 +70,78 @@ pub(crate) fn write(
     expected: Option<Stamp>,
     writer: &Writer,
 ) -> io::Result<Written> {
-    writer.with_temporary(|mut file| {
-        let mut buffer = BufWriter::with_capacity(256 * 1024, file.as_file_mut());
-        serialise(snapshot, &mut buffer)?;
-        buffer.flush()?;
-        drop(buffer);
+    writer.with_temporary(|file| {
+        fill(&file, snapshot)?;
         // Without this, a power cut could leave an empty file in place of the last good one.
         file.as_file().sync_data()?;
-        let file = file.into_temp_path();
-        let stamp = Stamp::of(&fs::metadata(&file)?);
-        let _turn = lock::take_turn(&writer.work)?;
-        if Stamp::at(path).is_some_and(|found| Some(found) != expected) {
-            return Ok(Written::MovedOn);
-        }
-        files::move_into_place(file, path)?;
-        Ok(Written::Done(Stamp::at(path).unwrap_or(stamp)))
+        put_in_place(file, path, expected, writer)
     })
 }
 
-/// `write` for someone who is no recorder, and has nothing to apply again if the file has moved on.
-pub fn write_once(snapshot: &MetricsOutput, path: &Path, expected: Option<Stamp>) -> io::Result<()> {
-    match Writer::once(path.parent().unwrap_or(Path::new(".")), |writer| write(snapshot, path, expected, writer))? {
-        Written::Done(_) => Ok(()),
-        Written::MovedOn => Err(io::Error::other("another process has just written it")),
+fn fill(file: &NamedTempFile, snapshot: &MetricsOutput) -> io::Result<()> {
+    let mut buffer = BufWriter::with_capacity(256 * 1024, file.as_file());
+    serialise(snapshot, &mut buffer)?;
+    buffer.flush()
+}
+
+fn put_in_place(file: NamedTempFile, path: &Path, expected: Option<Stamp>, writer: &Writer) -> io::Result<Written> {
+    let file = file.into_temp_path();
+    let stamp = Stamp::of(&fs::metadata(&file)?);
+    let _turn = lock::take_turn(&writer.work)?;
+    if Stamp::at(path).is_some_and(|found| Some(found) != expected) {
+        return Ok(Written::MovedOn);
     }
+    files::move_into_place(file, path)?;
+    Ok(Written::Done(Stamp::at(path).unwrap_or(stamp)))
+}
+
+/// Writes many snapshots that can be made again from their source, on any number of threads.
+pub struct BulkWriter {
+    metrics: PathBuf,
+    name: String,
+    writer: Writer,
+    /// Taken at the first write. Threads queue here for the folder's turn, which would otherwise have them sleep.
+    presence: Mutex<Option<lock::Presence>>,
+}
+
+impl BulkWriter {
+    pub fn new(metrics: &Path) -> Self {
+        let name = crate::unique_id();
+        Self { metrics: metrics.into(), writer: Writer::new(metrics, &name), name, presence: Mutex::default() }
+    }
+
+    /// A new file is not synced, which would take longer than making it. See `is_blank`.
+    pub fn write(&self, snapshot: &MetricsOutput, path: &Path, expected: Option<Stamp>) -> io::Result<()> {
+        let queue = || self.presence.lock().unwrap_or_else(PoisonError::into_inner);
+        if let presence @ None = &mut *queue() {
+            *presence = Some(lock::Presence::announce(&self.metrics, &self.name)?);
+        }
+        self.writer.with_temporary(|file| {
+            fill(&file, snapshot)?;
+            if expected.is_some() {
+                file.as_file().sync_data()?;
+            }
+            let _first_in_line = queue();
+            match put_in_place(file, path, expected, &self.writer)? {
+                Written::Done(_) => Ok(()),
+                Written::MovedOn => Err(io::Error::other("another process has just written it")),
+            }
+        })
+    }
+}
+
+impl Drop for BulkWriter {
+    fn drop(&mut self) {
+        if let Some(presence) = self.presence.get_mut().ok().and_then(Option::take) {
+            presence.withdraw();
+        }
+    }
+}
+
+/// Whether the file is empty or begins with zeros, as a power cut leaves one that was not synced.
+pub fn is_blank(path: &Path) -> bool {
+    let mut first = [0];
+    File::open(path).and_then(|mut file| file.read(&mut first)).is_ok() && first == [0]
 }
 
 /// Puts a copy of the snapshot at `path` into `folder`, which belongs to the user and is never created.

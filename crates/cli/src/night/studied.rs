@@ -101,6 +101,18 @@ pub fn study(context: &Context, entries: &[Entry]) -> Vec<Studied> {
     studied
 }
 
+/// Keeps the studies of runs that were at hand anyway, which spares the next summary reading them.
+pub fn remember(context: &Context, runs: Vec<(Entry, Study)>) {
+    let (entries, studies): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
+    let mut cache = Cache::open(context, &entries);
+    for (entry, study) in entries.iter().zip(studies) {
+        if let Some(version) = Cache::version(entry) {
+            cache.add(entry, version, &study);
+        }
+    }
+    cache.save();
+}
+
 impl Studied {
     pub fn new(mut entry: Entry, study: Study) -> Self {
         if entry.head.digest.spend.is_none() {

@@ -3,7 +3,10 @@
 use std::collections::HashSet;
 
 use super::filter::Filter;
+use crate::context::Context;
 use crate::error::Error;
+use crate::language::{word, words};
+use crate::view::Section;
 use metrics_core::snapshot::Header;
 use metrics_store::runs::Entry;
 
@@ -12,7 +15,9 @@ const MOST_NAMES: usize = 12;
 /// `all` are the sessions that there are, the most recently active first.
 pub fn explain(filter: &Filter, all: &[Entry], place: &str) -> Error {
     if all.is_empty() {
-        return Error(format!("no sessions found in {place}: `opencode-metrics doctor` tells why"));
+        return Error(format!(
+            "no sessions found in {place}: `opencode-metrics doctor` tells why, and `opencode-metrics import` brings in past ones"
+        ));
     }
     let headers = || all.iter().map(|entry| &entry.head.header);
     let batches = || existing("batches", headers().filter_map(|header| header.batch.clone()));
@@ -29,6 +34,20 @@ pub fn explain(filter: &Filter, all: &[Entry], place: &str) -> Error {
         batches()
     };
     Error(format!("no sessions found in {place} that match: try fewer filters. {hint}"))
+}
+
+impl Context<'_> {
+    /// What stands in place of an empty table.
+    pub fn nothing_found(&self) -> Vec<Section> {
+        let advice = word(
+            "`opencode-metrics import` brings in the past sessions of opencode, Claude Code, Codex and pi",
+            "`opencode-metrics import` 可导入 opencode、Claude Code、Codex 和 pi 的历史会话",
+        );
+        vec![
+            Section::remark(words!("No sessions found in {}", "{} 中没有找到会话", self.place())),
+            Section::remark(if self.ids().is_empty() { advice } else { "" }),
+        ]
+    }
 }
 
 fn existing(noun: &str, names: impl Iterator<Item = String>) -> String {

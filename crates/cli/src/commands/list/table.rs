@@ -26,7 +26,7 @@ struct Style {
 
 pub fn sections(runs: &[Listed], context: &Context, now: Millis) -> Vec<Section> {
     if runs.is_empty() {
-        return vec![Section::remark(words!("No sessions found in {}", "{} 中没有找到会话", context.place()))];
+        return context.nothing_found();
     }
     let width = context.console.width();
     let sums: [Cost; 2] = [runs.iter().map(Listed::billed).sum(), runs.iter().map(|run| run.list_cost).sum()];

@@ -14,7 +14,6 @@ use crate::night::compare::Comparison;
 use crate::night::summary::By;
 use crate::night::{studied, summary};
 use crate::selection::Filter;
-use crate::view::Section;
 use metrics_store::runs::Entry;
 
 const EXAMPLES: &str = "\
@@ -59,7 +58,7 @@ impl Summary {
         let width = context.console.width();
         context.console.present(|| {
             if answer.summary.total.runs == 0 {
-                return vec![Section::remark(words!("No sessions found in {}", "{} 中没有找到会话", context.place()))];
+                return context.nothing_found();
             }
             let mut sections = screen::sections(&answer.summary, self.detailed, width);
             sections.extend(answer.baseline.iter().flat_map(|comparison| batches::in_brief(comparison, width)));

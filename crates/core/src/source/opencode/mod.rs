@@ -18,11 +18,13 @@ use std::cell::Cell;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use common::usage;
 pub use event::{Event, Priority, Unreadable, session_in};
 pub use identity::Identity;
 pub use own::{build_log_event, recorder_event};
 pub use request::Condenser;
 pub use streaming::Streaming;
+pub(super) use v1::Stored;
 
 use super::fields::{Fields, Flaw};
 use crate::fact::{Change, Fact, RecorderChange, StepChange, ToolChange};
@@ -78,6 +80,18 @@ impl Translator {
             sink.say(Change::Recorder(RecorderChange::Malformed(1)));
         }
         Some(sink.facts)
+    }
+
+    /// The Facts in what 1.x has stored, without the cost of wrapping it in an event. `None` if it is unusable.
+    pub(super) fn translate_stored(
+        &mut self,
+        kind: Stored,
+        record: Fields,
+        session: &str,
+        at: Millis,
+    ) -> Option<Vec<Fact>> {
+        let mut sink = Sink { session, at, facts: Vec::new() };
+        self.v1.translate_stored(kind, record, &mut sink).map(|_| sink.facts)
     }
 }
 

@@ -16,6 +16,15 @@ use crate::source::fields::Fields;
 /// How the host introduces a shell command that a person ran, whose "answer" is no model request.
 const USER_SHELL_MARKER: &str = "The following tool was executed by the user";
 
+/// What a record is, which the host's store has in its final form only.
+#[derive(Clone, Copy)]
+pub enum Stored {
+    /// A message, to be read as it was when it began.
+    Opening,
+    Part,
+    Message,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memory {
@@ -70,7 +79,7 @@ impl Memory {
                 sink.at = properties.get("time").millis().unwrap_or(sink.at);
                 return self.part(properties.get("part"), sink);
             }
-            "message.updated" => return self.message(properties.get("info"), sink),
+            "message.updated" => return self.message(properties.get("info"), is_over(properties.get("info")), sink),
             "message.removed" => sink.say(Change::Revert(Revert::Removed(properties.get("messageID").string()?))),
             "session.created" | "session.updated" => self.describe(properties.get("info").present()?, sink),
             "session.deleted" => sink.say(Change::Deleted),
@@ -116,6 +125,22 @@ impl Memory {
             }
         }
         Some(Verdict::Understood)
+    }
+
+    pub fn translate_stored(&mut self, kind: Stored, record: Fields, sink: &mut Sink) -> Option<Verdict> {
+        match kind {
+            Stored::Opening => self.message(record, false, sink),
+            Stored::Message => self.message(record, is_over(record), sink),
+            Stored::Part => {
+                // Pruning the context marks a call, which was made all the same.
+                let message = record.get("messageID").str()?;
+                let is_pruned = record.get("state").get("time").get("compacted").present().is_some();
+                if is_pruned && !self.messages.contains_key(message) {
+                    tool_part(message, record, sink)?;
+                }
+                self.part(record, sink)
+            }
+        }
     }
 
     /// The process that ran the session's work is gone.
@@ -170,7 +195,7 @@ impl Memory {
         sink.say(Change::Idle(session.error.take().unwrap_or(Outcome::COMPLETED)));
     }
 
-    fn message(&mut self, info: Fields, sink: &mut Sink) -> Option<Verdict> {
+    fn message(&mut self, info: Fields, is_over: bool, sink: &mut Sink) -> Option<Verdict> {
         let (id, role, created) =
             (info.get("id").str()?, info.get("role").str()?, info.get("time").get("created").millis());
         let parent = info.get("parentID").str();
@@ -190,17 +215,16 @@ impl Memory {
             let (agent, model) = (info.get("agent").string(), common::model(info.get("model")));
             sink.say_at(created, Change::Prompt(Prompt { id: id.into(), agent, model, part: None }));
         } else {
-            self.assistant_message(id, info, sink);
+            self.assistant_message(id, info, is_over, sink);
         }
         Some(Verdict::Understood)
     }
 
-    fn assistant_message(&mut self, id: &str, info: Fields, sink: &mut Sink) {
+    fn assistant_message(&mut self, id: &str, info: Fields, is_over: bool, sink: &mut Sink) {
         let (created, completed) =
             (info.get("time").get("created").millis(), info.get("time").get("completed").millis());
         let (prompt, finish, error) =
             (info.get("parentID").string(), info.get("finish").string(), info.get("error").present());
-        let is_over = completed.is_some() || finish.is_some() || error.is_some();
         let session = self.session(sink.session);
         if !is_over {
             (session.busy, session.unanswered, session.error) = (true, None, None);
@@ -299,6 +323,12 @@ impl Memory {
             sink.say_at(Some(created), Change::PromptTaken(prompt));
         }
     }
+}
+
+fn is_over(message: Fields) -> bool {
+    message.get("time").get("completed").millis().is_some()
+        || message.get("finish").str().is_some()
+        || message.get("error").present().is_some()
 }
 
 fn tool_part(message: &str, part: Fields, sink: &mut Sink) -> Option<()> {

@@ -1,16 +1,17 @@
-//! `opencode export` JSON of either generation. Its messages are retold as the events that would have announced
-//! them, so that an import and a recording of one session mean the same.
+//! opencode's stored sessions of either generation, in the shape of `opencode export`. Their messages are retold as
+//! the events that would have announced them, so that an import and a recording of one session mean the same.
 
+use std::cell::Cell;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
 use super::format::{Format, Identity, Reader, Setting, Shape};
 use super::narrator::Narrator;
-use crate::fact::Change;
-use crate::snapshot::Millis;
+use crate::fact::{BillChange, Change, RecorderChange};
+use crate::snapshot::{Millis, Usage};
 use crate::source::fields::Fields;
-use crate::source::opencode::{Event, Translator};
+use crate::source::opencode::{Event, Stored, Translator, usage};
 
 pub static FORMAT: Format =
     Format { name: "opencode", shape: Shape::Document, identify, reader: || Box::<Export>::default() };
@@ -22,6 +23,16 @@ struct Export {
     info: Value,
     created: Millis,
     last_work: Millis,
+    /// Of the message being read.
+    generation: Generation,
+    billed_copies: Usage,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Generation {
+    #[default]
+    First,
+    Second,
 }
 
 fn identify(_: &Path, record: Fields) -> Option<Identity> {
@@ -45,45 +56,77 @@ impl Reader for Export {
         if self.info.is_null() {
             self.introduce(record.get("info"), narrator)
         } else if record.get("parts").present().is_some() {
+            self.go_on_as(Generation::First, narrator);
             self.v1_message(record, narrator)
         } else {
+            self.go_on_as(Generation::Second, narrator);
             self.v2_message(record, narrator)
         }
     }
 
     fn end_session(&mut self, narrator: &mut Narrator) {
-        if self.is_v2() {
-            let bill = json!({ "tokens": self.info["tokens"], "cost": self.info["cost"] });
-            self.tell("session.usage.updated", self.last_work, bill, narrator);
-            self.tell("session.execution.succeeded", self.last_work, json!({}), narrator);
-        } else {
-            self.tell("session.idle", self.last_work, json!({}), narrator);
+        if self.info["location"].is_object()
+            && let Some(bill) = usage(Fields::new(&self.info, &Cell::default()))
+        {
+            narrator.say_at(self.last_work, Change::Bill(BillChange::Grew(bill.minus(self.billed_copies))));
         }
+        self.go_idle(narrator);
     }
 }
 
 impl Export {
-    fn is_v2(&self) -> bool {
-        self.info["location"].is_object()
-    }
-
     fn tell(&mut self, kind: &str, at: Millis, mut body: Value, narrator: &mut Narrator) {
         body["sessionID"] = narrator.session.id.as_str().into();
         let mut value = json!({ "type": kind });
-        value[if self.is_v2() { "data" } else { "properties" }] = body;
+        value[if self.generation == Generation::Second { "data" } else { "properties" }] = body;
         for fact in self.translator.translate(&Event { value, text: String::new() }, at).unwrap_or_default() {
             narrator.pass(fact);
         }
     }
 
+    fn tell_stored(&mut self, kind: Stored, record: Fields, at: Millis, narrator: &mut Narrator) {
+        match self.translator.translate_stored(kind, record, &narrator.session.id, at) {
+            Some(facts) => facts.into_iter().for_each(|fact| narrator.pass(fact)),
+            None => narrator.say(Change::Recorder(RecorderChange::Malformed(1))),
+        }
+    }
+
+    fn go_idle(&mut self, narrator: &mut Narrator) {
+        let kind = if self.generation == Generation::First { "session.idle" } else { "session.execution.succeeded" };
+        self.tell(kind, self.last_work, json!({}), narrator);
+    }
+
     fn introduce(&mut self, info: Fields, narrator: &mut Narrator) -> Option<()> {
         (self.created, self.info) = (info.get("time").get("created").millis()?, info.value.clone());
-        let body = if self.is_v2() { self.info.clone() } else { json!({ "info": self.info }) };
-        self.tell("session.created", self.created, body, narrator);
+        if self.info["location"].is_object() {
+            self.generation = Generation::Second;
+        }
+        self.announce(narrator);
         if let Some(origin) = info.get("fork").get("sessionID").string() {
             narrator.say(Change::Forked(Some(origin)));
         }
         Some(())
+    }
+
+    fn announce(&mut self, narrator: &mut Narrator) {
+        let body = if self.generation == Generation::First { json!({ "info": self.info }) } else { self.info.clone() };
+        self.tell("session.created", self.created, body, narrator);
+    }
+
+    /// A session that 2.x took over has messages of both generations.
+    fn go_on_as(&mut self, generation: Generation, narrator: &mut Narrator) {
+        if self.generation != generation {
+            self.go_idle(narrator);
+            self.generation = generation;
+            self.announce(narrator);
+        }
+    }
+
+    /// A fork made on 2.x starts its bill at nothing. One made on 1.x, which names no origin, is billed for its copies.
+    fn note_copy(&mut self, message: Fields) {
+        if self.info["fork"].is_null() {
+            self.billed_copies = self.billed_copies.plus(usage(message).unwrap_or(Usage::UNKNOWN));
+        }
     }
 
     fn v1_message(&mut self, message: Fields, narrator: &mut Narrator) -> Option<()> {
@@ -91,28 +134,28 @@ impl Export {
         let (created, completed) =
             (info.get("time").get("created").millis()?, info.get("time").get("completed").millis());
         let is_prompt = info.get("role").is("user");
-        if is_prompt && created >= self.last_work {
-            self.tell("session.idle", self.last_work, json!({}), narrator);
+        if created < self.created {
+            self.note_copy(info);
         }
-        let mut opening = info.value.clone();
-        (opening["finish"], opening["error"], opening["time"]) =
-            (Value::Null, Value::Null, json!({ "created": created }));
-        self.tell("message.updated", created, json!({ "info": opening }), narrator);
-        for stored in message.get("parts").items() {
-            let mut part = stored.value.as_object()?.clone();
-            // Pruning the context marks a call, which was made all the same.
-            let time = part.get_mut("state").and_then(|state| state.get_mut("time")?.as_object_mut());
-            let is_pruned = time.and_then(|time| time.remove("compacted")).is_some();
-            let at = completed.filter(|_| part.get("type").is_some_and(|kind| kind == "step-finish"));
-            self.tell("message.part.updated", at.unwrap_or(created), json!({ "part": part }), narrator);
-            if is_pruned {
-                self.tell("message.part.updated", created, json!({ "part": stored.value }), narrator);
+        if is_prompt && created >= self.last_work {
+            self.go_idle(narrator);
+        }
+        self.tell_stored(Stored::Opening, info, created, narrator);
+        let mut latest = completed.unwrap_or(created);
+        for part in message.get("parts").items() {
+            part.value.as_object()?;
+            // A step that was killed has no end but that of its last part.
+            if completed.is_none() {
+                let time = part.get("state").or(part).get("time");
+                latest = latest.max(time.get("end").or(time.get("start")).millis().unwrap_or(created));
             }
+            let at = if part.get("type").is("step-finish") { latest } else { created };
+            self.tell_stored(Stored::Part, part, at, narrator);
         }
         if !is_prompt {
-            self.tell("message.updated", completed.unwrap_or(created), json!({ "info": info.value }), narrator);
+            self.tell_stored(Stored::Message, info, latest, narrator);
         }
-        self.last_work = self.last_work.max(completed.unwrap_or(created));
+        self.last_work = self.last_work.max(latest);
         Some(())
     }
 
@@ -120,31 +163,40 @@ impl Export {
         let (id, time) = (message.get("id").str()?, message.get("time"));
         let created = time.get("created").millis()?;
         if created < self.created {
+            self.note_copy(message);
             narrator.say(Change::Forked(None));
             return Some(());
         }
-        let ended = time.get("completed").millis().unwrap_or(created);
-        let mut body = message.value.clone();
+        let mut ended = time.get("completed").millis().unwrap_or(created);
+        let mut body = members(message, &["agent", "model", "tokens", "cost", "finish", "error"]);
         match message.get("type").str()? {
-            "user" => {
-                let item = json!({ "type": "user", "payload": { "text": body["text"] } });
-                self.tell("session.inbox.enqueued", created, json!({ "inboxID": id, "item": item }), narrator);
+            kind @ ("user" | "synthetic") => {
+                let mut notice = json!({ "inboxID": id, "item": { "type": kind } });
+                notice["item"]["payload"] = members(message, &["text", "metadata"]);
+                self.tell("session.inbox.enqueued", created, notice, narrator);
+                if kind == "synthetic" {
+                    return Some(());
+                }
                 self.tell("session.inbox.delivered", created, json!({ "inboxID": id }), narrator);
             }
             "assistant" => {
-                (body["assistantMessageID"], body["content"]) = (id.into(), Value::Null);
-                self.tell("session.step.started", created, body.clone(), narrator);
+                let mut opening = members(message, &["agent", "model"]);
+                (opening["assistantMessageID"], body["assistantMessageID"]) = (id.into(), id.into());
+                self.tell("session.step.started", created, opening, narrator);
+                let streamed = time.get("streamed").millis().unwrap_or(ended);
                 for (ordinal, block) in message.get("content").items().enumerate() {
-                    self.v2_block(id, ordinal, block, time.get("streamed").millis().unwrap_or(ended), narrator);
+                    ended = ended.max(self.v2_block(id, ordinal, block, streamed, narrator));
                 }
-                if time.get("completed").present().is_some() {
-                    self.tell("session.step.ended", ended, body, narrator);
+                if let Some(completed) = time.get("completed").millis() {
+                    self.tell("session.step.ended", completed, body, narrator);
                 }
             }
             "compaction" => {
-                body["text"] = body["summary"].take();
-                self.tell("session.compaction.started", created, body.clone(), narrator);
-                self.tell("session.compaction.ended", ended, body, narrator);
+                self.tell("session.compaction.started", created, members(message, &["model"]), narrator);
+                if !message.get("status").is("running") {
+                    body["text"] = message.get("summary").value.clone();
+                    self.tell("session.compaction.ended", ended, body, narrator);
+                }
             }
             "idle" => {
                 self.tell(&format!("session.execution.{}", message.get("outcome").str()?), created, body, narrator);
@@ -155,32 +207,38 @@ impl Export {
         Some(())
     }
 
-    fn v2_block(&mut self, message: &str, ordinal: usize, block: Fields, streamed: Millis, narrator: &mut Narrator) {
-        let at = |key: &str| block.get("time").get(key).millis().unwrap_or(streamed);
-        let (state, mut body) = (block.get("state"), block.value.clone());
-        let events = match block.get("type").str() {
+    /// Returns the time of the last that is known of it.
+    fn v2_block(&mut self, step: &str, ordinal: usize, block: Fields, streamed: Millis, to: &mut Narrator) -> Millis {
+        let (state, mut latest) = (block.get("state"), streamed);
+        let mut tell = |kind: &str, time: &str, mut body: Value| {
+            let at = block.get("time").get(time).millis();
+            latest = latest.max(at.unwrap_or(0));
+            (body["assistantMessageID"], body["ordinal"]) = (step.into(), ordinal.into());
+            body["id"] = block.get("id").value.clone();
+            self.tell(&format!("session.{kind}"), at.unwrap_or(streamed), body, to);
+        };
+        match block.get("type").str() {
             Some(channel @ ("text" | "reasoning")) => {
-                vec![(format!("{channel}.started"), at("created")), (format!("{channel}.ended"), at("completed"))]
+                tell(&format!("{channel}.started"), "created", json!({}));
+                tell(&format!("{channel}.ended"), "completed", members(block, &["text"]));
             }
             Some("tool") if state.value.is_object() => {
-                body = state.value.clone();
-                (body["id"], body["name"]) = (block.get("id").value.clone(), block.get("name").value.clone());
                 let end = match state.get("status").str() {
                     Some("completed") => "tool.success",
                     Some("error") => "tool.failed",
                     _ => "tool.progress",
                 };
-                vec![
-                    ("tool.input.started".into(), at("created")),
-                    ("tool.called".into(), at("ran")),
-                    (end.into(), at("completed")),
-                ]
+                tell("tool.input.started", "created", members(block, &["name"]));
+                tell("tool.called", "ran", members(state, &["input"]));
+                tell(end, "completed", members(state, &["content", "metadata", "error"]));
             }
-            _ => return,
-        };
-        (body["assistantMessageID"], body["ordinal"]) = (message.into(), ordinal.into());
-        for (kind, at) in events {
-            self.tell(&format!("session.{kind}"), at, body.clone(), narrator);
+            _ => {}
         }
+        latest
     }
+}
+
+/// An object of those of `keys` that `holder` has.
+fn members(holder: Fields, keys: &[&str]) -> Value {
+    Value::Object(keys.iter().filter_map(|&key| Some((key.into(), holder.get(key).present()?.value.clone()))).collect())
 }

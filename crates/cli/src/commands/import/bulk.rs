@@ -1,0 +1,79 @@
+//! Imports a whole history on all cores, and reads only the runs that have changed since the last time.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::importer::{Importer, Outcome};
+use super::source::Source;
+use super::tally::{Added, Fate, Tally};
+use crate::context::Context;
+use crate::night::studied::{self, Study};
+use crate::{console, parallel};
+use metrics_core::{digest, why};
+use metrics_store::cache;
+use metrics_store::files::Stamp;
+use metrics_store::runs::{Entry, Files};
+
+/// Holds, by run, a digest of its source and its snapshot as they were after its last import.
+const CACHE: &str = "imports";
+
+struct Done {
+    fate: Fate,
+    /// For the cache, where the run need not be read again as long as this stays the same.
+    version: Option<String>,
+    study: Option<Box<(Entry, Study)>>,
+}
+
+pub fn import(sources: &[Source], importer: &Importer, context: &Context) -> Tally {
+    let (folders, prices) = (&context.config.folders, context.prices());
+    let mut known: HashMap<String, String> =
+        cache::read(&folders.metrics, CACHE).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+    let program = (metrics_core::VERSION, Stamp::at(Path::new(context.launcher.addon)));
+    let maker = digest::of_text(&format!("{program:?} {:?}", importer.settings));
+
+    let results = parallel::map("importing", sources, |source| {
+        // Taken before the reading, so that what is written meanwhile is new the next time.
+        let (id, source_version) = (source.id(), source.version());
+        let stamp = || Stamp::at(&folders.snapshot(id));
+        let version = |stamp| digest::of_text(&format!("{maker} {source_version} {stamp:?}"));
+        let before = stamp();
+        if known.get(id) == Some(&version(before)) {
+            return Done::only(if before.is_some() { Fate::Unchanged } else { Fate::Empty });
+        }
+        let settled = |fate| Done { fate, version: Some(version(stamp())), study: None };
+        match importer.import(source, &|_| {}) {
+            Ok(Outcome::Imported(snapshot)) => {
+                let explanation = why::explain(&snapshot, prices);
+                let entry = Files::of(folders, id).entry().ok().flatten();
+                let study = entry.map(|entry| Box::new((entry, Study::of(&snapshot, &explanation, prices))));
+                Done { study, ..settled(Fate::Imported(Added::of(&snapshot, explanation.list_cost))) }
+            }
+            Ok(Outcome::Unchanged(_)) => settled(Fate::Unchanged),
+            Ok(Outcome::Empty) => settled(Fate::Empty),
+            Ok(Outcome::Recorded) => Done::only(Fate::Recorded),
+            Ok(Outcome::Kept(reason)) => Done::only(Fate::Kept(format!("kept {id}: {reason}"))),
+            Err(error) => Done::only(Fate::Failed(format!("skipped {id} in {}: {error}", source.path().display()))),
+        }
+    });
+
+    let (mut tally, mut studies, mut has_news) = (Tally::default(), Vec::new(), false);
+    for (source, Done { fate, version, study }) in sources.iter().zip(results) {
+        has_news |= version.is_some();
+        known.extend(version.map(|version| (source.id().into(), version)));
+        studies.extend(study.map(|study| *study));
+        tally.add(source.format(), fate);
+    }
+    // Without the cache, the next import is only slower.
+    if let Some(content) = has_news.then(|| serde_json::to_vec(&known).ok()).flatten() {
+        let _ = cache::write(&folders.metrics, CACHE, &content);
+    }
+    studied::remember(context, studies);
+    tally.notes().for_each(|note| console::warn(&note));
+    tally
+}
+
+impl Done {
+    fn only(fate: Fate) -> Self {
+        Self { fate, version: None, study: None }
+    }
+}

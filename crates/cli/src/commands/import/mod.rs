@@ -1,0 +1,126 @@
+//! `import`: opencode's history and other agents' transcripts, as ordinary snapshots.
+
+mod bulk;
+mod importer;
+mod opencode;
+mod search;
+mod source;
+mod tally;
+
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+
+use self::importer::{Importer, Outcome};
+use self::search::{Found, Search, format_names};
+use self::source::Source;
+use crate::console::{self, Progress};
+use crate::context::Context;
+use crate::ending::Ending;
+use crate::error::{Error, Result};
+use crate::view::units;
+use metrics_core::fact::Settings;
+use metrics_core::snapshot::MetricsOutput;
+use metrics_core::source::transcript::FORMATS;
+use metrics_store::files::Stamp;
+
+const EXAMPLES: &str = "\
+Examples:
+  opencode-metrics import
+  opencode-metrics import backup/opencode.db --batch laptop
+  opencode-metrics import ~/.codex/sessions ~/.claude/projects
+  opencode export ses_4f2a > old.json && opencode-metrics import old.json";
+
+/// Turn past sessions of opencode, Claude Code, Codex, pi, Antigravity or gz-ia into snapshots
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Import {
+    /// Databases, files or folders [default: where opencode, Claude Code, Codex and pi keep their sessions]
+    #[arg(value_name = "PATH")]
+    paths: Vec<String>,
+    /// Read only this format [default: any, recognised by content]
+    #[arg(long, value_parser = PossibleValuesParser::new(FORMATS.map(|format| format.name)))]
+    format: Option<String>,
+    /// Label the sessions with this batch
+    #[arg(long)]
+    batch: Option<String>,
+    /// Label the sessions with this job [default: the directory's name]
+    #[arg(long)]
+    job: Option<String>,
+}
+
+impl Import {
+    /// Exits 1 when a run, a store or something named was not imported, and 2 when nothing was found at all.
+    pub fn run(&self, context: &Context) -> Result<Ending> {
+        let Found { mut files, mut stored, mut problems } = self.find(context);
+        if files.is_empty() && stored.is_empty() {
+            return Err(Error(if self.paths.is_empty() {
+                "found no sessions of opencode, Claude Code, Codex or pi; name their database, file or folder".into()
+            } else {
+                format!("nothing to import; the formats known are {}", format_names())
+            }));
+        }
+        let (batch, job) = (self.batch.clone(), self.job.clone());
+        let settings = Settings { batch, job, config_warnings: Vec::new(), ..context.config.settings() };
+        let importer = Importer::new(context.all_folders().collect(), settings);
+        files.iter_mut().chain(&mut stored).for_each(|source| importer.prepare(source));
+        if self.paths.is_empty() {
+            stored.append(&mut files);
+        }
+        problems += import_line_by_line(&files, &importer)?;
+        if !stored.is_empty() {
+            let tally = bulk::import(&stored, &importer, context);
+            context.console.present(|| tally.sections())?;
+            problems += tally.failures();
+        }
+        Ok(Ending::Exit(i32::from(problems > 0)))
+    }
+
+    fn find(&self, context: &Context) -> Found {
+        let mut search = Search::new(self.format.as_deref());
+        if self.paths.is_empty() {
+            search.add_machine(&context.environment);
+        }
+        for path in &self.paths {
+            search.add_path(&context.environment.resolve(path, &context.directory).components().collect::<PathBuf>());
+        }
+        search.finish()
+    }
+}
+
+/// Tells what became of each run, and returns how many failed.
+fn import_line_by_line(sources: &[Source], importer: &Importer) -> Result<u64> {
+    let size = |path: &PathBuf| Stamp::at(path).map_or(0, |stamp| stamp.length);
+    let (progress, mut failures) =
+        (Progress::new("importing", sources.iter().flat_map(Source::files).map(size).sum()), 0);
+    for source in sources {
+        let (id, outcome) = (source.id(), importer.import(source, &|bytes| progress.advance(bytes)));
+        progress.clear();
+        console::say(match outcome {
+            Ok(Outcome::Imported(snapshot)) => format!("imported {id}: {}", describe(&snapshot)),
+            Ok(Outcome::Unchanged(snapshot)) => format!("unchanged {id}: {}", describe(&snapshot)),
+            Ok(Outcome::Recorded) => format!("kept {id}: the plugin recorded it"),
+            Ok(Outcome::Kept(reason)) => format!("kept {id}: {reason}"),
+            Ok(Outcome::Empty) => format!("empty {id}: it has no prompt or step"),
+            Err(error) => {
+                console::warn(&format_args!("skipped {}: {error}", source.path().display()));
+                failures += 1;
+                continue;
+            }
+        })?;
+    }
+    Ok(failures)
+}
+
+/// Also passes its warnings on.
+fn describe(snapshot: &MetricsOutput) -> String {
+    let MetricsOutput { header, totals, diagnostics, .. } = snapshot;
+    let skipped = diagnostics.malformed_events + diagnostics.unknown_events.values().sum::<u64>();
+    let tokens = totals.usage.total_tokens().map_or("tokens unknown".into(), |tokens| units::plural(tokens, "token"));
+    let mut facts = vec![header.source.clone(), units::plural(totals.steps, "step"), tokens];
+    facts.extend((skipped > 0).then(|| format!("{} skipped in whole or in part", units::plural(skipped, "record"))));
+    for warning in &diagnostics.warnings {
+        console::warn(&format_args!("{}: {warning}", header.session_id));
+    }
+    facts.join(", ")
+}

@@ -1,0 +1,33 @@
+//! What each kind of store provides.
+
+use std::io;
+use std::path::Path;
+
+use serde_json::Value;
+
+use metrics_core::snapshot::Millis;
+
+/// What a store tells of a session without reading its messages.
+pub struct Listed {
+    pub id: String,
+    pub parent: Option<String>,
+    pub updated: Millis,
+    /// Changes whenever the session does.
+    pub version: String,
+}
+
+/// Takes a session's own record and then its messages. `None` stands for one that can't be read.
+pub type Take<'a> = &'a mut dyn FnMut(Option<&Value>);
+
+pub trait Store: Send + Sync {
+    fn path(&self) -> &Path;
+
+    fn list(&self) -> io::Result<Vec<Listed>>;
+
+    fn read(&self, id: &str, take: Take) -> io::Result<()>;
+}
+
+/// A 1.x message as an export has it.
+pub fn message_with_parts(info: Value, parts: Vec<Value>) -> Value {
+    Value::from_iter([("info", info), ("parts", Value::Array(parts))])
+}

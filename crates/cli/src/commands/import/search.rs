@@ -1,0 +1,146 @@
+//! Finds the runs to import: in the paths that were named, or wherever agents keep them on this machine.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::opencode;
+use super::source::Source;
+use crate::console;
+use crate::error::{Error, Result};
+use metrics_core::source::transcript::{FORMATS, opencode_export};
+use metrics_store::config::Environment;
+use metrics_store::external::{Family, Transcript, codex_relatives, families, roots, walk};
+
+/// The agents whose files say enough to be imported unasked. Each is named as its format is.
+const AGENTS: [&str; 3] = ["claude", "codex", "pi"];
+
+#[derive(Default)]
+pub struct Search<'a> {
+    /// The only format to read.
+    format: Option<&'a str>,
+    transcripts: Vec<Transcript>,
+    stores: Vec<PathBuf>,
+    problems: u64,
+}
+
+pub struct Found {
+    pub files: Vec<Source>,
+    pub stored: Vec<Source>,
+    /// How many stores, and files that were named, are of no use.
+    pub problems: u64,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(format: Option<&'a str>) -> Self {
+        Self { format, ..Self::default() }
+    }
+
+    /// What an agent keeps beside its sessions is passed over in silence.
+    pub fn add_machine(&mut self, environment: &Environment) {
+        for store in opencode::stores_of_user(environment) {
+            self.add_store(&store);
+        }
+        for agent in AGENTS.into_iter().filter(|agent| self.format.is_none_or(|only| only == *agent)) {
+            let mut folders = roots(agent, environment);
+            if agent == "codex" {
+                folders.push(folders[0].with_file_name("archived_sessions"));
+            }
+            for file in folders.iter().filter(|folder| folder.is_dir()).flat_map(|folder| walk(folder)) {
+                let found = file.and_then(|file| {
+                    let found = may_be_transcript(&file).then(|| Transcript::recognise(&file, Some(agent)));
+                    found.unwrap_or(Ok(None)).map_err(|error| format!("{}: {error}", file.display()))
+                });
+                self.transcripts.extend(console::or_skip(found.map_err(Error)).flatten());
+            }
+        }
+    }
+
+    pub fn add_path(&mut self, path: &Path) {
+        let stores = opencode::stores_in(path);
+        if path.ends_with("opencode") && !stores.is_empty() {
+            // The rest of opencode's data folder is credentials, logs and copies of projects.
+            for store in stores {
+                self.add_store(&store);
+            }
+        } else if path.is_dir() {
+            self.add_folder(path);
+        } else if opencode::is_database(path) || opencode::has_database_name(path) && path.exists() {
+            self.add_store(path);
+        } else {
+            let is_read = self.add_file(path);
+            self.problems += u64::from(!is_read);
+        }
+    }
+
+    fn add_folder(&mut self, folder: &Path) {
+        if let Some(storage) = opencode::storage_around(folder).filter(|storage| *storage == folder) {
+            return self.add_store(storage);
+        }
+        let mut storage: Option<PathBuf> = None;
+        for file in walk(folder).filter_map(|file| console::or_skip(file.map_err(Error))) {
+            if opencode::has_database_name(&file) {
+                self.add_store(&file);
+            } else if may_be_transcript(&file) && !storage.as_ref().is_some_and(|storage| file.starts_with(storage)) {
+                storage = opencode::storage_around(&file).map(Path::to_owned);
+                match &storage {
+                    Some(storage) => self.add_store(storage),
+                    None => _ = self.add_file(&file),
+                }
+            }
+        }
+    }
+
+    fn add_store(&mut self, path: &Path) {
+        if self.format.is_none_or(|only| only == opencode_export::FORMAT.name)
+            && !self.stores.iter().any(|known| known == path)
+        {
+            self.stores.push(path.into());
+        }
+    }
+
+    /// Returns whether it is of a known format.
+    fn add_file(&mut self, file: &Path) -> bool {
+        let found = self.recognise(file).map_err(|error| Error(format!("{}: {error}", file.display())));
+        console::or_skip(found).map(|transcript| self.transcripts.push(transcript)).is_some()
+    }
+
+    fn recognise(&self, file: &Path) -> Result<Transcript> {
+        let found = Transcript::recognise(file, self.format).map_err(|error| Error(error.to_string()))?;
+        found.ok_or_else(|| {
+            let expected = self.format.map_or("no known format".into(), |format| format!("not in the {format} format"));
+            Error(format!("{expected}; the formats known are {}", format_names()))
+        })
+    }
+
+    /// The trees that what was added holds or leads to.
+    pub fn finish(self) -> Found {
+        let Self { mut transcripts, stores, problems, .. } = self;
+        let found: Vec<_> = transcripts.iter().map(|file| (file.path.clone(), file.identity.id.clone())).collect();
+        transcripts.extend(codex_relatives(&transcripts));
+        let families = families(transcripts);
+        let read: HashSet<&PathBuf> = families.iter().flat_map(Family::paths).collect();
+        for (path, id) in found.iter().filter(|(path, _)| !read.contains(path)) {
+            console::warn(&format_args!("skipped {}: another file has as much or more of {id}", path.display()));
+        }
+        let (trees, unreadable) = opencode::trees(&stores);
+        for problem in &unreadable {
+            console::warn(&format_args!("skipped {problem}"));
+        }
+        Found {
+            files: families.into_iter().map(Source::Files).collect(),
+            stored: trees.into_iter().map(Source::Stored).collect(),
+            problems: problems + unreadable.len() as u64,
+        }
+    }
+}
+
+pub fn format_names() -> String {
+    FORMATS.map(|format| format.name).join(", ")
+}
+
+/// Agents' folders also hold databases, pictures and notes.
+fn may_be_transcript(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| {
+        ["json", "jsonl", "ndjson", "zst"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    })
+}

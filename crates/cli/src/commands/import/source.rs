@@ -1,0 +1,81 @@
+//! One run to import, wherever it is kept.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::opencode::StoredTree;
+use metrics_core::fact::Settings;
+use metrics_core::ledger::Ledger;
+use metrics_core::source::transcript::opencode_export;
+use metrics_store::external::{Family, Progress};
+use metrics_store::files::Stamp;
+
+pub enum Source {
+    Files(Family),
+    Stored(StoredTree),
+}
+
+impl Source {
+    /// The root's comes first.
+    pub fn ids(&self) -> Vec<&str> {
+        match self {
+            Self::Files(family) => family.0.iter().map(|session| session.identity.id.as_str()).collect(),
+            Self::Stored(tree) => tree.ids().collect(),
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        self.ids()[0]
+    }
+
+    /// The session that the root is a subagent of, which was not found.
+    pub fn lost_parent(&self) -> Option<&str> {
+        match self {
+            Self::Files(family) => family.root().identity.parent.as_deref(),
+            Self::Stored(tree) => tree.lost_parent(),
+        }
+    }
+
+    pub fn format(&self) -> &'static str {
+        match self {
+            Self::Files(family) => family.root().format.name,
+            Self::Stored(_) => opencode_export::FORMAT.name,
+        }
+    }
+
+    /// The root's file or store.
+    pub fn path(&self) -> &Path {
+        match self {
+            Self::Files(family) => &family.root().path,
+            Self::Stored(tree) => tree.store(),
+        }
+    }
+
+    /// Its files, unless it is in a store.
+    pub fn files(&self) -> Vec<&PathBuf> {
+        match self {
+            Self::Files(family) => family.paths().collect(),
+            Self::Stored(_) => Vec::new(),
+        }
+    }
+
+    /// Changes whenever folding it would give something else.
+    pub fn version(&self) -> String {
+        match self {
+            Self::Files(family) => {
+                let stamps: Vec<_> = family.paths().map(|path| Stamp::at(path)).collect();
+                let fork = &family.root().inheritance;
+                format!("{stamps:?} {:?} {} {:?} {}", fork.origin, fork.copies.len(), fork.own_since, fork.bills.len())
+            }
+            Self::Stored(tree) => tree.version(),
+        }
+    }
+
+    /// `progress` hears of the bytes read from `files`.
+    pub fn fold(&self, settings: Settings, progress: Progress) -> io::Result<Ledger> {
+        match self {
+            Self::Files(family) => family.fold(settings, &|_| u64::MAX, progress),
+            Self::Stored(tree) => tree.fold(settings),
+        }
+    }
+}

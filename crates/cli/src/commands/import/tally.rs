@@ -1,0 +1,143 @@
+//! What became of the runs of a whole history, agent by agent, and what to try next.
+
+use indexmap::IndexMap;
+
+use crate::language::{word, words};
+use crate::view::money::{self, Money};
+use crate::view::{Cell, Section, units};
+use metrics_core::price::Cost;
+use metrics_core::snapshot::{MetricsOutput, Millis, Usage};
+
+/// A full disk fails every run in the same way.
+const MOST_NOTES: usize = 10;
+/// Beyond this, a row for each day is too long a table.
+const LONGEST_BY_DAY: Millis = 45 * 24 * 3_600_000;
+
+pub enum Fate {
+    Imported(Added),
+    Unchanged,
+    Recorded,
+    Empty,
+    /// Each of these two has a line that says why.
+    Kept(String),
+    Failed(String),
+}
+
+/// What a new or grown snapshot holds.
+pub struct Added {
+    usage: Usage,
+    list_cost: Cost,
+    start: Millis,
+    /// Its id, if its diagnostics have something to say.
+    flawed: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    agents: IndexMap<&'static str, Runs>,
+    kept: Vec<String>,
+    failed: Vec<String>,
+}
+
+#[derive(Default)]
+struct Runs {
+    imported: Vec<Added>,
+    unchanged: u64,
+    recorded: u64,
+    empty: u64,
+    skipped: u64,
+}
+
+impl Added {
+    pub fn of(snapshot: &MetricsOutput, list_cost: Cost) -> Self {
+        let MetricsOutput { header, totals, diagnostics, .. } = snapshot;
+        let is_flawed = diagnostics.malformed_events > 0 || !diagnostics.warnings.is_empty();
+        Self {
+            usage: totals.usage,
+            list_cost,
+            start: header.start_time,
+            flawed: is_flawed.then(|| header.session_id.clone()),
+        }
+    }
+}
+
+impl Tally {
+    pub fn add(&mut self, format: &'static str, fate: Fate) {
+        let runs = self.agents.entry(format).or_default();
+        runs.skipped += u64::from(matches!(fate, Fate::Kept(_) | Fate::Failed(_)));
+        match fate {
+            Fate::Imported(added) => runs.imported.push(added),
+            Fate::Unchanged => runs.unchanged += 1,
+            Fate::Recorded => runs.recorded += 1,
+            Fate::Empty => runs.empty += 1,
+            Fate::Kept(note) => self.kept.push(note),
+            Fate::Failed(note) => self.failed.push(note),
+        }
+    }
+
+    pub fn failures(&self) -> u64 {
+        self.failed.len() as u64
+    }
+
+    /// Why runs were skipped.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let more = (self.failed.len() + self.kept.len()).saturating_sub(MOST_NOTES) as u64;
+        let notes = self.failed.iter().chain(&self.kept).take(MOST_NOTES).cloned();
+        notes.chain((more > 0).then(|| format!("skipped {} more", units::count(more))))
+    }
+
+    pub fn sections(&self) -> Vec<Section> {
+        let added = || self.agents.values().flat_map(|runs| &runs.imported);
+        let costs = || self.agents.values().map(Runs::list_cost);
+        let money = Money::fitting(costs());
+        let headers = word(
+            ["agent", "imported", "tokens", "list cost", "since", "unchanged", "recorded live", "empty", "skipped"],
+            ["代理", "已导入", "token", "标价", "起始", "无变化", "插件已记录", "空会话", "已跳过"],
+        );
+        let mut table = Section::table("", &headers, self.agents.iter().map(|(format, runs)| runs.row(format, money)));
+        for (column, header) in headers.iter().enumerate().skip(2).rev() {
+            if table.rows.iter().all(|row| row.cells[column].text.is_empty()) {
+                table.remove_column(header);
+            }
+        }
+        let mut sections = vec![table, Section::remark(money::legend(costs()))];
+        let flawed: Vec<&String> = added().filter_map(|run| run.flawed.as_ref()).collect();
+        if let Some(first) = flawed.first() {
+            let runs = units::counted(flawed.len() as u64, "run", "次运行");
+            sections.push(Section::remark(words!(
+                "Something is missing or unreadable in {runs}, as `show {first}` tells",
+                "{runs}有内容缺失或无法读取，例如见 `show {first}`"
+            )));
+        }
+        let starts = || added().map(|run| run.start);
+        let is_long = starts().max().zip(starts().min()).is_some_and(|(last, first)| last - first > LONGEST_BY_DAY);
+        let next = format!("opencode-metrics summary --by {}", if is_long { "week" } else { "day" });
+        let news = if added().next().is_none() { word("Nothing new. ", "没有新内容。") } else { "" };
+        sections.push(Section::remark(words!("{news}Try next: {next}", "{news}接下来可以试试：{next}")));
+        sections
+    }
+}
+
+impl Runs {
+    fn list_cost(&self) -> Cost {
+        self.imported.iter().map(|run| run.list_cost).sum()
+    }
+
+    fn row(&self, format: &str, money: Money) -> Vec<Cell> {
+        let name = match format {
+            "claude" => "Claude Code",
+            "codex" => "Codex",
+            other => other,
+        };
+        let mut cells = vec![Cell::whole(name), Cell::number(units::count(self.imported.len() as u64))];
+        let figures = self.imported.iter().map(|run| run.start).min().map(|first| {
+            let usage: Usage = self.imported.iter().map(|run| run.usage).sum();
+            let day = Cell::whole(units::local_time(first).split(' ').next().unwrap_or_default());
+            [Cell::number(units::brief_count(usage.total_tokens())), money.cell(self.list_cost()), day]
+        });
+        cells.extend(figures.unwrap_or_default());
+        let count = |runs: u64| if runs > 0 { Cell::number(units::count(runs)) } else { Cell::default() };
+        cells.extend([self.unchanged, self.recorded, self.empty, self.skipped].map(count));
+        cells
+    }
+}
