@@ -1,81 +1,106 @@
-// The report in a real browser.
+// What `report` puts into its page. `page.test.mjs` looks at the page in browsers.
 
 import assert from 'node:assert/strict'
-import { existsSync } from 'node:fs'
-import { delimiter, join } from 'node:path'
-import { test } from 'node:test'
-import { pathToFileURL } from 'node:url'
+import { before, test } from 'node:test'
 
 import { Command } from './support/command.mjs'
-import { Session, ticking } from './support/events.mjs'
-import { Recording } from './support/recording.mjs'
+import { readText } from './support/files.mjs'
+import { BUILD, GREEN, Job, red } from './support/job.mjs'
 
-const onPath = (name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name))
-const executablePath =
-  process.env.CHROMIUM ?? ['chromium', 'chromium-browser', 'google-chrome'].flatMap(onPath).find(existsSync)
-const HOSTILE = '</script></title><img src=x onerror="document.body.dataset.owned=1"> @@script@@ <!-- 中文'
+const command = new Command()
+const DAY = 86_400_000
 
-/** How many pixels of a canvas have the colour that the page calls `name`. */
-function pixels([id, name]) {
-  const colour = getComputedStyle(document.querySelector(`.legend i[style*="--${name})"]`))
-    .color.match(/\d+/g)
-    .join()
-  const canvas = document.getElementById(id)
-  const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height)
-  let count = 0
-  for (let index = 0; index < data.length; index += 4)
-    count += Number(data[index + 3] === 255 && `${data[index]},${data[index + 1]},${data[index + 2]}` === colour)
-  return count
+/** The page's JSON elements, by id. */
+async function embedded(...words) {
+  const { code, out, err } = await command.run('report', '-o', '-', ...words)
+  assert.equal(code, 0, err)
+  const elements = [...out.matchAll(/<script id="([\w-]+)" type="application\/json">(.*?)<\/script>/g)]
+  const sizes = Object.fromEntries(elements.map(([, id, json]) => [id, Buffer.byteLength(json)]))
+  return { ...Object.fromEntries(elements.map(([, id, json]) => [id, JSON.parse(json)])), sizes, html: out, err }
 }
 
-test(
-  'a report of 5,000 steps draws, zooms, opens steps, turns dark, and runs nothing recorded',
-  { skip: !executablePath && 'no Chromium on PATH or in CHROMIUM' },
-  async (t) => {
-    const [command, clock] = [new Command(), ticking(Date.now())]
-    const [session, child] = [new Session('s', { title: HOSTILE, clock }), new Session('c', { parentID: 's', clock })]
-    const recording = new Recording({ dirs: command.dirs }).send(
-      session.create(),
-      session.prompt(HOSTILE),
-      session.step({ deltas: [HOSTILE], tool: [HOSTILE, { HOSTILE }] }),
-    )
-    for (let step = 2; step < 5000; step++)
-      recording.send(session.step({ deltas: [], tool: ['read', {}, `output ${step}`] }))
-    recording
-      .send(child.create(), child.round('help', { agent: 'explore', deltas: [] }), session.idle())
-      .runtime.dispose()
-    const path = (await command.text('report', '--with-text')).trim()
+before(() => {
+  for (const [id, batch, name, age, prompt, ending] of [
+    ['a1', 'monday', 'notes', 3, 'PRIVATE: port it', (job) => [job.step(...red(10505001, 'PRIVATE name')), job.end()]],
+    ['a2', 'tuesday', 'notes', 2, 'PRIVATE: port it with care', (job) => [job.step(...GREEN), job.end()]],
+    ['b2', 'tuesday', 'maps', 1, 'PRIVATE', (job) => [job.retried('PRIVATE 429'), job.fails('PRIVATE credit')]],
+  ]) {
+    const job = new Job(id, { start: Date.now() - age * DAY })
+    const groups = [job.begin(prompt), job.reads(12), job.cold(), job.asks('PRIVATE', 'once'), ...ending(job)]
+    job.record({ dirs: command.dirs, batch, job: name }, ...groups).runtime.dispose()
+  }
+})
 
-    const { chromium } = await import('playwright-core')
-    const browser = await chromium.launch({
-      executablePath,
-      args: ['--disable-background-networking', '--disable-component-update', '--disable-quic'],
-    })
-    t.after(() => browser.close())
-    const [page, problems] = [await browser.newPage({ colorScheme: 'light' }), []]
-    page.on('pageerror', (error) => problems.push(error.message))
-    page.on('console', (message) => message.type() === 'error' && problems.push(message.text()))
-    page.on('request', (request) => request.isNavigationRequest() || problems.push(request.url()))
-    await page.goto(pathToFileURL(path).href)
+test("a night's figures are those of summary, and the baseline's runs are shown but not counted", async () => {
+  const words = ['--batch', 'tuesday', '--baseline', 'monday']
+  const [{ overview }, summary] = await Promise.all([embedded('--all', ...words), command.json('summary', ...words)])
+  assert.equal(overview.night.listCost, `~$${summary.listCost.toFixed(4)}`)
+  assert.deepEqual(
+    overview.runs.map(({ id, outcome, isCounted }) => [id, outcome, isCounted]),
+    [
+      ['b2', 'failed', true],
+      ['a2', 'green', true],
+      ['a1', 'red', false],
+    ],
+  )
+  assert.deepEqual(overview.night.comparison.jobs.rows[0].cells.slice(0, 2), [
+    'notes',
+    [{ en: 'better', zh: '变好' }, 'good'],
+  ])
+})
 
-    assert.equal(await page.textContent('h1'), HOSTILE)
-    await page.waitForFunction(pixels, ['tokens', 'input'])
-    for (let times = 0; times < 8; times++) await page.click('#zoom-in')
-    await page.waitForFunction(pixels, ['timeline', 'tool'])
-    await page.click('#tokens')
-    assert.match(await page.textContent('#step'), /^Step 2\d{3} · build .*output 2\d{3}$/s)
-    await page.fill('#step-number', '1')
-    assert.deepEqual((await page.locator('#step pre').allTextContents()).slice(0, 2), [HOSTILE, HOSTILE])
-    await page.fill('#step-number', '5000')
-    assert.match(await page.textContent('#step'), /^Step 5000 · explore/)
+test('a night holds no text unless asked, yet tells that the prompt changed and that there was an error', async () => {
+  const [plain, full] = await Promise.all([embedded('--all'), embedded('--all', '--with-text')])
+  assert.doesNotMatch(plain.html, /PRIVATE/)
+  const changes = ({ overview }) =>
+    JSON.stringify(overview.night.comparison.details.find(({ title }) => title.en === 'What changed'))
+  assert.match(changes(plain), /"prompt".*changed/)
+  assert.match(changes(full), /\+ PRIVATE: port it with care/)
+  assert.match(plain.overview.runs[0].reason.en, /ended with an error/)
+  assert.match(full.overview.runs[0].reason, /PRIVATE credit/)
+})
 
-    const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor)
-    const light = await background()
-    await page.emulateMedia({ colorScheme: 'dark' })
-    assert.notEqual(await background(), light)
-    await page.click('#theme')
-    assert.equal(await background(), light)
-    assert.deepEqual([problems, await page.locator('img, [data-owned]').count()], [[], 0])
-    assert.ok((await page.locator('*').count()) < 1000)
-  },
-)
+test('errors without a code are told apart even where their messages are left out', async () => {
+  const [own, job] = [new Command(), new Job('n')]
+  const fails = (cause) => job.step(...BUILD, `ninja: error: PRIVATE ${cause}\n> hvigor ERROR: BUILD FAILED in 2 s`, 1)
+  const groups = [job.begin(), ...['is missing', 'is missing', 'has a cycle'].map(fails), job.end()]
+  job.record({ dirs: own.dirs }, ...groups).runtime.dispose()
+  const { overview, html } = await embedded('--all', '--metrics-dir', own.dirs.metricsDir)
+  assert.deepEqual(overview.night.errors.map(({ count, step }) => [count, step]).toSorted(), [
+    [1, 3],
+    [2, 1],
+  ])
+  assert.doesNotMatch(html, /PRIVATE/)
+})
+
+test("past its size a page leaves out text, then the oldest runs' steps, and says so", async () => {
+  const { sizes, err } = await embedded('--all', '--with-text')
+  assert.equal(err, '')
+  const parts = ['steps-0', 'steps-1', 'steps-2', 'texts-0', 'texts-1', 'texts-2']
+  for (const count of [0, 2, 4]) {
+    const limit = parts.slice(0, count).reduce((sum, id) => sum + sizes[id], 10) / 1e6
+    const cut = await embedded('--all', '--with-text', '--max-size', String(limit))
+    assert.deepEqual(Object.keys(cut.sizes), ['overview', ...parts.slice(0, count)])
+    assert.equal(cut.overview.runs.length, 3)
+    assert.match(cut.err, /left out: raise --max-size/)
+  }
+})
+
+test('without scripts the file still tells the outcomes, and it carries its licences', async () => {
+  const html = readText((await command.text('report', '--all')).trim())
+  assert.match(html, /<noscript>[^]*>maps<[^]*>failed<[^]*<\/noscript>/)
+  assert.match(html, /BSD 3-Clause License[^]*The MIT License/)
+})
+
+test('what cannot be written is refused with its cause', async () => {
+  for (const [words, message] of [
+    [['--all', '--batch', 'friday'], /monday/],
+    [['--all', '--batch', 'monday', '--baseline', 'monday'], /every run that matches is in the baseline/],
+    [['--baseline', 'monday'], /--all/],
+    [['--max-size', 'big'], /expected a number/],
+  ]) {
+    const { code, err } = await command.run('report', ...words)
+    assert.equal(code, 2)
+    assert.match(err, message)
+  }
+})

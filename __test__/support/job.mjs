@@ -1,7 +1,7 @@
 // A made-up porting job with all that a page can show: builds, failures, retries, permissions, subagents, lost caches.
 
 import { Conversation } from './conversation.mjs'
-import { ticking } from './events.mjs'
+import { Recording } from './recording.mjs'
 
 export const BUILD = ['bash', { command: 'hvigorw assembleHap' }]
 export const GREEN = [...BUILD, '> hvigor BUILD SUCCESSFUL in 4 s 500 ms', 0]
@@ -15,10 +15,19 @@ export const red = (code = 10505001, message = "Cannot find name 'router'.") => 
 export class Job extends Conversation {
   #reads = 0
 
-  /** Each reading of its clock takes `pace` milliseconds, from `start`. */
-  constructor(id, { start = Date.now() - 86_400_000, pace = 700, clock = ticking(start, pace), ...options } = {}) {
-    super(id, { clock, ...options })
-    this.options = { ...options, clock }
+  /** Each reading of its clock takes `pace` milliseconds, from `start`. Its subagents share its `time`. */
+  constructor(id, { start = Date.now() - 86_400_000, pace = 700, time = { now: start }, ...options } = {}) {
+    super(id, { ...options, clock: () => (time.now += pace) })
+    Object.assign(this, { time, options: { ...options, pace, time } })
+  }
+
+  /** Records `groups` of events, each as arriving at the job's own time. */
+  record(options, ...groups) {
+    const recording = new Recording(options)
+    for (const group of groups) for (const event of group) recording.runtime.event({ event, at: this.time.now })
+    // One flush waits only so long, and a long job takes longer on a busy machine.
+    for (let tries = 0; tries < 20; tries++) if (recording.runtime.flush()) return recording
+    throw new Error(`${this.session.id} was not saved`)
   }
 
   /** A step with a call that no other repeats. */
@@ -41,14 +50,23 @@ export class Job extends Conversation {
     Object.assign(this, { context: 10_000, cached: 8000 })
   }
 
+  /** A step that is then reverted. */
+  *undone() {
+    let messageID
+    yield* changed(this.read(), ({ info }) => (messageID ??= info.id))
+    yield this.session.event('message.removed', { messageID })
+  }
+
   *as(agent, events) {
     yield* changed(events, ({ info }) => info?.role && (info.agent = agent))
   }
 
   *retried(message) {
-    const [opening, ...rest] = this.read()
+    const events = this.read()
+    yield events.next().value
     const status = { type: 'retry', attempt: 1, next: this.session.clock(), message }
-    yield* [opening, this.session.event('session.status', { status }), ...rest]
+    yield this.session.event('session.status', { status })
+    yield* events
   }
 
   /** Without `reply`, the step stays waiting. */
@@ -60,6 +78,7 @@ export class Job extends Conversation {
       const [id, tool] = [this.session.fresh('per'), { messageID: part.messageID, callID: part.callID }]
       yield this.session.event('permission.asked', { id, permission: 'bash', patterns: [command], tool })
       if (!reply) return
+      this.time.now += 20_000
       yield this.session.event('permission.replied', { requestID: id, reply })
     }
   }
@@ -89,7 +108,8 @@ export class Job extends Conversation {
       else if (step % 10 === 0) yield* this.step(...(step % 30 === 0 ? GREEN : red(10505001 + (step % 7))))
       else if (step % 25 === 0) yield* this.step('read', { filePath: `missing-${step}.kt` })
       else if (step % 97 === 0) yield* this.cold()
-      else if (step % 3 === 0) yield* this.step('edit', { filePath: 'entry/Index.ets', newString: `${step}` }, 'Edited.')
+      else if (step % 3 === 0)
+        yield* this.step('edit', { filePath: 'entry/Index.ets', newString: `${step}` }, 'Edited.')
       else yield* this.read(400 + ((step * 7919) % 5000))
     }
   }

@@ -10,10 +10,11 @@ use super::baseline::Compared;
 use crate::Result;
 use crate::language::{Language, word};
 use crate::night::compare::Side;
-use crate::night::studied::{Studied, Study};
+use crate::night::studied::{ErrorSum, Studied, Study};
 use metrics_core::night::conditions::Conditions;
+use metrics_core::night::errors::{self, RunError};
 use metrics_core::price::Cost;
-use metrics_core::snapshot::MetricsOutput;
+use metrics_core::snapshot::{BuildResult, MetricsOutput};
 use metrics_core::why::Source;
 use metrics_store::head::Head;
 use metrics_store::runs::{Entry, Outcome};
@@ -30,18 +31,12 @@ pub struct Member {
     pub avoidable: Cost,
     /// One for each kind.
     pub sources: Vec<Source>,
-    /// By the id of its call.
-    pub failed_builds: HashMap<String, FailedBuild>,
+    /// The step of each failed build, by the id of its call.
+    pub build_steps: HashMap<String, usize>,
     pub compared: Option<Compared>,
     pub data: Value,
     /// In English and Chinese.
     reasons: [String; 2],
-}
-
-pub struct FailedBuild {
-    pub step: Option<usize>,
-    /// By error code. A rule says what a code means where no message may be shown.
-    pub rules: HashMap<Option<String>, String>,
 }
 
 impl Member {
@@ -49,6 +44,7 @@ impl Member {
     pub fn read(entry: &Entry, place: usize, side: Option<usize>, terms: &Terms) -> Result<(Self, Studied)> {
         let stored = entry.files.load()?;
         let stored_conditions = side.map(|_| Conditions::of(&stored.snapshot));
+        let stored_errors = (!terms.with_text).then(|| errors::of_run(&stored.snapshot, terms.prices));
         let subject = Subject::prepare(stored, terms)?;
         subject.offer_steps(place, terms.allowance);
 
@@ -56,7 +52,10 @@ impl Member {
         let (snapshot, header) = (&run.snapshot, &run.snapshot.header);
         let mut entry = entry.clone();
         (entry.head, entry.state) = (Head::of(snapshot), run.state);
-        let studied = Studied::new(entry, Study::of(snapshot, explanation, terms.prices));
+        let mut studied = Studied::new(entry, Study::of(snapshot, explanation, terms.prices));
+        if let Some(stored) = stored_errors {
+            studied.study.errors = without_text(stored, &studied.study.errors);
+        }
         let compared = side.zip(stored_conditions).map(|(place, stored_conditions)| Compared {
             place,
             side: Side::of(run, explanation, terms.now),
@@ -72,7 +71,7 @@ impl Member {
             billed: Cost::billed_run(&snapshot.totals),
             avoidable: subject.avoidable(),
             sources: by_kind(&explanation.sources),
-            failed_builds: failed_builds(snapshot),
+            build_steps: build_steps(snapshot),
             compared,
             data: subject.data(place),
             reasons: [Language::English, Language::Chinese].map(|language| language.speak(|| subject.reason())),
@@ -96,13 +95,20 @@ fn by_kind(sources: &[Source]) -> Vec<Source> {
     sums
 }
 
-fn failed_builds(snapshot: &MetricsOutput) -> HashMap<String, FailedBuild> {
+fn build_steps(snapshot: &MetricsOutput) -> HashMap<String, usize> {
     let places = Places::of(snapshot);
-    let failed = snapshot.builds.iter().rev().filter(|build| !build.errors.is_empty() || !build.error_codes.is_empty());
-    let described = failed.map(|build| {
-        let coded = build.errors.iter().filter(|error| error.code.is_some());
-        let rules = coded.filter_map(|error| Some((error.code.clone(), error.rule.clone()?)));
-        (build.call_id.clone(), FailedBuild { step: places.build(build), rules: rules.collect() })
+    let failed = snapshot.builds.iter().rev().filter(|build| build.result == BuildResult::Failed);
+    failed.filter_map(|build| Some((build.call_id.clone(), places.build(build)?))).collect()
+}
+
+/// Only its message tells an error without a code from another, so the stored run's errors are counted. Their keys
+/// group them and are never shown, and their wording is what the `shared` run has left.
+fn without_text(stored: Vec<RunError>, shared: &[ErrorSum]) -> Vec<ErrorSum> {
+    let wordings: HashMap<_, _> = shared.iter().map(|error| (&error.key, error)).collect();
+    let worded = stored.into_iter().map(|RunError { key, count, list_cost, first_build, .. }| {
+        let (code, message) =
+            wordings.get(&key).map(|error| (error.code.clone(), error.message.clone())).unwrap_or_default();
+        ErrorSum { key, code, message, count, list_cost, first_build }
     });
-    described.collect()
+    worded.collect()
 }

@@ -83,12 +83,11 @@ fn in_words(summary: &Summary, members: &[Member], money: Money) -> Value {
         })
     });
     let errors = summary.build_errors.iter().take(MOST_ERRORS).map(|error| {
-        let build = by_id.get(&error.session_id).and_then(|member| member.failed_builds.get(&error.call_id));
-        let rule = build.and_then(|build| build.rules.get(&error.code));
+        let step = by_id.get(&error.session_id).and_then(|member| member.build_steps.get(&error.call_id));
         json!({
-            "code": error.code, "message": error.message.as_ref().or(rule).map(|text| Cell::excerpt(text).text),
+            "code": error.code, "message": error.message.as_ref().map(|text| Cell::excerpt(text).text),
             "runs": error.runs, "count": error.count, "jobs": error.job_names, "listCost": money.text(error.list_cost),
-            "run": error.session_id, "step": build.map(|build| build.step),
+            "run": error.session_id, "step": step,
         })
     });
     json!({

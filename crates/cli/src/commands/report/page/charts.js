@@ -1,6 +1,6 @@
 // A run's charts, drawn by uPlot: context and cost per step, and the timeline of its sessions.
 //
-// No step is averaged away: each has a bar at least a pixel wide. The colours suit light, dark and paper alike.
+// No step is averaged away: each has a bar at least two pixels wide. The colours suit light, dark and paper alike.
 
 /* global uPlot */
 
@@ -298,7 +298,7 @@ const costPlot = (steps, zoom) =>
  */
 function stepPlot(steps, zoom, { series, format, isShown, ...design }) {
   const figures = Object.keys(series)
-  const [spaced, dense] = [0.8, 1].map((share) => uPlot.paths.bars({ size: [share, 48, 1] }))
+  const [spaced, dense] = [0.8, 1].map((share) => uPlot.paths.bars({ size: [share, 48, 2] }))
   const paths = (chart, ...rest) =>
     (chart.bbox.width / (chart.scales.x.max - chart.scales.x.min) > 5 ? spaced : dense)(chart, ...rest)
   const paint = (chart) =>
@@ -308,6 +308,10 @@ function stepPlot(steps, zoom, { series, format, isShown, ...design }) {
         canvas.fillRect(x(first - 0.5), top, Math.max(x(count) - x(0) - least, 2), height)
       canvas.fillStyle = colour('shade')
       for (const lane of steps.lanes.slice(1)) if (lane.first) band(lane.first, lane.count, 1)
+      canvas.fillStyle = colour('compaction')
+      for (const { number, marks } of steps.all)
+        if (marks.some((mark) => mark.key === 'compaction' && isShown(mark)))
+          canvas.fillRect(x(number), top, devicePixelRatio, height)
       canvas.fillStyle = colour('chosen')
       if (chosenStep(steps)) band(chosenStep(steps).number, 1, 0)
       paintMarks(canvas, steps.all, isShown, (step) => [x(step.number), top + (MARK_ROW / 2) * devicePixelRatio])

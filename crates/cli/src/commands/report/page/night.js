@@ -32,8 +32,15 @@ export function nightView(night) {
 /** @type {(night: Night, troubled: Run[], hasReruns: boolean) => unknown} */
 function outcomes(night, troubled, hasReruns) {
   const [all, bad] = [night.latest.length, troubled.length]
-  const green = night.outcomes.find(({ outcome }) => outcome === 'green')?.jobs ?? 0
-  const built = word(`${green} of ${counted(all, 'job', '')} ended green. `, `${all} 个任务中有 ${green} 个构建通过，`)
+  const [green, done] = ['green', 'done'].map(
+    (kind) => night.outcomes.find(({ outcome }) => outcome === kind)?.jobs ?? 0,
+  )
+  const jobCount = counted(all, 'job', '个任务')
+  // Jobs that build nothing are not worse for it.
+  const built =
+    done > 0
+      ? word(`${green + done} of ${jobCount} ended well. `, `${jobCount}中有 ${green + done} 个顺利完成，`)
+      : word(`${green} of ${jobCount} ended green. `, `${jobCount}中有 ${green} 个构建通过，`)
   const look = bad
     ? word(`${bad} ${bad === 1 ? 'needs' : 'need'} a look.`, `${bad} 个需要查看。`)
     : word('None needs a look.', '没有需要查看的任务。')
@@ -94,7 +101,7 @@ function findings(night) {
       <h3><span>${finding.title}</span><b>${finding.listCost}</b></h3>
       <p>${prose(finding.advice)}</p>
       <p class="note">
-        ${word(`${times} in ${runs}; dearest in`, `${runs}中共 ${times}；最严重的是`)}
+        ${finding.runs > 1 ? word(`${times} in ${runs}; dearest in`, `${runs}中共 ${times}；最严重的是`) : word(`${times} in`, `共 ${times}，见`)}
         <a href=${elsewhere({ run: run.id, finding: key, step })}>${runName(run)}</a>
       </p>
     </li>`
@@ -109,13 +116,17 @@ function findings(night) {
 /** @type {(night: Night) => unknown} */
 function comparison({ comparison: change }) {
   if (!change) return nothing
+  const named = (part) => ({
+    ...part,
+    headers: part.headers.map((header) => ({ A: change.a, B: change.b })[header] ?? header),
+  })
   const content = html`${change.jobs ? table('comparison', change.jobs, 12) : nothing}
     <div class="columns">
       ${change.details.map(
         (part, index) =>
           html`<div>
             <h3>${part.title}</h3>
-            ${table(`comparison ${index}`, part)}
+            ${table(`comparison ${index}`, named(part))}
           </div>`,
       )}
     </div>`

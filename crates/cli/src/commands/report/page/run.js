@@ -57,6 +57,7 @@ function verdict({ outcome, reason, lastBuild }, link) {
 
 /** @type {(run: Run) => unknown} */
 function totals({
+  outcome,
   listCost,
   billed,
   avoidable,
@@ -81,7 +82,7 @@ function totals({
             word('Failed builds', '失败的构建'),
             `${failedBuilds.text} / ${builds.text}`,
             others,
-            faults(failedBuilds),
+            outcome === 'green' ? '' : faults(failedBuilds),
           )
         : tile(word('Failures', '失败'), failures.text, word('of tools and steps', '工具和步骤'), faults(failures))
     }
@@ -98,7 +99,7 @@ function findings(run, steps) {
     const rest = linked.length > 0 && stepCount > linked.length ? ` … (${count(stepCount)})` : ''
     return html`<li>
       ${prose(detail)}${group.count > 1 ? ` (${listCost})` : ''}${word('.', '。')}
-      ${linked.map((number, index) => html`${stepLink(number, index > 0 ? number : undefined)} `)}${rest}
+      ${linked.map((number, index) => (index > 0 ? [', ', stepLink(number, number)] : stepLink(number)))}${rest}
     </li>`
   }
   const item = (group) => {

@@ -69,7 +69,8 @@ export function stepList(run, { all, isPriced }) {
       <tr>
         <td>${stepLink(step.number)}</td>
         <td class="long">
-          ${whoseStep(step)} <span class="muted">${[...new Set(step.calls.map(({ tool }) => tool))].join(', ')}</span>
+          ${whoseStep(step)}
+          <span class="muted">${[...new Set(step.calls.map(({ tool }) => `· ${tool}`))].join(' ')}</span>
           ${stepMarks(step)}
         </td>
         ${figures.map(([label, show]) => html`<td class="number" data-label=${label}>${show(step)}</td>`)}

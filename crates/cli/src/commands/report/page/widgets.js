@@ -140,7 +140,7 @@ export function table(key, { headers, isNumeric, rows }, most = 8) {
       </tr>
       ${note ? noteRow(textAndTone(note)[0], headers.length + Number(hasSteps)) : nothing}
     </tbody>`
-  return html`<table class=${headers.length > 4 ? 'stacks' : ''}>
+  return html`<table class=${hasSteps || headers.length > 4 ? 'stacks' : ''}>
       <thead>
         <tr>
           ${hasSteps ? html`<th></th>` : nothing}
