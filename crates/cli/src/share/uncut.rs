@@ -99,7 +99,7 @@ impl Uncut {
             Cause::NotLogged => "no event log was kept",
             Cause::LogGone => "the event log is gone",
             Cause::LogIncomplete => "the event log holds no whole copy",
-            Cause::LogUnreadable => "the event log could not be read to its end",
+            Cause::LogUnreadable => "copying them out of the event log failed",
         };
         Some(format!("Tool inputs and outputs that are still cut: {}, because {cause}.", self.still_cut()))
     }
@@ -111,7 +111,9 @@ impl Uncut {
         let (mut reader, mut bytes) = (BufReader::with_capacity(64 << 10, log), Vec::new());
         while finder.missing().len() > 0 && reader.read_until(b'\n', &mut bytes)? > 0 {
             for found in Line::parse(&bytes).map(|line| finder.read(&line)).unwrap_or_default() {
-                self.keep(found, clean)?;
+                self.keep(found, clean).map_err(|error| {
+                    io::Error::other(format!("no temporary file in {}: {error}", std::env::temp_dir().display()))
+                })?;
             }
             bytes.clear();
         }

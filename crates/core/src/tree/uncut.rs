@@ -43,11 +43,14 @@ pub struct FoundText<'a> {
     pub is_cut: bool,
 }
 
+/// Of a call's session, of its step, and its own.
+type CallIds = [String; 3];
+
 /// Takes a log's lines in order, and holds none of them.
 pub struct TextFinder<'a> {
     translator: Translator,
-    /// By the ids of its session, step and call.
-    wanted: HashMap<([String; 3], Side), (TextPlace, Option<&'a str>)>,
+    /// Each with the snapshot's digest of it.
+    wanted: HashMap<(CallIds, Side), (TextPlace, Option<&'a str>)>,
 }
 
 impl<'a> TextFinder<'a> {
