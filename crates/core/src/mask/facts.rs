@@ -25,7 +25,7 @@ impl FactRedactor {
     fn change(&mut self, change: &mut Change) {
         match change {
             Change::Described(description) => {
-                description.title.iter_mut().chain(&mut description.directory).for_each(mask)
+                description.title.iter_mut().chain(&mut description.directory).for_each(mask);
             }
             Change::SystemPrompt { text, .. } => self.measured(text),
             Change::SystemPromptEdited { edit, .. } => mask(&mut edit.added),

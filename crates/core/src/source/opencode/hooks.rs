@@ -66,7 +66,7 @@ impl Hooks {
                 }
             }
             Some("success" | "failed") => {
-                passed.extend(self.scripts.remove(&key).into_iter().flat_map(|script| script.held))
+                passed.extend(self.scripts.remove(&key).into_iter().flat_map(|script| script.held));
             }
             _ => {}
         }

@@ -52,7 +52,7 @@ impl Memory {
             ("tool", phase) => tool(phase, data, sink)?,
             ("compaction", phase) => compaction(phase, data, sink)?,
             ("revert", "staged") => {
-                sink.say(Change::Revert(Revert::Staged(data.get("revert").get("messageID").string())))
+                sink.say(Change::Revert(Revert::Staged(data.get("revert").get("messageID").string())));
             }
             ("revert", "cleared") => sink.say(Change::Revert(Revert::Staged(None))),
             ("revert", "committed") => sink.say(Change::Revert(Revert::CommittedFrom(data.get("messageID").string()?))),
