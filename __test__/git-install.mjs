@@ -9,8 +9,11 @@ import { assertInstalled } from './support/consumer.mjs'
 import { root, scratchFolder, writeFiles } from './support/files.mjs'
 
 const consumer = writeFiles(scratchFolder(), { 'package.json': '{}' })
-// Sharing the checkout's compiled dependencies saves minutes.
-const env = { ...process.env, CARGO_TARGET_DIR: join(root, 'target') }
+// Starting from the checkout's compiled dependencies, and not optimising our own crates, saves minutes.
+const target = writeFiles(scratchFolder(), { quickly: '#!/bin/sh\nexec "$@" -C opt-level=0\n' })
+const compiled = ['release', execFileSync('rustc', ['--print', 'host-tuple'], { encoding: 'utf8' }).trim()]
+execFileSync('cp', ['-a', ...compiled.map((name) => join(root, 'target', name)), target])
+const env = { ...process.env, CARGO_TARGET_DIR: target, RUSTC_WORKSPACE_WRAPPER: join(target, 'quickly') }
 execFileSync('npm', ['install', '--no-audit', `git+${pathToFileURL(root)}`], { cwd: consumer, env, stdio: 'inherit' })
 await assertInstalled(consumer)
 console.log('the git install works')
