@@ -12,6 +12,7 @@ mod night;
 mod redaction;
 mod registration;
 mod requests;
+mod stored_state;
 mod story;
 mod time;
 mod transcripts;

@@ -103,11 +103,11 @@ impl Ledger {
     pub fn restore(mut self, snapshot: MetricsOutput) -> Option<Self> {
         let steps = std::iter::once(snapshot.steps).chain(snapshot.subagents.into_iter().map(|child| child.steps));
         let steps: Vec<_> = steps.collect();
-        if steps.len() != self.sessions.len() || snapshot.rounds.len() != self.rounds.len() {
+        if steps.len() != self.sessions.len() || !self.rounds.keys().eq(snapshot.rounds.iter().map(|round| &round.id)) {
             return None;
         }
         for (session, steps) in self.sessions.values_mut().zip(steps) {
-            if steps.len() != session.steps.len() {
+            if !session.steps.keys().eq(steps.iter().map(|step| &step.id)) {
                 return None;
             }
             for (record, step) in session.steps.values_mut().zip(steps) {
