@@ -4,7 +4,7 @@ import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 import { setTimeout as delay } from 'node:timers/promises'
 
-import { assertBilled, billedSnapshots, revealed, sceneFor } from '../support/checks.mjs'
+import { assertBilled, billedSnapshots, endScene, revealed, sceneFor } from '../support/checks.mjs'
 import { serve } from '../support/client.mjs'
 import { readAll, until, writeFiles } from '../support/files.mjs'
 import { HOSTS } from '../support/host.mjs'
@@ -86,7 +86,7 @@ for (const host of HOSTS) {
 
     test('a migration: a failed then fixed build, droid2hmos over MCP, a plan and lines of code', async (t) => {
       const scene = await startMigration(host)
-      t.after(() => scene.stop())
+      t.after(() => endScene(scene))
       await scene.run(PROMPT)
 
       assertBilled(scene.snapshots(), revealed(scene))

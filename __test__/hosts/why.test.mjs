@@ -4,7 +4,7 @@ import assert from 'node:assert/strict'
 import { readdirSync } from 'node:fs'
 import { after, before, describe, test } from 'node:test'
 
-import { billedSnapshots, revealed } from '../support/checks.mjs'
+import { billedSnapshots, endScene, revealed } from '../support/checks.mjs'
 import { serve } from '../support/client.mjs'
 import { Command } from '../support/command.mjs'
 import { readJson, readText, root, scratchFolder, writeFiles } from '../support/files.mjs'
@@ -146,7 +146,7 @@ for (const host of HOSTS) {
       const command = Object.assign(new Command(scene.home), { cwd: scene.project })
       why = await command.json('why', snapshot.header.sessionId)
     })
-    after(() => scene?.stop())
+    after(() => scene && endScene(scene))
 
     test('every step has its request: rates, limit, variant, system prompt and tools', () => {
       const { requests } = snapshot

@@ -5,6 +5,7 @@ import assert from 'node:assert/strict'
 import Ajv from 'ajv'
 
 import { readJson, root } from './files.mjs'
+import { assertRecordingsKept, importHistory } from './history.mjs'
 import { Scene } from './host.mjs'
 import { bill } from './model.mjs'
 
@@ -46,9 +47,26 @@ export async function billedSnapshots(scene) {
   return scene.snapshots()
 }
 
+/** Stops the scene. The store that its host leaves must import to the model's bill. */
+export async function endScene(scene) {
+  await scene.stop()
+  if (scene.model.ledger.length === 0) return
+  const [snapshots, rows] = await importHistory(scene, revealed(scene))
+  if (scene.snapshots().some(({ totals }) => totals.tokens && totals.cost === null)) {
+    // The host itself knew no price.
+    assert.deepEqual(
+      snapshots.map(({ totals }) => [totals.tokens, totals.cost]),
+      [[bill(rows).tokens, null]],
+    )
+  } else {
+    assertBilled(snapshots, rows)
+  }
+  await assertRecordingsKept(scene)
+}
+
 /** A scene that ends with its test. */
 export async function sceneFor(context, host, plays, options) {
   const scene = await Scene.start(host, plays, options)
-  context.after(() => scene.stop())
+  context.after(() => endScene(scene))
   return scene
 }

@@ -107,6 +107,9 @@ impl<'a> Search<'a> {
     fn recognise(&self, file: &Path) -> Result<Transcript> {
         let found = Transcript::recognise(file, self.format).map_err(|error| Error(error.to_string()))?;
         found.ok_or_else(|| {
+            if let Some(storage) = opencode::storage_around(file) {
+                return Error(format!("it is only a piece of a session: import {}", storage.display()));
+            }
             let expected = self.format.map_or("no known format".into(), |format| format!("not in the {format} format"));
             Error(format!("{expected}; the formats known are {}", format_names()))
         })

@@ -1,5 +1,8 @@
 //! Programs and keywords that only start another program: prefixes, runners, interpreters and shells.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use super::program::{Command, is_among};
 use crate::snapshot::Millis;
 
@@ -82,6 +85,10 @@ const LAUNCHERS: &[Launcher] = &[
     launcher("ssh", "", "-F -J -i -l -o -p", 1),
 ];
 
+/// Most programs are none of them, and reading through the table to learn that is most of the work of parsing.
+static NAMES: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| LAUNCHERS.iter().flat_map(|row| row.names.split_ascii_whitespace()).collect());
+
 const POSIX_SHELLS: &str = "ash bash dash fish ksh sh zsh";
 const WINDOWS_SHELLS: &str = "cmd powershell pwsh";
 
@@ -121,6 +128,9 @@ pub fn launched<'a>(name: &str, arguments: &'a [String], outer: &mut Command) ->
     }
     // `python3.12` is `python`.
     let unversioned = name.trim_end_matches(|last: char| last == '.' || last.is_ascii_digit());
+    if !NAMES.contains(name) && !NAMES.contains(unversioned) {
+        return None;
+    }
     let mut candidates = LAUNCHERS.iter().filter(|row| is_among(row.names, name) || is_among(row.names, unversioned));
     let (inner, operands) = candidates.find_map(|row| row.inner(arguments))?;
     let own = &arguments[..arguments.len() - inner.len()];

@@ -26,6 +26,8 @@ struct Export {
     /// Of the message being read.
     generation: Generation,
     billed_copies: Usage,
+    /// The latest step called no tool. Sessions from before 2.x have no other sign that their work ended.
+    is_answered: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -171,6 +173,9 @@ impl Export {
         let mut body = members(message, &["agent", "model", "tokens", "cost", "finish", "error"]);
         match message.get("type").str()? {
             kind @ ("user" | "synthetic") => {
+                if kind == "user" && std::mem::take(&mut self.is_answered) && created >= self.last_work {
+                    self.go_idle(narrator);
+                }
                 let mut notice = json!({ "inboxID": id, "item": { "type": kind } });
                 notice["item"]["payload"] = members(message, &["text", "metadata"]);
                 self.tell("session.inbox.enqueued", created, notice, narrator);
@@ -180,6 +185,7 @@ impl Export {
                 self.tell("session.inbox.delivered", created, json!({ "inboxID": id }), narrator);
             }
             "assistant" => {
+                self.is_answered = !message.get("finish").is("tool-calls");
                 let mut opening = members(message, &["agent", "model"]);
                 (opening["assistantMessageID"], body["assistantMessageID"]) = (id.into(), id.into());
                 self.tell("session.step.started", created, opening, narrator);

@@ -81,7 +81,7 @@ impl Store for JsonFiles {
             let parts = parts
                 .inspect(|part| {
                     if part.is_none() {
-                        take(None)
+                        take(None);
                     }
                 })
                 .flatten()

@@ -30,10 +30,11 @@ impl SessionRows<'_> {
         let v2_row = if v2_sessions { self.info("session_v2")? } else { None };
         let has_v1 = v1_messages && v1_row.is_some() && self.any("message", "1")?;
         let own = if has_v1 { NOT_COPIED } else { "1" };
-        // 1.x may write its messages in both forms. A preview of 2.x kept its sessions in 1.x's table.
+        // 1.x may write its messages in both forms. Its `/api/session`, like previews of 2.x, has only the second.
         let has_v2 = v2_messages
             && (v2_row.is_some() || !has_v1)
             && self.any("session_message", &format!("type IN ('user', 'assistant', 'compaction') AND {own}"))?;
+        let is_draft = v2_row.is_none();
         let Some(mut info) = (if has_v2 { v2_row.or(v1_row) } else { v1_row.or(v2_row) }) else {
             return Ok(Err(io::Error::other("it has just been deleted")));
         };
@@ -44,6 +45,10 @@ impl SessionRows<'_> {
         }
         if has_v2 {
             info["location"] = json!({ "directory": info["directory"] });
+            if is_draft {
+                // It keeps no bill.
+                info["tokens"] = Value::Null;
+            }
         }
         take(Some(&Value::from_iter([("info", info)])));
 
@@ -58,7 +63,9 @@ impl SessionRows<'_> {
             })?;
             later.for_each(|(_, message)| take(message.as_ref()));
         } else if has_v2 {
-            self.each_v2_message(own, &mut |_, message| take(message.as_ref()))?;
+            self.each_v2_message(own, &mut |_, message| {
+                take(if is_draft { message.map(from_draft) } else { message }.as_ref())
+            })?;
         }
         Ok(Ok(()))
     }
@@ -160,6 +167,20 @@ impl SessionRows<'_> {
         }
         Ok(content)
     }
+}
+
+/// The draft of 2.x's form gives every step a cost of 0, and has another name for a call's metadata.
+fn from_draft(mut message: Value) -> Value {
+    if message["cost"].as_f64() == Some(0.0) {
+        message["cost"] = Value::Null;
+    }
+    let blocks = message["content"].as_array_mut().into_iter().flatten();
+    for state in blocks.filter_map(|block| block.get_mut("state")?.as_object_mut()) {
+        if let Some(structured) = state.remove("structured") {
+            state.entry("metadata").or_insert(structured);
+        }
+    }
+    message
 }
 
 /// Null for a column that isn't there.
