@@ -115,15 +115,27 @@ test('a session that 2.x copied from 1.x counts once, whichever went on with it'
   machine.write([
     ...V1_TABLES,
     ...V2_TABLES,
-    ...run('ses_left', 1), billedSession('ses_left', 0, 1, 1), ...copy('ses_left', 1),
+    ...run('ses_left', 1),
+    billedSession('ses_left', 0, 1, 1),
+    ...copy('ses_left', 1),
     // Its compaction has tokens in 1.x's rows only, and its title in the bill only.
-    ...run('ses_on2', 1), ...step('ses_on2', 4, 20, { summary: true }), billedSession('ses_on2', 0, 4321, 4),
-    ...copy('ses_on2', 1), ...goOn('ses_on2', 10, 300),
-    ...run('ses_both', 1), billedSession('ses_both', 0, 21, 2), ...copy('ses_both', 1),
-    ...goOn('ses_both', 10, 20), ...prompt('ses_both', 20, 'Back'), ...step('ses_both', 21, 300),
+    ...run('ses_on2', 1),
+    ...step('ses_on2', 4, 20, { summary: true }),
+    billedSession('ses_on2', 0, 4321, 4),
+    ...copy('ses_on2', 1),
+    ...goOn('ses_on2', 10, 300),
+    ...run('ses_both', 1),
+    billedSession('ses_both', 0, 21, 2),
+    ...copy('ses_both', 1),
+    ...goOn('ses_both', 10, 20),
+    ...prompt('ses_both', 20, 'Back'),
+    ...step('ses_both', 21, 300),
     // The bill that 2.x gives a fork of 1.x includes the copies.
-    ...run('ses_fork', 1000), session('ses_fork', 5), billedSession('ses_fork', 5, 1007, 2),
-    ...copy('ses_fork', 1000), ...goOn('ses_fork', 10, 7),
+    ...run('ses_fork', 1000),
+    session('ses_fork', 5),
+    billedSession('ses_fork', 5, 1007, 2),
+    ...copy('ses_fork', 1000),
+    ...goOn('ses_fork', 10, 7),
   ])
   await machine.text('import')
   assert.deepEqual(await machine.inputs(), { ses_left: 1, ses_on2: 4321, ses_both: 321, ses_fork: 7 })
@@ -144,8 +156,12 @@ test('a session that 1.x ran through /api/session has its rounds and exit codes,
     v2Step('ses_a', second + 1, 1, { cost: 0, content }),
   ]
   machine.write([
-    ...V1_TABLES, ...V2_TABLES, 'DROP TABLE session_v2', session('ses_a', 0),
-    ...turn(1, [{ type: 'tool', id: 'c', name: 'bash', state }]), ...turn(1000, []),
+    ...V1_TABLES,
+    ...V2_TABLES,
+    'DROP TABLE session_v2',
+    session('ses_a', 0),
+    ...turn(1, [{ type: 'tool', id: 'c', name: 'bash', state }]),
+    ...turn(1000, []),
   ])
   await machine.text('import')
   const { totals, rounds, steps } = machine.snapshot('ses_a')
@@ -242,8 +258,13 @@ test('a damaged row costs only itself, and an open 2.x message has its calls', a
   const state = { status: 'running', input: { command: 'sleep 9' } }
   const call = { type: 'tool', id: 'c', name: 'shell', state, time: { created: at(3), ran: at(4) } }
   machine.write([
-    ...V1_TABLES, ...run('ses_a', 1), `UPDATE part SET data = '{"ty' WHERE data LIKE '%step-start%'`,
-    ...V2_TABLES, billedSession('ses_b', 0, 0, 0), v2Message('ses_b', 1, 'user', { text: 'Wait' }), open,
+    ...V1_TABLES,
+    ...run('ses_a', 1),
+    `UPDATE part SET data = '{"ty' WHERE data LIKE '%step-start%'`,
+    ...V2_TABLES,
+    billedSession('ses_b', 0, 0, 0),
+    v2Message('ses_b', 1, 'user', { text: 'Wait' }),
+    open,
     ['session_part', { message_id: open[1].id, session_id: 'ses_b', ordinal: 0, data: call }],
   ])
   assert.match(await machine.text('import'), /unreadable in 1 run/)
