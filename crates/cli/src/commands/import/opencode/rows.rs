@@ -64,7 +64,7 @@ impl SessionRows<'_> {
             later.for_each(|(_, message)| take(message.as_ref()));
         } else if has_v2 {
             self.each_v2_message(own, &mut |_, message| {
-                take(if is_draft { message.map(from_draft) } else { message }.as_ref())
+                take(if is_draft { message.map(from_draft) } else { message }.as_ref());
             })?;
         }
         Ok(Ok(()))
