@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
 
-use super::document::embeddable;
+use super::words::embeddable;
 
 /// What a page can do without. Every run's steps come before any run's text.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

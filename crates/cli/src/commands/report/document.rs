@@ -6,7 +6,8 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
 use super::allowance::{Part, Parts};
-use super::{steps, words};
+use super::steps;
+use super::words::{self, embeddable};
 use crate::view::{Section, html, names, units};
 use metrics_core::snapshot::{Millis, WaitKind};
 use metrics_store::runs::Outcome;
@@ -19,19 +20,23 @@ const SHELL: &str = include_str!("page/index.html");
 const STYLE: &str = concat!(include_str!("page/vendor/uplot.min.css"), include_str!("page/style.css"));
 const CHART_LIBRARY: &str = include_str!("page/vendor/uplot.min.js");
 const LICENCES: [(&str, &str); 2] = sources!("vendor/lit-html.LICENSE", "vendor/uplot.LICENSE");
-const MODULES: [(&str, &str); 13] = sources!(
+const MODULES: &[(&str, &str)] = &sources!(
     "charts.js",
     "data.js",
     "format.js",
     "main.js",
     "night-timeline.js",
     "night.js",
+    "plot.js",
     "route.js",
     "run.js",
     "runs-table.js",
     "step-list.js",
+    "step-plots.js",
     "step.js",
+    "timeline-plot.js",
     "widgets.js",
+    "zoom.js",
     "vendor/lit-html.min.js"
 );
 const NOT_IN_A_URL: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'?');
@@ -90,14 +95,9 @@ impl Document {
     }
 }
 
-/// Without `<`, nothing in the JSON can end its element.
-pub fn embeddable(value: &Value) -> String {
-    value.to_string().replace('<', "\\u003c")
-}
-
 /// Lets the modules import each other inside one file, with no bundler.
 fn import_map() -> Value {
-    let imports = MODULES.map(|(name, source)| {
+    let imports = MODULES.iter().map(|(name, source)| {
         // Nothing is relative to a data URL.
         let source = source.replace(" from './", " from 'page/");
         let url = format!("data:text/javascript;charset=utf-8,{}", utf8_percent_encode(&source, NOT_IN_A_URL));

@@ -57,7 +57,12 @@ pub fn cell(cell: &Cell) -> Value {
 
 /// A figure as it reads, and as it sorts.
 pub fn figure(text: String, value: impl Into<Value>) -> Value {
-    json!({ "text": text, "value": value.into() })
+    Value::from_iter([("text", text.into()), ("value", value.into())])
+}
+
+/// Without `<`, nothing in the JSON can end its element.
+pub fn embeddable(value: &Value) -> String {
+    value.to_string().replace('<', "\\u003c")
 }
 
 fn merge(english: Value, chinese: Value) -> Value {

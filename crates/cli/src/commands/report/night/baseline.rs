@@ -8,11 +8,11 @@ use super::super::{Report, words};
 use super::member::Member;
 use crate::commands::diff::batches;
 use crate::language::word;
-use crate::night::compare::{Comparison, Side};
+use crate::night::compare::Comparison;
 use crate::view::text;
 use crate::{Context, Error, Result};
 use metrics_core::mask;
-use metrics_core::night::conditions::{Conditions, Difference};
+use metrics_core::night::conditions::Difference;
 use metrics_store::runs::Entry;
 
 /// Of the columns of `diff --batch`: job, verdict, outcome, list cost and its change, tokens and time.
@@ -22,14 +22,6 @@ pub struct Baseline {
     pub earlier: Vec<Entry>,
     /// The ids of the earlier runs, and of the later ones.
     sides: [HashSet<String>; 2],
-}
-
-pub struct Compared {
-    /// 0 for an earlier run, 1 for a later one.
-    pub place: usize,
-    pub side: Side,
-    /// Sharing renumbers digests and removes prompts, so only the stored run can tell whether they changed.
-    pub stored_conditions: Conditions,
 }
 
 impl Baseline {

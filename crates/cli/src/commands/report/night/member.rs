@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use super::super::places::Places;
 use super::super::run::{Subject, Terms};
-use super::baseline::Compared;
 use crate::Result;
 use crate::language::{Language, word};
 use crate::night::compare::Side;
@@ -37,6 +36,14 @@ pub struct Member {
     pub data: Value,
     /// In English and Chinese.
     reasons: [String; 2],
+}
+
+pub struct Compared {
+    /// 0 for an earlier run, 1 for a later one.
+    pub place: usize,
+    pub side: Side,
+    /// Sharing renumbers digests and removes prompts, so only the stored run can tell whether they changed.
+    pub stored_conditions: Conditions,
 }
 
 impl Member {

@@ -10,7 +10,7 @@ import { card, folded, outcomeName } from './widgets.js'
 const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000]
 /** Round lengths of time, for the ticks of an axis. */
 export const TICKS = [
-  ...[1, 2, 5, 10, 20, 50, 100, 200, 500],
+  ...[1, 10, 100].flatMap((unit) => [unit, 2 * unit, 5 * unit]),
   ...[SECOND, MINUTE].flatMap((unit) => [1, 2, 5, 10, 15, 30].map((times) => times * unit)),
   ...[1, 2, 3, 6, 12].map((times) => times * HOUR),
   ...[1, 2, 7, 14, 28, 91, 364].map((times) => times * DAY),

@@ -38,6 +38,9 @@ function excerpt(run, step, term) {
   return html`…${all.slice(Math.max(0, at - 40), at)}<mark>${all.slice(at, end)}</mark>${all.slice(end, end + 80)}…`
 }
 
+/** @type {(event: { target: HTMLInputElement }) => unknown} */
+const goToStep = ({ target }) => (location.hash = here({ step: target.value }))
+
 /** @type {(run: Run, steps: Steps) => unknown} */
 export function stepList(run, { all, isPriced }) {
   const { q: query = '', list = 'dearest', rows, step: chosen } = route()
@@ -99,7 +102,8 @@ export function stepList(run, { all, isPriced }) {
         max=${all.length}
         placeholder=${word('Step no.', '步骤号')}
         aria-label=${word('Go to a step', '跳到步骤')}
-        @change=${({ target }) => (location.hash = here({ step: target.value }))}
+        @change=${goToStep}
+        @keydown=${(event) => event.key === 'Enter' && goToStep(event)}
       />
     </div>
     <table class="stacks">

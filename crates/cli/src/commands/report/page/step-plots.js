@@ -1,0 +1,86 @@
+// Context and cost per step. No step is averaged away: each has a bar at least two pixels wide.
+
+/* global uPlot */
+
+import { briefCount, word } from './format.js'
+import { axis, colour, paintMarks, Plot, within } from './plot.js'
+import { chosenStep } from './step.js'
+
+/** @import { Steps } from './data.js' */
+/** @import { Zoom } from './zoom.js' */
+
+/** In CSS pixels: the row of marks, and how far from the pointer a step may be. */
+const [MARK_ROW, REACH] = [22, 4]
+
+/** @type {(mark: { key: string }) => boolean} */
+export const isContextMark = ({ key }) => ['lostCache', 'compaction', 'reverted'].includes(key)
+
+/** @type {(steps: Steps, zoom: Zoom) => Plot} */
+export const contextPlot = (steps, zoom) =>
+  stepPlot(steps, zoom, {
+    id: 'context-chart',
+    label: word('Context per step', '每步上下文'),
+    height: 210,
+    series: { context: 'cached', uncached: 'uncached' },
+    format: briefCount,
+    isShown: isContextMark,
+  })
+
+/** @type {(steps: Steps, zoom: Zoom) => Plot} */
+export const costPlot = (steps, zoom) =>
+  stepPlot(steps, zoom, {
+    id: 'cost-chart',
+    label: word('Cost per step', '每步费用'),
+    height: 170,
+    series: { weight: 'spend' },
+    format: steps.isPriced ? (millionths) => `$${Number((millionths / 1e6).toFixed(6))}` : briefCount,
+    isShown: (mark) => !isContextMark(mark),
+  })
+
+/**
+ * `series` has the colour of each figure of a step, from back to front.
+ * @type {(steps: Steps, zoom: Zoom, design: Record<string, any>) => Plot}
+ */
+function stepPlot(steps, zoom, { series, format, isShown, ...design }) {
+  const figures = Object.keys(series)
+  const [spaced, dense] = [0.8, 1].map((share) => uPlot.paths.bars({ size: [share, 48, 2] }))
+  const paths = (chart, ...rest) =>
+    (chart.bbox.width / (chart.scales.x.max - chart.scales.x.min) > 5 ? spaced : dense)(chart, ...rest)
+  const paint = (chart) =>
+    within(chart, (canvas) => {
+      const [x, { top, height }] = [(number) => chart.valToPos(number, 'x', true), chart.bbox]
+      const band = (first, count, least) =>
+        canvas.fillRect(x(first - 0.5), top, Math.max(x(count) - x(0) - least, 2), height)
+      canvas.fillStyle = colour('shade')
+      for (const lane of steps.lanes.slice(1)) if (lane.first) band(lane.first, lane.count, 1)
+      canvas.fillStyle = colour('compaction')
+      for (const { number, marks } of steps.all)
+        if (marks.some((mark) => mark.key === 'compaction' && isShown(mark)))
+          canvas.fillRect(x(number), top, devicePixelRatio, height)
+      canvas.fillStyle = colour('chosen')
+      if (chosenStep(steps)) band(chosenStep(steps).number, 1, 0)
+      paintMarks(canvas, steps.all, isShown, (step) => [x(step.number), top + (MARK_ROW / 2) * devicePixelRatio])
+    })
+  // Of the steps that share the pixels under the pointer, the one that stands out is meant.
+  const stepAt = (chart, left, top) => {
+    const [from, under, to] = [-REACH, 0, REACH].map((offset) => Math.round(chart.posToVal(left + offset, 'x')))
+    const near = to - from > 1 ? steps.all.slice(Math.max(from - 1, 0), to) : [steps.all[under - 1]]
+    const marked = top < MARK_ROW ? near.find((step) => step?.marks.some(isShown)) : undefined
+    return marked ?? near.toSorted((one, other) => other[figures.at(-1)] - one[figures.at(-1)])[0]
+  }
+  const options = {
+    padding: [4, 8, 0, 0],
+    scales: { y: { range: (_, __, max) => [0, (max || 1) * 1.22] } },
+    axes: [
+      axis({
+        size: 26,
+        grid: { show: false },
+        incrs: [1, 10, 100, 1e3, 1e4, 1e5].flatMap((unit) => [unit, 2 * unit, 5 * unit]),
+      }),
+      axis({ size: 50, gap: 2, values: (_, ticks) => ticks.map(format) }),
+    ],
+    series: [{}, ...figures.map((key) => ({ fill: colour(series[key]), width: 0, points: { show: false }, paths }))],
+  }
+  const data = ['number', ...figures].map((key) => steps.all.map((step) => step[key] ?? null))
+  return new Plot({ ...design, zoom, data, options, paint, stepAt })
+}
