@@ -4,7 +4,20 @@
 import { cpus } from 'node:os'
 
 /** Each is a file in `parts/` that exports a function of the same name. */
-const PARTS = ['host', 'requests', 'plugin', 'scan', 'disk', 'rate', 'cli', 'why', 'night', 'imports', 'history']
+const PARTS = [
+  'host',
+  'requests',
+  'plugin',
+  'scan',
+  'disk',
+  'rate',
+  'cli',
+  'why',
+  'night',
+  'page',
+  'imports',
+  'history',
+]
 
 console.log(
   `${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}\n\n| Measure | Figures | Result | Target |\n|---|---|---|---|`,

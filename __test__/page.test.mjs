@@ -1,0 +1,312 @@
+// The page of `report`, as a reader uses it in each browser that is installed.
+
+import assert from 'node:assert/strict'
+import { after, afterEach, before, describe, test } from 'node:test'
+import { pathToFileURL } from 'node:url'
+
+import { CHROMIUM, FIREFOX } from './support/browser.mjs'
+import { Command } from './support/command.mjs'
+import { GREEN, Job, red } from './support/job.mjs'
+
+const HOSTILE = '</script></title><img src=x onerror="document.body.dataset.owned=1"> @@data@@ <!-- 中文'
+const SCRIPT = 'cat <<END\n"two" lines\nEND'
+const [HOUR, DAY] = [3_600_000, 86_400_000]
+const [WIDE, PHONE] = [
+  { width: 1280, height: 720 },
+  { width: 390, height: 700 },
+]
+/** The steps of the run `busy`. */
+const STEP = {
+  switched: 3,
+  exit: 4,
+  retried: 5,
+  asked: 6,
+  toolError: 7,
+  compaction: 8,
+  reverted: 9,
+  build: 41,
+  child: 44,
+}
+const COLD_STEP = 801
+
+const pages = {}
+
+before(async () => {
+  if (!CHROMIUM.path && !FIREFOX.path) return
+  const command = new Command()
+  const record = (id, batch, name, options, groups) => {
+    const job = new Job(id, options)
+    return job.record({ dirs: command.dirs, batch, job: name }, job.begin(options.title), ...groups(job)).runtime
+  }
+  const start = Date.now() - DAY
+  record('old', 'monday', 'notes', { start: start - DAY }, (job) => [job.step(...red()), job.end()]).dispose()
+  record('long', 'tuesday', 'notes', { start, pace: 100 }, (job) => [
+    job.reads(COLD_STEP - 1, 40),
+    job.cold(),
+    job.reads(397, 40),
+    job.step(...GREEN),
+    job.end(),
+  ]).dispose()
+  record('busy', 'tuesday', 'maps', { start: start + HOUR, title: HOSTILE }, (job) => [
+    job.as('plan', job.reads(2)),
+    job.read(),
+    job.step('bash', { command: SCRIPT }, HOSTILE, 1),
+    job.retried('429 slow down'),
+    job.asks('rm -r build', 'once'),
+    job.step('read', { filePath: 'missing.kt' }),
+    job.compaction(),
+    job.undone(),
+    ...Array.from({ length: 30 }, (_, index) => job.delegates(`Study screen ${index + 1}`, `Screen ${index + 1}`, 0)),
+    ...[1, 2, 3].map(() => job.step(...red())),
+    job.end(),
+  ]).dispose()
+  record('broke', 'tuesday', 'music', { start: start + 2 * HOUR }, (job) => [job.fails('no credit left')]).dispose()
+  const waiting = record('waits', 'tuesday', 'camera', { start: Date.now() - 150_000, pace: 1 }, (job) => [
+    job.asks('git push'),
+  ])
+  const write = async (name, ...words) =>
+    (pages[name] = (await command.text('report', '-o', `${name}.html`, ...words)).trim())
+  await Promise.all([
+    write('night', '--all', '--with-text', '--batch', 'tuesday', '--baseline', 'monday'),
+    write('figures', 'busy'),
+    write('cut', 'busy', '--max-size', '0'),
+  ])
+  waiting.dispose()
+})
+
+/** How far up its canvas, from 0 to 1, a chart has the colour that the page calls `name`. */
+function reach([id, name]) {
+  const canvas = document.querySelector(`#${id} canvas`)
+  if (!canvas?.width) return 0
+  const hex = getComputedStyle(document.documentElement).getPropertyValue(`--${name}`)
+  const wanted = hex.match(/\w\w/g).map((pair) => Number.parseInt(pair, 16))
+  const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height)
+  for (let index = 0; index < data.length; index += 4) {
+    const isIt = data[index + 3] > 100 && wanted.every((part, channel) => Math.abs(data[index + channel] - part) < 8)
+    if (isIt) return 1 - index / data.length
+  }
+  return 0
+}
+
+/** What sticks out of its card or of the window, and cells so narrow that they break words. */
+function misfits() {
+  const all = [...document.querySelectorAll('.card :is(td, th, dd, li, a, h2, input), .tile dd')]
+  const found = all.filter((element) => {
+    const [own, card] = [element, element.closest('.card, .tile')].map((one) => one.getBoundingClientRect())
+    const isSqueezed = element.matches('td') && own.width < 60 && own.height > 70
+    return own.width > 0 && (own.right > card.right || card.right > innerWidth || isSqueezed)
+  })
+  return found.map((element) => element.textContent.trim())
+}
+
+for (const kind of [CHROMIUM, FIREFOX]) {
+  describe(kind.name, { skip: !kind.path && `no ${kind.name} on PATH or in ${kind.name.toUpperCase()}` }, () => {
+    let browser, tab
+    const problems = []
+
+    async function newTab(options) {
+      const opened = await browser.newPage({ viewport: WIDE, locale: 'en-US', ...options })
+      opened.on('pageerror', (error) => problems.push(error.message))
+      opened.on('console', (message) => message.type() === 'error' && problems.push(message.text()))
+      opened.on('request', (request) => /^(file|data):/.test(request.url()) || problems.push(request.url()))
+      return opened
+    }
+    /** Lets the page answer what was just done. */
+    const settle = () =>
+      tab.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))))
+    const open = async (hash, name = 'night') => (await tab.goto(`${pathToFileURL(pages[name])}#${hash}`), settle())
+    const click = async (selector, options) => (await tab.locator(selector).first().click(options), settle())
+    const texts = async (selector) =>
+      (await tab.locator(selector).allInnerTexts()).map((one) => one.replaceAll(/\s+/g, ' ').trim())
+    const text = async (selector) => (await texts(selector)).join(' | ')
+    const address = async () =>
+      Object.fromEntries(new URLSearchParams(await tab.evaluate(() => location.hash.slice(1))))
+    const style = (selector, name, pseudo) =>
+      tab.$eval(selector, (element, [key, part]) => getComputedStyle(element, part)[key], [name, pseudo])
+
+    before(async () => {
+      browser = await kind.launch()
+      tab = await newTab()
+    })
+    after(() => browser.close())
+    afterEach(() => assert.deepEqual(problems.splice(0), []))
+
+    test('it opens on the night, and says when it was written', async () => {
+      await open('')
+      assert.equal(await text('#outcomes h2'), '1 of 4 jobs ended green. 2 need a look.')
+      assert.match(await text('.troubles'), /failed music no credit left red maps the last 3 hvigor builds failed/)
+      assert.deepEqual(await texts('#timeline .label'), ['notes', 'maps', 'music', 'camera'])
+      assert.match(await text('#comparison'), /monday → tuesday: 1 better.* notes better red → green/)
+      assert.match(await text('#grid'), /notes red ~\$0\.\d\d green ~\$\d/)
+      assert.match(await text('#errors'), /10505001 Cannot find name 'router'/)
+      assert.match(await text('footer'), /^Written \d{4}-\d\d-\d\d \d\d:\d\d/)
+    })
+
+    test('the table sorts, a row leads to its run, and every view survives a reload', async () => {
+      await open('')
+      await click('#runs th a:text("list cost")')
+      await tab.reload()
+      assert.deepEqual((await texts('#runs .name')).slice(0, 2), ['notes', 'maps'])
+      await click('#runs td.number')
+      await click('#steps .step-link')
+      await click('#language')
+      await tab.reload()
+      assert.deepEqual([await text('h1'), await text('#step h2')], ['notes', `步骤 ${COLD_STEP} · build`])
+      await open('run=nothing')
+      assert.match(await text('#page'), /This page has no run nothing.*Batch tuesday/)
+    })
+
+    test('a finding, an error, a build, a failure and a permission each lead to their step', async () => {
+      for (const [hash, link, step, told] of [
+        ['', '#findings li:has-text("cause unknown") a', COLD_STEP, /lost cache: cause unknown/],
+        ['', '#errors a', STEP.build - 1, /build failed.*10505001/],
+        ['run=busy', '#verdict a', STEP.build + 1, /build failed/],
+        ['run=busy', '#builds tbody:nth-of-type(2) a', STEP.build, /build failed.*Cannot find name/],
+        ['run=busy', '#failures a', STEP.toolError, /tool failed.*cannot .*missing\.kt/],
+        ['run=busy', '#permissions a', STEP.asked, /asked a person.*rm -r build/],
+      ]) {
+        await open(hash)
+        await click(link)
+        assert.match(await text('#step h2'), new RegExp(`^Step ${step} `))
+        assert.match(await text('#step'), told)
+      }
+    })
+
+    test('one cold step among 1,200 stands out, is found by a click, and shows its tokens and cost', async () => {
+      await open('run=long')
+      assert.ok((await tab.evaluate(reach, ['context-chart', 'uncached'])) > 0.5)
+      assert.ok((await tab.evaluate(reach, ['cost-chart', 'spend'])) > 0.7)
+      const { width } = await tab.locator('#cost-chart .u-over').boundingBox()
+      await click('#cost-chart .u-over', { position: { x: (width * COLD_STEP) / 1200 + 2, y: 60 } })
+      assert.match(
+        await text('#step'),
+        /^Step 801 .* started \d\d-\d\d \d\d:\d\d:\d\d .* list cost ~\$0\.19\d\d .* input 64,000 cache read 0 /,
+      )
+    })
+
+    test('a run whose builds all failed is headlined so, and its charts mark them', async () => {
+      await open('run=busy')
+      assert.match(await text('#verdict'), /^red the last 3 hvigor builds failed.*Last build: hvigor, failed$/)
+      assert.match(await text('#totals'), /Failed builds 3 \/ 3 1 other failure/)
+      for (const mark of [
+        ['cost-chart', 'redBuild'],
+        ['cost-chart', 'asked'],
+        ['context-chart', 'compaction'],
+        ['timeline-chart', 'permission'],
+      ])
+        assert.ok((await tab.evaluate(reach, mark)) > 0, mark.join(' '))
+    })
+
+    test('a step says whose it is, how it went and why', async () => {
+      for (const [hash, told] of [
+        ['run=busy&step=1', /^Step 1 · plan .* completed /],
+        [`run=busy&step=${STEP.switched}`, /^Step 3 · build /],
+        [`run=busy&step=${STEP.exit}`, /× command failed: exit code 1 /],
+        [`run=busy&step=${STEP.retried}`, /× retried .*429 slow down/],
+        [`run=busy&step=${STEP.compaction}`, /× compaction /],
+        [`run=busy&step=${STEP.reverted}`, /reverted /],
+        [`run=busy&step=${STEP.child + 6}`, /^Step 50 · general 7 .* task Screen 7 .* Task Study screen 7 /],
+        ['run=broke&step=1', /× step failed Error no credit left/],
+      ]) {
+        await open(hash)
+        assert.match(await text('#step'), told)
+      }
+    })
+
+    test('text reads as it was written, can be searched, and never runs', async () => {
+      await open(`run=busy&step=${STEP.exit}`)
+      assert.deepEqual(await tab.locator('#step pre').allTextContents(), [HOSTILE, 'Hello', SCRIPT, HOSTILE])
+      await tab.fill('#search', '"TWO" lines')
+      assert.deepEqual(await texts('#steps .step-link'), [`step ${STEP.exit}`])
+      await open(`step=${STEP.exit}`, 'figures')
+      assert.equal(await text('h1'), HOSTILE)
+      assert.match(await text('#step'), /exit code 1.*--with-text/)
+      assert.equal(await tab.locator('img, [data-owned], pre').count(), 0)
+    })
+
+    test('a step opens inside the window and the zoom, and a number out of range is told so', async () => {
+      await open('run=long&zoom=10_30&span=0_5000')
+      for (const number of ['900', '1201']) {
+        await tab.fill('#step-number', number)
+        await tab.press('#step-number', 'Enter')
+        await settle()
+        const { y, height } = await tab.locator('#step').boundingBox()
+        assert.ok(y >= 0 && y + height <= WIDE.height)
+        const { zoom, span } = await address()
+        assert.deepEqual([zoom, Number.parseFloat(span) > 5000], ['890_910', true])
+      }
+      assert.match(await text('#step'), /There is no step 1201: this run has 1,200 steps/)
+      await click('#per-step [name=all]')
+      assert.equal((await address()).zoom, undefined)
+    })
+
+    test('waits are plain words, a pending one lasts until now, and no unit overflows', async () => {
+      await open('run=waits')
+      assert.match(await text('#permissions'), /pending \dm\d\ds git push/)
+      await open('run=busy')
+      assert.match(await text('#time'), /host's own work .*starting up, preparing requests/)
+      assert.doesNotMatch(await text('#page'), /modelWait|tool-error|undefined|NaN|null/)
+      const lengths = await tab.evaluate(async () =>
+        [119_970, 59_999, 3_599_999].map((await import('page/format.js')).duration),
+      )
+      assert.deepEqual(lengths, ['1m59s', '59.9s', '59m59s'])
+    })
+
+    test('a page without its steps says so', async () => {
+      await open('', 'cut')
+      assert.match(await text('main'), /^red .*Stalled fix.*This run's steps are left out.* within 0 MB/)
+    })
+
+    test("it starts in the browser's language, and switches", async () => {
+      const english = tab
+      tab = await newTab({ locale: 'zh-CN' })
+      try {
+        await open('run=busy')
+        assert.match(await text('#verdict'), /^构建失败 最后 3 次 hvigor 构建均失败/)
+        assert.doesNotMatch(await text('h2:not(#verdict h2), th, dt, .legend'), /\b(?!token|hvigor)[a-z]{3,}/)
+        await click('#language')
+        await click('#back')
+        assert.equal(await text('h1'), 'Batch tuesday')
+      } finally {
+        await tab.close()
+        tab = english
+      }
+    })
+
+    test('at 390 px nothing runs off its card, charts have the width, and a step is in sight', async (t) => {
+      await tab.setViewportSize(PHONE)
+      t.after(() => tab.setViewportSize(WIDE))
+      for (const hash of ['', 'lang=zh', 'run=busy&step=4']) {
+        await open(hash)
+        assert.deepEqual(await tab.evaluate(misfits), [])
+      }
+      for (const id of ['context-chart', 'timeline-chart'])
+        assert.ok((await tab.locator(`#${id} .u-over`).boundingBox()).width > 270)
+      const { y, height } = await tab.locator('#step').boundingBox()
+      assert.ok(y > 0 && y + height <= PHONE.height + 1)
+    })
+
+    test(
+      'from dark mode it prints dark on white, with whole tables and coloured legends',
+      { skip: kind === FIREFOX && 'BiDi cannot emulate print' },
+      async () => {
+        await tab.emulateMedia({ colorScheme: 'light' })
+        await open('run=busy')
+        const ink = await style('body', 'color')
+        await tab.emulateMedia({ colorScheme: 'dark' })
+        await settle()
+        assert.notEqual(await style('body', 'color'), ink)
+        assert.match(await text('#subagents'), /8 of 30 shown/)
+        await tab.emulateMedia({ media: 'print' })
+        await tab.setViewportSize({ width: 700, height: 1000 })
+        await tab.evaluate(() => dispatchEvent(new Event('beforeprint')))
+        assert.equal(await style('body', 'color'), ink)
+        assert.equal(await style('.swatch', 'printColorAdjust', '::before'), 'exact')
+        assert.equal(await tab.locator('#subagents tbody').count(), 30)
+        assert.deepEqual(await tab.evaluate(misfits), [])
+        await open('')
+        assert.deepEqual(await tab.evaluate(misfits), [])
+      },
+    )
+  })
+}

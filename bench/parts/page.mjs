@@ -1,0 +1,64 @@
+// The page of a night: its size, and how soon a browser can use it.
+
+import { execFileSync } from 'node:child_process'
+import { statSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+
+import { CHROMIUM } from '../../__test__/support/browser.mjs'
+import { CLI, homeAt } from '../../__test__/support/command.mjs'
+import { readText, scratchFolder } from '../../__test__/support/files.mjs'
+import { Job } from '../../__test__/support/job.mjs'
+import { medians, row } from '../measure.mjs'
+
+const [RUNS, STEPS] = [30, 1000]
+const SIZE = `${RUNS} runs of 1,000 steps`
+
+export async function page() {
+  const job = new Job('ses_0000', { pace: 1500 })
+  const { dirs, runtime } = job.record({ batch: 'batch-0', job: 'job-0' }, job.begin(), job.work(STEPS - 1), job.end())
+  runtime.dispose()
+  const snapshot = readText(dirs.metricsDir, 'ses_0000.json')
+  for (let copy = 1; copy < RUNS; copy++) {
+    const id = `ses_${String(copy).padStart(4, '0')}`
+    const labelled = snapshot.replaceAll('batch-0', `batch-${copy % 2}`).replaceAll('job-0', `job-${copy >> 1}`)
+    writeFileSync(join(dirs.metricsDir, `${id}.json`), labelled.replaceAll('ses_0000', id))
+  }
+
+  const path = join(scratchFolder(), 'night.html')
+  const write = () => {
+    const [words, began] = [['report', '--all', '-o', path, '--metrics-dir', dirs.metricsDir], performance.now()]
+    execFileSync(process.execPath, [CLI, ...words], { stdio: 'ignore', env: homeAt(scratchFolder()) })
+    return { ms: performance.now() - began }
+  }
+  row('`report --all`, ms', SIZE, medians([write])[0].ms)
+  row('Its page without text, MB', `${SIZE}, a build in every ten`, statSync(path).size / 1e6, 5)
+  if (!CHROMIUM.path) return console.log('| Opening the page | no Chromium on PATH or in CHROMIUM | | not measured |')
+
+  const browser = await CHROMIUM.launch()
+  try {
+    for (const [view, hash, selector] of [
+      ['the night', '', '#runs tbody'],
+      ['a step of a run', '#run=ses_0017&step=500', '#cost-chart canvas'],
+    ]) {
+      const times = []
+      for (let repeat = 0; repeat < 3; repeat++)
+        times.push(await timeToShow(browser, pathToFileURL(path) + hash, selector))
+      row(`Opening it on ${view}, ms`, 'Chromium, until drawn', times.toSorted((left, right) => left - right)[1], 2000)
+    }
+  } finally {
+    await browser.close()
+  }
+}
+
+/** From the start of navigation to the frame after `selector` appears, in a tab with nothing cached. */
+async function timeToShow(browser, url, selector) {
+  const tab = await browser.newPage()
+  await tab.goto(url)
+  await tab.waitForSelector(selector)
+  const time = await tab.evaluate(
+    () => new Promise((drawn) => requestAnimationFrame(() => setTimeout(() => drawn(performance.now())))),
+  )
+  await tab.close()
+  return time
+}
