@@ -103,7 +103,7 @@ fn import_map() -> Value {
         let url = format!("data:text/javascript;charset=utf-8,{}", utf8_percent_encode(&source, NOT_IN_A_URL));
         (format!("page/{name}"), Value::from(url))
     });
-    json!({ "imports": Map::from_iter(imports) })
+    json!({ "imports": imports.collect::<Map<_, _>>() })
 }
 
 /// The words for the keys in the data.
