@@ -6,8 +6,8 @@ import { join } from 'node:path'
 import { root, writeFiles } from './files.mjs'
 import { Scene } from './host.mjs'
 
-const PAGE = 'entry/src/main/ets/pages/Index.ets'
-const page = (type) => `@Entry\n@Component\nstruct Index {\n  notes: ${type} = []\n  build() {}\n}\n`
+export const PAGE = 'entry/src/main/ets/pages/Index.ets'
+export const page = (type) => `@Entry\n@Component\nstruct Index {\n  notes: ${type} = []\n  build() {}\n}\n`
 
 const HVIGOR = `
 const isBroken = require('node:fs').readFileSync('${PAGE}', 'utf8').includes('any')
@@ -25,7 +25,7 @@ if (isBroken) {
 setTimeout(() => (process.exitCode = Number(isBroken)), 400)
 `
 
-const HARMONYOS = {
+export const HARMONYOS = {
   'AppScope/app.json5': '{}',
   'hvigorw.js': HVIGOR,
   'entry/src/main/ets/model/Note.ets': 'export class Note {\n  text: string = ""\n}',
