@@ -53,10 +53,10 @@ async function soakSession(seed) {
     return new Set(tokensIn([...steps, ...linesOf(log).filter(isWhole)].join('\n')))
   }
   const prune = () => (counts.prunes++, command.text('prune', '--older-than', '0s', '--yes'))
-  let [owed, kills] = [new Set(), 0]
+  let owed = new Set()
 
-  const workAndDie = async () => {
-    const first = 100_000_002 + kills++ * 21_000
+  const workAndDie = async (kill) => {
+    const first = 100_000_002 + kill * 21_000
     const options = { dirs: command.dirs, checkpointFlushIntervalMs: [undefined, 0, 20][below(3)] }
     const [child, afterMs] = [startNode(evaluate({ options, first }, WORK)), below(400)]
     await until(
@@ -71,10 +71,10 @@ async function soakSession(seed) {
     counts.kills++
   }
 
-  while (kills < KILLS_PER_SESSION) {
-    const [isPair, isPruned] = [below(4) === 0 && kills + 2 <= KILLS_PER_SESSION, below(3) === 0]
+  for (let kill = 0; kill < KILLS_PER_SESSION; kill++) {
+    const [isPair, isPruned] = [below(4) === 0 && kill + 2 <= KILLS_PER_SESSION, below(3) === 0]
     counts.pairs += Number(isPair)
-    await Promise.all([workAndDie(), isPair && workAndDie(), isPruned && delay(below(400)).then(prune)])
+    await Promise.all([workAndDie(kill), isPair && workAndDie(++kill), isPruned && delay(below(400)).then(prune)])
     owed = new Set([...owed, ...onDisk()])
     if (below(4) === 0 && existsSync(log)) {
       const before = onDisk()
