@@ -21,14 +21,6 @@ export declare class Engine {
   takeNotifications(): Notifications
 }
 
-export declare class Sidebar {
-  /** Finds the options of the plugin in `directory`. */
-  constructor(directory: string)
-  get enabled(): boolean
-  /** What to show for a root session, as JSON. It reads off the caller's thread. */
-  read(session: string): Promise<string>
-}
-
 export interface EngineOptions {
   /** The user's options, as JSON. */
   options: string
@@ -45,6 +37,14 @@ export interface Notifications {
   notices: Array<string>
   /** Each session's newest written snapshot, as JSON. */
   snapshots: Array<string>
+}
+
+export declare class Sidebar {
+  /** Finds the options of the plugin in `directory`. */
+  constructor(directory: string)
+  get enabled(): boolean
+  /** What to show for a root session, as JSON. It reads off the caller's thread. */
+  read(session: string): Promise<string>
 }
 
 /**

@@ -11,13 +11,14 @@ import { Session } from './support/events.mjs'
 import { root } from './support/files.mjs'
 import { Recording } from './support/recording.mjs'
 
-/** What the model billed. */
+/** What the model billed. Every format holds the same two sessions. */
 const SESSIONS = [
-  { format: 'format-1', host: '1.x', id: 'ses_d50ed2d6cffe1Kqle5Hwx8kbJt', tokens: 18_026, cost: 0.0206466 },
-  { format: 'format-1', host: '2.x', id: 'ses_d50ed14dcffeN295HgVLTQuBMr', tokens: 22_127, cost: 0.0251085 },
+  { host: '1.x', id: 'ses_d50ed2d6cffe1Kqle5Hwx8kbJt', tokens: 18_026, cost: 0.0206466 },
+  { host: '2.x', id: 'ses_d50ed14dcffeN295HgVLTQuBMr', tokens: 22_127, cost: 0.0251085 },
 ]
+const STORED = ['format-1', 'format-2'].flatMap((format) => SESSIONS.map((session) => ({ format, ...session })))
 
-for (const { format, host, id, tokens, cost } of SESSIONS) {
+for (const { format, host, id, tokens, cost } of STORED) {
   const without = (missing) => {
     const command = new Command()
     cpSync(join(root, '__test__/fixtures', format), command.base, { recursive: true })
