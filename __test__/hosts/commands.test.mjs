@@ -25,7 +25,10 @@ test('list, show and check', async () => {
     (await command.json('list')).map(({ sessionId, cost }) => [sessionId, cost]),
     runs.toReversed().map(({ header, totals }) => [header.sessionId, totals.cost]),
   )
-  assert.match(await command.text('list'), /completed +project +Port the note list .* 2 +success\n/)
+  assert.match(
+    await command.text('list'),
+    /completed +project +Port the note list .* 2 +success +green +[12]\.x +[\d-]+ [\d:]+ +\$0\.\d{4}\n/,
+  )
   for (const { header, totals } of runs) {
     const shown = await command.text('show', '--batch', header.batch, '--detailed')
     const expected = [

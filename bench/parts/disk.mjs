@@ -1,8 +1,16 @@
-// What a very large session costs when it is loaded, and when its host ends.
+// What a very large session costs when it is listed, when it is loaded, and when its host ends.
 
 import { probe, row, show } from '../measure.mjs'
 
 export function disk() {
+  const { idleMs, runningMs, lagMs } = probe('Node', ['listing', 10_000])
+  row(
+    '`list` on 10,000 steps at work, over at rest',
+    `${show(runningMs)} ms, ${show(idleMs)} ms`,
+    runningMs / idleMs,
+    1.2,
+  )
+  row('The longest that `list` was behind, ms', '', lagMs, 2000)
   const { own, other, saved } = probe('Node', ['loading', 30_000])
   row(
     'Until an event is logged while 30,000 steps load, ms',

@@ -11,8 +11,5 @@ export async function rate() {
     const cycle = `${megabytes(result.snapshotBytes)} every ${show(result.pauseSeconds)} s`
     row(`${size}: GB written an hour`, cycle, result.bytesPerHour / 1e9, 0.3)
     row(`${size}: whole-process CPU per step, ms`, '', result.cpuPerStep)
-    row(`${size}: times that \`list\` was over 2 s behind`, 'of 4', result.listsBehind, 0)
-    const lists = `${show(result.runningListMs)} ms, ${show(result.idleListMs)} ms`
-    row(`${size}: \`list\` while it runs, over idle`, lists, result.runningListMs / result.idleListMs, 1.2)
   }
 }

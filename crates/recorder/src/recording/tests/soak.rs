@@ -134,7 +134,9 @@ impl Soak {
                 events.extend(host.step(self.next_tokens));
             }
             events.extend(host.idle());
-            listeners.iter_mut().for_each(|(_, unheard)| unheard.extend(events.clone()));
+            for (_, unheard) in &mut *listeners {
+                unheard.extend(events.clone());
+            }
         }
         let (process, unheard) = &mut listeners[listener];
         match action {
@@ -176,7 +178,7 @@ impl Soak {
                 }
             }
             Prune if has_log && !self.was_damaged => {
-                self.is_log_whole &= prune_log(&disk, ROOT).is_ok_and(|is_gone| !is_gone)
+                self.is_log_whole &= prune_log(&disk, ROOT).is_ok_and(|is_gone| !is_gone);
             }
             PruneDuringAppend if has_log && !self.was_damaged => {
                 self.is_log_whole = false;
