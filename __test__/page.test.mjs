@@ -227,9 +227,9 @@ for (const kind of [CHROMIUM, FIREFOX]) {
     test('a step opens inside the window and the zoom, and a number out of range is told so', async () => {
       await open('run=long&zoom=10_30&span=0_5000')
       for (const number of ['900', '1201']) {
-        // In Firefox, `fill` appends to a number field.
-        await tab.press('#step-number', 'ControlOrMeta+a')
-        await tab.keyboard.type(number)
+        // In Firefox the driver can't be relied on to select a number field's text, so `fill` would append.
+        await tab.locator('#step-number').evaluate((field) => void (field.value = ''))
+        await tab.locator('#step-number').pressSequentially(number)
         await tab.press('#step-number', 'Enter')
         await settle()
         const { y, height } = await tab.locator('#step').boundingBox()

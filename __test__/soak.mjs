@@ -111,7 +111,7 @@ function isWhole(line) {
 }
 
 if (SOAK_FAULTS !== '0') {
-  const words = 'test --quiet --release --locked -p metrics-recorder --lib soak -- --nocapture'.split(' ')
+  const words = 'test --quiet --locked -p metrics-recorder --lib soak -- --nocapture'.split(' ')
   execFileSync('cargo', words, { cwd: root, stdio: 'inherit', env: { ...process.env, SOAK_FAULTS, SOAK_SEED } })
 }
 
