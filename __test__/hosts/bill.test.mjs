@@ -8,7 +8,7 @@ import { describe, test } from 'node:test'
 
 import { assertBilled, billedSnapshots, revealed, sceneFor } from '../support/checks.mjs'
 import { serve } from '../support/client.mjs'
-import { readText, until } from '../support/files.mjs'
+import { readAll, readText, until } from '../support/files.mjs'
 import { HOSTS } from '../support/host.mjs'
 
 for (const host of HOSTS) {
@@ -50,6 +50,7 @@ for (const host of HOSTS) {
       assert.deepEqual(Object.keys(systemPrompts), ['mock/alpha'])
       assert.doesNotMatch(systemPrompts['mock/alpha'], /title generator/)
 
+      assert.doesNotMatch(readAll(scene.home, '.local/share/opencode/log'), /MetricsPlugin/)
       const logs = join(scene.base, 'log/plugin')
       assert.match(
         readText(logs, readdirSync(logs)[0]),

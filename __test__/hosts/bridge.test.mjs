@@ -6,8 +6,8 @@ import { test } from 'node:test'
 
 import { assertSound, billedSnapshots, sceneFor } from '../support/checks.mjs'
 import { serve } from '../support/client.mjs'
-import { readText, root, scratchFolder, writeFiles } from '../support/files.mjs'
-import { HOSTS } from '../support/host.mjs'
+import { readAll, readText, root, scratchFolder, until, writeFiles } from '../support/files.mjs'
+import { HOSTS, Scene } from '../support/host.mjs'
 import { bill } from '../support/model.mjs'
 
 const [v1, v2] = HOSTS
@@ -59,6 +59,16 @@ test('a 1.x session that is driven through /api/session is recorded, with an unk
     ],
   )
   assert.deepEqual([steps[0].reasoning, steps[0].text, steps[0].tools[0].exitCode], ['Hm', 'Let me see', 3])
+})
+
+test('with /api/session alone 1.x sends no events, and its log says so', async (t) => {
+  const scene = await Scene.start(v1, {})
+  t.after(() => scene.stop())
+  const client = await serve(scene)
+  const body = { location: { directory: scene.project }, model: { providerID: 'mock', id: 'alpha' } }
+  const { id } = (await client.call('/api/session', body)).data
+  await client.call(`/api/session/${id}/prompt`, { prompt: { text: 'PLAY:unheard' } })
+  await until(() => /MetricsPlugin.*recording nothing yet/.test(readAll(scene.home, '.local/share/opencode/log')))
 })
 
 test('a 2.x session that moves into a loaded directory is recorded after its old one is unloaded', async (t) => {

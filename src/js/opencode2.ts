@@ -7,15 +7,20 @@ import { join } from 'node:path'
 import type { Feed } from './feed.js'
 import { Ownership } from './ownership.js'
 import { type Hooks, requestHooks2 } from './requests.js'
-import { guarded, start } from './start.js'
+import { guarded, start, STARTED } from './start.js'
 import { attempt, type Loose } from './wire.js'
 
 /** How long cleanup lets events that have already arrived be taken in. */
 const DRAIN_MS = 200
+/** How long 1.x gets to start the plugin in its usual way. */
+const START_MS = 2000
 
 export async function setup(context: Loose): Promise<(() => Promise<void>) | undefined> {
-  // opencode 1.x calls this too, with little in the context.
-  if (typeof context?.event?.subscribe !== 'function') return undefined
+  // opencode 1.x calls this too, with no events in the context. Under its `/api` routes alone, it calls nothing else.
+  if (typeof context?.event?.subscribe !== 'function') {
+    if (context?.aisdk && context.options?.enabled !== false) setTimeout(warnUnlessStarted, START_MS).unref()
+    return undefined
+  }
   const directory = context.location?.directory ?? process.cwd()
   const feed = await start({
     directory,
@@ -79,6 +84,12 @@ async function registerHooks(context: Loose, feed: Feed, ownership: Ownership, r
   }
   await register(context.tool, 'execute.before', report)
   await register(context.tool, 'execute.after', report)
+}
+
+function warnUnlessStarted(): void {
+  if (STARTED in globalThis) return
+  const advice = 'call an older route, such as GET /session, before using /api/session'
+  writeHostLog(`[MetricsPlugin] recording nothing yet: opencode 1.x sends it no events; ${advice}`).catch(() => {})
 }
 
 /** 2.x gives plugins no logger, so this adds a line in its format to its file. */

@@ -17,12 +17,14 @@ export interface Host {
 
 /** A hand-over costs the host more than all the deltas of a second. What waits here, a kill loses. */
 const TICK_MS = 250
+export const STARTED = Symbol.for('opencode-metrics-plugin-lite:started')
 const SAID = Symbol.for('opencode-metrics-plugin-lite:no-addon')
 
 /** `undefined` when recording is off or impossible. */
 export async function start(host: Host): Promise<Feed | undefined> {
   const tell = (message: string): Promise<unknown> =>
     (async () => host.log(`[MetricsPlugin] ${message}`))().catch(() => {})
+  Object.assign(globalThis, { [STARTED]: true })
   try {
     const { directory, worktree, version: hostVersion } = host
     const feed = new Feed(
