@@ -120,6 +120,8 @@ for (const host of HOSTS) {
       scene.base = join(scene.home, 'own')
       const open = (flags, variables) => {
         terminal?.close()
+        // A host that is killed while it saves its settings leaves a lock, for which the next would wait a minute.
+        rmSync(join(scene.home, '.local/state/opencode/locks'), { recursive: true, force: true })
         return (terminal = new Terminal(scene, flags, variables))
       }
 
