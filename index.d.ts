@@ -6,12 +6,17 @@ export declare class Engine {
   constructor(start: EngineOptions, onNotifications: (() => void))
   get enabled(): boolean
   get logsEvents(): boolean
-  /** What packing a batch needs, as JSON: the `slot` of long texts, and the `shapes` of events that have bulk. */
-  get batchFormat(): string
+  /** Which members of which events are bulk that needn't be written, as JSON. */
+  get shapes(): string
+  /**
+   * The memory that events are written into. Where the runtime forbids sharing it, as Electron does, this is a copy,
+   * which nobody is ever seen to watch. Ask once.
+   */
+  buffer(): ArrayBuffer
   /** How many bytes of events wait for the recorder. */
   get backlog(): number
-  /** Queues a batch of events. */
-  events(batch: string): void
+  /** Takes what was `written` to the buffer, and a long `text` that follows. The buffer is then empty, and watched. */
+  handOver(written: Uint16Array, text?: string | undefined | null): void
   /** Waits until all is on disk. False when something could not be written, or not in time. */
   flush(timeoutMs?: number | undefined | null): boolean
   /** The flush of a process that is about to exit. */

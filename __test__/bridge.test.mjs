@@ -12,6 +12,7 @@ import { Recording } from './support/recording.mjs'
 
 const reader = (dirs) => ({
   read: (id) => readJson(dirs.metricsDir, `${id}.json`),
+  logPath: (id) => join(dirs.eventsDir, `${id}.log`),
   log: (id) => readJsonLines(join(dirs.eventsDir, `${id}.log`)).map(({ event }) => event),
 })
 
@@ -68,26 +69,18 @@ test('parallel streams are joined part by part, whatever else is handed over mea
   for (const id of ids) assert.deepEqual(deltasIn(host.log(id)), [deltas.join('')])
 })
 
-test('events wait for a tick and text for four, while usage and the end of work do not wait', async (t) => {
+test('events reach the log though the event loop never turns again, and text after one tick', async (t) => {
   t.mock.timers.enable({ apis: ['setInterval'] })
-  const [host, session, marker] = [await host1(), new Session('streaming'), new Session('marker')]
-  host.send(session.prompt('go'), session.step({ deltas: ['so ', 'far'], isOpen: true }))
-  t.mock.timers.tick(250)
-  t.mock.timers.reset()
-  await until(() => host.log('streaming').some(({ properties }) => properties?.part?.type === 'step-start'))
-  // No tick comes any more, so only what is urgent gets through.
-  host.send(marker.prompt('go'), [...marker.step()].slice(0, -2))
-  await until(() => host.read('marker').totals.cost === 0.25)
-  host.send(marker.idle())
-  await until(() => host.read('marker').status === 'completed')
+  const [host, session] = [await host1(), new Session('streaming')]
+  host.send(session.prompt('go'), session.step(), session.step({ deltas: ['so ', 'far'], isOpen: true }))
+  const isLogged = () =>
+    existsSync(host.logPath('streaming')) && readText(host.logPath('streaming')).includes('"finish"')
+  const deadline = Date.now() + 30_000
+  while (!isLogged()) assert.ok(Date.now() < deadline)
   assert.deepEqual(deltasIn(host.log('streaming')), [])
-  await host.dispose()
-
-  t.mock.timers.enable({ apis: ['setInterval'] })
-  host.send(session.step({ deltas: ['and ', 'on'], isOpen: true }))
-  for (let tick = 0; tick < 4; tick++) t.mock.timers.tick(250)
+  t.mock.timers.tick(900)
   t.mock.timers.reset()
-  await until(() => deltasIn(host.log('streaming')).join() === 'so far,and on')
+  await until(() => deltasIn(host.log('streaming')).join() === 'so far')
   await host.dispose()
 })
 
@@ -164,7 +157,7 @@ test("a script's calls keep their own inputs and results, though its hooks overt
   )
 })
 
-test('no argument or output is mistaken for a part of the batch', () => {
+test('no argument or output is mistaken for a line of the log', () => {
   const output = `\n<metrics.text>"0\n1 {"type":"session.idle"}\\${'错'.repeat(2000)}\n`
   const recording = new Recording().save(
     new Session('s').round('go', { tool: ['bash', { command: '<metrics.text>' }, output] }),

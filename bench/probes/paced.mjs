@@ -37,7 +37,8 @@ export default async function (name, steps, streams, paceMs, perTick = '1') {
       if (!hooks[hook]) continue
       const times = stopwatch.calls[kindOf(hook, event)]
       const began = performance.now()
-      await hooks[hook](input, output)
+      // As in the host, events have a call of their own. A shared one slows any plugin that has several hooks.
+      await (hook === 'event' ? hooks.event(input) : hooks[hook](input, output))
       times.push(performance.now() - began)
     }
   }

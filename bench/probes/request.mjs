@@ -9,7 +9,7 @@ import { Stopwatch } from './stopwatch.mjs'
 import { directory, dirs, readSnapshot } from './support.mjs'
 
 const REQUESTS = 12
-/** Longer than an event waits in JavaScript, so that every request pays for a timer of its own, with cold caches. */
+/** Long enough that every request finds the caches cold, and that a timer it sets off is counted. */
 const PAUSE_MS = 270
 
 /** @type {(generation: string, messages: string) => Promise<object>} */

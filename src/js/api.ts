@@ -4,7 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises'
 
 import { Feed } from './feed.js'
 import type { MetricsOutput } from './snapshot.js'
-import { attempt, type Loose } from './wire.js'
+import { attempt, type Loose, type Wire } from './wire.js'
 
 export type * from './snapshot.js'
 
@@ -64,7 +64,7 @@ export interface MetricsRuntime extends MetricsEngine {
   eventLogger: { dispose(): void } | undefined
 }
 
-const TICK_MS = 25
+const JOINED_MS = 100
 /** Far enough below the queue's 64 MB for any one event to fit. */
 const MAX_BACKLOG_BYTES = 4 << 20
 
@@ -88,16 +88,12 @@ function open(options: MetricsOptions, overrides?: MetricsOptions): { engine: Me
   const notify = async (snapshot: MetricsOutput): Promise<unknown> => onFlush?.(snapshot.header.sessionId, snapshot)
   // A flush inside `onFlush` can bring a newer snapshot of a session whose older one is still waiting here.
   const waiting: string[] = []
-  const feed = new Feed(
-    { options: JSON.stringify(rest), wantsSnapshots: onFlush !== undefined },
-    TICK_MS,
-    ({ snapshots }) => {
-      waiting.push(...snapshots)
-      for (let json = waiting.shift(); json; json = waiting.shift()) notify(JSON.parse(json)).catch(() => {})
-    },
-  )
+  const feed = new Feed({ options: JSON.stringify(rest), wantsSnapshots: onFlush !== undefined }, ({ snapshots }) => {
+    waiting.push(...snapshots)
+    for (let json = waiting.shift(); json; json = waiting.shift()) notify(JSON.parse(json)).catch(() => {})
+  })
   let isDisposed = false
-  const take = intake(feed)
+  const take = intake(feed.wire)
   const engine: MetricsEngine = {
     event: (input) => void (isDisposed || attempt(() => take(input.event, input.at))),
     async ready() {
@@ -116,27 +112,22 @@ function open(options: MetricsOptions, overrides?: MetricsOptions): { engine: Me
   return { engine, logsEvents: feed.engine.logsEvents }
 }
 
-/** Sends on each event at once, or a copy of it, since the caller may go on to change it. */
-function intake(feed: Feed): (event: Loose, at: unknown) => void {
+function intake(wire: Wire): (event: Loose, at: unknown) => void {
   let [lastId, lastDelta]: unknown[] = []
   let textSince = 0
   return (event, given) => {
     const at = Number.isFinite(given) ? (given as number) : Date.now()
-    const { id, type, properties } = event
+    const { id, properties } = event
     const delta = properties?.part ? undefined : properties?.delta
     // Rust knows an event that comes twice, but not once it is part of a join.
     if (delta !== undefined && delta === lastDelta && id !== undefined && id === lastId) return
     lastId = id
     lastDelta = delta
     // A replay outruns the clock, and its text must stay near its place in time.
-    if (Math.abs(at - textSince) > 4 * TICK_MS) {
-      feed.drain(true)
+    if (Math.abs(at - textSince) > JOINED_MS) {
+      wire.endJoins(true)
       textSince = at
     }
-    feed.event(
-      delta === undefined ? event : { id, type, properties: { ...properties, until: properties.until ?? at } },
-      at,
-    )
-    feed.drain()
+    wire.event(event, at)
   }
 }

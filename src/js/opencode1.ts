@@ -1,6 +1,6 @@
 // The bridge to opencode 1.x.
 
-import type { Feed } from './feed.js'
+import { holdDeltas } from './deltas.js'
 import { requestHooks1 } from './requests.js'
 import { DONE, guarded, start } from './start.js'
 import type { Loose } from './wire.js'
@@ -15,17 +15,20 @@ export async function server(input: Loose, options?: unknown): Promise<Record<st
     log: (message) => input.client.app.log({ body: { service: 'opencode-metrics', level: 'warn', message } }),
   })
   if (!feed) return {}
-  const { deltas } = feed
-  const requestHooks = requestHooks1(
-    (event) => feed.event(event),
-    () => input.client.app.agents(),
-  )
+  const { wire } = feed
+  const { hold, release } = holdDeltas(wire)
+  feed.beforeFlush = release
+  function send(event: Loose): void {
+    release()
+    wire.event(event)
+  }
+  const requestHooks = requestHooks1(send, () => input.client.app.agents())
   return {
     event: (message: Loose) => {
       try {
         const { event } = message
-        if (event.type !== 'message.part.delta') hear(feed, event)
-        else if (deltas.push(event) % 1024 === 1) feed.noteDeltas(deltas.length)
+        if (event.type === 'message.part.delta') hold(event)
+        else send(event)
       } catch {
         // It was no event.
       }
@@ -34,11 +37,4 @@ export async function server(input: Loose, options?: unknown): Promise<Record<st
     ...Object.fromEntries(Object.entries(requestHooks).map(([name, hook]) => [name, guarded(hook)])),
     dispose: async () => feed.dispose(),
   }
-}
-
-function hear(feed: Feed, event: Loose): void {
-  const { part, info } = event.properties ?? event
-  if (!info?.role) return feed.event(event, undefined, part?.time?.end && part.text ? part.id : undefined)
-  // A message and its times are all that the host goes on to change, so other events can wait uncopied.
-  feed.event({ ...event, properties: { ...event.properties, info: { ...info, time: { ...info.time } } } })
 }

@@ -33,10 +33,10 @@ export async function setup(context: Loose): Promise<(() => Promise<void>) | und
   const ownership = new Ownership(
     directory,
     (sessionID) => context.session.get({ sessionID }),
-    (event) => feed.event(event),
+    (event) => feed.wire.event(event),
   )
   const { hooks, loadModels } = requestHooks2(
-    (event) => feed.event(event),
+    (event) => feed.wire.event(event),
     () => context.model.list(),
   )
   const stop = new AbortController()
@@ -78,9 +78,7 @@ async function registerHooks(context: Loose, feed: Feed, ownership: Ownership, r
     const { content, metadata } = result ?? {}
     const end = { status, content, metadata, output: content?.length ? undefined : result?.output }
     const data = { sessionID, messageID, id, tool, input, ...end, error: error && { message: error.message } }
-    feed.event({ type: 'metrics.hook.call', data })
-    // The script may go on to change what it passed, and what it got.
-    feed.drain()
+    feed.wire.event({ type: 'metrics.hook.call', data })
   }
   await register(context.tool, 'execute.before', report)
   await register(context.tool, 'execute.after', report)

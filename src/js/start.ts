@@ -15,8 +15,6 @@ export interface Host {
   log(message: string): unknown
 }
 
-/** A hand-over costs the host more than all the deltas of a second. What waits here, a kill loses. */
-const TICK_MS = 250
 export const STARTED = Symbol.for('opencode-metrics-plugin-lite:started')
 const SAID = Symbol.for('opencode-metrics-plugin-lite:no-addon')
 
@@ -29,7 +27,6 @@ export async function start(host: Host): Promise<Feed | undefined> {
     const { directory, worktree, version: hostVersion } = host
     const feed = new Feed(
       { options: JSON.stringify(host.options ?? null), directory, worktree, hostVersion },
-      TICK_MS,
       (notifications) => notifications.notices.forEach(tell),
     )
     return feed.engine.enabled ? feed : undefined

@@ -1,71 +1,145 @@
-// Packs events into the batch that `source/opencode/batch.rs` unpacks, without the bulk that says nothing new.
+// Writes events into the memory that the recorder reads. `bridge/wire.rs` has the format, `intake/buffer.rs` the rules.
+//
+// At a model's pace the processor's caches are cold at every event, so the cost follows the amount of code that runs.
+// These few loops cost less than `JSON.stringify` and a call of the addon.
 
 /** Events come from outside and are checked in Rust, so here they have no shape. */
 // oxlint-disable-next-line typescript/no-explicit-any
 export type Loose = any
 
-const MAX_EVENT_BYTES = 16 << 20
-const MIN_LONG_TEXT = 1024
-const KEPT_AT_EACH_END = 64 << 10
-
-export class Packer {
-  /** The long texts of the batch in hand. They follow it as they are, since escaping them costs more than all else. */
-  #texts: string[] = []
-
-  constructor(private readonly format: { slot: string; shapes: Loose }) {}
-
-  /** `entries` has the arrival of each event, and then the event. */
-  pack(entries: Loose[]): string {
-    let batch = ''
-    for (let index = 0; index < entries.length; index += 2)
-      batch += `${entries[index]} ${this.#serialise(entries[index + 1])}\n`
-    for (const text of this.#texts.splice(0)) batch += `\n${this.format.slot}${text}`
-    return batch
-  }
-
-  #serialise(event: Loose): string {
-    try {
-      const shape = this.format.shapes[event.type]
-      const slim = shape ? this.#slim(event, shape) : event
-      const json = JSON.stringify(slim)
-      return json.length * 3 > MAX_EVENT_BYTES && Buffer.byteLength(json) > MAX_EVENT_BYTES ? cut(slim) : json
-    } catch {
-      const sessionID = attempt(() => (event.properties ?? event.data).sessionID.toString())
-      return JSON.stringify({ type: 'metrics.unserialisable', data: { sessionID } })
-    }
-  }
-
-  /** Copies what it changes: the event is the host's. `source/opencode/bulk.rs` says what a shape is. */
-  #slim(value: Loose, shape: Loose): Loose {
-    if (Array.isArray(value)) return value.map((item) => (item ? this.#slim(item, shape) : item))
-    let slim = shape['*'] === false ? {} : value
-    for (const key in shape) {
-      let member = value[key]
-      if (member === undefined) continue
-      if (shape[key] === false) member = undefined
-      else if (typeof member === 'string') member = shape[key] === true ? this.#setAside(member) : member
-      else if (member && shape[key] !== true) member = this.#slim(member, shape[key])
-      if (member !== slim[key]) (slim = slim === value ? { ...value } : slim)[key] = member
-    }
-    return slim
-  }
-
-  #setAside(text: string): string {
-    const isLong = text.length > MIN_LONG_TEXT && text.length * 6 < MAX_EVENT_BYTES
-    return isLong ? `${this.format.slot}${this.#texts.push(text) - 1}` : text
-  }
+export interface Wire {
+  /** Writes it at once, so the caller may go on to change it. */
+  event(event: Loose, at?: number): void
+  /** The first `count` of these `message.part.delta` events. */
+  deltas(events: Loose[], count: number, at: number): void
+  /** Lets the text so far go to the log. With `forget`, each part's next delta goes whole. */
+  endJoins(forget?: boolean): void
 }
 
-/** Cuts the middle out of long strings. `cuts` says how many bytes each mark stands for. */
-function cut(event: Loose): string {
-  const cuts: Record<string, number> = {}
-  return JSON.stringify({ ...event, cuts }, (_, value) => {
-    if (typeof value !== 'string' || value.length <= 4 * KEPT_AT_EACH_END) return value
-    const mark = `\n[… ${value.length - 2 * KEPT_AT_EACH_END} characters cut …]\n`
-    const ends = [value.slice(0, KEPT_AT_EACH_END), value.slice(-KEPT_AT_EACH_END)]
-    cuts[mark] = Buffer.byteLength(value) - Buffer.byteLength(ends.join(' ')) + 1
-    return ends.join(mark)
-  })
+// prettier-ignore
+const enum Tag { LongText = 0x8000, Number, False, True, Null, List, Object, End, EndJoins, Stamp,
+  Event = 0x8100, Part = 0x8200, Delta = 0x8300 }
+/** The rest of the buffer is for the tags that are written without a look at the room. */
+const ROOM = 65_000
+const MAX_DEPTH = 200
+
+/** `bulk.rs` says what `shapes` are. */
+export function openWire(
+  buffer: ArrayBuffer,
+  shapes: Loose,
+  call: (written: Uint16Array, text?: string) => void,
+): Wire {
+  const [units, view, bytes] = [new Uint16Array(buffer), new DataView(buffer), Buffer.from(buffer)]
+  /** The numbers of the parts whose deltas go as mere text. */
+  const parts = new Map<string, number>()
+  /** Their sessions, by number. */
+  const sessions: unknown[] = []
+  let end = 1
+
+  function whole(head: number, event: Loose, at: number): void {
+    units[(end = putNumber(Tag.Stamp, at, end))] = head
+    publish(putValue(event, shapes[event.type], 0, end + 1))
+  }
+
+  function deltas(events: Loose[], count: number, at: number): void {
+    end = putNumber(Tag.Stamp, at, end)
+    for (let index = 0, latest, number = 0; index < count; index++) {
+      const p = events[index].properties
+      if (typeof p?.delta !== 'string') {
+        writeEvent(events[index], at)
+        continue
+      }
+      const part = p.partID ?? `${p.assistantMessageID}/${p.textID ?? p.reasoningID ?? p.callID}`
+      if (part !== latest) number = parts.get((latest = part)) ?? addPart(part, events[index], at)
+      if (sessions[number] !== p.sessionID) number = addPart(part, events[index], at)
+      units[end] = Tag.Delta + number
+      end = putText(p.delta, end + 1)
+    }
+    publish(end)
+  }
+
+  function addPart(part: string, event: Loose, at: number): number {
+    if (sessions.length > 255) endJoins(true)
+    whole(Tag.Part + sessions.length, event, at)
+    parts.set(part, sessions.length)
+    return sessions.push(event.properties.sessionID) - 1
+  }
+
+  function writeEvent(event: Loose, at = Date.now()): void {
+    try {
+      const p = event.properties
+      if (typeof p?.delta !== 'string' || p.part || p.until !== undefined) whole(Tag.Event, event, at)
+      else deltas([event], 1, at)
+    } catch {
+      const sessionID = attempt(() => (event.properties ?? event.data).sessionID.toString())
+      whole(Tag.Event, { type: 'metrics.unserialisable', data: { sessionID } }, at)
+    }
+  }
+
+  function endJoins(forget?: boolean): void {
+    if (forget) {
+      parts.clear()
+      sessions.length = 0
+    }
+    units[end] = Tag.EndJoins
+    publish(end + 1)
+  }
+
+  // Each of these writes from `index` on, and returns where it ended.
+
+  function putValue(value: Loose, shape: Loose, depth: number, index: number): number {
+    if (typeof value === 'object' && typeof value?.toJSON === 'function') value = value.toJSON()
+    if (typeof value === 'string') return putText(value, index)
+    if (index > ROOM) index = handOver(index)
+    if (typeof value === 'number') return putNumber(Tag.Number, value, index)
+    if (typeof value === 'bigint' || depth > MAX_DEPTH) throw new TypeError('no JSON')
+    if (typeof value !== 'object' || value === null) {
+      units[index] = value === true ? Tag.True : value === false ? Tag.False : Tag.Null
+      return index + 1
+    }
+    if (Array.isArray(value)) {
+      units[index++] = Tag.List
+      for (let item = 0; item < value.length; item++) index = putValue(value[item], shape, depth + 1, index)
+    } else {
+      units[index++] = Tag.Object
+      for (const key in value) {
+        const inner = shape && (shape[key] ?? shape['*'])
+        const member = inner !== false && Object.hasOwn(value, key) ? value[key] : undefined
+        if (member !== undefined && typeof member !== 'function' && typeof member !== 'symbol')
+          index = putValue(member, inner, depth + 1, putText(key, index))
+      }
+    }
+    units[index] = Tag.End
+    return index + 1
+  }
+
+  function putText(text: string, index: number): number {
+    const { length } = text
+    units[index++] = Tag.LongText
+    if (length >= Tag.LongText || index + length > ROOM) return handOver(index, text)
+    units[index - 1] = length
+    if (length > 256) bytes.write(text, index * 2, 'utf16le')
+    else for (let unit = 0; unit < length; unit++) units[index + unit] = text.charCodeAt(unit)
+    return index + length
+  }
+
+  function putNumber(tag: number, number: number, index: number): number {
+    units[index] = tag
+    view.setFloat64(index * 2 + 2, number, true)
+    return index + 5
+  }
+
+  function publish(index: number): void {
+    if (Atomics.exchange(units, 0, (end = index)) === 0 || index > ROOM) handOver(index)
+  }
+
+  function handOver(index: number, text?: string): number {
+    Atomics.store(units, 0, 0)
+    call(units.subarray(1, index), text)
+    return (end = 1)
+  }
+
+  return { event: writeEvent, deltas, endJoins }
 }
 
 /** Runs `work` where a failure has nobody to go to. */

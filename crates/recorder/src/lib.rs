@@ -27,7 +27,7 @@ use std::time::{Duration, Instant};
 use metrics_core::snapshot::Millis;
 
 pub use instance::{Instance, Notifications};
-pub use intake::SLOT;
+pub use intake::Intake;
 pub use panics::silence_panics;
 
 use self::flush::{Ending, Flush};
@@ -74,11 +74,17 @@ impl Recorder {
         self.send(Message::Event { instance: instance.clone(), json, at: at.unwrap_or_else(metrics_store::now) });
     }
 
-    /// Queues the events that the bridge has packed, and leaves unpacking them to the worker.
-    pub fn batch(&self, instance: &Arc<Instance>, packed: String) {
-        if self.0.queue.push_packed(instance, packed) {
-            self.start_worker();
+    /// Takes what the host has `written` since its last call, and a long `text` that follows it. The host then writes
+    /// from the start of its buffer again, and needn't call for as long as the worker watches that.
+    pub fn hand_over(&self, intake: &Arc<Intake>, written: &[u16], text: &[u16]) {
+        if intake.hand_over(written, text, &|json, at| self.event(&intake.instance, json, Some(at))) {
+            self.send(Message::Watch(intake.clone()));
         }
+    }
+
+    /// Queues all that the host has written, unfinished text included, as a flush needs.
+    pub fn drain(&self, intake: &Intake) {
+        intake.drain(&|json, at| self.event(&intake.instance, json, Some(at)));
     }
 
     /// How many bytes of events wait for the worker.

@@ -7,6 +7,7 @@ use metrics_core::source::opencode::Event;
 
 use crate::flush::Flush;
 use crate::instance::Instance;
+use crate::intake::Intake;
 use crate::recording::Done;
 
 /// Queues a message from any thread, and starts a worker if there is none.
@@ -14,6 +15,8 @@ pub type Sender = Arc<dyn Fn(Message) + Send + Sync>;
 
 pub enum Message {
     Start(Arc<Instance>),
+    /// A host is writing events, so look for them every tick.
+    Watch(Arc<Intake>),
     Event {
         instance: Arc<Instance>,
         json: String,

@@ -11,6 +11,7 @@ use crate::clock::Now;
 use crate::disk_reads::Runners;
 use crate::flush::{Flush, Unsaved};
 use crate::instance::Instance;
+use crate::intake::Intake;
 use crate::message::{Message, Sender};
 use crate::panics;
 use crate::pool::Pool;
@@ -18,8 +19,6 @@ use crate::queue::{Queue, TICK};
 use crate::recorded::Recorded;
 use crate::router::Router;
 
-/// How long the worker keeps ticking after an event, so that a stream needn't wake it.
-const LINGER: Duration = Duration::from_millis(1500);
 /// While events are queued, an idle tree's next prompt may be among them.
 const REST_UNDER_BACKLOG: Duration = Duration::from_millis(250);
 /// Saved sessions kept in memory in case they go on. The others are read back from their snapshots.
@@ -32,8 +31,7 @@ pub struct Worker {
     /// Enough that a few large sessions hold up no other.
     jobs: Pool<16>,
     runners: Runners,
-    /// Until when more events are expected.
-    linger: Option<Instant>,
+    watched: Vec<Arc<Intake>>,
     /// Whose plugin log hears of a panic that is no one session's.
     latest_instance: Option<Arc<Instance>>,
     /// A session left memory with work open, so our locks must stay.
@@ -48,7 +46,7 @@ impl Worker {
             flushes: Vec::new(),
             jobs: Pool::default(),
             runners: Runners::default(),
-            linger: None,
+            watched: Vec::new(),
             latest_instance: None,
             has_evicted_work: false,
             is_retired: false,
@@ -56,22 +54,34 @@ impl Worker {
     }
 
     pub fn run(&mut self, queue: &Queue, sender: &Sender) {
-        let mut patience = Duration::ZERO;
+        let (mut patience, mut has_backlog) = (Duration::ZERO, false);
         loop {
-            let batch = queue.take(patience);
+            queue.wait(patience);
+            if !has_backlog {
+                self.guard(|worker| worker.look_for_events(sender));
+            }
+            let batch = queue.take();
+            let is_called = batch.messages.iter().any(|message| matches!(message, Message::Watch(_)));
             for message in batch.messages {
                 self.guard(|worker| worker.handle(message));
             }
-            let rest = if batch.has_backlog { REST_UNDER_BACKLOG } else { Duration::ZERO };
+            has_backlog = batch.has_backlog;
+            let rest = if has_backlog { REST_UNDER_BACKLOG } else { Duration::ZERO };
             let next = self.guard(|worker| worker.tend(sender, rest)).flatten();
             let now = Instant::now();
-            let tick = self.linger.filter(|until| now < *until).map(|_| now + TICK);
+            let tick = (!self.watched.is_empty()).then(|| if is_called { now } else { now + TICK });
             match next.into_iter().chain(tick).min() {
                 Some(next) => patience = next.saturating_duration_since(now),
                 None if queue.try_leave() => return,
                 None => patience = Duration::ZERO,
             }
         }
+    }
+
+    fn look_for_events(&mut self, sender: &Sender) {
+        self.watched.retain(|intake| {
+            intake.look(&|json, at| sender(Message::Event { instance: intake.instance.clone(), json, at }))
+        });
     }
 
     fn guard<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
@@ -85,10 +95,11 @@ impl Worker {
     fn handle(&mut self, message: Message) {
         match message {
             Message::Start(instance) => self.latest_instance.insert(instance).introduce(),
-            Message::Event { instance, json, at } => {
-                self.linger = Some(Instant::now() + LINGER);
-                self.router.receive(&instance, json, at);
+            Message::Watch(intake) => {
+                self.watched.retain(|other| !Arc::ptr_eq(other, &intake));
+                self.watched.push(intake);
             }
+            Message::Event { instance, json, at } => self.router.receive(&instance, json, at),
             Message::Dropped { instance, session, count } => {
                 instance
                     .alert("dropped", "events come faster than they can be written, so some are dropped, text first");
@@ -96,7 +107,6 @@ impl Worker {
                 self.router.note(&instance, session, &RecorderChange::Dropped(count), metrics_store::now());
             }
             Message::Flush(mut flush) => {
-                self.linger = None;
                 self.router.admit(|instance, _| Arc::ptr_eq(instance, &flush.instance));
                 for session in self.router.sessions.values_mut().filter(|session| session.concerns(&flush.instance)) {
                     session.recording.lift_backoff();

@@ -1,6 +1,5 @@
 //! `attach`: records a running server from its event stream.
 
-mod deltas;
 mod gaps;
 mod recording;
 mod server;

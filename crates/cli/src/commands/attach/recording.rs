@@ -5,12 +5,11 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::deltas::Deltas;
 use super::gaps::{Gaps, MAX_SESSIONS};
 use metrics_core::fact::RecorderChange;
 use metrics_core::snapshot::Millis;
 use metrics_core::source::opencode::bulk::slim;
-use metrics_core::source::opencode::{Event, Unreadable, recorder_event};
+use metrics_core::source::opencode::{Event, Join, Joins, Unreadable, recorder_event};
 use metrics_recorder::{DEADLINE, Instance, Recorder};
 use metrics_store::config::{Config, Environment};
 
@@ -24,7 +23,8 @@ pub struct Recording {
     recorder: Recorder,
     instance: Arc<Instance>,
     introduced: IndexSet<String>,
-    deltas: Deltas,
+    /// By session and part.
+    joins: Joins<(String, String)>,
     gaps: Gaps,
 }
 
@@ -32,7 +32,7 @@ impl Recording {
     pub fn start(config: Config, environment: Environment) -> Self {
         let (recorder, instance) = (Recorder::default(), Arc::new(Instance::new(config, environment, None, None)));
         recorder.start(&instance);
-        Self { recorder, instance, introduced: IndexSet::new(), deltas: Deltas::default(), gaps: Gaps::default() }
+        Self { recorder, instance, introduced: IndexSet::new(), joins: Joins::default(), gaps: Gaps::default() }
     }
 
     pub fn hear(&mut self, data: String, at: Millis, look_up: LookUp) {
@@ -49,26 +49,29 @@ impl Recording {
 
         self.introduce(&session, event.parent(), at, look_up, 0);
         let notes = self.gaps.hear(&session, event.kind());
-        if let Some(event) = self.deltas.keep(&session, event, at) {
-            let text = self.deltas.take_of(&session);
+        if let (Some(part), Some(delta)) = (Join::part_of(&event), event.value["properties"]["delta"].as_str()) {
+            let (key, text): (_, Vec<_>) = ((session, part.into()), delta.encode_utf16().collect());
+            self.joins.add(key, &text, at, || Join::new(event, at, at));
+        } else {
+            let text = finish(self.joins.take_of(Some(&session)));
             self.send_all(text.into_iter().chain([(event, at)]));
         }
         self.send_all(notes.into_iter().map(|note| (note, at)));
     }
 
     pub fn send_due_text(&mut self) {
-        let text = self.deltas.take_due(metrics_store::now());
+        let text = finish(self.joins.take_due(metrics_store::now()));
         self.send_all(text);
     }
 
     pub fn note_gap(&mut self, at: Millis) {
-        let (text, notes) = (self.deltas.take_all(), self.gaps.open(at));
+        let (text, notes) = (finish(self.joins.take_all()), self.gaps.open(at));
         self.send_all(text.into_iter().chain(notes.into_iter().map(|note| (note, at))));
     }
 
     /// Returns whether everything reached the disk.
     pub fn finish(mut self) -> bool {
-        let text = self.deltas.take_all();
+        let text = finish(self.joins.take_all());
         self.send_all(text);
         self.recorder.retire();
         // No host is waiting, so a slow disk may have a second try.
@@ -105,4 +108,8 @@ impl Recording {
     fn send(&self, event: Event, at: Millis) {
         self.recorder.event(&self.instance, event.text, Some(at));
     }
+}
+
+fn finish(joins: impl Iterator<Item = Join>) -> Vec<(Event, Millis)> {
+    joins.map(Join::finish).collect()
 }

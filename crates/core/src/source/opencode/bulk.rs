@@ -1,7 +1,7 @@
 //! The bulk of an event that says nothing new: diffs, attachments, and copies of a tool's output.
 //!
 //! The bridge and `attach` take it out by the same table. A *shape* mirrors part of an event, and applies to each item
-//! of a list. In it `false` drops a member, `true` marks a text that may be long, and `*` stands for all other members.
+//! of a list. In it `false` drops a member, and `*` stands for all other members.
 
 use std::sync::LazyLock;
 
@@ -30,16 +30,16 @@ const METADATA: [&str; 10] = [
 
 /// By type of event.
 pub static SHAPES: LazyLock<Value> = LazyLock::new(|| {
-    let mut metadata: Map<_, _> = METADATA.iter().map(|&key| (key.into(), true.into())).collect();
+    let mut metadata: Map<_, _> = METADATA.iter().map(|&key| (key.into(), json!({}))).collect();
     metadata.insert("*".into(), false.into());
-    let block = json!({ "text": true, "url": false, "uri": false, "data": false, "source": false });
-    let state = json!({ "output": true, "metadata": metadata, "attachments": false, "raw": false });
+    let block = json!({ "url": false, "uri": false, "data": false, "source": false });
+    let state = json!({ "metadata": metadata, "attachments": false, "raw": false });
     let diffs = json!({ "diff": false, "diffs": false, "files": false });
     let info = json!({ "properties": { "info": { "summary": diffs, "revert": diffs } } });
     let result = json!({ "data": { "content": block, "metadata": metadata } });
     let next_result = json!({ "properties": { "content": block, "structured": metadata, "result": false } });
     json!({
-        "message.part.updated": { "properties": { "part": { "state": state, "text": true, "url": false, "source": false } } },
+        "message.part.updated": { "properties": { "part": { "state": state, "url": false, "source": false } } },
         "message.updated": info,
         "session.created": info,
         "session.updated": info,
@@ -54,8 +54,6 @@ pub static SHAPES: LazyLock<Value> = LazyLock::new(|| {
         "permission.asked": { "data": { "metadata": metadata } },
         "session.inbox.enqueued": { "data": { "item": { "payload": { "files": block } } } },
         "session.revert.staged": { "data": { "revert": diffs } },
-        "session.text.ended": { "data": { "text": true } },
-        "session.reasoning.ended": { "data": { "text": true } },
         "session.tool.progress": result,
         "session.tool.success": result,
         "session.tool.failed": result,
@@ -65,7 +63,7 @@ pub static SHAPES: LazyLock<Value> = LazyLock::new(|| {
     })
 });
 
-/// The event as the bridge would hand it over.
+/// The event without its bulk, and cut if it is still too large.
 pub fn slim(mut event: Value) -> Event {
     if let Some(shape) = event["type"].as_str().and_then(|kind| SHAPES.get(kind)) {
         drop_members(&mut event, shape);

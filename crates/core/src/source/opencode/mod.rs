@@ -1,12 +1,12 @@
 //! opencode's events of both generations, and the bridges' own, as Facts.
 
-pub mod batch;
+mod bridge;
 pub mod bulk;
 mod common;
 mod copies;
 mod event;
-pub mod hooks;
 mod identity;
+mod joins;
 mod next;
 mod own;
 mod request;
@@ -18,9 +18,11 @@ use std::cell::Cell;
 
 use serde::{Deserialize, Serialize};
 
+pub use bridge::Bridge;
 pub(super) use common::usage;
 pub use event::{Event, Priority, Unreadable, session_in};
 pub use identity::Identity;
+pub use joins::{Join, Joins};
 pub use own::{build_log_event, recorder_event};
 pub use request::Condenser;
 pub use streaming::Streaming;

@@ -1,12 +1,11 @@
-//! Turns what one plugin instance's hooks saw, which comes as `metrics.hook.*`, into the events that are logged.
+//! The calls that a 2.x script makes, which only hooks see. They come as `metrics.hook.call`, and are numbered here.
 
 use std::collections::HashMap;
 
-use memchr::memmem;
 use serde_json::Value;
 
-use super::Event;
 use crate::snapshot::Millis;
+use crate::source::opencode::Event;
 
 const SCRIPT_TOOL: &str = "execute";
 /// Scripts whose end never came are forgotten beyond this.
@@ -16,7 +15,7 @@ const MAX_SCRIPTS: usize = 1024;
 pub type Arrival = (String, Millis);
 
 #[derive(Default)]
-pub struct Hooks {
+pub struct Scripts {
     /// The calls of 2.x's `execute` tool that are under way, by message and call.
     scripts: HashMap<String, ScriptCalls>,
 }
@@ -31,27 +30,16 @@ struct ScriptCalls {
     count: u64,
 }
 
-impl Hooks {
+impl Scripts {
     /// Takes the bridge's next event, and appends what is to be recorded now.
-    pub fn pass(&mut self, json: String, at: Millis, passed: &mut Vec<Arrival>) {
-        if json.starts_with(r#"{"type":"metrics.hook.call""#) {
-            match Event::parse(json.clone()) {
-                Ok(event) if event.value["data"].is_object() => return self.inner_call(event.value, at, passed),
-                // The recorder counts it as malformed.
-                _ => {}
-            }
-        } else if self.may_concern_a_script(&json)
-            && let Ok(event) = Event::parse(json.clone())
-        {
+    pub fn pass(&mut self, event: Event, at: Millis, passed: &mut Vec<Arrival>) {
+        if event.kind() == "metrics.hook.call" && event.value["data"].is_object() {
+            return self.inner_call(event.value, at, passed);
+        }
+        if event.kind().starts_with("session.tool.") {
             self.follow_script(&event, passed);
         }
-        passed.push((json, at));
-    }
-
-    /// Judges by a glance, so that few events are parsed twice.
-    fn may_concern_a_script(&self, json: &str) -> bool {
-        let has = |mark: &str| memmem::find(&json.as_bytes()[..json.len().min(256)], mark.as_bytes()).is_some();
-        has(if self.scripts.is_empty() { r#""session.tool.input.started""# } else { r#""session.tool."# })
+        passed.push((event.text, at));
     }
 
     fn follow_script(&mut self, event: &Event, passed: &mut Vec<Arrival>) {
