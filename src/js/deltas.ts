@@ -6,17 +6,17 @@ import { attempt, type Loose, type Wire } from './wire.js'
 const TICK_MS = 900
 const MAX_HELD = 1024
 
-export function holdDeltas(wire: Wire): { hold(delta: Loose): void; release(): void } {
+export function holdDeltas(wire: Wire): { hold(delta: Loose): void; release(skipped?: string): void } {
   const held: Loose[] = Array.from({ length: MAX_HELD })
   let [count, limit, since] = [0, 1, 0]
   let ticker: NodeJS.Timeout | undefined
 
   /** The next delta is timed if `nextLimit` is 1. The others count as coming when the last were written. */
-  function write(nextLimit: number): void {
+  function write(nextLimit: number, skipped?: string): void {
     const length = count
     count = 0
     limit = nextLimit
-    if (length > 0) wire.deltas(held, length, since)
+    if (length > 0) wire.deltas(held, length, since, skipped)
   }
 
   function atLimit(): void {
@@ -38,6 +38,6 @@ export function holdDeltas(wire: Wire): { hold(delta: Loose): void; release(): v
       held[count++] = delta
       if (count === limit) atLimit()
     },
-    release: () => write(1),
+    release: (skipped) => write(1, skipped),
   }
 }

@@ -19,7 +19,9 @@ export async function server(input: Loose, options?: unknown): Promise<Record<st
   const { hold, release } = holdDeltas(wire)
   feed.beforeFlush = release
   function send(event: Loose): void {
-    release()
+    const part = event.properties?.part
+    // A part's whole text makes up for its deltas.
+    release(part?.time?.end && part.text ? part.id : undefined)
     wire.event(event)
   }
   const requestHooks = requestHooks1(send, () => input.client.app.agents())

@@ -1,4 +1,6 @@
 // Picks what explains a request's cost out of the hosts' hooks. Their objects hold API keys, so none goes on whole.
+//
+// This runs too seldom to be compiled, so it uses plain loops: each method of arrays or spread would cost 10 µs.
 
 import type { Loose } from './wire.js'
 
@@ -11,8 +13,9 @@ const MAX_SESSIONS = 64
 export function requestHooks1(send: Send, listAgents: () => Promise<Loose>): Hooks {
   const notesOf = notebook()
   const definitions: Record<string, Loose> = Object.create(null)
-  let [agents, redefinitions]: [Loose[] | undefined, number] = [undefined, 0]
-  const loadAgents = async () => (agents = [...(await listAgents()).data])
+  let [agents, redefinitions]: [Loose, number] = [undefined, 0]
+  const byName = (agent: Loose) => [agent.name, agent]
+  const loadAgents = async () => (agents = Object.fromEntries((await listAgents()).data.map(byName)))
   return {
     'chat.message': () => void (agents ?? loadAgents().catch(ignore)),
     'tool.definition': ({ toolID }, tool) => {
@@ -29,15 +32,16 @@ export function requestHooks1(send: Send, listAgents: () => Promise<Loose>): Hoo
       const notes = notesOf(sessionID)
       const { prompts, history } = kind === 'compaction' ? ({} as Loose) : notes
       notes.prompts = notes.history = undefined
-      if (prompts && isNew(notes, 'system', [kind, model.providerID, model.id].concat(...prompts.map(systemOf))))
+      if (prompts && isNew(notes, 'system', withPrompts([kind, model.providerID, model.id], prompts)))
         send({ type: 'metrics.system', data: { sessionID, model: nameOf(model), candidates: prompts } })
-      const rules = history && redefinitions > 0 && agents?.find(({ name }) => name === kind)?.permission
+      const rules = history && redefinitions > 0 && agents?.[kind]?.permission
       if (rules && isNew(notes, 'tools', [message?.id, redefinitions])) {
         const [tools, switches] = [pickTools(definitions), message?.tools]
         send({ type: 'metrics.tools', data: { sessionID, tools, rules, switches, apiModel: model.api?.id } })
       }
       const variant = message?.model?.variant ?? message?.variant ?? output?.options?.reasoningEffort
-      const [catalogue, lengths] = [[entryOf(model)], history?.messages.map(lengthOfMessage)]
+      const catalogue = [entryOf(model)]
+      const lengths = history && lengthsOf(history.messages)
       send({ type: 'metrics.params', data: { sessionID, model: nameOf(model), kind, variant, catalogue, lengths } })
     },
   }
@@ -62,7 +66,7 @@ export function requestHooks2(send: Send, listModels: () => Promise<Loose>): { h
         send({ type: 'metrics.tools', data: { sessionID, tools } })
       const variant = model.variant ?? context?.options?.reasoningEffort
       const catalogue = entries.filter(({ id }) => id === model.id)
-      const lengths = context?.messages?.map(lengthOfMessage)
+      const lengths = context?.messages && lengthsOf(context.messages)
       send({
         type: 'metrics.request',
         data: { sessionID, model: nameOf(model), agent, kind, variant, catalogue, lengths },
@@ -74,7 +78,6 @@ export function requestHooks2(send: Send, listModels: () => Promise<Loose>): { h
 }
 
 const ignore = (): void => {}
-const systemOf = ({ system }: Loose): Loose => system
 const nameOf = ({ providerID, id }: Loose): Loose => ({ providerID, id })
 const entryOf = ({ providerID, id, cost, limit }: Loose): Loose => ({
   providerID,
@@ -88,18 +91,29 @@ function pickTools(tools: Loose): Loose {
   return Object.fromEntries(Object.entries(tools).map(pick))
 }
 
-/** It runs for every message of every request, so it spares calls and iterators. */
-function lengthOfMessage(message: Loose): number {
-  const parts = message.parts ?? message.content ?? []
-  let length = 0
-  for (let index = 0; index < parts.length; index++) {
-    const call = parts[index].state ?? parts[index]
-    if (call.text) length += call.text.length
-    if (call.input) length += lengthOf(call.input)
-    const result = call.output ?? call.result?.value ?? call.error
-    if (result && !call.time?.compacted) length += typeof result === 'string' ? result.length : lengthOf(result)
+function withPrompts(pieces: unknown[], prompts: Loose[]): unknown[] {
+  for (let prompt = 0; prompt < prompts.length; prompt++) {
+    const { system } = prompts[prompt]
+    for (let index = 0; index < system.length; index++) pieces[pieces.length] = system[index]
   }
-  return length
+  return pieces
+}
+
+function lengthsOf(messages: Loose[]): number[] {
+  const lengths: number[] = []
+  for (let message = 0; message < messages.length; message++) {
+    const parts = messages[message].parts ?? messages[message].content ?? []
+    let length = 0
+    for (let index = 0; index < parts.length; index++) {
+      const call = parts[index].state ?? parts[index]
+      if (call.text) length += call.text.length
+      if (call.input) length += lengthOf(call.input)
+      const result = call.output ?? call.result?.value ?? call.error
+      if (result && !call.time?.compacted) length += typeof result === 'string' ? result.length : lengthOf(result)
+    }
+    lengths[message] = length
+  }
+  return lengths
 }
 
 /** Of the strings in it. An attachment's bytes are none. */
@@ -117,14 +131,17 @@ function lengthOf(object: Loose): number {
 function isNew(notes: Loose, name: string, pieces: unknown[]): boolean {
   const before = notes[name]
   notes[name] = pieces
-  return before?.length !== pieces.length || pieces.some((piece, index) => piece !== before[index])
+  if (before?.length !== pieces.length) return true
+  for (let index = 0; index < pieces.length; index++) if (pieces[index] !== before[index]) return true
+  return false
 }
 
 /** Gives what is noted of a session between hooks. One that was forgotten sends its prompt and tools again. */
 function notebook(): (sessionID: string) => Loose {
   const notes = new Map<string, Loose>()
-  return (id) => {
-    if (!notes.has(id) && notes.set(id, {}).size > MAX_SESSIONS) notes.delete(notes.keys().next().value!)
-    return notes.get(id)
+  const begin = (id: string): Loose => {
+    if (notes.size === MAX_SESSIONS) notes.delete(notes.keys().next().value!)
+    return notes.set(id, {}).get(id)
   }
+  return (id) => notes.get(id) ?? begin(id)
 }

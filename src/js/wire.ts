@@ -10,8 +10,8 @@ export type Loose = any
 export interface Wire {
   /** Writes it at once, so the caller may go on to change it. */
   event(event: Loose, at?: number): void
-  /** The first `count` of these `message.part.delta` events. */
-  deltas(events: Loose[], count: number, at: number): void
+  /** The first `count` of these `message.part.delta` events, but for those of the part `skipped`. */
+  deltas(events: Loose[], count: number, at: number, skipped?: string): void
   /** Lets the text so far go to the log. With `forget`, each part's next delta goes whole. */
   endJoins(forget?: boolean): void
 }
@@ -41,7 +41,7 @@ export function openWire(
     publish(putValue(event, shapes[event.type], 0, end + 1))
   }
 
-  function deltas(events: Loose[], count: number, at: number): void {
+  function deltas(events: Loose[], count: number, at: number, skipped?: string): void {
     end = putNumber(Tag.Stamp, at, end)
     for (let index = 0, latest, number = 0; index < count; index++) {
       const p = events[index].properties
@@ -50,6 +50,7 @@ export function openWire(
         continue
       }
       const part = p.partID ?? `${p.assistantMessageID}/${p.textID ?? p.reasoningID ?? p.callID}`
+      if (part === skipped) continue
       if (part !== latest) number = parts.get((latest = part)) ?? addPart(part, events[index], at)
       if (sessions[number] !== p.sessionID) number = addPart(part, events[index], at)
       units[end] = Tag.Delta + number
