@@ -44,6 +44,8 @@ use crate::clock::Now;
 
 /// How much of its own lines a recording holds at most, when no file will take them.
 const MAX_OWN_BYTES: usize = 64 << 20;
+/// The same for lines that the log and the tree both have. A host's session writes a snapshot long before this.
+const MAX_SPARE_BYTES: usize = 16 << 20;
 
 pub struct Recording {
     pub disk: Arc<dyn Disk>,
@@ -226,6 +228,9 @@ impl Recording {
                 self.problems.push(Problem::WriteLog(error));
                 self.log_backoff.fail(now.instant);
             }
+        }
+        if self.own.size() > MAX_SPARE_BYTES && self.own.is_logged() && self.ledger().is_some() {
+            self.own.shrink(MAX_SPARE_BYTES / 4);
         }
         if self.own.size() > MAX_OWN_BYTES && self.own.shrink(MAX_OWN_BYTES / 2) {
             self.warn("The event log has a gap: it could not be written for too long".into(), now);
