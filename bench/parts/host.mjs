@@ -8,7 +8,7 @@ const RUNS = 5
 const LOADS = [
   ['one stream, an event per ms', 1, 1, 40, 0.8],
   ['four streams at once', 4, 1, 40, 0.8],
-  ['one stream, an event per 20 ms', 1, 20, 6, 1],
+  ['one stream, an event per 20 ms', 1, 20, 20, 1],
 ]
 
 /** @type {(names: string[], results: any[], key: string) => string} */

@@ -44,8 +44,8 @@ use crate::clock::Now;
 
 /// How much of its own lines a recording holds at most, when no file will take them.
 const MAX_OWN_BYTES: usize = 64 << 20;
-/// The same for lines that the log and the tree both have. A host's session writes a snapshot long before this.
-const MAX_SPARE_BYTES: usize = 16 << 20;
+/// The same for lines that the log and the tree both have, which are only needed if the log is pruned.
+const MAX_SPARE_BYTES: usize = 8 << 20;
 
 pub struct Recording {
     pub disk: Arc<dyn Disk>,

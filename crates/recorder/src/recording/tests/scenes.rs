@@ -235,6 +235,20 @@ fn two_recorders_on_the_same_events_give_what_one_does() {
 }
 
 #[test]
+fn logged_lines_leave_memory_and_still_outlive_another_writers_snapshot() {
+    let mut world = World::new();
+    let (mut host, mut process) = (Host::new("host", true, world.now.wall), world.start(Interval::OnlyAtIdle, true));
+    let bulk = json!({ "type": "session.viewed", "data": { "sessionID": ROOT, "bulk": "x".repeat(3 << 20) } });
+    process.take([host.prompt(), host.step(1)].concat(), world.now);
+    process.take(vec![bulk; 3], world.now);
+    assert!(process.recording.own.size() < 1 << 20);
+
+    world.start(Interval::OnlyAtIdle, true).take(Host::new("other", true, host.now).round(2), world.now);
+    process.take([host.step(3), host.idle()].concat(), world.now);
+    assert_eq!(tokens(&world.snapshot()), [1, 2, 3]);
+}
+
+#[test]
 fn with_the_log_off_what_waits_in_memory_is_bounded() {
     let mut world = World::new();
     let (mut host, mut process) = (Host::new("host", true, world.now.wall), world.start(Interval::OnlyAtIdle, false));
