@@ -84,6 +84,18 @@ test('events reach the log though the event loop never turns again, and text aft
   await host.dispose()
 })
 
+test('a delta that is no JSON costs neither the text around it nor the next event', async () => {
+  const [host, session] = [await host1(), new Session('odd')]
+  const prompt = session.prompt('go')
+  const step = [...session.step({ deltas: ['so ', 'far'], isOpen: true })]
+  const odd = session.event('message.part.delta', { partID: 'other', delta: 'x', big: 1n })
+  host.send(prompt, step.slice(0, -1), [odd], step.slice(-1), session.idle())
+  await host.dispose()
+  const { steps, diagnostics } = host.read('odd')
+  assert.deepEqual([steps[0].text, diagnostics.malformedEvents], ['so far', 1])
+  assert.ok(host.log('odd').some(({ properties }) => properties?.status?.type === 'idle'))
+})
+
 test('a 1.x message is recorded as it was, though the host goes on to change it', async () => {
   const [host, session] = [await host1(), new Session('changed')]
   const [prompt, [opening]] = [session.prompt('go'), session.step()]

@@ -126,7 +126,7 @@ impl Engine {
     #[napi(catch_unwind)]
     pub fn hand_over(&self, written: &[u16], text: Option<Utf16String>) {
         if self.enabled() {
-            self.recorder.hand_over(&self.intake, written, text.as_deref().unwrap_or_default());
+            self.recorder.hand_over(&self.intake, written, &text.unwrap_or_else(|| String::new().into()));
         }
     }
 

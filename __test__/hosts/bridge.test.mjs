@@ -13,7 +13,7 @@ import { bill } from '../support/model.mjs'
 const [v1, v2] = HOSTS
 
 for (const host of HOSTS) {
-  test(`${host.name} changes nothing after delivery that the bridge leaves uncopied`, async (t) => {
+  test(`${host.name} changes nothing after delivery that the bridge may hold uncopied`, async (t) => {
     const watcher = writeFiles(scratchFolder(), {
       'package.json': '{ "name": "watcher", "type": "module", "main": "index.js" }',
       'index.js': readText(root, '__test__/support/watcher.mjs'),

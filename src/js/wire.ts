@@ -44,17 +44,21 @@ export function openWire(
   function deltas(events: Loose[], count: number, at: number, skipped?: string): void {
     end = putNumber(Tag.Stamp, at, end)
     for (let index = 0, latest, number = 0; index < count; index++) {
-      const p = events[index].properties
-      if (typeof p?.delta !== 'string') {
-        writeEvent(events[index], at)
-        continue
+      const event = events[index]
+      try {
+        const p = event.properties
+        const part = p.partID ?? `${p.assistantMessageID}/${p.textID ?? p.reasoningID ?? p.callID}`
+        if (typeof p.delta !== 'string') whole(Tag.Event, event, at)
+        else if (part !== skipped) {
+          if (part !== latest) number = parts.get(part) ?? addPart(part, event, at)
+          if (sessions[number] !== p.sessionID) number = addPart(part, event, at)
+          latest = part
+          units[end] = Tag.Delta + number
+          end = putText(p.delta, end + 1)
+        }
+      } catch {
+        unserialisable(event, at)
       }
-      const part = p.partID ?? `${p.assistantMessageID}/${p.textID ?? p.reasoningID ?? p.callID}`
-      if (part === skipped) continue
-      if (part !== latest) number = parts.get((latest = part)) ?? addPart(part, events[index], at)
-      if (sessions[number] !== p.sessionID) number = addPart(part, events[index], at)
-      units[end] = Tag.Delta + number
-      end = putText(p.delta, end + 1)
     }
     publish(end)
   }
@@ -72,9 +76,13 @@ export function openWire(
       if (typeof p?.delta !== 'string' || p.part || p.until !== undefined) whole(Tag.Event, event, at)
       else deltas([event], 1, at)
     } catch {
-      const sessionID = attempt(() => (event.properties ?? event.data).sessionID.toString())
-      whole(Tag.Event, { type: 'metrics.unserialisable', data: { sessionID } }, at)
+      unserialisable(event, at)
     }
+  }
+
+  function unserialisable(event: Loose, at: number): void {
+    const sessionID = attempt(() => (event.properties ?? event.data).sessionID.toString())
+    whole(Tag.Event, { type: 'metrics.unserialisable', data: { sessionID } }, at)
   }
 
   function endJoins(forget?: boolean): void {
