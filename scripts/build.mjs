@@ -8,7 +8,7 @@ import { platforms } from './platforms.mjs'
 import { root, run, tool } from './shell.mjs'
 
 const dist = join(root, 'dist')
-const flags = process.argv.slice(2).filter((word) => word !== '--hosts')
+const flags = process.argv.slice(2)
 mkdirSync(dist, { recursive: true })
 
 if (!flags.includes('--js')) {

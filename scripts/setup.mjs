@@ -3,7 +3,7 @@
 
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { npm, root } from './shell.mjs'
+import { npm, root, run } from './shell.mjs'
 
 /** @param {string} folder */
 function install(folder) {
@@ -21,4 +21,5 @@ install(root)
 if (process.argv.includes('--hosts')) install(join(root, '__test__', 'hosts'))
 if (process.argv.includes('--agents')) install(join(root, '__test__', 'agents'))
 if (process.argv.includes('--peers')) install(join(root, 'bench', 'peers'))
-await import('./build.mjs')
+// In a process of its own, since it hands every flag that it sees to `napi build`.
+run(process.execPath, [join(root, 'scripts', 'build.mjs')])
