@@ -48,7 +48,7 @@ pub fn started(tool: &str, input: Fields) -> ToolChange {
         "bash" | "shell" => text("command").map(Purpose::Shell),
         "read" => path().map(Purpose::Read),
         "write" | "edit" | "multiedit" => path().map(|path| Purpose::Write(vec![path])),
-        "patch" | "apply_patch" => text("patchText").map(|patch| Purpose::Write(patched_files(&patch))),
+        "patch" | "apply_patch" => text("patchText").map(|patch| Purpose::Write(written_files(&patch))),
         "todowrite" => input.value["todos"].is_array().then(|| Purpose::Plan(todos(input.get("todos")))),
         "grep" | "glob" | "list" | "lsp" | "webfetch" | "websearch" | "codesearch" | "todoread" | "question"
         | "skill" | "task" | "subagent" => Some(Purpose::Look),
@@ -76,7 +76,7 @@ pub fn permission_reply(fields: Fields) -> Option<Change> {
     Some(Change::Answered { ask: fields.get("requestID").string()?, decision })
 }
 
-fn patched_files(patch: &str) -> Vec<String> {
+fn written_files(patch: &str) -> Vec<String> {
     let file = |line: &str| {
         line.strip_prefix("*** Add File: ")
             .or_else(|| line.strip_prefix("*** Update File: "))
