@@ -49,17 +49,43 @@ impl Homes {
 
 fn flattened(own: &str) -> String {
     let rest = r#"[^/\\\s"'`<>|,;()]*"#;
-    let words: Vec<&str> =
-        own.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let own = if words.len() > 1 { format!("|{}", words.join("[-_. ]+")) } else { String::new() };
-    let home = format!("(?:(?:mnt-)?[A-Za-z]-+[Uu]sers-|home-|Users-{own}){rest}");
+    // Some agents turn a letter beyond ASCII into a dash, and others keep it.
+    let spelled = |word: &str| -> String {
+        word.chars().map(|letter| if letter.is_ascii() { letter.into() } else { format!("[{letter}-]") }).collect()
+    };
+    let words: Vec<String> =
+        own.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).map(spelled).collect();
+    let or_own = if words.len() > 1 { format!("|(?i:{})", words.join("[-_. ]+")) } else { String::new() };
+    let home = format!("(?:(?:mnt-)?[A-Za-z]-+[Uu]sers-|home-|Users-{or_own}){rest}");
+    // A path with a drive has no dash before it.
+    let on_drive = format!("(?:[A-Za-z]--[Uu]sers-{}){rest}", if own.get(1..2) == Some(":") { &or_own } else { "" });
     [
-        format!(r"(?<before>[/\\])(?:-+{home}|[A-Za-z]--Users-{rest})"),
+        format!(r"(?<before>[/\\])(?:-+{home}|{on_drive})"),
         // Cursor leaves out the first dash.
         format!(r"(?<parent>\.cursor[/\\]+projects[/\\]+){home}"),
         // In a listing. A flag such as `--home-dir` is none.
-        format!(r"(?<space>^|\s)(?:-{home}|--{home}--|[A-Za-z]--Users-{rest})"),
+        format!(r"(?<space>^|\s)(?:-{home}|--{home}--|{on_drive})"),
         r"%2F(?:home|Users)%2F[A-Za-z0-9_.-]+".into(),
     ]
     .join("|")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flattened_windows_home_goes_wherever_it_is_and_however_it_is_spelled() {
+        for (own, folder) in [
+            ("/home/other", "C--users-li-app"),
+            (r"D:\Profiles\li", "D--Profiles-li-app"),
+            (r"D:\Profiles\li", "d--profiles-li-app"),
+            (r"D:\Profiles\li", "--D--Profiles-li-app--"),
+            (r"D:\资料\li", "D-----li-app"),
+            (r"D:\资料\李", "--D--资料-李-app--"),
+        ] {
+            let text = format!(r"projects\{folder}\7.jsonl {folder} D--Games-app");
+            assert_eq!(Homes::new(Path::new(own)).shorten(&text), r"projects\~\7.jsonl ~ D--Games-app", "{folder}");
+        }
+    }
 }
