@@ -159,9 +159,11 @@ test('summary adds up outcomes, money and recurring errors', async () => {
 test('by day and by model, spend goes with each step', async () => {
   const command = new Command()
   command.env.TZ = 'Asia/Shanghai'
+  // On Windows only the system's own zone counts.
+  const zone = process.platform === 'win32' ? '' : '+08:00'
   // Each step takes three ticks, so the third starts after local midnight.
   record(command, 'b-j', [{}, { model: 'beta' }, { model: 'beta', cost: 1 }], {
-    at: Date.parse('2026-03-01T15:00Z'),
+    at: Date.parse(`2026-03-01T23:00${zone}`),
     tick: 4 * 60e3,
   })
   const groups = async (by) => pick((await command.json('summary', '--by', by)).groups, 'key', 'runs', 'listCost')

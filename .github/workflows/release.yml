@@ -58,7 +58,7 @@ jobs:
         run: |
           cargo test --locked
           node target/smoke.mjs
-          rm __test__/report.test.mjs # It needs a browser.
+          rm __test__/page.test.mjs # It needs a browser.
           node --test __test__/*.test.mjs
         env: { KILLS: 20 }
       - if: matrix.musl

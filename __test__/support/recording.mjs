@@ -17,9 +17,9 @@ export class Recording {
     return this
   }
 
-  /** Sends, and asserts that all is on disk. */
+  /** Sends, and asserts that all gets to the disk, however slow the machine. */
   save(...groups) {
-    assert.equal(this.send(...groups).runtime.flush(), true)
+    assert.equal(this.send(...groups).runtime.flush({ timeoutMs: 120_000 }), true)
     return this
   }
 

@@ -1,8 +1,8 @@
-// Makes up opencode's stores. A store is a list of SQL statements and `[table, row]` pairs, which Bun carries out,
-// since Node 20 has no SQLite.
+// Makes up opencode's stores. A store is a list of SQL statements and `[table, row]` pairs.
 
 import { execFileSync } from 'node:child_process'
 import { mkdirSync } from 'node:fs'
+import { isBuiltin } from 'node:module'
 import { dirname, join } from 'node:path'
 
 import { root } from './files.mjs'
@@ -104,8 +104,11 @@ export function asFiles(rows) {
   return Object.fromEntries(rows.map(file))
 }
 
+/** Node has SQLite from 22.13 on. Before that, the Bun inside opencode stands in. */
+const WITH_SQLITE = isBuiltin('node:sqlite') ? process.execPath : HOSTS[0].binary
+
 /** The program and its arguments that carry out, on the database at `path`, each line of JSON that they are given. */
-export const writerOf = (path) => [HOSTS[0].binary, [join(root, '__test__/support/store-writer.mjs'), path]]
+export const writerOf = (path) => [WITH_SQLITE, [join(root, '__test__/support/store-writer.mjs'), path]]
 export const AS_BUN = { env: { BUN_BE_BUN: '1' } }
 
 export function writeStore(path, changes) {
