@@ -178,7 +178,9 @@ test('the older folders and other channels are read too, and of several copies t
   writeFiles(join(machine.data, 'storage'), { ...files, 'session_diff/ses_old.json': '[]' })
   machine.write([...V1_TABLES, ...run('ses_moved', 3, { time_updated: at(9) }), ...step('ses_moved', 5, 40)])
   machine.write([...V1_TABLES, ...run('ses_beta', 5)], 'opencode-beta.db')
-  machine.env.OPENCODE_DB = machine.write([...V1_TABLES, ...run('ses_chosen', 6)], 'mine/数据 #1?.sqlite')
+  // Windows allows no question mark in a name.
+  const oddName = `mine/数据 #1${process.platform === 'win32' ? '' : '?'}.sqlite`
+  machine.env.OPENCODE_DB = machine.write([...V1_TABLES, ...run('ses_chosen', 6)], oddName)
   await machine.text('import')
   const inData = { ses_old: 21, ses_moved: 43, ses_beta: 5 }
   assert.deepEqual(await machine.inputs(), { ...inData, ses_chosen: 6 })
