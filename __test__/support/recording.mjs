@@ -17,9 +17,9 @@ export class Recording {
     return this
   }
 
-  /** Sends, and asserts that all gets to the disk, however slow the machine. */
+  /** Sends, and asserts that all is on disk. */
   save(...groups) {
-    assert.equal(this.send(...groups).runtime.flush({ timeoutMs: 120_000 }), true)
+    assert.equal(this.send(...groups).runtime.flush(), true)
     return this
   }
 
