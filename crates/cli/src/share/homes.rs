@@ -49,13 +49,8 @@ impl Homes {
 
 fn flattened(own: &str) -> String {
     let rest = r#"[^/\\\s"'`<>|,;()]*"#;
-    // Some agents turn a letter beyond ASCII into a dash, and others keep it.
-    let spelled = |word: &str| -> String {
-        word.chars().map(|letter| if letter.is_ascii() { letter.into() } else { format!("[{letter}-]") }).collect()
-    };
-    let words: Vec<String> =
-        own.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).map(spelled).collect();
-    let or_own = if words.len() > 1 { format!("|(?i:{})", words.join("[-_. ]+")) } else { String::new() };
+    // Agents drop a letter beyond ASCII, or else keep it or turn it into a dash.
+    let or_own = or_spelling(own, |letter| letter.is_ascii_alphanumeric()) + &or_spelling(own, char::is_alphanumeric);
     let home = format!("(?:(?:mnt-)?[A-Za-z]-+[Uu]sers-|home-|Users-{or_own}){rest}");
     // A path with a drive has no dash before it.
     let on_drive = format!("(?:[A-Za-z]--[Uu]sers-{}){rest}", if own.get(1..2) == Some(":") { &or_own } else { "" });
@@ -70,18 +65,30 @@ fn flattened(own: &str) -> String {
     .join("|")
 }
 
+/// `|` and a pattern for the words of `path`, or nothing where one word would match too much.
+fn or_spelling(path: &str, is_in_word: fn(char) -> bool) -> String {
+    let spelled = |word: &str| -> String {
+        word.chars().map(|letter| if letter.is_ascii() { letter.into() } else { format!("[{letter}-]") }).collect()
+    };
+    let words: Vec<String> =
+        path.split(|letter| !is_in_word(letter)).filter(|word| !word.is_empty()).map(spelled).collect();
+    if words.len() > 1 { format!("|(?i:{})", words.join("[-_. ]+")) } else { String::new() }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_flattened_windows_home_goes_wherever_it_is_and_however_it_is_spelled() {
+    fn a_flattened_home_goes_wherever_it_is_and_however_it_is_spelled() {
         for (own, folder) in [
             ("/home/other", "C--users-li-app"),
             (r"D:\Profiles\li", "D--Profiles-li-app"),
             (r"D:\Profiles\li", "d--profiles-li-app"),
             (r"D:\Profiles\li", "--D--Profiles-li-app--"),
             (r"D:\资料\li", "D-----li-app"),
+            (r"D:\资料\li", "D-li-app"),
+            ("/data/资料/li", "-data-li-app"),
             (r"D:\资料\李", "--D--资料-李-app--"),
         ] {
             let text = format!(r"projects\{folder}\7.jsonl {folder} D--Games-app");
