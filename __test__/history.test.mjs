@@ -77,6 +77,24 @@ test('a second import writes only what has changed or gone, and leaves the store
   assert.equal(machine.snapshot('ses_a').header.batch, 'old')
 })
 
+test('a session that brings its own labels is unchanged by a second import', async () => {
+  const machine = new Machine()
+  machine.write([
+    ...V1_TABLES,
+    ...run('ses_a', 1, { metadata: { batch: 'monday' } }),
+    ...run('ses_b', 2, { title: 'Port it [job=list]' }),
+  ])
+  const stored = () => ['ses_a', 'ses_b'].map((id) => machine.snapshot(id))
+  await machine.text('import', '--batch', 'laptop')
+  const first = stored()
+  assert.deepEqual(
+    first.map(({ header }) => `${header.batch} ${header.job}`),
+    ['monday notes', 'laptop list'],
+  )
+  assert.match(await machine.text('import'), /Nothing new/)
+  assert.deepEqual(stored(), first)
+})
+
 test('subagents join their roots, a fork pays for its own work, and what the store lacks is null', async () => {
   const machine = new Machine()
   const pruned = { status: 'completed', input: {}, output: 'x', time: { start: at(2), end: at(3), compacted: at(9) } }

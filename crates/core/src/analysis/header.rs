@@ -43,7 +43,7 @@ pub fn header(ledger: &Ledger, extent: Span) -> Header {
         text_recorded: settings.detail == Detail::Full,
         hang_threshold_ms: settings.hang_threshold_ms,
     };
-    ledger.title_labels.clone().then(ledger.metadata_labels.clone()).lay_over(&mut header);
+    ledger.own_labels().lay_over(&mut header);
     header
 }
 

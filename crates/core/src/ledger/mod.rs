@@ -178,6 +178,11 @@ impl Ledger {
         self.directory.as_deref().or(self.settings.directory.as_deref())
     }
 
+    /// What the session brings itself, which wins over the settings.
+    pub fn own_labels(&self) -> Labels {
+        self.title_labels.clone().then(self.metadata_labels.clone())
+    }
+
     /// The directory's name, which is the job's unless a label says otherwise.
     pub fn folder_name(&self) -> Option<&str> {
         // Either separator may occur on any platform, since sessions are imported from other machines.

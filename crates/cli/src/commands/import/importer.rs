@@ -64,7 +64,10 @@ impl<'a> Importer<'a> {
             ..self.settings.clone()
         };
         let mut ledger = source.fold(settings, progress).map_err(|error| Error(error.to_string()))?;
-        ledger.settings.job = ledger.settings.job.clone().or(ledger.folder_name().map(str::to_owned));
+        // The next import takes its settings from this one's header, and must come to the same bytes.
+        let own = ledger.own_labels();
+        ledger.settings.batch = own.batch.or(ledger.settings.batch.take());
+        ledger.settings.job = own.job.or(ledger.settings.job.take()).or(ledger.folder_name().map(str::to_owned));
         let has_work = ledger.has_work();
         let snapshot = Box::new(Tree::of(ledger).into_snapshot(0));
         if matches!(source, Source::Stored(_))
