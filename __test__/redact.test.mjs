@@ -15,6 +15,8 @@ import { evaluate, Recording } from './support/recording.mjs'
 
 const TEXT = 'use ghp_LEAKED0123456789abcdef and storePassword: "LEAKED two", 密码：LEAKED。'
 const MASKED = 'use [masked] and storePassword: "[masked]", 密码：[masked]。'
+const LABELS = { batch: TEXT, job: TEXT, tags: { password: 'LEAKED', ghp_LEAKED0123456789abcdef: 'x', variant: 'b' } }
+const MASKED_LABELS = [MASKED, MASKED, { password: '[masked]', '[masked]': 'x', variant: 'b' }]
 const FAILED = `1 ERROR: 10505001 ArkTS Compiler Error\nError Message: ${TEXT}\n> hvigor ERROR: BUILD FAILED in 2 s`
 
 /** The text of every file below `folder`, by its path. */
@@ -38,9 +40,12 @@ function assertNoSecret(folder, ...expected) {
     )
 }
 
+const labelsOf = ({ batch, job, tags }) => [batch, job, tags]
+
 function tell(directory, buildLog) {
   const session = new Session('s', { title: TEXT, directory, clock: ticking(Date.now() - 60_000) })
   const created = session.create()
+  created[0].properties.info.metadata = LABELS
   const round = session.round(
     TEXT,
     {
@@ -77,6 +82,7 @@ test('no file holds a secret, the figures are exact, and the log replays to the 
     [masked.header.title, masked.steps[0].text, masked.builds[0].errorCodes],
     [MASKED, MASKED, { 10505001: 1 }],
   )
+  assert.deepEqual(labelsOf(masked.header), MASKED_LABELS)
 
   const live = await command.json('export', 's', '--with-text')
   rmSync(recording.path('s'))
@@ -128,7 +134,8 @@ test('an import obeys the option', async () => {
   )
   assert.match(await command.text('import', file), /^imported s/)
   assertNoSecret(command.base, /s\.json$/)
-  const { steps } = readJson(command.dirs.metricsDir, 's.json')
+  const { header, steps } = readJson(command.dirs.metricsDir, 's.json')
+  assert.deepEqual(labelsOf(header), MASKED_LABELS)
   assert.deepEqual([steps[0].text, steps[1].tools[0].outputBytes], [MASKED, 100 * Buffer.byteLength(TEXT)])
   assert.match(await command.text('import', file), /^unchanged s/)
 })

@@ -1,8 +1,9 @@
 //! The `redact` option for transcripts, which have no log and whose texts come whole: it masks Facts.
 
 use super::stand_ins::StandIns;
-use super::{command, json, text};
-use crate::fact::{Change, Fact, Purpose, RecorderChange, StepChange, TextEdit, ToolChange};
+use super::{Ids, command, json, text};
+use crate::fact::{Change, Description, Fact, Purpose, RecorderChange, StepChange, TextEdit, ToolChange};
+use crate::labels::Labels;
 use crate::ledger::Ledger;
 use crate::originals::Originals;
 use crate::snapshot::Todo;
@@ -24,8 +25,17 @@ impl FactRedactor {
 
     fn change(&mut self, change: &mut Change) {
         match change {
-            Change::Described(description) => {
-                description.title.iter_mut().chain(&mut description.directory).for_each(mask);
+            Change::Described(Description {
+                title,
+                directory,
+                labels,
+                parent: _,
+                agent: _,
+                model: _,
+                host_version: _,
+            }) => {
+                title.iter_mut().chain(directory).for_each(mask);
+                *labels = labels.take().and_then(masked_labels);
             }
             Change::SystemPrompt { text, .. } => self.measured(text),
             Change::SystemPromptEdited { edit, .. } => mask(&mut edit.added),
@@ -108,4 +118,11 @@ fn mask(words: &mut String) {
 
 fn mask_todos(todos: &mut [Todo]) {
     todos.iter_mut().flat_map(|todo| [&mut todo.content, &mut todo.status]).for_each(mask);
+}
+
+/// As JSON, since a tag's name may say that its value is a secret.
+fn masked_labels(labels: Labels) -> Option<Labels> {
+    let mut value = serde_json::json!(labels);
+    json::json(&mut value, Ids::Keep);
+    serde_json::from_value(value).ok()
 }
