@@ -1,7 +1,7 @@
 // Builds `dist/`: this machine's two addons, the bundled JavaScript and its types. With --js it leaves the addons
 // out, and with --debug it takes them from a quick, unoptimised build. Other flags, such as --target, go to `napi build`.
 
-import { chmodSync, copyFileSync, mkdirSync, renameSync } from 'node:fs'
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { build } from 'esbuild'
 import { platforms } from './platforms.mjs'
@@ -39,6 +39,10 @@ if (!flags.includes('--js')) {
     renameSync(join(dist, `${addon}.tmp`), join(dist, addon))
   }
 }
+
+// All of `dist/` is packed, so nothing of an earlier build may stay, but for the addons of each platform.
+for (const name of readdirSync(dist).filter((file) => !file.endsWith('.node')))
+  rmSync(join(dist, name), { recursive: true })
 
 // One file per entry keeps the plugin's start short.
 await build({
