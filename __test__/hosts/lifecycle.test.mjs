@@ -10,7 +10,7 @@ import { assertBilled, billedSnapshots, revealed, sceneFor } from '../support/ch
 import { serve } from '../support/client.mjs'
 import { Command } from '../support/command.mjs'
 import { readAll, readText, root, scratchFolder, until } from '../support/files.mjs'
-import { HOSTS, kill } from '../support/host.mjs'
+import { HOSTS, killAndWait } from '../support/host.mjs'
 
 const [v1, v2] = HOSTS
 const hostLog = (scene) => readAll(join(scene.home, '.local/share/opencode/log'))
@@ -36,8 +36,7 @@ for (const host of HOSTS) {
       ]) {
         const child = scene.startRun(`PLAY:${play}`, '--session', id)
         await logged(scene, sign)
-        kill(child)
-        await child.ended
+        await killAndWait(child)
         assert.deepEqual(
           (await new Command(scene.home).json('list')).map(({ state }) => state),
           ['dead'],

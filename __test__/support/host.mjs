@@ -136,22 +136,28 @@ export class Scene {
   }
 
   async stop() {
-    for (const child of this.#children) kill(child)
-    await Promise.all(this.#children.map((child) => child.ended))
+    await Promise.all(this.#children.map(killAndWait))
     this.model.close()
   }
 }
 
-/** SIGKILL for a process that `Scene` started, with all that it started in turn. */
+function processes() {
+  const rows = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,stat='], { encoding: 'utf8' }).trim().split('\n')
+  return rows
+    .map((row) => row.trim().split(/\s+/))
+    .map(([pid, parent, state]) => ({ pid: Number(pid), parent: Number(parent), state }))
+}
+
+/** SIGKILL for a process that `Scene` started, with all that it started in turn. Gives the ids that it signalled. */
 export function kill(child) {
-  if (child.exitCode !== null || child.signalCode !== null) return
-  if (process.platform === 'win32') return void execFileSync('taskkill', ['/T', '/F', '/PID', String(child.pid)])
-  const rows = execFileSync('ps', ['-A', '-o', 'pid=,ppid='], { encoding: 'utf8' })
-    .trim()
-    .split('\n')
-    .map((row) => row.trim().split(/\s+/).map(Number))
+  if (child.exitCode !== null || child.signalCode !== null) return []
+  if (process.platform === 'win32') {
+    execFileSync('taskkill', ['/T', '/F', '/PID', String(child.pid)])
+    return []
+  }
+  const all = processes()
   const family = [child.pid]
-  for (const member of family) family.push(...rows.filter(([, parent]) => parent === member).map(([pid]) => pid))
+  for (const member of family) family.push(...all.filter(({ parent }) => parent === member).map(({ pid }) => pid))
   for (const pid of family) {
     try {
       process.kill(pid, 'SIGKILL')
@@ -159,4 +165,14 @@ export function kill(child) {
       // It has just ended by itself.
     }
   }
+  return family
+}
+
+/** Kills, and waits for all to end: 2.x's server child can hold its locks for a moment after its parent has gone. */
+export async function killAndWait(child) {
+  const family = kill(child)
+  await child.ended
+  // A zombie has closed its files, unless it still has threads (Linux's "l").
+  const isLeft = ({ pid, state }) => family.includes(pid) && !/^Z[^l]*$/.test(state)
+  if (family.length > 0) await until(() => !processes().some(isLeft), 'the killed processes to end')
 }
