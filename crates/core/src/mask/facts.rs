@@ -35,7 +35,7 @@ impl FactRedactor {
                 host_version: _,
             }) => {
                 title.iter_mut().chain(directory).for_each(mask);
-                *labels = labels.take().and_then(masked_labels);
+                *labels = labels.as_ref().and_then(masked_labels);
             }
             Change::SystemPrompt { text, .. } => self.measured(text),
             Change::SystemPromptEdited { edit, .. } => mask(&mut edit.added),
@@ -121,7 +121,7 @@ fn mask_todos(todos: &mut [Todo]) {
 }
 
 /// As JSON, since a tag's name may say that its value is a secret.
-fn masked_labels(labels: Labels) -> Option<Labels> {
+fn masked_labels(labels: &Labels) -> Option<Labels> {
     let mut value = serde_json::json!(labels);
     json::json(&mut value, Ids::Keep);
     serde_json::from_value(value).ok()
