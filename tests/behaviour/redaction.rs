@@ -179,3 +179,38 @@ fn builds_keep_their_verdicts_and_digests_their_differences() {
         assert_ne!(snapshot["steps"][0]["tools"][0]["resultDigest"], metrics_core::digest::of_text(failed));
     });
 }
+
+#[test]
+fn a_title_keeps_its_mark_when_a_tag_is_masked() {
+    let titles = [
+        ("Port it [batch=monday token=Zq7 job=notes]", json!({ "token": "[masked]" })),
+        ("Port it [job=notes try=ghp_Zq70123456789abcdef batch=monday] now", json!({ "try": "[masked]" })),
+        // Here the closing bracket is taken for a part of the secret.
+        ("Port it [batch=monday job=notes token=Zq7]", json!({ "token": "[masked]" })),
+        (
+            "[batch=monday token=Zq7 job=notes secret=Xw9] size=2 lists] [x]",
+            json!({ "token": "[masked]", "secret": "[masked]" }),
+        ),
+        ("Port it [batch=monday,job=notes,token=Zq7,variant=b]", json!({ "token": "[masked]" })),
+        ("token=Zq7 [batch=monday job=notes]", json!({})),
+    ];
+    for (title, tags) in &titles {
+        on_both(|story| {
+            let info = json!({ "id": ROOT, "title": title });
+            story.prompt("go");
+            if story.is_v2 {
+                story.emit("session.renamed", info)
+            } else {
+                story.emit("session.updated", json!({ "info": info }))
+            };
+            let (log, snapshot) = redact(story, |_| false);
+            assert!(!PIECES.iter().any(|piece| log.contains(piece)), "{title}");
+            let header = &snapshot["header"];
+            assert_eq!(
+                json!([header["batch"], header["job"], header["tags"]]),
+                json!(["monday", "notes", tags]),
+                "{title}"
+            );
+        });
+    }
+}

@@ -3,12 +3,15 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::originals::MASK;
 use crate::snapshot::{Header, Tags};
 
 /// Of what a session brings, since every listing reads it.
 const MOST_TAGS: usize = 50;
 /// In characters.
 const LONGEST: usize = 200;
+/// Stands for a mask while a title is read, since the mask's brackets are no mark's.
+const SECRET: &str = "\u{fffc}";
 
 /// What to lay over a header. An empty text takes a label away.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,14 +42,23 @@ impl Labels {
 
     /// From a mark such as `[batch=tuesday job=notes variant=b]`. Brackets that name neither batch nor job are no mark.
     pub fn in_title(title: &str) -> Option<Self> {
-        title.split('[').skip(1).find_map(|rest| {
-            let words = rest.split_once(']')?.0.split([' ', ',']).filter(|word| !word.is_empty());
-            let pairs = words.map(|word| word.split_once('=').map(|(key, value)| (clipped(key), clipped(value))));
-            let mut tags: Tags = pairs.take(MOST_TAGS).collect::<Option<_>>()?;
-            tags.retain(|key, value| !key.is_empty() && !value.is_empty());
-            let (batch, job) = (tags.remove("batch"), tags.remove("job"));
-            (batch.is_some() || job.is_some()).then_some(Self { batch, job, tags })
+        title.replace(MASK, SECRET).split('[').skip(1).find_map(|rest| {
+            let (inside, is_closed) = rest.split_once(']').map_or((rest, false), |(inside, _)| (inside, true));
+            // Masking may take the closing bracket for a part of the secret before it.
+            let after_secrets = inside.match_indices(SECRET).take(MOST_TAGS).map(|(at, _)| at + SECRET.len());
+            let ends = after_secrets.chain(is_closed.then_some(inside.len()));
+            ends.filter_map(|end| Self::in_mark(&inside[..end])).last()
         })
+    }
+
+    fn in_mark(mark: &str) -> Option<Self> {
+        let text = |word: &str| clipped(&word.replace(SECRET, MASK));
+        let words = mark.split([' ', ',']).filter(|word| !word.is_empty());
+        let pairs = words.map(|word| word.split_once('=').map(|(key, value)| (text(key), text(value))));
+        let mut tags: Tags = pairs.take(MOST_TAGS).collect::<Option<_>>()?;
+        tags.retain(|key, value| !key.is_empty() && !value.is_empty());
+        let (batch, job) = (tags.remove("batch"), tags.remove("job"));
+        (batch.is_some() || job.is_some()).then_some(Self { batch, job, tags })
     }
 
     /// These, with `later` where it says something.

@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use crate::digest;
 
+/// What stands where a secret was.
+pub const MASK: &str = "[masked]";
+
 /// By the digest of what stands in for each: a digest, and a size in bytes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Originals(pub BTreeMap<String, (String, u64)>);

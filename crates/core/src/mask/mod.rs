@@ -20,11 +20,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+pub use crate::originals::MASK;
 pub use facts::FactRedactor;
 pub use json::{Ids, json};
 pub use redactor::Redactor;
 
-pub const MASK: &str = "[masked]";
 /// The shortest text that can give a secret away, such as `?key=x`.
 const MIN_TEXT: usize = 6;
 
