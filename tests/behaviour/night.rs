@@ -14,7 +14,7 @@ use metrics_store::runs::{Outcome, Run, State};
 use serde_json::json;
 
 use crate::assert_holds;
-use crate::story::{ROOT, START, Story, on_both};
+use crate::story::{START, Story, on_both};
 
 const HVIGOR: &str = "hvigorw assembleHap";
 const GREEN: &str = "> hvigor BUILD SUCCESSFUL in 1 s";
@@ -108,21 +108,13 @@ fn a_pending_permission_waits_until_now() {
 #[test]
 fn a_session_brings_its_labels_in_metadata_or_else_in_its_title() {
     on_both(|story| {
-        let describe = |story: &mut Story, kind: &str, mut info: serde_json::Value| {
-            info["id"] = ROOT.into();
-            if story.is_v2 {
-                story.emit(kind, info)
-            } else {
-                story.emit("session.updated", json!({ "info": info }))
-            };
-        };
         story.prompt("go");
-        describe(story, "session.renamed", json!({ "title": "Port [x] it [batch=monday job=notes variant=b]" }));
+        story.describe("session.renamed", json!({ "title": "Port [x] it [batch=monday job=notes variant=b]" }));
         assert_holds!(story.snapshot().header, { "batch": "monday", "job": "notes", "tags": { "variant": "b" } });
         let metadata =
             json!({ "job": "another tool's", "metrics": { "job": "笔记", "tags": { "try": 2, "deep": {} } } });
-        describe(story, "session.metadata.updated", json!({ "metadata": metadata }));
-        describe(story, "session.renamed", json!({ "title": "A title that the model made up" }));
+        story.describe("session.metadata.updated", json!({ "metadata": metadata }));
+        story.describe("session.renamed", json!({ "title": "A title that the model made up" }));
         let header = story.snapshot().header;
         assert_eq!(
             json!([header.batch, header.job, header.tags]),

@@ -58,12 +58,19 @@ fn figures(value: &Value, digests: &mut HashMap<String, usize>) -> Value {
 
 /// Returns the snapshot.
 #[track_caller]
-fn check(story: &Story, flushes: impl Fn(usize) -> bool) -> Value {
+fn check_for_leaks(story: &Story, flushes: impl Fn(usize) -> bool) -> Value {
     let (log, snapshot) = redact(story, flushes);
     for written in [log, snapshot.to_string()] {
         let leak = PIECES.iter().find_map(|piece| written.split_once(piece));
         assert_eq!(leak.map(|(before, _)| before.rsplit("\":").next()), None, "a secret follows this");
     }
+    snapshot
+}
+
+/// Checks the figures too.
+#[track_caller]
+fn check(story: &Story, flushes: impl Fn(usize) -> bool) -> Value {
+    let snapshot = check_for_leaks(story, flushes);
     assert_eq!(figures(&snapshot, &mut HashMap::new()), figures(&json!(story.snapshot()), &mut HashMap::new()));
     snapshot
 }
@@ -196,15 +203,8 @@ fn a_title_keeps_its_mark_when_a_tag_is_masked() {
     ];
     for (title, tags) in &titles {
         on_both(|story| {
-            let info = json!({ "id": ROOT, "title": title });
-            story.prompt("go");
-            if story.is_v2 {
-                story.emit("session.renamed", info)
-            } else {
-                story.emit("session.updated", json!({ "info": info }))
-            };
-            let (log, snapshot) = redact(story, |_| false);
-            assert!(!PIECES.iter().any(|piece| log.contains(piece)), "{title}");
+            story.prompt("go").describe("session.renamed", json!({ "title": title }));
+            let snapshot = check_for_leaks(story, |_| false);
             let header = &snapshot["header"];
             assert_eq!(
                 json!([header["batch"], header["job"], header["tags"]]),

@@ -76,6 +76,12 @@ impl Story {
         self.on(id).emit("session.created", body)
     }
 
+    /// Tells of a change to the root's title or metadata. 1.x has one event for all of 2.x's kinds.
+    pub fn describe(&mut self, v2_kind: &str, mut info: Value) -> &mut Self {
+        info["id"] = ROOT.into();
+        if self.is_v2 { self.emit(v2_kind, info) } else { self.emit("session.updated", json!({ "info": info })) }
+    }
+
     pub fn prompt(&mut self, text: &str) -> &mut Self {
         let id = self.fresh("prompt");
         self.prompts.insert(self.session.clone(), id.clone());
