@@ -4,7 +4,7 @@
 
 mod sidebar;
 
-use metrics_cli::Launcher;
+use metrics_cli::{Launcher, Surroundings};
 use napi::bindgen_prelude::Function;
 use napi_derive::napi;
 
@@ -14,5 +14,9 @@ pub use sidebar::Sidebar;
 /// was loaded from, and `holdSignals` must keep the runtime from exiting on a signal.
 #[napi(catch_unwind)]
 pub fn run_cli(words: Vec<String>, addon: String, hold_signals: Function<(), ()>) -> i32 {
-    metrics_cli::run(words, &Launcher { addon: &addon, hold_signals: &|| drop(hold_signals.call(())) })
+    metrics_cli::run(
+        words,
+        Surroundings::of_process(),
+        &Launcher { addon: &addon, hold_signals: &|| drop(hold_signals.call(())) },
+    )
 }

@@ -8,6 +8,7 @@ use crate::catalogue;
 use crate::console::Console;
 use crate::error::{Error, Result};
 use crate::language::Language;
+use crate::surroundings::Surroundings;
 use metrics_core::price::Prices;
 use metrics_store::Folders;
 use metrics_store::config::{Config, Environment, Registration};
@@ -47,8 +48,13 @@ pub struct Launcher<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(flags: &CommonFlags, launcher: &'a Launcher) -> Result<Self> {
-        let (environment, directory) = (Environment::of_process(), std::env::current_dir().unwrap_or_default());
+    pub fn new(
+        flags: &CommonFlags,
+        surroundings: Surroundings,
+        mut console: Console,
+        launcher: &'a Launcher,
+    ) -> Result<Self> {
+        let Surroundings { environment, directory, .. } = surroundings;
         let registration = Registration::find(&directory, &environment);
         let inline = registration.as_ref().map_or(&Value::Null, |entry| &entry.options);
         let mut config = Config::find(&directory, None, inline, &environment);
@@ -70,7 +76,7 @@ impl<'a> Context<'a> {
             let bases = environment.desktop_base_folders();
             more_folders.extend(bases.iter().map(|base| Folders::around(&base.join("metrics"))));
         }
-        let console = Console::new(&environment, flags.lang);
+        console.language = flags.lang.unwrap_or(console.language);
         Ok(Self { config, more_folders, registration, environment, directory, launcher, console })
     }
 
@@ -81,7 +87,7 @@ impl<'a> Context<'a> {
     /// An entry of the option that can't be read is left out, so other rates than the user's would apply unnoticed.
     pub fn warn_of_bad_prices(&self) {
         let warnings = self.config.warnings.iter().filter(|warning| warning.contains(": prices"));
-        warnings.for_each(|warning| crate::console::warn(warning));
+        warnings.for_each(|warning| self.console.warn(warning));
     }
 
     /// Every pair of folders to read runs from.

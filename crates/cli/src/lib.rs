@@ -1,6 +1,7 @@
 //! `opencode-metrics`: finds the folders, and hands over to one module per command.
 
 mod catalogue;
+mod clock;
 mod commands;
 mod console;
 mod context;
@@ -9,33 +10,42 @@ mod error;
 mod language;
 mod night;
 mod parallel;
+mod progress;
 mod selection;
 mod share;
 mod sidebar;
+mod surroundings;
 mod values;
 mod view;
 
+pub use self::clock::Clock;
 use self::commands::Arguments;
+use self::console::Console;
 use self::context::Context;
 pub use self::context::Launcher;
 use self::ending::{Ending, SUCCESS};
 use self::error::{Error, Result};
 pub use self::sidebar::Sidebar;
+pub use self::surroundings::{Stream, Surroundings};
 
 /// Runs a command line, and returns the exit code.
-pub fn run(words: Vec<String>, launcher: &Launcher) -> i32 {
-    let arguments = match Arguments::read(std::iter::once("opencode-metrics".into()).chain(words)) {
-        Ok(arguments) => arguments,
-        Err(error) => {
-            let _ = error.print();
-            return error.exit_code();
+pub fn run(words: Vec<String>, surroundings: Surroundings, launcher: &Launcher) -> i32 {
+    let console = Console::new(&surroundings);
+    surroundings.clock.apply(|| {
+        let arguments = match Arguments::read(words, console.width()) {
+            Ok(arguments) => arguments,
+            Err(usage) => {
+                console.print_usage(&usage);
+                return usage.exit_code();
+            }
+        };
+        let context = Context::new(&arguments.common, surroundings, console.clone(), launcher);
+        match context.and_then(|context| arguments.command.run(&context)) {
+            Ok(ending) => ending.carry_out(),
+            Err(error) => {
+                console.warn(&error);
+                2
+            }
         }
-    };
-    Context::new(&arguments.common, launcher).and_then(|context| arguments.command.run(&context)).map_or_else(
-        |error| {
-            console::warn(&error);
-            2
-        },
-        Ending::carry_out,
-    )
+    })
 }

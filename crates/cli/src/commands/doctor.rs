@@ -7,7 +7,6 @@ use semver::Version;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::console;
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::Result;
@@ -88,7 +87,7 @@ impl Doctor {
                 "folders": folders.into_iter().collect::<Value>(), "sessions": sessions,
                 "lastStart": last_start, "cachedCopies": copies, "alsoRead": also_read,
             });
-            return console::print_json(&report).map(|()| ending);
+            return context.console.print_json(&report).map(|()| ending);
         }
         let mut facts = vec![
             ("addon", format!("{} at {}", metrics_core::VERSION, context.launcher.addon)),

@@ -2,7 +2,6 @@
 
 use clap::ArgGroup;
 
-use crate::console::{self, Progress};
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::{Error, Result};
@@ -58,7 +57,7 @@ impl Label {
         };
         chosen.sort_by(|left, right| left.snapshot.cmp(&right.snapshot));
         chosen.dedup_by(|left, right| left.snapshot == right.snapshot);
-        let progress = Progress::new("labelling", chosen.len() as u64);
+        let progress = context.console.progress("labelling", chosen.len() as u64);
         for files in &chosen {
             progress.advance(1);
             // Each folder that holds the run learns of it, since any of them may be read alone later.
@@ -73,7 +72,7 @@ impl Label {
             }
         }
         progress.clear();
-        console::say(format_args!("Labelled {}", units::plural(chosen.len() as u64, "run"))).map(|()| SUCCESS)
+        context.console.say(format_args!("Labelled {}", units::plural(chosen.len() as u64, "run"))).map(|()| SUCCESS)
     }
 }
 

@@ -21,11 +21,11 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, FromArgMatches};
 
-use crate::console;
 use crate::context::{CommonFlags, Context};
 use crate::ending::{Ending, SUCCESS};
 use crate::error::Result;
 
+const WIDEST_HELP: usize = 100;
 const EXAMPLES: &str = "\
 Examples:
   opencode-metrics list --since 12h             tonight's runs, and which are stuck
@@ -39,7 +39,7 @@ A session is named by its id, a unique prefix, `latest` (the default) or a snaps
 
 /// What opencode sessions cost, where their time went and what failed
 #[derive(clap::Parser)]
-#[command(name = "opencode-metrics", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(name = "opencode-metrics", version, after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -60,7 +60,7 @@ pub enum Command {
     Report(report::Report),
     Export(export::Export),
     Import(import::Import),
-    Run(run::Run),
+    Run(run::RunCommand),
     Attach(attach::Attach),
     Prices(prices::Prices),
     Doctor(doctor::Doctor),
@@ -78,13 +78,16 @@ pub enum Command {
 }
 
 impl Arguments {
-    pub fn read(words: impl Iterator<Item = String>) -> clap::error::Result<Self> {
+    /// Help is wrapped to `width`.
+    pub fn read(words: Vec<String>, width: Option<usize>) -> clap::error::Result<Self> {
         // Of a global flag clap keeps only what follows the command's name, which would lose a folder in silence.
         const FOLDERS: &str = "metrics_dir";
         let mut program = Self::command().mut_arg(FOLDERS, |flag| flag.global(false));
         let flag = program.get_arguments().find(|flag| flag.get_id() == FOLDERS).cloned();
         program = program.mut_subcommands(|command| command.args(&flag));
-        let matches = program.try_get_matches_from(words)?;
+        let matches = program
+            .term_width(width.unwrap_or(WIDEST_HELP).min(WIDEST_HELP))
+            .try_get_matches_from(std::iter::once("opencode-metrics".into()).chain(words))?;
         let mut arguments = Self::from_arg_matches(&matches)?;
         let later = matches.subcommand().and_then(|(_, command)| command.get_many::<PathBuf>(FOLDERS));
         arguments.common.metrics_dir.extend(later.into_iter().flatten().cloned());
@@ -114,9 +117,9 @@ impl Command {
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(*shell, &mut Arguments::command(), "opencode-metrics", &mut script);
-                console::write_to(None, |out| out.write_all(&script)).map(|()| SUCCESS)
+                context.console.write_to(None, |out| out.write_all(&script)).map(|()| SUCCESS)
             }
-            Self::Schema => console::print_json(&metrics_core::snapshot::schema()).map(|()| SUCCESS),
+            Self::Schema => context.console.print_json(&metrics_core::snapshot::schema()).map(|()| SUCCESS),
         }
     }
 }

@@ -4,7 +4,6 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::catalogue::{self, CATALOGUE, Listed};
-use crate::console;
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::{Error, Result};
@@ -53,7 +52,7 @@ impl Prices {
                 .collect(),
         };
         if self.json {
-            console::print_json(&json!({ "catalogue": CATALOGUE.about, "prices": prices }))?;
+            context.console.print_json(&json!({ "catalogue": CATALOGUE.about, "prices": prices }))?;
         } else {
             context.console.present(|| vec![table(&prices), sources(context, &prices)])?;
         }

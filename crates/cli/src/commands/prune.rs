@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use crate::console;
+use crate::clock;
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::Result;
@@ -37,7 +37,7 @@ pub struct Prune {
 
 impl Prune {
     pub fn run(&self, context: &Context) -> Result<Ending> {
-        let cutoff = metrics_store::now() - self.older_than;
+        let cutoff = clock::now() - self.older_than;
         let (mut files, mut bytes, mut has_failed) = (0, 0, false);
         for entry in
             context.entries(&self.filter).iter().filter(|entry| !entry.state.is_live() && last_work(entry) <= cutoff)
@@ -48,17 +48,21 @@ impl Prune {
                     None | Some(Ok(true)) => {}
                     Some(Ok(false)) => break,
                     Some(Err(error)) => {
-                        console::warn(&format_args!("kept {}: {error}", path.display()));
+                        context.console.warn(&format_args!("kept {}: {error}", path.display()));
                         has_failed = true;
                         break;
                     }
                 }
-                console::say(format_args!("{} {}", if self.yes { "deleted" } else { "would delete" }, path.display()))?;
+                context.console.say(format_args!(
+                    "{} {}",
+                    if self.yes { "deleted" } else { "would delete" },
+                    path.display()
+                ))?;
                 (files, bytes) = (files + 1, bytes + stamp.length);
             }
         }
         let advice = if self.yes || files == 0 { "" } else { "; add --yes to delete" };
-        console::say(format_args!("{}, {:.1} MB{advice}", units::plural(files, "file"), bytes as f64 / 1e6))?;
+        context.console.say(format_args!("{}, {:.1} MB{advice}", units::plural(files, "file"), bytes as f64 / 1e6))?;
         Ok(Ending::Exit(i32::from(has_failed)))
     }
 
@@ -67,7 +71,7 @@ impl Prune {
         if !self.snapshots {
             return runs::prune_log(&**files, &files.id);
         }
-        if files.entry().is_ok_and(|entry| entry.is_some_and(|entry| entry.state.is_live())) {
+        if files.entry(clock::now()).is_ok_and(|entry| entry.is_some_and(|entry| entry.state.is_live())) {
             return Ok(false);
         }
         files.remove_live();

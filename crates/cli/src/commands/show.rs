@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::console;
+use crate::clock;
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::Result;
@@ -37,10 +37,10 @@ pub struct Show {
 
 impl Show {
     pub fn run(&self, context: &Context) -> Result<Ending> {
-        let session = context.run(&self.id, &self.filter)?.up_to(metrics_store::now());
+        let session = context.run(&self.id, &self.filter)?.up_to(clock::now());
         let explanation = explain(&session.snapshot, context.prices());
         if self.json {
-            return console::print_json(&self.as_json(&session, &explanation)).map(|()| SUCCESS);
+            return context.console.print_json(&self.as_json(&session, &explanation)).map(|()| SUCCESS);
         }
         context.console.present(|| self.sections(&session, &explanation)).map(|()| SUCCESS)
     }
@@ -94,7 +94,7 @@ impl Show {
             "last_hvigor_build": summary::last_hvigor(snapshot), "droid2hmos": summary::droid2hmos_results(snapshot),
             "exit_code": snapshot.harness.as_ref().and_then(|run| run.exit_code),
             "warnings": snapshot.diagnostics.warnings,
-            "outcome": outcome, "reason": reason::reason(&Head::of(snapshot), outcome, metrics_store::now()),
+            "outcome": outcome, "reason": reason::reason(&Head::of(snapshot), outcome, clock::now()),
             "list_cost_usd": list_cost, "unpriced_steps": list_cost.unpriced_steps, "tags": header.tags,
             "list_cost_is_estimate": list_cost.is_estimate, "findings_cost_usd": explanation.findings_cost(),
             "findings": why::findings_as_json(snapshot, explanation, TOP_FINDINGS),

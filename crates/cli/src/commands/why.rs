@@ -1,6 +1,5 @@
 //! `why`: where did a run's money go, and what should change?
 
-use crate::console;
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::Result;
@@ -41,7 +40,7 @@ impl Why {
         let explanation = &explain(snapshot, context.prices());
         context.warn_of_bad_prices();
         if self.json {
-            return console::print_json(&why::as_json(snapshot, explanation)).map(|()| SUCCESS);
+            return context.console.print_json(&why::as_json(snapshot, explanation)).map(|()| SUCCESS);
         }
         let is_brief = !self.detailed;
         let compose = || {

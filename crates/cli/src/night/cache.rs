@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use chrono::{DateTime, Local};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 
+use crate::clock;
 use crate::context::Context;
 use metrics_core::digest;
 use metrics_store::files::Stamp;
@@ -53,7 +53,7 @@ impl Cache {
     pub fn version(entry: &Entry) -> Option<String> {
         let stamp = Stamp::at(&entry.files.snapshot).filter(|_| entry.is_settled)?;
         let offsets = [entry.head.header.start_time, entry.head.header.end_time]
-            .map(|at| DateTime::from_timestamp_millis(at).map(|time| *time.with_timezone(&Local).offset()));
+            .map(|at| clock::local(at).map(|time| *time.offset()));
         Some(digest::of_text(&format!("{stamp:?} {offsets:?}")))
     }
 

@@ -1,5 +1,6 @@
 //! A run as a table of many shows it, judged and priced from its head wherever that is enough.
 
+use crate::clock;
 use crate::error::Result;
 use crate::view::reason;
 use metrics_core::command::build::HVIGOR;
@@ -28,7 +29,7 @@ impl Listed {
         if let Some(list_cost) = price_of_head(&entry.head, prices) {
             return Ok(Self::new(entry, list_cost));
         }
-        let snapshot = entry.files.load()?.snapshot;
+        let snapshot = entry.files.load(clock::now())?.snapshot;
         let list_cost = prices.of_run(&snapshot);
         entry.head.digest = snapshot.digest;
         Ok(Self::new(entry, list_cost))

@@ -1,13 +1,13 @@
 //! What a summary needs of a run beyond its head. It takes the whole snapshot to work out, and is small enough to keep.
 
-use chrono::{DateTime, Local, NaiveDate};
+use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
 use super::listed::Listed;
+use crate::clock;
 use crate::context::Context;
 use crate::error::Result;
-use crate::{console, parallel};
 use metrics_core::night::errors;
 use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{Digest, MetricsOutput, Millis, Usage};
@@ -79,19 +79,19 @@ struct WholeCost {
 /// Studies each run, or remembers it from an earlier time. An unreadable one is a warning.
 pub fn study(context: &Context, entries: &[Entry]) -> Vec<Studied> {
     let (mut cache, prices) = (Cache::open(context, entries), context.prices());
-    let results = parallel::map("summing up", entries, |entry| -> Result<_> {
+    let results = context.map_in_parallel("summing up", entries, |entry| -> Result<_> {
         let version = Cache::version(entry);
         if let Some(study) = version.as_ref().and_then(|version| cache.find(entry, version)) {
             return Ok((Studied::new(entry.clone(), study), None));
         }
-        let snapshot = entry.files.load()?.snapshot;
+        let snapshot = entry.files.load(clock::now())?.snapshot;
         let mut entry = entry.clone();
         // A working run has moved on since its head was read.
         entry.head.totals = snapshot.totals.clone();
         Ok((Studied::new(entry, Study::of(&snapshot, &why::explain(&snapshot, prices), prices)), version))
     });
     let mut studied = Vec::new();
-    for (run, new_version) in results.into_iter().filter_map(console::or_skip) {
+    for (run, new_version) in results.into_iter().filter_map(|result| context.console.or_skip(result)) {
         if let Some(version) = new_version {
             cache.add(&run.listed.entry, version, &run.study);
         }
@@ -179,5 +179,5 @@ fn slices(snapshot: &MetricsOutput, explanation: &Explanation, prices: Prices) -
 }
 
 fn local_day(at: Millis) -> NaiveDate {
-    DateTime::from_timestamp_millis(at).unwrap_or_default().with_timezone(&Local).date_naive()
+    clock::local(at).unwrap_or_default().date_naive()
 }

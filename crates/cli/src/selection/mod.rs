@@ -7,12 +7,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::clock;
 pub use filter::Filter;
 use metrics_store::runs::{Entry, Files, Run};
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::{console, parallel};
 use metrics_store::{self as store, Folders, files};
 
 pub const LATEST: &str = "latest";
@@ -27,7 +27,7 @@ impl Context<'_> {
     pub fn narrow_or_warn(&self, all: &[Entry], filter: &Filter) -> Vec<Entry> {
         self.narrow(all, filter).unwrap_or_else(|error| {
             if !filter.is_empty() {
-                console::warn(&error);
+                self.console.warn(&error);
             }
             Vec::new()
         })
@@ -56,7 +56,7 @@ impl Context<'_> {
 
     /// The one session that `name` names, whole.
     pub fn run(&self, name: &str, filter: &Filter) -> Result<Run> {
-        Ok(self.find(name, filter)?.load()?)
+        Ok(self.find(name, filter)?.load(clock::now())?)
     }
 
     pub fn find(&self, name: &str, filter: &Filter) -> Result<Files> {
@@ -70,7 +70,7 @@ impl Context<'_> {
                 return Ok(self.entries_named(|id| id == name).0.pop().map_or(first.clone(), |best| best.files));
             }
         }
-        if Path::new(name).is_file() {
+        if self.directory.join(name).is_file() {
             return Ok(Files::at(&self.directory.join(name), &self.config.folders));
         }
         let mut candidates = self.entries_named(|id| id.starts_with(name)).0;
@@ -113,7 +113,7 @@ impl Context<'_> {
         if count > 1 && !filter.is_empty() {
             let job = latest.head.header.job.as_ref().map(|job| format!(" (job {job})")).unwrap_or_default();
             let ways = "`summary`, `check --all`, `report --all` and `export --all` take them all";
-            console::warn(&format_args!("{count} runs match; took the latest, {}{job}. {ways}", latest.files.id));
+            self.console.warn(&format_args!("{count} runs match; took the latest, {}{job}. {ways}", latest.files.id));
         }
         Ok(latest.files)
     }
@@ -123,10 +123,10 @@ impl Context<'_> {
         for folders in self.all_folders() {
             all.extend(ids_in(folders).iter().filter(|id| is_wanted(id)).map(|id| Files::of(folders, id)));
         }
-        let read = parallel::map("reading", &all, Files::entry);
+        let read = self.map_in_parallel("reading", &all, |files| files.entry(clock::now()));
         let unreadable =
             all.into_iter().zip(&read).filter(|(_, entry)| entry.is_err()).map(|(files, _)| files).collect();
-        let mut entries: Vec<Entry> = read.into_iter().filter_map(|entry| console::or_skip(entry)?).collect();
+        let mut entries: Vec<Entry> = read.into_iter().filter_map(|entry| self.console.or_skip(entry)?).collect();
         // Of a run's copies, the one that knows most stays. A copy of a working run has no lock, and looks dead.
         let knowledge = |entry: &Entry| {
             let (head, has_ended) = (&entry.head, entry.head.digest.died_doing.is_empty());

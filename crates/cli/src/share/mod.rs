@@ -15,6 +15,7 @@ pub use self::uncut::Uncut;
 use self::homes::Homes;
 use super::view::text;
 use super::{Context, Error, Result};
+use crate::clock;
 use metrics_core::mask::{self, Ids};
 use metrics_core::price::Prices;
 use metrics_core::why::{Explanation, explain};
@@ -44,8 +45,10 @@ impl Sharing {
     pub fn uncut_preparer(&self, context: &Context) -> impl Fn(&Files) -> Result<(Shared, Option<Uncut>)> {
         let (homes, prices) = (Homes::new(&context.environment.home), context.prices());
         move |files| {
-            let run = files.load()?;
-            let uncut = self.with_text.then(|| Uncut::read(files, &run.snapshot, &|value| clean(value, &homes)));
+            let run = files.load(clock::now())?;
+            let uncut = self
+                .with_text
+                .then(|| Uncut::read(files, &run.snapshot, &|value| clean(value, &homes), &context.console));
             let telling = uncut.as_ref().map(|uncut| uncut.telling_digests.clone()).unwrap_or_default();
             Ok((self.prepare(run, &homes, prices, &telling)?, uncut))
         }

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tempfile::SpooledTempFile;
 
 use super::digests;
-use crate::console;
+use crate::console::Console;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::tree::{FoundText, Line, Side, TextFinder, TextPlace};
 use metrics_store::disk::Disk;
@@ -44,7 +44,7 @@ pub enum Cause {
 
 impl Uncut {
     /// `clean` takes secrets and home folders out of a record. A log that can't be read costs only its texts.
-    pub(super) fn read(files: &Files, snapshot: &MetricsOutput, clean: &dyn Fn(&mut Value)) -> Self {
+    pub(super) fn read(files: &Files, snapshot: &MetricsOutput, clean: &dyn Fn(&mut Value), console: &Console) -> Self {
         let mut uncut = Self {
             spool: RefCell::new(SpooledTempFile::new(KEPT_IN_MEMORY)),
             spooled: HashMap::new(),
@@ -59,7 +59,7 @@ impl Uncut {
                 Ok(false) if snapshot.header.text_recorded => Cause::LogGone,
                 Ok(false) => Cause::NotLogged,
                 Err(error) => {
-                    console::warn(&format_args!("cannot copy texts out of {}: {error}", files.log.display()));
+                    console.warn(&format_args!("cannot copy texts out of {}: {error}", files.log.display()));
                     Cause::LogUnreadable
                 }
             };

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::clock;
 use crate::language::Language;
 use metrics_core::price::Prices;
 use metrics_store::config::{Config, Environment, Registration};
@@ -33,12 +34,12 @@ impl Sidebar {
     /// `lines` is empty for a session that is not recorded. While `isWorking`, they change by themselves.
     pub fn read(&self, session: &str) -> Value {
         let files = metrics_store::is_safe_name(session).then(|| Files::of(&self.config.folders, session));
-        let Some((head, state)) = files.and_then(|files| files.glance()) else {
+        let Some((head, state)) = files.and_then(|files| files.glance(clock::now())) else {
             return json!({ "lines": [], "isWorking": false });
         };
         // The catalogue is not worth its memory in a host, which has recorded its own rates.
         let prices = Prices { own: &self.config.prices, catalogue: None };
-        let lines = self.language.speak(|| lines::all(&head, state, prices, metrics_store::now()));
+        let lines = self.language.speak(|| lines::all(&head, state, prices, clock::now()));
         json!({ "lines": lines, "isWorking": state.is_live() })
     }
 }

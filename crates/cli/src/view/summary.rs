@@ -2,6 +2,7 @@
 
 use super::money::Money;
 use super::{Cell, Section, Tone, names, reason, units};
+use crate::clock;
 use crate::language::{word, words};
 use metrics_core::command::build::HVIGOR;
 use metrics_core::price::Cost;
@@ -23,7 +24,7 @@ pub fn overview(Run { snapshot, state }: &Run) -> Section {
         let code = run.exit_code.map_or(word("none yet", "暂无").into(), |code| code.to_string());
         words!("exit code {code}, {}", "退出码 {code}，{}", units::counted(run.events.len() as u64, "event", "个事件"))
     });
-    let (outcome, now) = (Outcome::of(*state, &snapshot.digest), metrics_store::now());
+    let (outcome, now) = (Outcome::of(*state, &snapshot.digest), clock::now());
     let verdict =
         words!("{}: {}", "{}：{}", names::outcome(outcome), reason::reason(&Head::of(snapshot), outcome, now));
     // A green "completed" must not outshine a red outcome.

@@ -1,8 +1,9 @@
 //! Figures as people read them. Each takes a value or `None`, which is "not reported".
 
-use chrono::{DateTime, Local, SecondsFormat};
+use chrono::{DateTime, SecondsFormat};
 
 use super::UNKNOWN;
+use crate::clock;
 use crate::language::word;
 use metrics_core::snapshot::{Counts, Millis, Tags};
 
@@ -47,16 +48,12 @@ pub fn duration(millis: impl Into<Option<Millis>>) -> String {
 }
 
 pub fn local_time(at: Millis) -> String {
-    known(DateTime::from_timestamp_millis(at), |time: DateTime<_>| {
-        time.with_timezone(&Local).format("%Y-%m-%d %H:%M:%S %:z").to_string()
-    })
+    known(clock::local(at), |time: DateTime<_>| time.format("%Y-%m-%d %H:%M:%S %:z").to_string())
 }
 
 /// As in "03-01 22:05".
 pub fn brief_time(at: Millis) -> String {
-    known(DateTime::from_timestamp_millis(at), |time: DateTime<_>| {
-        time.with_timezone(&Local).format("%m-%d %H:%M").to_string()
-    })
+    known(clock::local(at), |time: DateTime<_>| time.format("%m-%d %H:%M").to_string())
 }
 
 pub fn iso_time(at: Millis) -> String {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use metrics_core::analysis;
-use metrics_core::snapshot::{Activity, Header, MetricsOutput, Status};
+use metrics_core::snapshot::{Activity, Header, MetricsOutput, Millis, Status};
 use metrics_core::tree::LogPosition;
 
 use super::State;
@@ -71,10 +71,10 @@ impl Files {
     }
 
     /// `None` when the session has done no work yet.
-    pub fn entry(&self) -> Result<Option<Entry>> {
+    pub fn entry(&self, now: Millis) -> Result<Option<Entry>> {
         let entry = |mut head: Head, is_settled| {
             self.add_outside_news(&mut head.header, &mut head.activity)?;
-            Ok(Entry { files: self.clone(), state: State::of(&head, crate::now()), head, is_settled })
+            Ok(Entry { files: self.clone(), state: State::of(&head, now), head, is_settled })
         };
         if let Some(head) = self.live_head() {
             return entry(head, false).map(Some);
@@ -88,7 +88,7 @@ impl Files {
     }
 
     /// How the run stands by its live file or its snapshot's head. It never reads the log, so it is always quick.
-    pub fn glance(&self) -> Option<(Head, State)> {
+    pub fn glance(&self, now: Millis) -> Option<(Head, State)> {
         let live = Live::read(&self.live);
         let is_alive = live.as_ref().map(|live| live.recorders.iter().all(|recorder| self.is_alive(recorder)));
         // Read second, since a recorder writes it before it lets go of its lock.
@@ -98,15 +98,15 @@ impl Files {
         let _ = self.add_outside_news(&mut head.header, &mut head.activity);
         let is_dead = head.status == Status::Running
             && !is_alive.unwrap_or_else(|| !lock::living_recorders(&self.home).is_empty());
-        let state = if is_dead { State::Dead } else { State::of(&head, crate::now()) };
+        let state = if is_dead { State::Dead } else { State::of(&head, now) };
         Some((head, state))
     }
 
-    pub fn load(&self) -> Result<Run> {
+    pub fn load(&self, now: Millis) -> Result<Run> {
         let mut snapshot =
             self.read()?.ok_or_else(|| LoadError(format!("session {} has no prompt or step yet", self.id)))?;
         self.add_outside_news(&mut snapshot.header, &mut snapshot.activity)?;
-        Ok(Run { state: State::of(&Head::of(&snapshot), crate::now()), snapshot })
+        Ok(Run { state: State::of(&Head::of(&snapshot), now), snapshot })
     }
 
     /// Adds what no recorder hears of: labels given afterwards, and a command's printing into the host's file.

@@ -13,7 +13,6 @@ use std::time::Duration;
 use self::recording::Recording;
 use self::server::Server;
 use self::stream::News;
-use crate::console;
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::{Error, Result};
@@ -40,8 +39,11 @@ pub struct Attach {
 impl Attach {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         let server = Server::new(&self.url, &context.environment)?;
+        if trust::trusts_anyone(&context.environment) {
+            context.console.warn(&"NODE_TLS_REJECT_UNAUTHORIZED is 0, so the server's certificate is not checked");
+        }
         let config = &context.config;
-        config.warnings.iter().for_each(|warning| console::warn(warning));
+        config.warnings.iter().for_each(|warning| context.console.warn(warning));
         if !config.enabled || config.detail == Detail::Figures {
             return Err(Error(format!("{} turns recording off or can't be read: mend it first", config.source)));
         }
@@ -49,16 +51,18 @@ impl Attach {
         stop::listen().map_err(|error| Error(format!("cannot listen for Ctrl-C: {error}")))?;
 
         let mut recording = Recording::start(config.clone(), context.environment.clone());
-        let is_refused = self.follow(&server, &mut recording);
+        let is_refused = self.follow(&server, &mut recording, context);
         let is_saved = recording.finish();
         if !is_saved {
-            console::warn(&"not everything could be written: `opencode-metrics doctor` shows the folders and the log");
+            context
+                .console
+                .warn(&"not everything could be written: `opencode-metrics doctor` shows the folders and the log");
         }
         Ok(Ending::Exit(if is_refused { 2 } else { i32::from(!is_saved) }))
     }
 
     /// Records until a signal comes or the server refuses, and returns whether it refused.
-    fn follow(&self, server: &Server, recording: &mut Recording) -> bool {
+    fn follow(&self, server: &Server, recording: &mut Recording, context: &Context) -> bool {
         let (sender, news) = mpsc::sync_channel(BACKLOG);
         let listener = server.clone();
         std::thread::spawn(move || stream::listen(&listener, &sender));
@@ -66,7 +70,7 @@ impl Attach {
         while !stop::is_asked() {
             match news.recv_timeout(POLL) {
                 Ok(News::Connected(found)) => {
-                    console::warn(&format_args!("recording opencode {found} at {}; Ctrl-C ends it", self.url));
+                    context.console.warn(&format_args!("recording opencode {found} at {}; Ctrl-C ends it", self.url));
                     (generation, last_problem) = (Some(found), String::new());
                 }
                 Ok(News::Event { data, at }) => recording.hear(data, at, &|id| server.session(generation?, id)),
@@ -75,12 +79,12 @@ impl Attach {
                         recording.note_gap(at);
                     }
                     if problem != last_problem {
-                        console::warn(&format_args!("{}: {problem}; will keep trying", self.url));
+                        context.console.warn(&format_args!("{}: {problem}; will keep trying", self.url));
                     }
                     last_problem = problem;
                 }
                 Ok(News::Refused(cause)) => {
-                    console::warn(&format_args!("{}: {cause}", self.url));
+                    context.console.warn(&format_args!("{}: {cause}", self.url));
                     return true;
                 }
                 Err(RecvTimeoutError::Timeout) => {}

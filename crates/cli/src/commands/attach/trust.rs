@@ -2,7 +2,6 @@
 
 use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
 
-use crate::console;
 use metrics_store::config::Environment;
 
 /// Mozilla's authorities, and Node's two variables, since people start this command with Node.
@@ -14,15 +13,15 @@ pub fn as_node_does(environment: &Environment) -> TlsConfig {
         PemItem::Certificate(certificate) => Some(certificate),
         _ => None,
     });
-    let trusts_anyone = environment.text("NODE_TLS_REJECT_UNAUTHORIZED").as_deref() == Some("0");
-    if trusts_anyone {
-        console::warn(&"NODE_TLS_REJECT_UNAUTHORIZED is 0, so the server's certificate is not checked");
-    }
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but every clone builds it in seconds")]
     let provider = rustls::crypto::ring::default_provider();
     TlsConfig::builder()
         .unversioned_rustls_crypto_provider(provider.into())
         .root_certs(RootCerts::from(bundled.chain(extra)))
-        .disable_verification(trusts_anyone)
+        .disable_verification(trusts_anyone(environment))
         .build()
+}
+
+pub fn trusts_anyone(environment: &Environment) -> bool {
+    environment.text("NODE_TLS_REJECT_UNAUTHORIZED").as_deref() == Some("0")
 }

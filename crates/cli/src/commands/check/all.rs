@@ -6,9 +6,9 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde::Serialize;
 
 use super::limits::{Breach, Figure, Limits, Spent, show_count};
+use crate::clock;
 use crate::context::Context;
 use crate::language::{Language, word, words};
-use crate::parallel;
 use crate::selection::Filter;
 use crate::values::amount;
 use crate::view::{Cell, Row, Section, Tone, units};
@@ -66,8 +66,8 @@ impl Judgement {
         chosen.retain(|(_, is_latest)| *is_latest || totals.limits_spend());
 
         let (language, prices) = (Language::spoken(), context.prices());
-        let judged = parallel::map("checking", &chosen, |&(entry, is_latest)| {
-            let run = entry.files.load()?;
+        let judged = context.map_in_parallel("checking", &chosen, |&(entry, is_latest)| {
+            let run = entry.files.load(clock::now())?;
             let (snapshot, header, spent) = (&run.snapshot, &run.snapshot.header, Spent::of(&run.snapshot, prices));
             let judged = is_latest.then(|| {
                 let breaches = language.speak(|| limits.breaches(&run, &spent, prices));

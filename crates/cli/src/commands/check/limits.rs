@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::clock;
 use crate::language::{word, words};
 use crate::values::{amount, time};
 use crate::view::{names, reason, units};
@@ -66,7 +67,7 @@ pub struct Spent {
 impl Limits {
     pub fn breaches(&self, Run { snapshot, state }: &Run, spent: &Spent, prices: Prices) -> Vec<Breach> {
         let unfinished = (*state != State::Completed).then(|| {
-            let why = reason::reason(&Head::of(snapshot), Outcome::of(*state, &snapshot.digest), metrics_store::now());
+            let why = reason::reason(&Head::of(snapshot), Outcome::of(*state, &snapshot.digest), clock::now());
             let state = names::state(*state);
             Breach::plain("status", words!("the run is {state}, not completed: {why}", "运行未完成（{state}）：{why}"))
         });

@@ -7,7 +7,6 @@ use serde_json::json;
 
 use self::all::{Judgement, TotalLimits};
 use self::limits::{Limits, Spent};
-use crate::console;
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::Result;
@@ -54,13 +53,15 @@ impl Check {
         let id = &run.snapshot.header.session_id;
         let breaches = self.limits.breaches(&run, &Spent::of(&run.snapshot, context.prices()), context.prices());
         if self.json {
-            console::print_json(&json!({ "sessionId": id, "passed": breaches.is_empty(), "breaches": breaches }))?;
+            context
+                .console
+                .print_json(&json!({ "sessionId": id, "passed": breaches.is_empty(), "breaches": breaches }))?;
         } else {
             let verdict =
                 if breaches.is_empty() { word("passed", "通过") } else { word("did not pass", "未通过") };
-            console::say(format_args!("{id} {verdict}"))?;
+            context.console.say(format_args!("{id} {verdict}"))?;
             for breach in &breaches {
-                console::say(format_args!("  {}: {}", breach.check, breach.message))?;
+                context.console.say(format_args!("  {}: {}", breach.check, breach.message))?;
             }
         }
         Ok(breaches.is_empty())
@@ -69,7 +70,7 @@ impl Check {
     fn every_job(&self, context: &Context) -> Result<bool> {
         let judgement = Judgement::of(context, &self.filter, &self.limits, &self.totals);
         if self.json {
-            console::print_json(&judgement)?;
+            context.console.print_json(&judgement)?;
         } else {
             context.console.present(|| judgement.sections())?;
         }

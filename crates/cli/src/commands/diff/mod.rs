@@ -5,7 +5,7 @@ mod runs;
 mod tables;
 
 use self::runs::TwoRuns;
-use crate::console;
+use crate::clock;
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::{Error, Result};
@@ -45,9 +45,13 @@ impl Diff {
     }
 
     fn runs(&self, context: &Context, names: [&str; 2]) -> Result<()> {
-        let [a, b] = names.map(|name| context.run(name, &self.filter).map(|run| run.up_to(metrics_store::now())));
+        let [a, b] = names.map(|name| context.run(name, &self.filter).map(|run| run.up_to(clock::now())));
         let runs = TwoRuns::of(&[a?, b?], context.prices());
-        if self.json { console::print_json(&runs.as_json()) } else { context.console.present(|| runs.sections()) }
+        if self.json {
+            context.console.print_json(&runs.as_json())
+        } else {
+            context.console.present(|| runs.sections())
+        }
     }
 
     fn batches(&self, context: &Context, names: [&str; 2]) -> Result<()> {
@@ -55,7 +59,7 @@ impl Diff {
         let [a, b] = names.map(|batch| context.narrow(&all, &self.filter.in_batch(batch)));
         let comparison = Comparison::read(context, names, [&a?, &b?]);
         if self.json {
-            console::print_json(&comparison)
+            context.console.print_json(&comparison)
         } else {
             context.console.present(|| batches::sections(&comparison, context.console.width()))
         }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::tables;
+use crate::clock;
 use crate::language::{word, words};
 use crate::night::compare::Side;
 use crate::night::compare::figures::{Amount, Pair, Pairs, Unit};
@@ -36,8 +37,7 @@ struct Aspect {
 
 impl TwoRuns {
     pub fn of(runs: &[Run; 2], prices: Prices) -> Self {
-        let sides =
-            runs.each_ref().map(|run| Side::of(run, &why::explain(&run.snapshot, prices), metrics_store::now()));
+        let sides = runs.each_ref().map(|run| Side::of(run, &why::explain(&run.snapshot, prices), clock::now()));
         let ([a, b], tools) = (&sides, runs.each_ref().map(|run| &run.snapshot.totals.tools));
         let tool_calls = tools[0].keys().chain(tools[1].keys()).collect::<BTreeSet<_>>().into_iter().map(|name| {
             let [a, b] = tools.map(|side| Amount::exact(Some(side.get(name).map_or(0.0, |stats| stats.calls as f64))));

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use crate::console::{self, Progress};
+use crate::clock;
 use crate::selection::{Filter, LATEST};
 use crate::share::{Shared, Sharing, Uncut};
 use crate::{Context, Ending, Error, Result, SUCCESS};
@@ -72,31 +72,32 @@ impl Export {
             return Err(Error("--table and --bom go with --format csv".into()));
         }
         let (prepare, chosen) = (self.sharing.preparer(context), self.choose(context)?);
-        let progress = Progress::new("exporting", chosen.len() as u64);
+        let progress = context.console.progress("exporting", chosen.len() as u64);
         let is_single = !self.all && self.ids.len() <= 1;
         let prepare_uncut =
             matches!(self.format, Format::Json | Format::Atif).then(|| self.sharing.uncut_preparer(context));
         let load = |files: &Files| match &prepare_uncut {
             Some(prepare) => prepare(files),
-            None => Ok((prepare(files.load()?)?, None)),
+            None => Ok((prepare(files.load(clock::now())?)?, None)),
         };
         let output = self.output.as_deref();
-        let folder = output.filter(|path| path.is_dir() || path.to_string_lossy().ends_with(['/', '\\']));
+        let folder = output
+            .filter(|path| context.directory.join(path).is_dir() || path.to_string_lossy().ends_with(['/', '\\']));
 
         let single = is_single.then(|| load(&chosen[0])).transpose()?;
         let others = chosen.iter().filter(|_| !is_single).filter_map(|files| {
             progress.advance(1);
-            console::or_skip(load(files))
+            context.console.or_skip(load(files))
         });
         let sessions = single.into_iter().chain(others);
         let Some(folder) = folder else {
-            return console::write_to(output, |out| self.write(sessions, is_single, out)).map(|()| SUCCESS);
+            return context.console.write_to(output, |out| self.write(sessions, is_single, out)).map(|()| SUCCESS);
         };
-        std::fs::create_dir_all(folder)
+        std::fs::create_dir_all(context.directory.join(folder))
             .map_err(|error| Error(format!("cannot create {}: {error}", folder.display())))?;
         for session in sessions {
             let path = folder.join(session.0.run.file_name(self.format.extension()));
-            console::write_to(Some(&path), |out| self.write(std::iter::once(session), true, out))?;
+            context.console.write_to(Some(&path), |out| self.write(std::iter::once(session), true, out))?;
         }
         Ok(SUCCESS)
     }

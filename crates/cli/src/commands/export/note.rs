@@ -4,13 +4,14 @@ use std::fmt::Write;
 
 use serde_json::{Value, json};
 
+use crate::clock;
 use crate::share::Shared;
 use crate::view::{details, markdown, summary, text, units, why};
 use metrics_core::snapshot::MetricsOutput;
 use metrics_store::runs::{Outcome, Run};
 
 pub fn render(Shared { run, explanation }: &Shared) -> String {
-    let session = &Run { snapshot: run.snapshot.clone(), state: run.state }.up_to(metrics_store::now());
+    let session = &Run { snapshot: run.snapshot.clone(), state: run.state }.up_to(clock::now());
     let (snapshot, header) = (&session.snapshot, &session.snapshot.header);
     let properties = json!({
         "session_id": header.session_id, "title": header.title, "status": snapshot.status,

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::importer::{Importer, Outcome};
+use super::importer::{ImportResult, Importer};
 use super::source::Source;
 use super::tally::{Added, Fate, Tally};
+use crate::clock;
 use crate::context::Context;
 use crate::night::studied::{self, Study};
-use crate::{console, parallel};
 use metrics_core::{digest, why};
 use metrics_store::cache;
 use metrics_store::files::Stamp;
@@ -31,7 +31,7 @@ pub fn import(sources: &[Source], importer: &Importer, context: &Context) -> Tal
     let program = (metrics_core::VERSION, Stamp::at(Path::new(context.launcher.addon)));
     let maker = digest::of_text(&format!("{program:?} {:?}", importer.settings));
 
-    let results = parallel::map("importing", sources, |source| {
+    let results = context.map_in_parallel("importing", sources, |source| {
         // Taken before the reading, so that what is written meanwhile is new the next time.
         let (id, source_version) = (source.id(), source.version());
         let stamp = || Stamp::at(&folders.snapshot(id));
@@ -42,16 +42,16 @@ pub fn import(sources: &[Source], importer: &Importer, context: &Context) -> Tal
         }
         let settled = |fate| Done { fate, version: Some(version(stamp())), study: None };
         match importer.import(source, &|_| {}) {
-            Ok(Outcome::Imported(snapshot)) => {
+            Ok(ImportResult::Imported(snapshot)) => {
                 let explanation = why::explain(&snapshot, prices);
-                let entry = Files::of(folders, id).entry().ok().flatten();
+                let entry = Files::of(folders, id).entry(clock::now()).ok().flatten();
                 let study = entry.map(|entry| Box::new((entry, Study::of(&snapshot, &explanation, prices))));
                 Done { study, ..settled(Fate::Imported(Added::of(&snapshot, explanation.list_cost))) }
             }
-            Ok(Outcome::Unchanged(_)) => settled(Fate::Unchanged),
-            Ok(Outcome::Empty) => settled(Fate::Empty),
-            Ok(Outcome::Recorded) => Done::only(Fate::Recorded),
-            Ok(Outcome::Kept(reason)) => Done::only(Fate::Kept(format!("kept {id}: {reason}"))),
+            Ok(ImportResult::Unchanged(_)) => settled(Fate::Unchanged),
+            Ok(ImportResult::Empty) => settled(Fate::Empty),
+            Ok(ImportResult::Recorded) => Done::only(Fate::Recorded),
+            Ok(ImportResult::Kept(reason)) => Done::only(Fate::Kept(format!("kept {id}: {reason}"))),
             Err(error) => Done::only(Fate::Failed(format!("skipped {id} in {}: {error}", source.path().display()))),
         }
     });
@@ -68,7 +68,7 @@ pub fn import(sources: &[Source], importer: &Importer, context: &Context) -> Tal
         let _ = cache::write(&folders.metrics, CACHE, &content);
     }
     studied::remember(context, studies);
-    tally.notes().for_each(|note| console::warn(&note));
+    tally.notes().for_each(|note| context.console.warn(&note));
     tally
 }
 

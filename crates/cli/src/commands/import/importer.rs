@@ -24,7 +24,7 @@ pub struct Importer<'a> {
     writer: BulkWriter,
 }
 
-pub enum Outcome {
+pub enum ImportResult {
     Imported(Box<MetricsOutput>),
     Unchanged(Box<MetricsOutput>),
     Recorded,
@@ -46,7 +46,7 @@ impl<'a> Importer<'a> {
         }
     }
 
-    pub fn import(&self, source: &Source, progress: Progress) -> Result<Outcome> {
+    pub fn import(&self, source: &Source, progress: Progress) -> Result<ImportResult> {
         let (id, path) = (source.id(), self.folders[0].snapshot(source.id()));
         if !store::is_safe_name(id) {
             return Err(Error("its session id can't be a file name".into()));
@@ -76,10 +76,10 @@ impl<'a> Importer<'a> {
         {
             return Err(Error("its messages are damaged, or of a form that this release doesn't know".into()));
         } else if !has_work {
-            return Ok(Outcome::Empty);
+            return Ok(ImportResult::Empty);
         } else if earlier.is_some_and(|earlier| is_part_of(&snapshot, &earlier)) {
             let reason = format!("an earlier import had more steps; delete {} to replace it", path.display());
-            return Ok(Outcome::Kept(reason));
+            return Ok(ImportResult::Kept(reason));
         }
         let is_new = !is_same(&snapshot, &path).unwrap_or(false);
         if is_new {
@@ -87,7 +87,7 @@ impl<'a> Importer<'a> {
                 .map_err(|error| Error(format!("cannot write {}: {error}", path.display())))?;
         }
         self.remove_subagents(source);
-        Ok(if is_new { Outcome::Imported(snapshot) } else { Outcome::Unchanged(snapshot) })
+        Ok(if is_new { ImportResult::Imported(snapshot) } else { ImportResult::Unchanged(snapshot) })
     }
 
     /// A subagent that was once imported by itself now counts in its root.
@@ -101,21 +101,21 @@ impl<'a> Importer<'a> {
     }
 
     /// Only an earlier import of the same format may be replaced.
-    fn obstacle(&self, source: &Source) -> Option<Outcome> {
+    fn obstacle(&self, source: &Source) -> Option<ImportResult> {
         let has_run =
             |id: &&str| store::is_safe_name(id) && self.folders.iter().any(|folders| folders.snapshot(id).exists());
         if let Some(parent) = source.lost_parent().filter(has_run) {
-            return Some(Outcome::Kept(format!(
+            return Some(ImportResult::Kept(format!(
                 "it is a subagent of {parent}, and counts there; import the two together"
             )));
         }
         if self.is_recorded(source.id()) {
-            return Some(Outcome::Recorded);
+            return Some(ImportResult::Recorded);
         }
         let path = self.folders[0].snapshot(source.id());
         let is_free = !path.exists()
             || header(&path).map_or_else(|| snapshot_file::is_blank(&path), |header| header.source == source.format());
-        (!is_free).then(|| Outcome::Kept(format!("{} holds something else", path.display())))
+        (!is_free).then(|| ImportResult::Kept(format!("{} holds something else", path.display())))
     }
 
     fn is_recorded(&self, id: &str) -> bool {

@@ -11,10 +11,9 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 
-use self::importer::{Importer, Outcome};
+use self::importer::{ImportResult, Importer};
 use self::search::{Found, Search, format_names};
 use self::source::Source;
-use crate::console::{self, Progress};
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::{Error, Result};
@@ -67,7 +66,7 @@ impl Import {
         if self.paths.is_empty() {
             stored.append(&mut files);
         }
-        problems += import_line_by_line(&files, &importer)?;
+        problems += import_line_by_line(&files, &importer, context)?;
         if !stored.is_empty() {
             let tally = bulk::import(&stored, &importer, context);
             context.console.present(|| tally.sections())?;
@@ -77,7 +76,7 @@ impl Import {
     }
 
     fn find(&self, context: &Context) -> Found {
-        let mut search = Search::new(self.format.as_deref());
+        let mut search = Search::new(self.format.as_deref(), &context.console);
         if self.paths.is_empty() {
             search.add_machine(&context.environment);
         }
@@ -89,21 +88,21 @@ impl Import {
 }
 
 /// Tells what became of each run, and returns how many failed.
-fn import_line_by_line(sources: &[Source], importer: &Importer) -> Result<u64> {
+fn import_line_by_line(sources: &[Source], importer: &Importer, context: &Context) -> Result<u64> {
     let size = |path: &PathBuf| Stamp::at(path).map_or(0, |stamp| stamp.length);
     let (progress, mut failures) =
-        (Progress::new("importing", sources.iter().flat_map(Source::files).map(size).sum()), 0);
+        (context.console.progress("importing", sources.iter().flat_map(Source::files).map(size).sum()), 0);
     for source in sources {
         let (id, outcome) = (source.id(), importer.import(source, &|bytes| progress.advance(bytes)));
         progress.clear();
-        console::say(match outcome {
-            Ok(Outcome::Imported(snapshot)) => format!("imported {id}: {}", describe(&snapshot)),
-            Ok(Outcome::Unchanged(snapshot)) => format!("unchanged {id}: {}", describe(&snapshot)),
-            Ok(Outcome::Recorded) => format!("kept {id}: the plugin recorded it"),
-            Ok(Outcome::Kept(reason)) => format!("kept {id}: {reason}"),
-            Ok(Outcome::Empty) => format!("empty {id}: it has no prompt or step"),
+        context.console.say(match outcome {
+            Ok(ImportResult::Imported(snapshot)) => format!("imported {id}: {}", describe(&snapshot, context)),
+            Ok(ImportResult::Unchanged(snapshot)) => format!("unchanged {id}: {}", describe(&snapshot, context)),
+            Ok(ImportResult::Recorded) => format!("kept {id}: the plugin recorded it"),
+            Ok(ImportResult::Kept(reason)) => format!("kept {id}: {reason}"),
+            Ok(ImportResult::Empty) => format!("empty {id}: it has no prompt or step"),
             Err(error) => {
-                console::warn(&format_args!("skipped {}: {error}", source.path().display()));
+                context.console.warn(&format_args!("skipped {}: {error}", source.path().display()));
                 failures += 1;
                 continue;
             }
@@ -113,14 +112,14 @@ fn import_line_by_line(sources: &[Source], importer: &Importer) -> Result<u64> {
 }
 
 /// Also passes its warnings on.
-fn describe(snapshot: &MetricsOutput) -> String {
+fn describe(snapshot: &MetricsOutput, context: &Context) -> String {
     let MetricsOutput { header, totals, diagnostics, .. } = snapshot;
     let skipped = diagnostics.malformed_events + diagnostics.unknown_events.values().sum::<u64>();
     let tokens = totals.usage.total_tokens().map_or("tokens unknown".into(), |tokens| units::plural(tokens, "token"));
     let mut facts = vec![header.source.clone(), units::plural(totals.steps, "step"), tokens];
     facts.extend((skipped > 0).then(|| format!("{} skipped in whole or in part", units::plural(skipped, "record"))));
     for warning in &diagnostics.warnings {
-        console::warn(&format_args!("{}: {warning}", header.session_id));
+        context.console.warn(&format_args!("{}: {warning}", header.session_id));
     }
     facts.join(", ")
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::opencode;
 use super::source::Source;
-use crate::console;
+use crate::console::Console;
 use crate::error::{Error, Result};
 use metrics_core::source::transcript::{FORMATS, opencode_export};
 use metrics_store::config::Environment;
@@ -14,8 +14,8 @@ use metrics_store::external::{Family, Transcript, codex_relatives, families, roo
 /// The agents whose files say enough to be imported unasked. Each is named as its format is.
 const AGENTS: [&str; 3] = ["claude", "codex", "pi"];
 
-#[derive(Default)]
 pub struct Search<'a> {
+    console: &'a Console,
     /// The only format to read.
     format: Option<&'a str>,
     transcripts: Vec<Transcript>,
@@ -31,8 +31,8 @@ pub struct Found {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(format: Option<&'a str>) -> Self {
-        Self { format, ..Self::default() }
+    pub fn new(format: Option<&'a str>, console: &'a Console) -> Self {
+        Self { console, format, transcripts: Vec::new(), stores: Vec::new(), problems: 0 }
     }
 
     /// What an agent keeps beside its sessions is passed over in silence.
@@ -50,7 +50,7 @@ impl<'a> Search<'a> {
                     let found = may_be_transcript(&file).then(|| Transcript::recognise(&file, Some(agent)));
                     found.unwrap_or(Ok(None)).map_err(|error| format!("{}: {error}", file.display()))
                 });
-                self.transcripts.extend(console::or_skip(found.map_err(Error)).flatten());
+                self.transcripts.extend(self.console.or_skip(found.map_err(Error)).flatten());
             }
         }
     }
@@ -77,7 +77,7 @@ impl<'a> Search<'a> {
             return self.add_store(storage);
         }
         let mut storage: Option<PathBuf> = None;
-        for file in walk(folder).filter_map(|file| console::or_skip(file.map_err(Error))) {
+        for file in walk(folder).filter_map(|file| self.console.or_skip(file.map_err(Error))) {
             if opencode::has_database_name(&file) {
                 self.add_store(&file);
             } else if may_be_transcript(&file) && !storage.as_ref().is_some_and(|storage| file.starts_with(storage)) {
@@ -101,7 +101,7 @@ impl<'a> Search<'a> {
     /// Returns whether it is of a known format.
     fn add_file(&mut self, file: &Path) -> bool {
         let found = self.recognise(file).map_err(|error| Error(format!("{}: {error}", file.display())));
-        console::or_skip(found).map(|transcript| self.transcripts.push(transcript)).is_some()
+        self.console.or_skip(found).map(|transcript| self.transcripts.push(transcript)).is_some()
     }
 
     fn recognise(&self, file: &Path) -> Result<Transcript> {
@@ -117,17 +117,17 @@ impl<'a> Search<'a> {
 
     /// The trees that what was added holds or leads to.
     pub fn finish(self) -> Found {
-        let Self { mut transcripts, stores, problems, .. } = self;
+        let Self { console, mut transcripts, stores, problems, .. } = self;
         let found: Vec<_> = transcripts.iter().map(|file| (file.path.clone(), file.identity.id.clone())).collect();
         transcripts.extend(codex_relatives(&transcripts));
         let families = families(transcripts);
         let read: HashSet<&PathBuf> = families.iter().flat_map(Family::paths).collect();
         for (path, id) in found.iter().filter(|(path, _)| !read.contains(path)) {
-            console::warn(&format_args!("skipped {}: another file has as much or more of {id}", path.display()));
+            console.warn(&format_args!("skipped {}: another file has as much or more of {id}", path.display()));
         }
-        let (trees, unreadable) = opencode::trees(&stores);
+        let (trees, unreadable) = opencode::trees(&stores, console);
         for problem in &unreadable {
-            console::warn(&format_args!("skipped {problem}"));
+            console.warn(&format_args!("skipped {problem}"));
         }
         Found {
             files: families.into_iter().map(Source::Files).collect(),

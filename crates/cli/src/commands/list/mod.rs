@@ -9,12 +9,12 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use self::order::Order;
+use crate::clock;
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::Result;
 use crate::night::Listed;
 use crate::selection::Filter;
-use crate::{console, parallel};
 use metrics_core::snapshot::Millis;
 use metrics_store::runs::Entry;
 
@@ -52,9 +52,9 @@ impl List {
         if self.watch {
             return watch::keep_current(self, context).map(|()| SUCCESS);
         }
-        let (runs, now) = (self.read(context, &[]), metrics_store::now());
+        let (runs, now) = (self.read(context, &[]), clock::now());
         if self.json {
-            console::print_json(&items(&runs, now))?;
+            context.console.print_json(&items(&runs, now))?;
         } else {
             context.console.present(|| table::sections(&runs, context, now))?;
         }
@@ -83,9 +83,12 @@ impl List {
             entry.head.digest = run.entry.head.digest.clone();
             Ok(Listed::new(entry, run.list_cost))
         };
-        let mut runs: Vec<Listed> =
-            parallel::map("pricing", &entries, read).into_iter().filter_map(console::or_skip).collect();
-        self.sort.apply(&mut runs, metrics_store::now());
+        let mut runs: Vec<Listed> = context
+            .map_in_parallel("pricing", &entries, read)
+            .into_iter()
+            .filter_map(|result| context.console.or_skip(result))
+            .collect();
+        self.sort.apply(&mut runs, clock::now());
         if self.reverse {
             runs.reverse();
         }

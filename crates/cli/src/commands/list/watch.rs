@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{List, items, table};
-use crate::console;
+use crate::clock;
 use crate::context::Context;
 use crate::error::Result;
 use crate::night::Listed;
@@ -15,21 +15,21 @@ const REST_PER_READING: u32 = 4;
 
 /// Returns only once nobody reads the output any more.
 pub fn keep_current(list: &List, context: &Context) -> Result<()> {
-    console::warn_of_each_thing_once();
+    context.console.warn_of_each_thing_once();
     let (mut runs, mut printed) = (Vec::new(), None);
-    while !console::has_reader_left() {
+    while !context.console.has_reader_left() {
         let began = Instant::now();
         runs = list.read(context, &runs);
-        let now = metrics_store::now();
+        let now = clock::now();
         if context.console.can_redraw() && !list.json {
             context.console.redraw(|| table::sections(&runs, context, now))?;
         } else if printed.replace(progress(&runs)) != printed {
             if list.json {
                 let line = items(&runs, now).to_string();
-                console::write_to(None, |out| writeln!(out, "{}", text::inert_json(&line)))?;
+                context.console.write_to(None, |out| writeln!(out, "{}", text::inert_json(&line)))?;
             } else {
                 context.console.present(|| table::sections(&runs, context, now))?;
-                console::say("")?;
+                context.console.say("")?;
             }
         }
         std::thread::sleep(PAUSE.max(began.elapsed() * REST_PER_READING));

@@ -18,9 +18,10 @@ use std::path::{Path, PathBuf};
 use self::allowance::Allowance;
 use self::document::Document;
 use self::run::{Subject, Terms};
+use crate::clock;
 use crate::selection::{Filter, LATEST};
 use crate::share::Sharing;
-use crate::{Context, Ending, Result, SUCCESS, console};
+use crate::{Context, Ending, Result, SUCCESS};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -56,7 +57,7 @@ pub struct Report {
 impl Report {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         context.warn_of_bad_prices();
-        let (allowance, now) = (Allowance::new((self.max_size * 1e6) as usize), metrics_store::now());
+        let (allowance, now) = (Allowance::new((self.max_size * 1e6) as usize), clock::now());
         let (share, with_text) = (&self.sharing.preparer(context), self.sharing.with_text);
         let terms = Terms { share, prices: context.prices(), allowance: &allowance, with_text, now };
         let (name, overview) = if self.all {
@@ -70,13 +71,13 @@ impl Report {
         let (parts, is_short) = allowance.finish();
         let document = Document { overview, parts, with_text, max_size: self.max_size, now };
         let path = self.output.clone().unwrap_or_else(|| name.into());
-        console::write_to(Some(&path), |out| document.write(out))?;
+        context.console.write_to(Some(&path), |out| document.write(out))?;
         if is_short {
             let advice = "raise --max-size, or choose fewer runs";
-            console::warn(&format_args!("steps or their text past {} MB are left out: {advice}", self.max_size));
+            context.console.warn(&format_args!("steps or their text past {} MB are left out: {advice}", self.max_size));
         }
         if path != Path::new("-") {
-            console::say(context.directory.join(path).display())?;
+            context.console.say(context.directory.join(path).display())?;
         }
         Ok(SUCCESS)
     }

@@ -1,6 +1,5 @@
 //! What the page says of a run even without its steps: how it came out, what it cost, and why.
 
-use chrono::{DateTime, Local};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
@@ -10,6 +9,7 @@ use super::places::Places;
 use super::words::{self, figure, table};
 use super::{steps, texts};
 use crate::Result;
+use crate::clock;
 use crate::language::word;
 use crate::share::Shared;
 use crate::view::money::Money;
@@ -151,6 +151,6 @@ impl Subject {
 
 /// In milliseconds. With it, the script's times agree with those written here, wherever the page is read.
 fn utc_offset(at: Millis) -> Millis {
-    let time = DateTime::from_timestamp_millis(at).unwrap_or_default().with_timezone(&Local);
+    let time = clock::local(at).unwrap_or_default();
     Millis::from(time.offset().local_minus_utc()) * 1000
 }

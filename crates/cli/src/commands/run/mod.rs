@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use self::supervise::{Limits, Outcome};
-use crate::console;
+use self::supervise::{CommandEnd, Limits};
+use crate::console::Console;
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::{Error, Result};
@@ -31,7 +31,7 @@ Example:
 /// Run another agent's command line, and journal its session and tokens
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
-pub struct Run {
+pub struct RunCommand {
     /// codex, claude, cursor-agent, agy or pi [default: as the command says]
     #[arg(long, value_name = "P")]
     provider: Option<String>,
@@ -50,10 +50,13 @@ pub struct Run {
     command: Vec<String>,
 }
 
-impl Run {
+impl RunCommand {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         let environment = &context.environment;
-        let path = self.journal.clone().unwrap_or_else(|| environment.base_folder().join("external-runs.jsonl"));
+        let path = self
+            .journal
+            .as_ref()
+            .map_or_else(|| environment.base_folder().join("external-runs.jsonl"), |path| context.directory.join(path));
         // Opened first: a run that can't be journalled should not be paid for.
         let mut journal = files::open_to_append(&path)
             .map_err(|error| Error(format!("cannot open the journal {}: {error}", path.display())))?;
@@ -68,45 +71,48 @@ impl Run {
 
         (context.launcher.hold_signals)();
         let started = metrics_store::now();
-        let supervised = supervise::supervise(&self.command, &self.limits);
+        let supervised = supervise::supervise(&self.command, &self.limits, &context.console);
         let ended = metrics_store::now();
-        let (outcome, found) = match supervised {
-            Ok((mut outcome, output)) => {
-                if outcome.error == "none" && printed::reports_failure(&output) {
-                    outcome.error = "provider-error";
+        let (end, found) = match supervised {
+            Ok((mut end, output)) => {
+                if end.error == "none" && printed::reports_failure(&output) {
+                    end.error = "provider-error";
                 }
-                (outcome, watch.starting_at(started).finish(ended, &output))
+                (end, watch.starting_at(started).finish(ended, &output))
             }
             Err(error) => {
-                console::warn(&format_args!("cannot start {}: {error}", self.command[0]));
+                context.console.warn(&format_args!("cannot start {}: {error}", self.command[0]));
                 (
-                    Outcome { ending: Ending::Exit(127), error: "provider-start-failed" },
+                    CommandEnd { ending: Ending::Exit(127), error: "provider-start-failed" },
                     ExternalRun { session_status: Attribution::NotObserved, ..ExternalRun::default() },
                 )
             }
         };
         let record = json!({
             "kind": "subagent-attribution", "runId": metrics_store::unique_id(), "provider": provider, "seat": self.seat,
-            "error": outcome.error, "sessionRef": found.session_ref, "sessionStatus": found.session_status,
-            "exitCode": outcome.ending.exit_code(), "startTime": started, "durationMs": ended - started,
+            "error": end.error, "sessionRef": found.session_ref, "sessionStatus": found.session_status,
+            "exitCode": end.ending.exit_code(), "startTime": started, "durationMs": ended - started,
             "tokens": found.usage.tokens, "cost": found.usage.cost,
         });
         // One write, so that lines of runs in parallel stay whole.
         if let Err(error) = journal.write_all(format!("{record}\n").as_bytes()) {
-            warn_briefly(format!("cannot write the journal {}: {error}; the record was {record}", path.display()));
+            warn_briefly(
+                &context.console,
+                format!("cannot write the journal {}: {error}; the record was {record}", path.display()),
+            );
         }
-        if outcome.is_timeout() {
-            warn_briefly(format!("{} was ended: {}", self.command[0], outcome.error));
+        if end.is_timeout() {
+            warn_briefly(&context.console, format!("{} was ended: {}", self.command[0], end.error));
         }
-        Ok(outcome.ending)
+        Ok(end.ending)
     }
 }
 
 /// Gives up on a reader of standard error that has stalled.
-fn warn_briefly(message: String) {
-    let (done, answer) = mpsc::channel();
+fn warn_briefly(console: &Console, message: String) {
+    let (console, (done, answer)) = (console.clone(), mpsc::channel());
     std::thread::spawn(move || {
-        console::warn(&message);
+        console.warn(&message);
         done.send(())
     });
     let _ = answer.recv_timeout(Duration::from_secs(1));

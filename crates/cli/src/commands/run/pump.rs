@@ -6,8 +6,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use crate::console::Blocking;
-
 pub const POLL: Duration = Duration::from_millis(10);
 /// A process that the command left behind may hold its pipes open, and even write, for ever.
 const QUIET_AFTER_EXIT: Duration = Duration::from_millis(250);
@@ -33,11 +31,11 @@ pub struct Pump {
 }
 
 impl Pump {
-    pub fn start(mut from: impl Read + Send + 'static, to: impl Write + Send + 'static) -> Self {
+    pub fn start(mut from: impl Read + Send + 'static, mut to: impl Write + Send + 'static) -> Self {
         let heard = Arc::<Mutex<Heard>>::default();
         let shared = heard.clone();
         let thread = thread::spawn(move || {
-            let (mut buffer, mut to) = (vec![0; 64 << 10], Blocking(to));
+            let mut buffer = vec![0; 64 << 10];
             loop {
                 let chunk = match from.read(&mut buffer) {
                     Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::process::Process;
 use super::pump::{POLL, Pump};
+use crate::console::Console;
 use crate::ending::Ending;
 use crate::values::time;
 use metrics_core::snapshot::Millis;
@@ -28,48 +29,49 @@ pub struct Limits {
 }
 
 #[derive(Clone, Copy)]
-pub struct Outcome {
+pub struct CommandEnd {
     pub ending: Ending,
     pub error: &'static str,
 }
 
 /// Returns how the command ended, and both ends of what it printed.
-pub fn supervise(command: &[String], limits: &Limits) -> io::Result<(Outcome, String)> {
+pub fn supervise(command: &[String], limits: &Limits, console: &Console) -> io::Result<(CommandEnd, String)> {
     let (mut process, stdout, stderr) = Process::start(command)?;
-    let (pumps, started) = ([Pump::start(stdout, io::stdout()), Pump::start(stderr, io::stderr())], Instant::now());
+    let [our_stdout, our_stderr] = console.raw_streams();
+    let (pumps, started) = ([Pump::start(stdout, our_stdout), Pump::start(stderr, our_stderr)], Instant::now());
     let last_output = || pumps.iter().filter_map(Pump::last_output).max();
-    let mut outcome = loop {
+    let mut end = loop {
         if let Some(ending) = process.poll()? {
             let failure = if process.was_signalled { "interrupted" } else { "provider-error" };
-            break Outcome { ending, error: if ending.exit_code() == 0 { "none" } else { failure } };
+            break CommandEnd { ending, error: if ending.exit_code() == 0 { "none" } else { failure } };
         }
         if let Some(error) = limits.breach(started, last_output()) {
             process.kill_tree();
-            break Outcome { ending: TIMED_OUT, error };
+            break CommandEnd { ending: TIMED_OUT, error };
         }
         thread::sleep(POLL);
     };
 
     // A slow reader is waited for, but not past the total limit or a signal.
     let exited = Instant::now();
-    let mut cut_short = (outcome.is_timeout() || outcome.error == "interrupted").then_some(exited);
+    let mut cut_short = (end.is_timeout() || end.error == "interrupted").then_some(exited);
     for pump in &pumps {
         pump.drain(exited, || {
             if let Some(since) = cut_short {
                 return since.elapsed() > LAST_CHANCE;
             }
             if let Some(ending) = process.late_signal() {
-                (outcome, cut_short) = (Outcome { ending, error: "interrupted" }, Some(Instant::now()));
+                (end, cut_short) = (CommandEnd { ending, error: "interrupted" }, Some(Instant::now()));
             } else if pump.is_held_up() && is_past(limits.total, started) && exited.elapsed() > LAST_CHANCE {
-                (outcome, cut_short) = (Outcome { ending: TIMED_OUT, error: "timeout_total" }, Some(exited));
+                (end, cut_short) = (CommandEnd { ending: TIMED_OUT, error: "timeout_total" }, Some(exited));
             }
             false
         });
     }
-    Ok((outcome, pumps.map(|pump| pump.text()).join("\n")))
+    Ok((end, pumps.map(|pump| pump.text()).join("\n")))
 }
 
-impl Outcome {
+impl CommandEnd {
     pub fn is_timeout(&self) -> bool {
         self.error.starts_with("timeout")
     }

@@ -15,7 +15,6 @@ use crate::error::{Error, Result};
 use crate::language::word;
 use crate::selection::Filter;
 use crate::view::{Cell, Row, Section, text};
-use crate::{console, parallel};
 use metrics_store::runs::Entry;
 
 const K1: f64 = 1.2;
@@ -77,16 +76,16 @@ impl Search {
         let query = Query::new(&self.words.join(" "))
             .ok_or_else(|| Error("nothing to search for: give at least one word or number".into()))?;
         let entries = context.entries(&self.filter);
-        let tallies =
-            parallel::map("searching", &entries, |entry| passages::read(entry, |passages| tally(passages, &query)));
+        let tallies = context
+            .map_in_parallel("searching", &entries, |entry| passages::read(entry, |passages| tally(passages, &query)));
         let tallies: Vec<Tally> =
-            tallies.into_iter().map(|tally| console::or_skip(tally).unwrap_or_default()).collect();
+            tallies.into_iter().map(|tally| context.console.or_skip(tally).unwrap_or_default()).collect();
         let mut ranked = rank(&tallies, query.len());
         ranked.truncate(self.limit);
 
         let sessions: Vec<usize> =
             ranked.iter().map(|&(_, session, _)| session).collect::<BTreeSet<_>>().into_iter().collect();
-        let hits = parallel::map("quoting", &sessions, |&session| {
+        let hits = context.map_in_parallel("quoting", &sessions, |&session| {
             let own = ranked.iter().enumerate().filter(|(_, hit)| hit.1 == session);
             let quote = |passages: &[Passage]| -> Vec<_> {
                 own.filter_map(|(place, &(score, _, index))| {
@@ -101,7 +100,7 @@ impl Search {
         let hits: Vec<Hit> = hits.into_iter().map(|(_, hit)| hit).collect();
 
         if self.json {
-            console::print_json(&hits)?;
+            context.console.print_json(&hits)?;
         } else {
             context.console.present(|| vec![table(&hits)])?;
         }

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::clock;
 use crate::error::{Error, Result};
 use metrics_core::snapshot::{Build, BuildResult};
 use metrics_store::runs::Entry;
@@ -78,7 +79,7 @@ pub fn read<T>(entry: &Entry, look: impl FnOnce(&[Passage]) -> T) -> Result<T> {
     let json = if entry.is_settled {
         snapshot_file::read_text(&entry.files.snapshot).map_err(|error| problem(&error))?.0
     } else {
-        serde_json::to_string(&entry.files.load()?.snapshot).map_err(|error| problem(&error))?
+        serde_json::to_string(&entry.files.load(clock::now())?.snapshot).map_err(|error| problem(&error))?
     };
     let snapshot: Snapshot = serde_json::from_str(&json).map_err(|_| problem(&"broken JSON"))?;
     Ok(look(&passages(&snapshot, &entry.head.header.session_id, entry.head.header.title.as_deref())))

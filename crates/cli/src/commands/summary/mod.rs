@@ -5,7 +5,7 @@ mod screen;
 use serde::Serialize;
 
 use super::diff::batches;
-use crate::console;
+use crate::clock;
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::{Error, Result};
@@ -53,7 +53,7 @@ impl Summary {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         let answer = context.console.language_unless(self.json).speak(|| self.answer(context))?;
         if self.json {
-            return console::print_json(&answer).map(|()| SUCCESS);
+            return context.console.print_json(&answer).map(|()| SUCCESS);
         }
         let width = context.console.width();
         context.console.present(|| {
@@ -74,7 +74,7 @@ impl Summary {
         let baseline = self.baseline.as_ref().filter(|_| !entries.is_empty());
         let baseline = baseline.map(|batch| self.compare(context, batch, &all, &entries)).transpose()?;
         Ok(Answer {
-            summary: summary::Summary::of(&studied::study(context, &entries), self.by, metrics_store::now()),
+            summary: summary::Summary::of(&studied::study(context, &entries), self.by, clock::now()),
             baseline,
         })
     }

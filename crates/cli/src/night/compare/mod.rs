@@ -14,10 +14,10 @@ pub use self::verdict::{Basis, Verdict};
 
 use self::figures::{Figure, Pairs, Unit};
 use self::verdict::TOLERANCE;
+use crate::clock;
 use crate::context::Context;
 use crate::error::Result;
 use crate::language::Language;
-use crate::{console, parallel};
 use metrics_core::night::conditions::Difference;
 use metrics_core::night::split::Split;
 use metrics_core::snapshot::BuildResult;
@@ -62,13 +62,18 @@ pub struct Job {
 impl Comparison {
     /// Reads the runs of both sides. An unreadable one is a warning.
     pub fn read(context: &Context, names: [&str; 2], entries: [&[Entry]; 2]) -> Self {
-        let (prices, language, now) = (context.prices(), Language::spoken(), metrics_store::now());
+        let (prices, language, now) = (context.prices(), Language::spoken(), clock::now());
         let side = |entry: &Entry| -> Result<Side> {
-            let run = entry.files.load()?.up_to(now);
+            let run = entry.files.load(clock::now())?.up_to(now);
             Ok(language.speak(|| Side::of(&run, &why::explain(&run.snapshot, prices), now)))
         };
-        let sides =
-            |entries| parallel::map("comparing", entries, side).into_iter().filter_map(console::or_skip).collect();
+        let sides = |entries| {
+            context
+                .map_in_parallel("comparing", entries, side)
+                .into_iter()
+                .filter_map(|result| context.console.or_skip(result))
+                .collect()
+        };
         Self::between(names, entries.map(sides))
     }
 

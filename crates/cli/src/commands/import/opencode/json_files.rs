@@ -8,13 +8,14 @@ use std::{fs, io};
 use serde_json::Value;
 
 use super::store::{Listed, Store, Take, message_with_parts};
-use crate::console;
+use crate::console::Console;
 use metrics_core::source::transcript::record;
 use metrics_store::files::{self, Stamp};
 use metrics_store::{is_safe_name, snapshot_file};
 
 pub struct JsonFiles {
     storage: PathBuf,
+    console: Console,
     /// Each session's own file, by its id.
     sessions: OnceLock<HashMap<String, PathBuf>>,
 }
@@ -29,8 +30,8 @@ pub fn storage_around(path: &Path) -> Option<&Path> {
 }
 
 impl JsonFiles {
-    pub fn at(storage: &Path) -> Self {
-        Self { storage: storage.into(), sessions: OnceLock::new() }
+    pub fn at(storage: &Path, console: Console) -> Self {
+        Self { storage: storage.into(), console, sessions: OnceLock::new() }
     }
 
     fn sessions(&self) -> &HashMap<String, PathBuf> {
@@ -55,7 +56,7 @@ impl Store for JsonFiles {
     fn list(&self) -> io::Result<Vec<Listed>> {
         let listed = self.sessions().iter().filter_map(|(id, path)| {
             let Some(info) = parse(path).filter(|info| info["time"]["created"].is_number()) else {
-                console::warn(&format_args!("skipped {}: it is no session of opencode", path.display()));
+                self.console.warn(&format_args!("skipped {}: it is no session of opencode", path.display()));
                 return None;
             };
             let messages = fs::metadata(self.storage.join("message").join(id)).ok();

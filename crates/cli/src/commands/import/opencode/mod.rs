@@ -16,6 +16,7 @@ use serde_json::Value;
 use self::database::Database;
 use self::json_files::JsonFiles;
 use self::store::{Listed, Store};
+use crate::console::Console;
 use metrics_core::fact::Settings;
 use metrics_core::ledger::Ledger;
 use metrics_core::source::transcript::{Identity, Inheritance, Setting, opencode_export};
@@ -57,10 +58,10 @@ pub fn has_database_name(path: &Path) -> bool {
 /// The trees in the stores at `paths`, and a message for each store that can't be read.
 ///
 /// opencode leaves its old stores behind when it moves on. Of a session that is in several, the latest copy counts.
-pub fn trees(paths: &[PathBuf]) -> (Vec<StoredTree>, Vec<String>) {
+pub fn trees(paths: &[PathBuf], console: &Console) -> (Vec<StoredTree>, Vec<String>) {
     let (mut sessions, mut problems) = (BTreeMap::<String, Located>::new(), Vec::new());
     for path in paths {
-        match open(path).and_then(|store| Ok((store.list()?, store))) {
+        match open(path, console).and_then(|store| Ok((store.list()?, store))) {
             Err(error) => problems.push(format!("{}: {error}", path.display())),
             Ok((listed, store)) => {
                 for session in listed {
@@ -74,8 +75,8 @@ pub fn trees(paths: &[PathBuf]) -> (Vec<StoredTree>, Vec<String>) {
     (group(sessions), problems)
 }
 
-fn open(path: &Path) -> io::Result<Arc<dyn Store>> {
-    Ok(if path.is_dir() { Arc::new(JsonFiles::at(path)) } else { Arc::new(Database::open(path)?) })
+fn open(path: &Path, console: &Console) -> io::Result<Arc<dyn Store>> {
+    Ok(if path.is_dir() { Arc::new(JsonFiles::at(path, console.clone())) } else { Arc::new(Database::open(path)?) })
 }
 
 fn group(mut sessions: BTreeMap<String, Located>) -> Vec<StoredTree> {

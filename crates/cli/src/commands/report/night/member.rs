@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::super::places::Places;
 use super::super::run::{Subject, Terms};
 use crate::Result;
+use crate::clock;
 use crate::language::{Language, word};
 use crate::night::compare::Side;
 use crate::night::studied::{ErrorSum, Studied, Study};
@@ -49,7 +50,7 @@ pub struct Compared {
 impl Member {
     /// `side` is the run's side of the comparison, if it is on one.
     pub fn read(entry: &Entry, place: usize, side: Option<usize>, terms: &Terms) -> Result<(Self, Studied)> {
-        let stored = entry.files.load()?;
+        let stored = entry.files.load(clock::now())?;
         let stored_conditions = side.map(|_| Conditions::of(&stored.snapshot));
         let stored_errors = (!terms.with_text).then(|| errors::of_run(&stored.snapshot, terms.prices));
         let subject = Subject::prepare(stored, terms)?;

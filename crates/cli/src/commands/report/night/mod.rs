@@ -18,7 +18,7 @@ use crate::night::summary::{By, Summary};
 use crate::view::money::{self, Money};
 use crate::view::why::{spending, wording};
 use crate::view::{Cell, Section, units};
-use crate::{Context, Error, Result, console, parallel};
+use crate::{Context, Error, Result};
 use metrics_core::price::Cost;
 use metrics_core::why::{Explanation, Source};
 use metrics_store::runs::Outcome;
@@ -35,11 +35,12 @@ pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<Ove
     let entries = chosen.iter().chain(others.filter(|entry| !chosen_ids.contains(&entry.files.id)));
     let entries: Vec<_> = entries.enumerate().collect();
 
-    let read = parallel::map("writing", &entries, |&(place, entry)| {
+    let read = context.map_in_parallel("writing", &entries, |&(place, entry)| {
         let side = baseline.as_ref().and_then(|baseline| baseline.side_of(entry));
         Member::read(entry, place, side, terms)
     });
-    let (mut members, mut studied): (Vec<_>, Vec<_>) = read.into_iter().filter_map(console::or_skip).unzip();
+    let (mut members, mut studied): (Vec<_>, Vec<_>) =
+        read.into_iter().filter_map(|result| context.console.or_skip(result)).unzip();
     // The baseline's runs are on the page, but in no total unless the filters took them too.
     let counted = members.partition_point(|member| member.place < chosen.len());
     if counted == 0 {
