@@ -6,8 +6,16 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::shell::{self, Command};
+use crate::source::transcript::{FORMATS, Folder, Program};
 
-pub const PROVIDERS: [&str; 5] = ["codex", "claude", "cursor-agent", "agy", "pi"];
+/// Its files hold no usage, so it has no format, but a run can still be matched with them.
+static CURSOR: Program = Program {
+    name: "cursor-agent",
+    aliases: &["cursor"],
+    folders: &[Folder::InHome(".cursor/chats"), Folder::InHome(".cursor/projects")],
+    archives: &[],
+    is_imported_unasked: false,
+};
 
 /// Subcommands that start no session.
 const HOUSEKEEPING: &[&str] =
@@ -18,7 +26,7 @@ const MAX_IDS: usize = 16;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Launch {
-    /// One of `PROVIDERS`, else the name of the tool or program.
+    /// The name of one of `programs`, or else the name of the tool or program.
     pub provider: String,
     /// Session ids on the command line.
     pub ids: Vec<String>,
@@ -104,13 +112,12 @@ fn ids_in_arguments(words: &[&str]) -> Vec<String> {
         .collect()
 }
 
+/// The agents whose runs are followed.
+pub fn programs() -> impl Iterator<Item = &'static Program> {
+    FORMATS.iter().filter_map(|format| format.program.as_ref()).chain([&CURSOR])
+}
+
+/// The usual name of the agent that is called `name`.
 pub fn provider_named(name: &str) -> Option<&'static str> {
-    let name = match name {
-        "claude-code" => "claude",
-        "cursor" => "cursor-agent",
-        "antigravity" => "agy",
-        "pi-coding-agent" => "pi",
-        other => other,
-    };
-    PROVIDERS.into_iter().find(|provider| *provider == name)
+    programs().find(|program| program.name == name || program.aliases.contains(&name)).map(|program| program.name)
 }

@@ -13,7 +13,7 @@ mod zstd;
 pub use attribution::Watch;
 pub use family::{Family, families};
 pub use fold::fold;
-pub use folders::{files_under, roots, walk};
+pub use folders::{files_under, history_folders, walk};
 pub use records::Progress;
 pub use relatives::codex_relatives;
 pub use transcript::Transcript;

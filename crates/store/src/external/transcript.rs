@@ -32,7 +32,8 @@ impl Transcript {
     pub fn recognise(path: &Path, only: Option<&str>) -> io::Result<Option<Self>> {
         let formats = |shape: Shape| {
             FORMATS
-                .into_iter()
+                .iter()
+                .copied()
                 .filter(move |format| format.shape == shape && only.is_none_or(|name| name == format.name))
         };
         let identify = |shape: Shape, record: &Value| {

@@ -94,7 +94,9 @@ impl<'a> Importer<'a> {
     fn remove_subagents(&self, source: &Source) {
         for child in source.ids().into_iter().skip(1).filter(|id| store::is_safe_name(id)) {
             let own = self.folders[0].snapshot(child);
-            if Head::read(&own).is_some_and(|(head, _)| head.header.imported && head.header.source == source.format()) {
+            if Head::read(&own)
+                .is_some_and(|(head, _)| head.header.imported && head.header.source == source.format().name)
+            {
                 let _ = std::fs::remove_file(own);
             }
         }
@@ -114,7 +116,8 @@ impl<'a> Importer<'a> {
         }
         let path = self.folders[0].snapshot(source.id());
         let is_free = !path.exists()
-            || header(&path).map_or_else(|| snapshot_file::is_blank(&path), |header| header.source == source.format());
+            || header(&path)
+                .map_or_else(|| snapshot_file::is_blank(&path), |header| header.source == source.format().name);
         (!is_free).then(|| ImportResult::Kept(format!("{} holds something else", path.display())))
     }
 

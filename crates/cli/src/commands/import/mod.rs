@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 
 use self::importer::{ImportResult, Importer};
-use self::search::{Found, Search, format_names};
+use self::search::{Found, Search, agents_of_machine, format_names};
 use self::source::Source;
 use crate::context::Context;
 use crate::ending::Ending;
@@ -30,15 +30,13 @@ Examples:
   opencode-metrics import ~/.codex/sessions ~/.claude/projects
   opencode export ses_4f2a > old.json && opencode-metrics import old.json";
 
-/// Turn past sessions of opencode, Claude Code, Codex, pi, Antigravity or gz-ia into snapshots
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(about = about(), after_help = EXAMPLES)]
 pub struct Import {
-    /// Databases, files or folders [default: where opencode, Claude Code, Codex and pi keep their sessions]
-    #[arg(value_name = "PATH")]
+    #[arg(value_name = "PATH", help = format!("Databases, files or folders [default: those of {}]", agents_of_machine()))]
     paths: Vec<String>,
     /// Read only this format [default: any, recognised by content]
-    #[arg(long, value_parser = PossibleValuesParser::new(FORMATS.map(|format| format.name)))]
+    #[arg(long, value_parser = PossibleValuesParser::new(FORMATS.iter().map(|format| format.name)))]
     format: Option<String>,
     /// Label the sessions with this batch
     #[arg(long)]
@@ -54,7 +52,7 @@ impl Import {
         let Found { mut files, mut stored, mut problems } = self.find(context);
         if files.is_empty() && stored.is_empty() {
             return Err(Error(if self.paths.is_empty() {
-                "found no sessions of opencode, Claude Code, Codex or pi; name their database, file or folder".into()
+                format!("found no sessions of {}; name their database, file or folder", agents_of_machine())
             } else {
                 format!("nothing to import; the formats known are {}", format_names())
             }));
@@ -85,6 +83,11 @@ impl Import {
         }
         search.finish()
     }
+}
+
+fn about() -> String {
+    let titles: Vec<_> = FORMATS.iter().map(|format| format.title).collect();
+    format!("Turn past sessions into snapshots: those of {}", titles.join(", "))
 }
 
 /// Tells what became of each run, and returns how many failed.

@@ -7,12 +7,9 @@ use super::opencode;
 use super::source::Source;
 use crate::console::Console;
 use crate::error::{Error, Result};
-use metrics_core::source::transcript::{FORMATS, opencode_export};
+use metrics_core::source::transcript::{FORMATS, Format, Program, opencode_export};
 use metrics_store::config::Environment;
-use metrics_store::external::{Family, Transcript, codex_relatives, families, roots, walk};
-
-/// The agents whose files say enough to be imported unasked. Each is named as its format is.
-const AGENTS: [&str; 3] = ["claude", "codex", "pi"];
+use metrics_store::external::{Family, Transcript, codex_relatives, families, history_folders, walk};
 
 pub struct Search<'a> {
     console: &'a Console,
@@ -40,14 +37,11 @@ impl<'a> Search<'a> {
         for store in opencode::stores_of_user(environment) {
             self.add_store(&store);
         }
-        for agent in AGENTS.into_iter().filter(|agent| self.format.is_none_or(|only| only == *agent)) {
-            let mut folders = roots(agent, environment);
-            if agent == "codex" {
-                folders.push(folders[0].with_file_name("archived_sessions"));
-            }
+        for (format, program) in unasked().filter(|(format, _)| self.format.is_none_or(|only| only == format.name)) {
+            let folders = history_folders(program, environment);
             for file in folders.iter().filter(|folder| folder.is_dir()).flat_map(|folder| walk(folder)) {
                 let found = file.and_then(|file| {
-                    let found = may_be_transcript(&file).then(|| Transcript::recognise(&file, Some(agent)));
+                    let found = may_be_transcript(&file).then(|| Transcript::recognise(&file, Some(format.name)));
                     found.unwrap_or(Ok(None)).map_err(|error| format!("{}: {error}", file.display()))
                 });
                 self.transcripts.extend(self.console.or_skip(found.map_err(Error)).flatten());
@@ -138,7 +132,22 @@ impl<'a> Search<'a> {
 }
 
 pub fn format_names() -> String {
-    FORMATS.map(|format| format.name).join(", ")
+    FORMATS.iter().map(|format| format.name).collect::<Vec<_>>().join(", ")
+}
+
+/// The agents that `add_machine` looks for, as in "opencode, Codex, pi".
+pub fn agents_of_machine() -> String {
+    let formats = std::iter::once(&opencode_export::FORMAT).chain(unasked().map(|(format, _)| format));
+    formats.map(|format| format.title).collect::<Vec<_>>().join(", ")
+}
+
+/// The other agents whose sessions are imported when no path is given, in order of name.
+fn unasked() -> impl Iterator<Item = (&'static Format, &'static Program)> {
+    let mut formats = FORMATS.to_vec();
+    formats.sort_by_key(|format| format.name);
+    formats
+        .into_iter()
+        .filter_map(|format| Some((format, format.program.as_ref().filter(|program| program.is_imported_unasked)?)))
 }
 
 /// Agents' folders also hold databases, pictures and notes.

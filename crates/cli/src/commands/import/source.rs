@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::opencode::StoredTree;
 use metrics_core::fact::Settings;
 use metrics_core::ledger::Ledger;
-use metrics_core::source::transcript::opencode_export;
+use metrics_core::source::transcript::{Format, opencode_export};
 use metrics_store::external::{Family, Progress};
 use metrics_store::files::Stamp;
 
@@ -36,10 +36,10 @@ impl Source {
         }
     }
 
-    pub fn format(&self) -> &'static str {
+    pub fn format(&self) -> &'static Format {
         match self {
-            Self::Files(family) => family.root().format.name,
-            Self::Stored(_) => opencode_export::FORMAT.name,
+            Self::Files(family) => family.root().format,
+            Self::Stored(_) => &opencode_export::FORMAT,
         }
     }
 

@@ -7,6 +7,7 @@ use crate::view::money::{self, Money};
 use crate::view::{Cell, Section, units};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{MetricsOutput, Millis, Usage};
+use metrics_core::source::transcript::Format;
 
 /// A full disk fails every run in the same way.
 const MOST_NOTES: usize = 10;
@@ -62,8 +63,8 @@ impl Added {
 }
 
 impl Tally {
-    pub fn add(&mut self, format: &'static str, fate: Fate) {
-        let runs = self.agents.entry(format).or_default();
+    pub fn add(&mut self, format: &Format, fate: Fate) {
+        let runs = self.agents.entry(format.title).or_default();
         runs.skipped += u64::from(matches!(fate, Fate::Kept(_) | Fate::Failed(_)));
         match fate {
             Fate::Imported(added) => runs.imported.push(added),
@@ -94,7 +95,7 @@ impl Tally {
             ["agent", "imported", "tokens", "list cost", "since", "unchanged", "recorded live", "empty", "skipped"],
             ["代理", "已导入", "token", "标价", "起始", "无变化", "插件已记录", "空会话", "已跳过"],
         );
-        let mut table = Section::table("", &headers, self.agents.iter().map(|(format, runs)| runs.row(format, money)));
+        let mut table = Section::table("", &headers, self.agents.iter().map(|(agent, runs)| runs.row(agent, money)));
         for (column, header) in headers.iter().enumerate().skip(2).rev() {
             if table.rows.iter().all(|row| row.cells[column].text.is_empty()) {
                 table.remove_column(header);
@@ -123,13 +124,8 @@ impl Runs {
         self.imported.iter().map(|run| run.list_cost).sum()
     }
 
-    fn row(&self, format: &str, money: Money) -> Vec<Cell> {
-        let name = match format {
-            "claude" => "Claude Code",
-            "codex" => "Codex",
-            other => other,
-        };
-        let mut cells = vec![Cell::whole(name), Cell::number(units::count(self.imported.len() as u64))];
+    fn row(&self, agent: &str, money: Money) -> Vec<Cell> {
+        let mut cells = vec![Cell::whole(agent), Cell::number(units::count(self.imported.len() as u64))];
         let figures = self.imported.iter().map(|run| run.start).min().map(|first| {
             let usage: Usage = self.imported.iter().map(|run| run.usage).sum();
             let day = Cell::whole(units::local_time(first).split(' ').next().unwrap_or_default());

@@ -32,8 +32,7 @@ Example:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct RunCommand {
-    /// codex, claude, cursor-agent, agy or pi [default: as the command says]
-    #[arg(long, value_name = "P")]
+    #[arg(long, value_name = "P", help = provider_help())]
     provider: Option<String>,
     /// A label for the journal, such as the role that the agent plays
     #[arg(long, value_name = "NAME")]
@@ -106,6 +105,11 @@ impl RunCommand {
         }
         Ok(end.ending)
     }
+}
+
+fn provider_help() -> String {
+    let names: Vec<_> = agents::programs().map(|program| program.name).collect();
+    format!("One of {} [default: as the command says]", names.join(", "))
 }
 
 /// Gives up on a reader of standard error that has stalled.

@@ -7,15 +7,28 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::format::{Format, Identity, Reader, Setting, Shape};
+use super::format::{Folder, Format, Identity, Program, Reader, Setting, Shape, is_within};
 use super::narrator::{Narrator, between, tool_result};
 use crate::fact::{Change, Channel, Description, Fact, Outcome};
 use crate::snapshot::{StepKind, Tokens, Usage};
 use crate::source::fields::Fields;
 
 pub const NAME: &str = "antigravity";
-pub static FORMAT: Format =
-    Format { name: NAME, shape: Shape::Lines, identify, reader: || Box::<Antigravity>::default() };
+pub static FORMAT: Format = Format {
+    name: NAME,
+    title: "Antigravity",
+    program: Some(Program {
+        name: "agy",
+        aliases: &["antigravity"],
+        folders: &[Folder::InHome(".gemini/antigravity-cli/brain")],
+        archives: &[],
+        is_imported_unasked: false,
+    }),
+    is_side_file: |path, is_beside| is_within(path, "logs/chunks") || path.ends_with(SHORT) && is_beside(FULL),
+    shape: Shape::Lines,
+    identify,
+    reader: || Box::<Antigravity>::default(),
+};
 
 pub const SHORT: &str = "transcript.jsonl";
 pub const FULL: &str = "transcript_full.jsonl";

@@ -13,10 +13,44 @@ use crate::source::fields::Fields;
 pub struct Format {
     /// The name in `--format`, and the snapshot's `source`.
     pub name: &'static str,
+    /// The name that people know it by, such as "Claude Code".
+    pub title: &'static str,
+    /// The agent that writes it, if the plugin and `run` follow that agent's runs.
+    pub program: Option<Program>,
+    /// Whether a file among its sessions is to be passed over, because it repeats another file, is read together with
+    /// another, or is no session.
+    pub is_side_file: fn(&Path, IsBeside) -> bool,
     pub shape: Shape,
     pub(super) identify: fn(&Path, Fields) -> Option<Identity>,
     pub(super) reader: fn() -> Box<dyn Reader>,
 }
+
+/// Another agent's command, and where it keeps its sessions.
+pub struct Program {
+    /// The command's name, which is also the `provider` of its runs.
+    pub name: &'static str,
+    /// Its other names on command lines and in the names of tools.
+    pub aliases: &'static [&'static str],
+    /// Where a run writes its session.
+    pub folders: &'static [Folder],
+    /// Where old sessions are moved to. Only `import` looks there.
+    pub archives: &'static [Folder],
+    /// Whether `import` reads these folders when it is given no path.
+    pub is_imported_unasked: bool,
+}
+
+/// How to find a folder. The store resolves it, because the core reads no environment.
+pub enum Folder {
+    /// This path in the home folder.
+    InHome(&'static str),
+    /// The path in this variable, if it is set.
+    InVariable(&'static str),
+    /// The folder `name` in the one that `variable` names, or else in `default` in the home folder.
+    Under { variable: &'static str, default: &'static str, name: &'static str },
+}
+
+/// Tells whether there is a file at a path that is relative to the folder of the file in question.
+pub type IsBeside<'a> = &'a dyn Fn(&str) -> bool;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Shape {
@@ -65,4 +99,9 @@ impl Format {
     pub fn identify(&self, path: &Path, record: &Value) -> Option<Identity> {
         (self.identify)(path, Fields::new(record, &Cell::default()))
     }
+}
+
+/// Whether `path` lies in a folder called `folder`, at any depth.
+pub(super) fn is_within(path: &Path, folder: &str) -> bool {
+    path.ancestors().any(|ancestor| ancestor.ends_with(folder))
 }

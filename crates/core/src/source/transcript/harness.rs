@@ -2,15 +2,22 @@
 
 use std::path::Path;
 
-use super::format::{Format, Identity, Reader, Setting, Shape};
+use super::format::{Format, Identity, IsBeside, Reader, Setting, Shape};
 use super::narrator::Narrator;
 use crate::fact::{Change, Outcome, Prompt, RecorderChange};
 use crate::snapshot::{HarnessEvent, Millis};
 use crate::source::fields::Fields;
 
 pub const NAME: &str = "gz-ia";
-pub static FORMAT: Format =
-    Format { name: NAME, shape: Shape::Document, identify, reader: || Box::<Harness>::default() };
+pub static FORMAT: Format = Format {
+    name: NAME,
+    title: "gz-ia",
+    program: None,
+    is_side_file,
+    shape: Shape::Document,
+    identify,
+    reader: || Box::<Harness>::default(),
+};
 
 /// The first record is the metadata, and the others are events.
 #[derive(Default)]
@@ -19,6 +26,16 @@ struct Harness {
     /// How the session ended, and when if the metadata says.
     end: Option<(Outcome, Option<Millis>)>,
     last_event: Option<Millis>,
+}
+
+/// Events are read with their metadata file. A session that is in both layouts is read from the newer one.
+fn is_side_file(path: &Path, is_beside: IsBeside) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or("");
+    name.ends_with(".manifest.json")
+        || path.extension().is_some_and(|extension| extension == "tmp")
+        || name == "events.jsonl" && is_beside("session.json")
+        || name.strip_suffix(".events.jsonl").is_some_and(|id| is_beside(&format!("{id}.json")))
+        || name.strip_suffix(".json").is_some_and(|id| is_beside(&format!("{id}/session.json")))
 }
 
 fn identify(_: &Path, record: Fields) -> Option<Identity> {

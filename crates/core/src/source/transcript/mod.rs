@@ -13,9 +13,10 @@ pub mod pi;
 pub mod record;
 mod retelling;
 
-pub use format::{Format, Identity, Setting, Shape};
+pub use format::{Folder, Format, Identity, Program, Setting, Shape};
 pub use inheritance::Inheritance;
 pub use retelling::Retelling;
 
-pub static FORMATS: [&Format; 6] =
-    [&codex::FORMAT, &pi::FORMAT, &antigravity::FORMAT, &claude::FORMAT, &harness::FORMAT, &opencode_export::FORMAT];
+/// A file has the first of these formats that recognises it.
+pub static FORMATS: &[&Format] =
+    &[&codex::FORMAT, &pi::FORMAT, &antigravity::FORMAT, &claude::FORMAT, &harness::FORMAT, &opencode_export::FORMAT];

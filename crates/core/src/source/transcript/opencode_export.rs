@@ -13,8 +13,15 @@ use crate::snapshot::{Millis, Usage};
 use crate::source::fields::Fields;
 use crate::source::opencode::{Event, Stored, Translator, usage};
 
-pub static FORMAT: Format =
-    Format { name: "opencode", shape: Shape::Document, identify, reader: || Box::<Export>::default() };
+pub static FORMAT: Format = Format {
+    name: "opencode",
+    title: "opencode",
+    program: None,
+    is_side_file: |_, _| false,
+    shape: Shape::Document,
+    identify,
+    reader: || Box::<Export>::default(),
+};
 
 #[derive(Default)]
 struct Export {

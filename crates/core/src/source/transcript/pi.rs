@@ -2,13 +2,30 @@
 
 use std::path::Path;
 
-use super::format::{Format, Identity, Reader, Setting, Shape};
+use super::format::{Folder, Format, Identity, Program, Reader, Setting, Shape, is_within};
 use super::narrator::{Narrator, tool_result};
 use crate::fact::{Change, Channel, Outcome};
 use crate::snapshot::{Millis, Status, StepKind, Tokens, Usage};
 use crate::source::fields::Fields;
 
-pub static FORMAT: Format = Format { name: "pi", shape: Shape::Lines, identify, reader: || Box::<Pi>::default() };
+pub static FORMAT: Format = Format {
+    name: "pi",
+    title: "pi",
+    program: Some(Program {
+        name: "pi",
+        aliases: &["pi-coding-agent"],
+        folders: &[
+            Folder::InVariable("PI_CODING_AGENT_SESSION_DIR"),
+            Folder::Under { variable: "PI_CODING_AGENT_DIR", default: ".pi/agent", name: "sessions" },
+        ],
+        archives: &[],
+        is_imported_unasked: true,
+    }),
+    is_side_file: |path, _| is_within(path, "subagent-artifacts"),
+    shape: Shape::Lines,
+    identify,
+    reader: || Box::<Pi>::default(),
+};
 
 #[derive(Default)]
 struct Pi {

@@ -20,7 +20,7 @@ use crate::source::transcript::narrator::Narrator;
 pub struct Account {
     /// By session, step and usage key, the root's first.
     charges: IndexMap<(String, String, String), Charge>,
-    runs: Vec<Run>,
+    runs: Vec<BilledRun>,
     /// The bills of the sessions that the root descends from, with their times.
     inherited: Vec<(Millis, Bill)>,
     /// The time of the last line that the root has from another session.
@@ -43,7 +43,7 @@ pub enum Spend {
 }
 
 /// One process's work, up to its bill.
-struct Run {
+struct BilledRun {
     bill: Bill,
     restarted: Millis,
     /// When the root's next line was written.
@@ -87,7 +87,7 @@ impl Account {
         let bill = Bill::of(record)?;
         // A bill that follows another with no line between them replaces it.
         self.runs.pop_if(|run| run.until.is_none() && bill.goes_on_from(&run.bill));
-        self.runs.push(Run { bill, restarted: self.restarted, until: None });
+        self.runs.push(BilledRun { bill, restarted: self.restarted, until: None });
         Some(())
     }
 

@@ -8,12 +8,25 @@ mod replay;
 
 use std::path::Path;
 
-use super::format::{Format, Identity, Shape};
+use super::format::{Folder, Format, Identity, Program, Shape};
 use crate::source::fields::Fields;
 
 pub const NAME: &str = "codex";
-pub static FORMAT: Format =
-    Format { name: NAME, shape: Shape::Lines, identify, reader: || Box::<reader::Codex>::default() };
+pub static FORMAT: Format = Format {
+    name: NAME,
+    title: "Codex",
+    program: Some(Program {
+        name: "codex",
+        aliases: &[],
+        folders: &[Folder::Under { variable: "CODEX_HOME", default: ".codex", name: "sessions" }],
+        archives: &[Folder::Under { variable: "CODEX_HOME", default: ".codex", name: "archived_sessions" }],
+        is_imported_unasked: true,
+    }),
+    is_side_file: |_, _| false,
+    shape: Shape::Lines,
+    identify,
+    reader: || Box::<reader::Codex>::default(),
+};
 
 fn identify(_: &Path, record: Fields) -> Option<Identity> {
     let header = reader::header_in(record)?;
