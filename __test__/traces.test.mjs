@@ -21,12 +21,11 @@ test('a chat span has cache writes, the time to its first chunk and a well-known
     'opencode.provider',
     'gen_ai.response.time_to_first_chunk',
     'gen_ai.usage.cache_write.input_tokens',
-    'gen_ai.usage.cache_creation.input_tokens',
   ]
   const values = ({ attributes }) => keys.map((wanted) => attributes.find(({ key }) => key === wanted)?.value)
   const [text, seven] = [(stringValue) => ({ stringValue }), { intValue: '7' }]
   assert.deepEqual(spans.filter(({ name }) => name.startsWith('chat')).map(values), [
-    [text('aws.bedrock'), text('amazon-bedrock'), { doubleValue: 2 }, seven, seven],
-    [text('in-house'), text('in-house'), undefined, undefined, undefined],
+    [text('aws.bedrock'), text('amazon-bedrock'), { doubleValue: 2 }, seven],
+    [text('in-house'), text('in-house'), undefined, undefined],
   ])
 })

@@ -146,8 +146,6 @@ fn chat(session: &str, step: &Step, cost: &StepCost, prompt: Option<&str>) -> Op
             "gen_ai.usage.output_tokens": tokens.map(|tokens| tokens.completion()),
             "gen_ai.usage.cache_read.input_tokens": tokens.and_then(|tokens| tokens.cache_read),
             "gen_ai.usage.cache_write.input_tokens": tokens.and_then(|tokens| tokens.cache_write),
-            // The conventions' earlier name for it, which backends still read.
-            "gen_ai.usage.cache_creation.input_tokens": tokens.and_then(|tokens| tokens.cache_write),
             "gen_ai.usage.reasoning.output_tokens": tokens.and_then(|tokens| tokens.reasoning),
             "gen_ai.input.messages": prompt.and_then(|prompt| message("user", prompt)),
             "gen_ai.output.messages": message("assistant", &step.text),

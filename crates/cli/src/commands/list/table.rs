@@ -1,4 +1,4 @@
-//! The runs as a table, which gives up other columns before the outcome.
+//! The runs as a table. A narrow terminal loses other columns, but never the job or the outcome.
 
 use std::collections::BTreeSet;
 use std::ops::Bound;
@@ -14,11 +14,11 @@ use metrics_store::runs::Outcome;
 
 /// Long enough to stay unique when more sessions come.
 const SHORTEST_ID: usize = 12;
-/// In columns, where the table has to fit.
+/// The most columns that a job takes when the table has to fit a width.
 const LONGEST_JOB: usize = 28;
 
 struct Style {
-    /// All ids there are, where they are shortened to fit.
+    /// Every stored id, so that a shortened one stays unique. It is `None` when ids are shown whole.
     ids: Option<BTreeSet<String>>,
     money: Money,
     now: Millis,
@@ -32,13 +32,10 @@ pub fn sections(runs: &[Listed], context: &Context, now: Millis) -> Vec<Section>
     let sums: [Cost; 2] = [runs.iter().map(Listed::billed).sum(), runs.iter().map(|run| run.list_cost).sum()];
     let style = Style { ids: width.map(|_| context.ids()), money: Money::fitting(sums), now };
     let headers = word(
-        [
-            "id", "status", "job", "title", "time", "tokens", "cost", "fail", "build", "outcome", "batch", "started",
-            "list",
-        ],
-        ["id", "状态", "任务", "标题", "耗时", "token", "费用", "失败", "构建", "结果", "批次", "开始", "标价"],
+        ["id", "job", "outcome", "list", "cost", "tokens", "time", "fail", "build", "started", "batch", "title"],
+        ["id", "任务", "结果", "标价", "费用", "token", "耗时", "失败", "构建", "开始", "批次", "标题"],
     );
-    let [id, status, _, title, time, tokens, cost, fail, build, _, batch, started, list] = headers;
+    let [id, _, _, list, cost, tokens, time, fail, build, started, batch, title] = headers;
     let rows = runs.iter().map(|run| style.row(run)).chain([style.total(runs, sums)]).collect();
     let mut table = Section { title: String::new(), headers: headers.into(), rows };
     if runs.iter().all(|run| run.entry.head.header.batch.is_none()) {
@@ -47,12 +44,8 @@ pub fn sections(runs: &[Listed], context: &Context, now: Millis) -> Vec<Section>
     if let Some(width) = width {
         let says_nothing_more = sums[0] == sums[1] || sums[0].usd().is_none();
         let first = if says_nothing_more { cost } else { build };
-        let dispensable = [status, first, build, fail, batch, title, tokens, cost, time, list, started, id];
+        let dispensable = [first, build, fail, batch, title, tokens, cost, time, list, started, id];
         terminal::make_room(&mut table, width, &dispensable);
-    }
-    // The number of runs stands under the status, and under the job only where the status had to go.
-    if let Some(total) = table.rows.last_mut().filter(|_| table.headers.contains(&status)) {
-        total.cells[2] = Cell::default();
     }
     vec![table, Section::remark(money::legend(sums))]
 }
@@ -67,18 +60,17 @@ impl Style {
         };
         let cells = vec![
             Cell::whole(id),
-            Cell::state(entry.state).toned(Tone::Plain),
             job,
-            Cell::excerpt(header.title.as_deref().unwrap_or("")),
-            Cell::number(units::duration(entry.duration(self.now))),
-            Cell::number(units::brief_count(entry.head.totals.usage.total_tokens())),
+            Cell::outcome(run.outcome),
+            self.money.cell(run.list_cost),
             self.money.cell(run.billed()),
+            Cell::number(units::brief_count(entry.head.totals.usage.total_tokens())),
+            Cell::number(units::duration(entry.duration(self.now))),
             Cell::faults(digest.failures),
             digest.last_build.as_ref().map_or_else(Cell::default, |build| Cell::verdict(build.result)),
-            Cell::outcome(run.outcome),
-            Cell::maybe(header.batch.as_ref()),
             Cell::whole(units::brief_time(header.start_time)),
-            self.money.cell(run.list_cost),
+            Cell::maybe(header.batch.as_ref()),
+            Cell::excerpt(header.title.as_deref().unwrap_or("")),
         ];
         let (silence, warnings) = (units::duration(self.now - header.end_time), digest.config_warnings);
         let notes = [
@@ -98,21 +90,18 @@ impl Style {
         let duration = entries().map(|entry| entry.duration(self.now)).fold(0, Millis::saturating_add);
         let usage: Usage = entries().map(|entry| entry.head.totals.usage).sum();
         let failures = entries().map(|entry| entry.head.digest.failures).fold(0, u64::saturating_add);
-        let mut cells = vec![Cell::whole(word("total", "合计")), count(runs), count(runs), Cell::default()];
-        cells.extend([
-            Cell::number(units::duration(duration)),
-            Cell::number(units::brief_count(usage.total_tokens())),
+        let cells = [
+            Cell::whole(word("total", "合计")),
+            Cell::text(units::counted(runs.len() as u64, "run", "次运行")),
+            Cell::default(),
+            self.money.cell(list_cost),
             self.money.cell(billed),
+            Cell::number(units::brief_count(usage.total_tokens())),
+            Cell::number(units::duration(duration)),
             Cell::faults(failures),
-        ]);
-        cells.extend(<[Cell; 4]>::default());
-        cells.push(self.money.cell(list_cost));
+        ];
         Row { cells: cells.into_iter().map(|cell| cell.toned(Tone::Strong)).collect(), note: None }
     }
-}
-
-fn count(runs: &[Listed]) -> Cell {
-    Cell::text(units::counted(runs.len() as u64, "run", "次运行")).toned(Tone::Strong)
 }
 
 fn unique_prefix(id: &str, ids: &BTreeSet<String>) -> String {
