@@ -26,7 +26,8 @@ const SETTLING_TIME: Duration = Duration::from_millis(300);
 pub struct Watch {
     launch: Launch,
     roots: Vec<PathBuf>,
-    /// Where it probably ran, then where its command line began: a `cd` may have been a subshell's.
+    /// The directory that its command line moved to, and the one that it started in. Both are tried, because a `cd` may
+    /// have applied only to a subshell.
     directories: [Option<PathBuf>; 2],
     started: Millis,
     before: HashMap<PathBuf, Stamp>,
@@ -42,7 +43,8 @@ struct Candidate {
 }
 
 impl Watch {
-    /// May be called after the run began at `started`, or even ended: files changed since then count as changed.
+    /// Notes the size and time of the agent's files. It may be called after the run began at `started`, or even after
+    /// it ended, because a file modified since `started` also counts as changed.
     pub fn begin(
         launch: Launch,
         extra_roots: &[PathBuf],
@@ -68,12 +70,12 @@ impl Watch {
         }
     }
 
-    /// For a run that begins only now, so that the fingerprints are exact.
+    /// Says that the run starts after `begin`, so the sizes noted there are exactly those from before the run.
     pub fn starting_at(self, started: Millis) -> Self {
         Self { started, is_exact: true, ..self }
     }
 
-    /// All of the run but its ids. `output` is what it printed.
+    /// Finds the run's session and usage, given what it printed. The caller fills in the ids of the call that ran it.
     pub fn finish(&self, ended: Millis, output: &str) -> ExternalRun {
         let named = [agents::ids_in_output(output), self.launch.ids.clone()].concat();
         let mut candidates = self.candidates();
@@ -98,7 +100,8 @@ impl Watch {
         let printed = printed::usage(output, self.launch.resumes);
         let (status, found) = match (by_name.first(), &plausible[..]) {
             (Some(first), _) => (Attribution::Named, Some(*first)),
-            // The run said which session it was, so another that happened to change is not it.
+            // The output names a session that has no changed file. Any other session that changed belongs to another
+            // run.
             _ if !agents::ids_in_output(output).is_empty()
                 && agents::provider_named(&self.launch.provider).is_some() =>
             {
@@ -126,7 +129,7 @@ impl Watch {
         }
     }
 
-    /// A file's length when the run began, where the fingerprint is early enough to tell.
+    /// A file's length when the run began, or `None` if the run may have written to it before `begin` looked.
     fn length_before(&self, path: &Path) -> Option<u64> {
         match self.before.get(path) {
             None => Some(0),
@@ -188,7 +191,8 @@ impl Watch {
             return false;
         }
         let Ok(ledger) = family.fold(figures_only(), &|_| u64::MAX, &|_| {}) else { return false };
-        // A run gives a prompt. A session that was prompted earlier and merely went on working is someone else's.
+        // Every run sends a prompt. A session with no prompt during the run belongs to another run that is still
+        // working.
         let window = self.started - RECORD_SLACK..=ended + RECORD_SLACK;
         if ledger.rounds.is_empty() {
             return ledger.last_work.is_none_or(|last| last >= *window.start());
@@ -220,12 +224,13 @@ impl Watch {
                 }
             }
         }
-        // A bill comes at the end of a run, and is known to be this run's only when the file's earlier length is.
+        // A bill has no time of its own, so its overhead counts for this run only if the file's earlier length is
+        // known.
         if let Some(before) = before.filter(|_| family.root().paths().all(|path| self.length_before(path).is_some())) {
             let added = after.root_session().bill.overhead.minus(before.root_session().bill.overhead);
             terms.extend((!added.is_nothing()).then_some(added));
         }
-        // A cost that lacks some of the steps is no cost of the run.
+        // If any step has no cost, the run's cost is unknown.
         let is_priced = !terms.is_empty() && terms.iter().all(|term| term.cost.is_some() || term.is_nothing());
         let sum: Usage = terms.into_iter().sum();
         Some(Usage { cost: sum.cost.filter(|_| is_priced), ..sum })

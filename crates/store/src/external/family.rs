@@ -42,7 +42,8 @@ pub fn families(transcripts: Vec<Transcript>) -> Vec<Family> {
     trees(&members)
 }
 
-/// Files of lines add up to their session, earliest first. Of other files for one session, the longest stands for it.
+/// Adds a file to its session. Several JSONL files of one session are read one after another, earliest first. Documents
+/// and Antigravity's transcripts each hold the whole session, so only the longest is kept.
 fn add(members: &mut Members, mut file: Transcript) -> &mut Transcript {
     let known = members.entry((file.format.name, file.identity.id.clone())).or_insert_with(|| file.clone());
     if known.paths().any(|path| *path == file.path) {
@@ -70,7 +71,7 @@ fn trees(members: &Members) -> Vec<Family> {
         let mut line = vec![index];
         while let Some(parent) = parent_of(line[line.len() - 1]) {
             if let Some(position) = line.iter().position(|&visited| visited == parent) {
-                // Sessions that name each other get the first of them as their root.
+                // If sessions name each other as parents, the one that was found first becomes the root.
                 let first = (position..line.len()).min_by_key(|&position| line[position]).unwrap_or(position);
                 line.truncate(first + 1);
                 break;

@@ -1,4 +1,4 @@
-//! Folds the retelling of one tree into a ledger, within a bound on the text that it keeps.
+//! Builds the ledger of one tree from its records, with a limit on how much text it keeps.
 
 use std::collections::HashSet;
 use std::io;

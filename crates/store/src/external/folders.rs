@@ -34,7 +34,7 @@ pub fn files_under(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     walk(root).flatten().take(MAX_ENTRIES)
 }
 
-/// All such files, through links too, and a message for each place that can't be entered.
+/// Like `files_under`, but with no limit, and with an error for each folder that can't be read. It follows links.
 pub fn walk(root: &Path) -> impl Iterator<Item = Result<PathBuf, String>> + use<> {
     let mut builder = ignore::WalkBuilder::new(root);
     builder

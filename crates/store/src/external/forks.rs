@@ -28,7 +28,8 @@ pub fn trace(mut roots: Vec<&mut Transcript>) {
     }
 }
 
-/// The other sessions in the same folders that were under way when one of `known` begins. Copies keep their times.
+/// The other sessions in the same folders that one of `known` could be a fork of. Copied lines keep their times, so an
+/// origin began no later than its fork seems to, and was still written to then.
 fn possible_origins(known: &[&Transcript]) -> Vec<Transcript> {
     let starts = || known.iter().filter_map(|session| session.identity.began);
     let Some((first, last)) = starts().min().zip(starts().max()) else { return Vec::new() };

@@ -47,7 +47,7 @@ pub fn open_whole(path: &Path) -> io::Result<impl BufRead + use<>> {
     open(path, u64::MAX, &|_| {})
 }
 
-/// What keeps a file from being read as lines of records, where its start shows that.
+/// Says why a file can't be read as one record per line, if its first bytes show a reason.
 pub fn obstacle(input: impl BufRead) -> Option<&'static str> {
     let mut start = Vec::new();
     input.take(BUFFER_BYTES as u64).read_to_end(&mut start).ok()?;
@@ -63,7 +63,7 @@ pub fn obstacle(input: impl BufRead) -> Option<&'static str> {
     }
 }
 
-/// Each line that isn't blank. One that is too long comes as an empty one.
+/// Yields each line that isn't blank. A line that is too long is yielded empty, so that it counts as unreadable.
 pub fn lines(mut input: impl BufRead) -> impl Iterator<Item = io::Result<Vec<u8>>> {
     let mut next_line = move || loop {
         let mut line = Vec::new();
@@ -77,7 +77,8 @@ pub fn lines(mut input: impl BufRead) -> impl Iterator<Item = io::Result<Vec<u8>
     std::iter::from_fn(move || next_line().transpose())
 }
 
-/// A document's members, without its messages. It stops at those when `is_enough` holds for the members before them.
+/// Reads a document's members other than `messages`. If `is_enough` accepts the members that come before the messages,
+/// the rest of the file is not read.
 pub fn head(input: impl BufRead, is_enough: &dyn Fn(&Value) -> bool) -> Option<Value> {
     let (allowance, mut members) = (Cell::new(MAX_HEAD_BYTES), IndexMap::new());
     let visitor = Head { members: &mut members, allowance: &allowance, is_enough };
@@ -86,7 +87,7 @@ pub fn head(input: impl BufRead, is_enough: &dyn Fn(&Value) -> bool) -> Option<V
     parse_members(&members)
 }
 
-/// Streams a document's messages. A `None` stands for an unreadable one, or for the rest where it breaks off.
+/// Streams a document's messages. `take` gets `None` for an unreadable message, and once if the document breaks off.
 pub fn messages(input: impl BufRead, take: &mut dyn FnMut(Option<Value>)) {
     let allowance = Cell::new(u64::MAX);
     let visitor = Messages { take, allowance: &allowance };

@@ -9,7 +9,7 @@ use metrics_core::fact::Fact;
 use metrics_core::source::transcript::antigravity::{self, FULL, SHORT};
 use metrics_core::source::transcript::{Retelling, claude, codex};
 
-/// The files that a session's subagents left, as far as its own place and content lead to them.
+/// The files of a session's subagents that can be found from its path or its content.
 pub fn subagent_files(transcript: &Transcript) -> Vec<PathBuf> {
     match transcript.format.name {
         claude::NAME => (transcript.paths().map(|path| path.with_extension("").join("subagents")))

@@ -20,7 +20,7 @@ const RECORDS_TO_IDENTIFY: usize = 200;
 #[derive(Clone)]
 pub struct Transcript {
     pub path: PathBuf,
-    /// The files in which it goes on or is repeated, with the times at which they begin.
+    /// The session's other files, which continue or repeat it, each with the time at which it begins.
     further: Vec<(Option<Millis>, PathBuf)>,
     pub format: &'static Format,
     pub identity: Identity,
@@ -97,7 +97,8 @@ impl Transcript {
         Ok(())
     }
 
-    /// The lines of all its files, without those that an earlier file had. An empty one stands for unreadable ones.
+    /// Passes on the lines of all its files, except those that an earlier file had. If a file's compression is damaged,
+    /// one empty line stands for the rest of that file.
     pub(super) fn each_line(
         &self,
         limit: &dyn Fn(&Path) -> u64,

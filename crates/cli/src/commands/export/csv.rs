@@ -29,7 +29,7 @@ pub fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let mut writer = csv::Writer::from_writer(out);
-    // A blank session gives the header, so that no names are kept apart from their values.
+    // The header comes from a blank session's row, so that each column's name is written only next to its value.
     let blank = MetricsOutput {
         steps: vec![Step { tools: vec![ToolCall::default()], ..Step::default() }.into()],
         ..MetricsOutput::default()

@@ -1,4 +1,4 @@
-//! The snapshot, with what `why --json` says of it and, with text, the whole of what it cuts.
+//! The snapshot as JSON, plus the output of `why --json`. With text, it adds the tool inputs and outputs in full.
 
 use std::io::{self, Write};
 

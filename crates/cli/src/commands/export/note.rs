@@ -26,7 +26,7 @@ pub fn render(Shared { run, explanation }: &Shared) -> String {
         "unpriced_steps": explanation.list_cost.unpriced_steps, "findings_cost_usd": explanation.findings_cost(),
     });
     let mut note = String::from("---\n");
-    // JSON on one line is YAML, and can't end the block.
+    // A JSON value is valid YAML. Keeping it on one line means that no text can close the block of properties.
     let yaml = |value: &Value| {
         let value = value.as_str().map_or_else(|| value.clone(), |content| text::one_line(content).into());
         value.to_string().replace('<', "\\u003c")
@@ -34,7 +34,7 @@ pub fn render(Shared { run, explanation }: &Shared) -> String {
     for (name, value) in properties.as_object().into_iter().flatten() {
         let _ = writeln!(note, "{name}: {}", yaml(value));
     }
-    // Obsidian's own tags have no values.
+    // Obsidian's tags can't have values, so each of ours becomes a property.
     for (key, value) in &header.tags {
         let _ = writeln!(note, "{}: {}", yaml(&format!("tag_{key}").into()), yaml(&json!(value)));
     }
@@ -49,7 +49,7 @@ pub fn render(Shared { run, explanation }: &Shared) -> String {
     note + &markdown::render(&sections) + &conversation(snapshot) + "\n"
 }
 
-/// Empty once the text has been taken out.
+/// The prompts and steps in order of time. It is empty for an export without text.
 fn conversation(snapshot: &MetricsOutput) -> String {
     let prompts = snapshot
         .rounds

@@ -16,7 +16,7 @@ use metrics_store::config::PACKAGE;
 
 /// A Collector's file receiver cuts lines at 1 MiB, so a long trace is sent as several requests.
 const MAX_REQUEST_BYTES: usize = 512 << 10;
-/// In columns; keeps one span within a request.
+/// The longest text in a span, in display columns. It keeps one span smaller than a request.
 const MAX_TEXT: usize = 32 << 10;
 const INTERNAL: u8 = 1;
 const CLIENT: u8 = 3;
@@ -141,7 +141,7 @@ fn chat(session: &str, step: &Step, cost: &StepCost, prompt: Option<&str>) -> Op
             "gen_ai.provider.name": provider.map(well_known), "opencode.provider": provider, "gen_ai.request.model": model,
             "gen_ai.response.finish_reasons": step.finish.as_ref().filter(|finish| !finish.is_empty()).map(|finish| [finish]),
             "gen_ai.response.time_to_first_chunk": step.first_token_latency.map(|millis| millis as f64 / 1000.0),
-            // These two include the counts after them.
+            // By the conventions, input includes both cache counts, and output includes reasoning.
             "gen_ai.usage.input_tokens": tokens.map(|tokens| tokens.prompt()),
             "gen_ai.usage.output_tokens": tokens.map(|tokens| tokens.completion()),
             "gen_ai.usage.cache_read.input_tokens": tokens.and_then(|tokens| tokens.cache_read),

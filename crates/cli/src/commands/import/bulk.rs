@@ -19,7 +19,7 @@ const CACHE: &str = "imports";
 
 struct Done {
     fate: Fate,
-    /// For the cache, where the run need not be read again as long as this stays the same.
+    /// The digest to put in the cache. The run is not read again while it stays the same.
     version: Option<String>,
     study: Option<Box<(Entry, Study)>>,
 }
@@ -32,7 +32,7 @@ pub fn import(sources: &[Source], importer: &Importer, context: &Context) -> Tal
     let maker = digest::of_text(&format!("{program:?} {:?}", importer.settings));
 
     let results = context.map_in_parallel("importing", sources, |source| {
-        // Taken before the reading, so that what is written meanwhile is new the next time.
+        // The version is taken before reading, so that anything written meanwhile is picked up by the next import.
         let (id, source_version) = (source.id(), source.version());
         let stamp = || Stamp::at(&folders.snapshot(id));
         let version = |stamp| digest::of_text(&format!("{maker} {source_version} {stamp:?}"));

@@ -1,4 +1,4 @@
-//! Makes one run's snapshot, unless that would replace or double something.
+//! Writes one run's snapshot, unless that would overwrite other data or count the run twice.
 
 use std::io;
 use std::path::Path;
@@ -19,7 +19,7 @@ use metrics_store::{self as store, Folders};
 pub struct Importer<'a> {
     /// Snapshots go into the first. The plugin may have recorded into any.
     folders: Vec<&'a Folders>,
-    /// With the labels that were asked for.
+    /// The configured settings, with the batch and job from the command line.
     pub settings: Settings,
     writer: BulkWriter,
 }
@@ -28,7 +28,7 @@ pub enum ImportResult {
     Imported(Box<MetricsOutput>),
     Unchanged(Box<MetricsOutput>),
     Recorded,
-    /// Something else stands in its way, for this reason.
+    /// What is stored already was left alone, for this reason.
     Kept(String),
     Empty,
 }
@@ -38,7 +38,8 @@ impl<'a> Importer<'a> {
         Self { writer: BulkWriter::new(&folders[0].metrics), folders, settings }
     }
 
-    /// Adds what only the snapshots that are there already can tell of `source`.
+    /// Adjusts `source` by what is stored already. A fork gets its origin from an earlier import, and a tree loses the
+    /// subagents that the plugin recorded.
     pub fn prepare(&self, source: &mut Source) {
         match source {
             Source::Files(family) => remember_fork(&mut family.0[0], self.folders[0]),
@@ -64,7 +65,8 @@ impl<'a> Importer<'a> {
             ..self.settings.clone()
         };
         let mut ledger = source.fold(settings, progress).map_err(|error| Error(error.to_string()))?;
-        // The next import takes its settings from this one's header, and must come to the same bytes.
+        // The next import reads its labels from this snapshot's header. Storing the final labels in the settings now
+        // makes it write the same bytes, so that it reports the run as unchanged.
         let own = ledger.own_labels();
         ledger.settings.batch = own.batch.or(ledger.settings.batch.take());
         ledger.settings.job = own.job.or(ledger.settings.job.take()).or(ledger.folder_name().map(str::to_owned));
@@ -90,7 +92,7 @@ impl<'a> Importer<'a> {
         Ok(if is_new { ImportResult::Imported(snapshot) } else { ImportResult::Unchanged(snapshot) })
     }
 
-    /// A subagent that was once imported by itself now counts in its root.
+    /// Deletes the snapshots of subagents that were once imported by themselves, since they now count in their root.
     fn remove_subagents(&self, source: &Source) {
         for child in source.ids().into_iter().skip(1).filter(|id| store::is_safe_name(id)) {
             let own = self.folders[0].snapshot(child);
@@ -102,7 +104,7 @@ impl<'a> Importer<'a> {
         }
     }
 
-    /// Only an earlier import of the same format may be replaced.
+    /// Says why `source` must not be imported. Only an earlier import of the same format may be replaced.
     fn obstacle(&self, source: &Source) -> Option<ImportResult> {
         let has_run =
             |id: &&str| store::is_safe_name(id) && self.folders.iter().any(|folders| folders.snapshot(id).exists());
@@ -150,7 +152,8 @@ fn remember_fork(root: &mut Transcript, folders: &Folders) {
     }
 }
 
-/// Whether some of the files of an earlier import are missing now. Fewer steps over the same stretch are a correction.
+/// Whether files that an earlier import read are missing now. If there are fewer steps but they cover the same time,
+/// the new import is a correction, and may replace the old one.
 fn is_part_of(snapshot: &MetricsOutput, earlier: &Head) -> bool {
     let (header, totals) = (&snapshot.header, &snapshot.totals);
     totals.steps < earlier.totals.steps

@@ -114,7 +114,7 @@ fn import_line_by_line(sources: &[Source], importer: &Importer, context: &Contex
     Ok(failures)
 }
 
-/// Also passes its warnings on.
+/// Sums a snapshot up in one line, and prints its warnings.
 fn describe(snapshot: &MetricsOutput, context: &Context) -> String {
     let MetricsOutput { header, totals, diagnostics, .. } = snapshot;
     let skipped = diagnostics.malformed_events + diagnostics.unknown_events.values().sum::<u64>();

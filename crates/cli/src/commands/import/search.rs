@@ -23,7 +23,7 @@ pub struct Search<'a> {
 pub struct Found {
     pub files: Vec<Source>,
     pub stored: Vec<Source>,
-    /// How many stores, and files that were named, are of no use.
+    /// How many stores, and files named on the command line, could not be read.
     pub problems: u64,
 }
 
@@ -32,7 +32,7 @@ impl<'a> Search<'a> {
         Self { console, format, transcripts: Vec::new(), stores: Vec::new(), problems: 0 }
     }
 
-    /// What an agent keeps beside its sessions is passed over in silence.
+    /// Adds the sessions in the agents' usual folders. Other files there are skipped without a warning.
     pub fn add_machine(&mut self, environment: &Environment) {
         for store in opencode::stores_of_user(environment) {
             self.add_store(&store);
@@ -109,7 +109,7 @@ impl<'a> Search<'a> {
         })
     }
 
-    /// The trees that what was added holds or leads to.
+    /// Groups what was added into trees, together with the files of subagents and continuations that it leads to.
     pub fn finish(self) -> Found {
         let Self { console, mut transcripts, stores, problems, .. } = self;
         let found: Vec<_> = transcripts.iter().map(|file| (file.path.clone(), file.identity.id.clone())).collect();

@@ -59,7 +59,7 @@ impl Source {
         }
     }
 
-    /// Changes whenever folding it would give something else.
+    /// A text that changes whenever importing the run could give a different snapshot.
     pub fn version(&self) -> String {
         match self {
             Self::Files(family) => {
@@ -71,7 +71,7 @@ impl Source {
         }
     }
 
-    /// `progress` hears of the bytes read from `files`.
+    /// Reads the run into a ledger. `progress` is told how many bytes of `files` have been read.
     pub fn fold(&self, settings: Settings, progress: Progress) -> io::Result<Ledger> {
         match self {
             Self::Files(family) => family.fold(settings, &|_| u64::MAX, progress),

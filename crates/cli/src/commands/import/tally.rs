@@ -9,9 +9,9 @@ use metrics_core::price::Cost;
 use metrics_core::snapshot::{MetricsOutput, Millis, Usage};
 use metrics_core::source::transcript::Format;
 
-/// A full disk fails every run in the same way.
+/// Limits the warnings, because one cause such as a full disk can fail every run.
 const MOST_NOTES: usize = 10;
-/// Beyond this, a row for each day is too long a table.
+/// For a history longer than this, the suggested summary is by week, because one by day would be too long.
 const LONGEST_BY_DAY: Millis = 45 * 24 * 3_600_000;
 
 pub enum Fate {
@@ -29,7 +29,7 @@ pub struct Added {
     usage: Usage,
     list_cost: Cost,
     start: Millis,
-    /// Its id, if its diagnostics have something to say.
+    /// The run's id, if it has warnings or unreadable records.
     flawed: Option<String>,
 }
 

@@ -56,7 +56,7 @@ impl RunCommand {
             .journal
             .as_ref()
             .map_or_else(|| environment.base_folder().join("external-runs.jsonl"), |path| context.directory.join(path));
-        // Opened first: a run that can't be journalled should not be paid for.
+        // The journal is opened first, so that no money is spent on a run that can't be recorded.
         let mut journal = files::open_to_append(&path)
             .map_err(|error| Error(format!("cannot open the journal {}: {error}", path.display())))?;
 
@@ -112,7 +112,7 @@ fn provider_help() -> String {
     format!("One of {} [default: as the command says]", names.join(", "))
 }
 
-/// Gives up on a reader of standard error that has stalled.
+/// Prints a warning, but waits at most a second, in case nobody is reading standard error.
 fn warn_briefly(console: &Console, message: String) {
     let (console, (done, answer)) = (console.clone(), mpsc::channel());
     std::thread::spawn(move || {

@@ -1,4 +1,4 @@
-//! Passes one of a command's streams through, and keeps both ends of it.
+//! Passes one of a command's streams through, and keeps the first and last megabyte of it.
 
 use std::collections::VecDeque;
 use std::io::{self, Read, Write};
@@ -21,7 +21,7 @@ struct Heard {
     tail: VecDeque<u8>,
     bytes: usize,
     last: Option<Instant>,
-    /// Our own reader is slow, which is no silence of the command's.
+    /// A chunk is being written to our own stream. Time spent waiting for a slow reader doesn't count as silence.
     is_passing_on: bool,
 }
 
@@ -47,7 +47,7 @@ impl Pump {
                 let mut heard = lock(&shared);
                 (heard.last, heard.is_passing_on) = (Some(Instant::now()), false);
                 if passed.is_err() {
-                    // Dropping the pipe tells the command, as it would have been told without us.
+                    // Closing the pipe gives the command the broken pipe that it would have got without us.
                     return;
                 }
             }

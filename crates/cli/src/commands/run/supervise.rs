@@ -34,7 +34,7 @@ pub struct CommandEnd {
     pub error: &'static str,
 }
 
-/// Returns how the command ended, and both ends of what it printed.
+/// Runs the command, and returns how it ended, with the start and the end of what it printed.
 pub fn supervise(command: &[String], limits: &Limits, console: &Console) -> io::Result<(CommandEnd, String)> {
     let (mut process, stdout, stderr) = Process::start(command)?;
     let [our_stdout, our_stderr] = console.raw_streams();
@@ -79,7 +79,7 @@ impl CommandEnd {
 
 impl Limits {
     fn breach(&self, started: Instant, last_output: Option<Instant>) -> Option<&'static str> {
-        // Before the first output, its own limit stands in for that of silence.
+        // Until the first output, `--first-event` applies instead of `--idle`, if it is set.
         let silent_since = last_output.or((self.first_event.unwrap_or(0) == 0).then_some(started));
         if last_output.is_none() && is_past(self.first_event, started) {
             Some("timeout_first_event")

@@ -122,7 +122,7 @@ fn tally(passages: &[Passage], query: &Query) -> Tally {
     tally
 }
 
-/// Score, session and passage, the best first; of equals, the newer session.
+/// Returns the score, session and passage of each match, the best first. On a tie the newer session comes first.
 fn rank(tallies: &[Tally], terms: usize) -> Vec<(f64, usize, usize)> {
     let matches = || {
         tallies.iter().enumerate().flat_map(|(session, tally)| tally.matches.iter().map(move |found| (session, found)))
@@ -161,7 +161,7 @@ fn hit(entry: &Entry, passage: &Passage, score: f64, query: &Query) -> Hit {
     }
 }
 
-/// The stretch that holds the most different terms.
+/// The part of the passage that contains the most different terms of the query.
 fn snippet(passage: &str, query: &Query) -> String {
     let mut found = Vec::new();
     query.scan(passage, |term, at| found.push((at, term)));

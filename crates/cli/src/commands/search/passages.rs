@@ -101,7 +101,7 @@ fn passages<'a>(snapshot: &'a Snapshot, root: &str, title: Option<&'a str>) -> V
         }
         for call in &step.tools {
             let build = failed.get(&(subagent.unwrap_or(root), &*call.call_id));
-            // What a failing command printed is an error to whoever searches, though not to the host.
+            // The host doesn't count a failing command as an error, but people search for what it printed.
             if build.is_some() || call.exit_code.is_some_and(|code| code != 0) {
                 let printed = serde_json::from_str::<String>(call.output_preview.get()).unwrap_or_default();
                 let unprinted = build.map(|build| errors_beyond(build, &printed)).unwrap_or_default();
@@ -129,7 +129,7 @@ fn passages<'a>(snapshot: &'a Snapshot, root: &str, title: Option<&'a str>) -> V
     passages
 }
 
-/// A line for each error that `preview` lacks, since that keeps only the ends of a long output.
+/// A line for each build error that is not in `preview`, which has only the start and end of a long output.
 fn errors_beyond(build: &Build, preview: &str) -> String {
     let mut lines = String::new();
     for error in &build.errors {

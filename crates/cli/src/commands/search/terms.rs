@@ -2,7 +2,7 @@
 
 pub struct Query {
     terms: Vec<String>,
-    /// Bit n is set when a term has n bytes, which rules most words out at a glance.
+    /// Bit n is set when a term has n bytes, so that most words are ruled out by their length alone.
     lengths: u64,
 }
 

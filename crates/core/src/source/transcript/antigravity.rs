@@ -67,7 +67,7 @@ impl Reader for Antigravity {
 
     fn record(&mut self, record: Fields, narrator: &mut Narrator) -> Option<()> {
         let index = record.get("step_index").count()?;
-        // It is read later, but a flaw in its figures must be counted now.
+        // The record is held back for sorting, but a malformed figure is only counted during this call.
         let _ = (usage(record), record.get("created_at").date());
         if Some(index) > self.reached {
             self.held.insert(index, record.value.clone());
@@ -157,7 +157,7 @@ impl Antigravity {
         let completed = between(&content, "Completed At: ", "\n")
             .and_then(|time| chrono::DateTime::parse_from_rfc3339(time.trim()).ok());
         narrator.advance(completed.map(|time| time.timestamp_millis()));
-        // Only the result paired with the call is believed: summaries and command output quote such ids too.
+        // Ids count only in the result of `invoke_subagent`, because summaries and command output quote them too.
         for (position, found) in CHILD.captures_iter(&content).enumerate().filter(|_| subagents.is_some()) {
             let asked = subagents.as_ref().and_then(|subagents| subagents.get(position));
             let text = |key: &str| asked.and_then(|asked| asked[key].as_str()).map(str::to_owned);

@@ -76,14 +76,14 @@ pub struct Setting<'a> {
     /// Its first file.
     pub path: &'a Path,
     pub identity: &'a Identity,
-    /// The file that describes a subagent, or null.
+    /// The content of the file that describes a subagent, or null if there is none.
     pub notes: &'a Value,
     pub inheritance: &'a Inheritance,
 }
 
 /// Turns the records of one tree into Facts, a session at a time and parents first.
 pub(super) trait Reader {
-    /// Forgets the session before.
+    /// Starts the next session, and drops the state of the previous one.
     fn begin_session(&mut self, setting: Setting, narrator: &mut Narrator);
 
     /// `None` means that the record was unusable.

@@ -1,4 +1,4 @@
-//! What a fork's file holds of another session's work.
+//! The part of a fork's file that was copied from another session, and so must not be counted again.
 
 use std::collections::HashSet;
 

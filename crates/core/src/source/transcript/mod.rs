@@ -1,5 +1,5 @@
-//! Session files that other programs wrote, as records that someone else has read. Each format is one module with a
-//! `Format` and a `Reader`; a `Retelling` takes the records of one tree through its reader.
+//! Turns the session files of other programs into Facts. The store reads the files and hands over their records.
+//! Each format is one module with a `Format` and a `Reader`. A `Retelling` feeds the records of one tree to a reader.
 
 pub mod antigravity;
 pub mod claude;

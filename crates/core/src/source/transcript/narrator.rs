@@ -24,13 +24,13 @@ pub struct SessionCursor {
     pub model: Option<String>,
     /// How hard the model is asked to think.
     pub effort: Option<String>,
-    /// The model has yet to answer a prompt or a result, so the turn can't have ended well here.
+    /// The model has not yet answered the latest prompt or tool result. If the transcript ends here, it was cut short.
     pub owes_reply: bool,
     /// The time of the record being read.
     now: Millis,
-    /// When the last piece of work ended, and so the next request left.
+    /// When the last piece of work ended. The next request is taken to have been sent at that time.
     last_work: Option<Millis>,
-    /// The ledger has heard of work since the last turn ended.
+    /// A prompt or a step has been emitted since the last turn ended.
     is_in_turn: bool,
     step: Option<OpenStep>,
     /// The calls that await their results, by the model's id for them, oldest first.
@@ -46,7 +46,7 @@ struct OpenStep {
     inputs: HashMap<String, Vec<u64>>,
 }
 
-/// A call's place in the ledger. Some models number their calls per message, so an id alone names none.
+/// Identifies a call in the ledger. It includes the step, because some models reuse call ids in every message.
 #[derive(Clone)]
 pub struct Call {
     step: String,
@@ -71,7 +71,7 @@ impl<'a> Narrator<'a> {
         self.session.now = self.session.now.max(to.unwrap_or(0));
     }
 
-    /// Goes back to a record that was held until its meaning was clear.
+    /// Goes back to the time of a record that the reader kept until later records showed what it meant.
     pub fn rewind(&mut self, to: Millis) {
         self.session.now = to.max(self.session.last_work.unwrap_or(0));
     }
@@ -92,7 +92,7 @@ impl<'a> Narrator<'a> {
         self.say(Change::Recorder(RecorderChange::Unknown(kind.into())));
     }
 
-    /// Notes that something was, or may have been, paid for and is in no count.
+    /// Records that the totals lack something that was, or may have been, paid for.
     pub fn gap(&mut self, cause: &str) {
         self.say(Change::Recorder(RecorderChange::Warning(format!("{SPEND_GAP}{cause}"))));
     }
@@ -116,7 +116,7 @@ impl<'a> Narrator<'a> {
         self.queued_prompt(text, self.session.now);
     }
 
-    /// A prompt that is taken up now.
+    /// Emits a prompt that was typed at `typed` and reaches the model now.
     pub fn queued_prompt(&mut self, text: String, typed: Millis) {
         self.end_turn(Outcome::COMPLETED);
         let id = format!("prompt-{}", self.next_part());
@@ -127,7 +127,8 @@ impl<'a> Narrator<'a> {
         self.mark_work();
     }
 
-    /// Something other than a prompt may set the model to work from here on.
+    /// Starts a new turn without a prompt, as when a background task ends and the model reacts to that. It does nothing
+    /// while the model still owes a reply.
     pub fn wake(&mut self) {
         if !self.session.owes_reply {
             self.end_turn(Outcome::COMPLETED);
@@ -221,14 +222,14 @@ impl<'a> Narrator<'a> {
         }
     }
 
-    /// A call of the current step; `None` when it only repeats one.
+    /// Adds a call to the current step. Returns `None` if no step is open, or if the step already has this call.
     pub fn call(&mut self, id: &str, name: &str, input: Value, command: Option<String>) -> Option<Call> {
         let call = self.name_call(id, name, &input)?;
         self.start_call(&call, self.session.now, input, command);
         Some(call)
     }
 
-    /// The first half of `call`, for one whose command will be known only later.
+    /// Adds a call without starting it, for when its command is known only later. `start_call` completes it.
     pub fn name_call(&mut self, id: &str, name: &str, input: &Value) -> Option<Call> {
         let (step, hash) = (self.session.step.as_mut()?, hash_of(input));
         let inputs = step.inputs.entry(id.into()).or_default();
@@ -274,7 +275,7 @@ impl<'a> Narrator<'a> {
         }
     }
 
-    /// The call returned while its command goes on. Returns what `end_command` needs.
+    /// Ends a call whose command keeps running in the background. Pass the result to `end_command` when that ends.
     pub fn early_return(&mut self, id: &str, text: String) -> Option<Call> {
         let call = self.take_call(id)?;
         self.change_call(&call, self.session.now, ToolChange::Backgrounded(completed(text, None)));
@@ -285,7 +286,7 @@ impl<'a> Narrator<'a> {
         self.change_call(call, at, ToolChange::BackgroundEnded(completed(output, exit_code)));
     }
 
-    /// A command that ran as part of another call, told once it is over.
+    /// Emits a finished command that ran inside another call, such as a script, as a call of its own.
     pub fn inner_command(
         &mut self,
         id: &str,
@@ -322,7 +323,7 @@ impl<'a> Narrator<'a> {
         }
     }
 
-    /// A change that is no work, and so doesn't make the step any longer.
+    /// Changes the current step without making it last longer.
     fn annotate_step(&mut self, change: StepChange) {
         if let Some(step) = &self.session.step {
             self.say_at(self.session.last_work.unwrap_or(self.session.now), Change::Step(step.id.clone(), change));
@@ -350,7 +351,7 @@ pub fn tool_result(is_error: bool, text: String, exit_code: Option<i64>) -> Tool
     ToolResult { status, text, exit_code, ..ToolResult::default() }
 }
 
-/// For telling repeats within one import. It is never stored.
+/// A hash for finding repeats within one import. It may differ between builds, so it must never be stored.
 pub fn hash_of(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);

@@ -30,7 +30,7 @@ struct Export {
     info: Value,
     created: Millis,
     last_work: Millis,
-    /// Of the message being read.
+    /// The generation of opencode that wrote the message being read.
     generation: Generation,
     billed_copies: Usage,
     /// The latest step called no tool. Sessions from before 2.x have no other sign that their work ended.
@@ -131,7 +131,8 @@ impl Export {
         }
     }
 
-    /// A fork made on 2.x starts its bill at nothing. One made on 1.x, which names no origin, is billed for its copies.
+    /// Adds up the copied messages that a fork's bill includes, so that they can be subtracted. The bill of a fork made
+    /// on 2.x starts at zero. That of a fork made on 1.x, which names no origin, includes its copies.
     fn note_copy(&mut self, message: Fields) {
         if self.info["fork"].is_null() {
             self.billed_copies = self.billed_copies.plus(usage(message).unwrap_or(Usage::UNKNOWN));
@@ -153,7 +154,7 @@ impl Export {
         let mut latest = completed.unwrap_or(created);
         for part in message.get("parts").items() {
             part.value.as_object()?;
-            // A step that was killed has no end but that of its last part.
+            // A killed step has no completion time, so it ends when its last part does.
             if completed.is_none() {
                 let time = part.get("state").or(part).get("time");
                 latest = latest.max(time.get("end").or(time.get("start")).millis().unwrap_or(created));
@@ -220,7 +221,7 @@ impl Export {
         Some(())
     }
 
-    /// Returns the time of the last that is known of it.
+    /// Emits the events of one content block, and returns the latest time that is known for it.
     fn v2_block(&mut self, step: &str, ordinal: usize, block: Fields, streamed: Millis, to: &mut Narrator) -> Millis {
         let (state, mut latest) = (block.get("state"), streamed);
         let mut tell = |kind: &str, time: &str, mut body: Value| {
@@ -251,7 +252,7 @@ impl Export {
     }
 }
 
-/// An object of those of `keys` that `holder` has.
+/// Copies the members named in `keys` into a new object, leaving out those that `holder` lacks.
 fn members(holder: Fields, keys: &[&str]) -> Value {
     Value::Object(keys.iter().filter_map(|&key| Some((key.into(), holder.get(key).present()?.value.clone()))).collect())
 }

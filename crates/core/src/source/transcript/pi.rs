@@ -79,7 +79,7 @@ impl Reader for Pi {
     }
 }
 
-/// A request that is no part of the conversation.
+/// Emits a step for a request outside the conversation, such as one that writes a summary.
 fn aside(id: &str, kind: &str, entry: Fields, narrator: &mut Narrator) {
     if usage(entry.get("usage")).is_some() {
         let (own_model, owed_reply) = (narrator.session.model.clone(), narrator.session.owes_reply);

@@ -1,10 +1,10 @@
-//! One record's bytes as JSON, within a bound on memory.
+//! Parses one record as JSON, with a limit on the memory that it may take.
 
 use serde_json::Value;
 
 use crate::source::opencode::Event;
 
-/// A parsed value takes a few hundred bytes however short it is written, so it is their number that needs a limit.
+/// A parsed value takes a few hundred bytes even if its text is short, so the limit is on the number of values.
 const MAX_VALUES: usize = 500_000;
 
 /// `None` for what is no JSON object, or holds too many values.

@@ -1,4 +1,4 @@
-//! Which trajectory holds which, and what each tells in which order.
+//! Nests each subagent's trajectory in its parent's, and puts the prompts and steps of each in order.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,9 +22,9 @@ pub enum Turn<'a> {
     Prompt(&'a Round),
     /// The call that started or resumed this subagent, which holds its prompt.
     Delegation(CallAt<'a>),
-    /// With its position among all steps of the tree.
+    /// A step, with its position among all steps of the tree.
     Step(usize, &'a Step),
-    /// A trajectory must have a step.
+    /// A placeholder for a session with no prompt or step, because ATIF requires at least one step.
     Nothing,
 }
 
@@ -53,7 +53,7 @@ impl<'a> Outline<'a> {
         let turns = turns(snapshot, snapshot.rounds.iter().map(Turn::Prompt).collect(), &snapshot.steps, 0);
         let mut root = Self { id: &snapshot.header.session_id, subagent: None, turns, children: Vec::new() };
         root.adopt(root.id, &mut unplaced);
-        // One whose parent the snapshot lacks still spent what it spent.
+        // A subagent whose parent is not in the snapshot goes under the root, so that its spend is still exported.
         for subagent in &snapshot.subagents {
             root.adopt(&subagent.parent_id, &mut unplaced);
         }
@@ -77,7 +77,7 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// By the id of the subagent.
+/// The calls that started or resumed each subagent, by the subagent's id.
 fn delegations(snapshot: &MetricsOutput) -> HashMap<&str, Vec<Turn<'_>>> {
     let mut delegations: HashMap<_, Vec<_>> = HashMap::new();
     for (position, (_, step)) in snapshot.all_steps().enumerate() {

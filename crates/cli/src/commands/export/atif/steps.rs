@@ -31,7 +31,7 @@ impl<'a> Steps<'a> {
         Self { shared, uncut, errors: errors.collect() }
     }
 
-    /// `children` are the ids of the trajectories that this step's own holds.
+    /// Makes ATIF's step `number`. `children` are the ids of the subagent trajectories nested directly in this one.
     pub fn tell(&self, number: u64, turn: Turn, children: &HashSet<&str>) -> io::Result<Value> {
         Ok(known(match turn {
             Turn::System(prompt) => json!({
@@ -117,7 +117,7 @@ impl<'a> Steps<'a> {
         })))
     }
 
-    /// As much as there is of one side of a call, and whether that is less than all.
+    /// A call's input or output, in full if the event log has it, and whether it is still cut.
     fn text(&self, at: CallAt, side: Side) -> io::Result<(Value, bool)> {
         let place = TextPlace { step: at.step, call: at.index, side };
         let whole = self.uncut.map(|uncut| uncut.text(place)).transpose()?.flatten();

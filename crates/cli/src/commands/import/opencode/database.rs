@@ -20,7 +20,8 @@ use super::store::{Listed, Store, Take};
 /// How long to wait while opencode migrates or recovers its database.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// What changes as a session `s` works, short of reading it: only its last few messages are ever rewritten.
+/// A query for values that change whenever session `s` does, without reading all of it. Only its last few messages are
+/// ever rewritten.
 const V1_VERSION: &str = "(SELECT count(*) FROM message WHERE session_id = s.id),
     (SELECT max(time_updated) FROM
         (SELECT time_updated FROM message WHERE session_id = s.id ORDER BY time_created DESC, id DESC LIMIT 3)),

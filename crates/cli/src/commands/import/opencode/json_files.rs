@@ -75,7 +75,7 @@ impl Store for JsonFiles {
         take(Some(&Value::from_iter([("info", info)])));
         let mut messages: Vec<_> =
             self.members("message", id).into_iter().map(|(id, path)| (parse(&path), id)).collect();
-        // The time in an id wraps round every two years.
+        // Messages are sorted by their time of creation, because the time within an id wraps round every two years.
         messages.sort_by_key(|(info, _)| info.as_ref().and_then(|info| info["time"]["created"].as_i64()));
         for (info, message) in messages {
             let parts = self.members("part", &message).into_iter().map(|(_, path)| parse(&path));

@@ -119,7 +119,7 @@ impl StoredTree {
         self.0.iter().flat_map(|member| [&member.session.id, " ", &member.session.version, " "]).collect()
     }
 
-    /// Leaves out the subagents for which `counts_elsewhere` holds, with theirs.
+    /// Leaves out the subagents for which `counts_elsewhere` holds, and their descendants.
     pub fn leave_out(&mut self, counts_elsewhere: impl Fn(&str) -> bool) {
         let (root, mut gone) = (self.0[0].session.id.clone(), HashSet::new());
         self.0.retain(|Located { session, .. }| {

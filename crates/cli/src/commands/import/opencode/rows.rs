@@ -12,7 +12,8 @@ use super::store::{Take, message_with_parts};
 use metrics_core::snapshot::Millis;
 use metrics_core::source::transcript::record;
 
-/// 2.x keeps the ids of the messages that it copies, and drops the tokens of their compactions, so 1.x's rows count.
+/// When 2.x copies a 1.x message, it keeps the id but drops a compaction's tokens. So if a message is in both tables,
+/// the 1.x row is used.
 const NOT_COPIED: &str = "id NOT IN (SELECT id FROM message WHERE session_id = ?1)";
 
 /// One session's rows, within one transaction.
@@ -141,7 +142,7 @@ impl SessionRows<'_> {
                 if let Some(content) = message["id"].as_str().and_then(|id| open_content.remove(id)) {
                     message["content"] = content.into();
                 }
-                // A compaction notes no end of its own. Its row is last written then.
+                // A compaction has no end time, so the time of its row's last update stands in.
                 if message["type"] == "compaction"
                     && let Some(time) = message["time"].as_object_mut()
                 {
@@ -154,7 +155,7 @@ impl SessionRows<'_> {
         Ok(())
     }
 
-    /// By message.
+    /// The session's 1.x parts, by the id of their message.
     fn open_content(&self) -> rusqlite::Result<HashMap<String, Vec<Value>>> {
         let mut content = HashMap::<_, Vec<_>>::new();
         if self.tables.open_parts {

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-/// It is told what to kill, and does so when the pipe closes, which only our death does.
+/// The script reads the id of what to kill, and then waits for its pipe to close, which happens only if we die.
 const SCRIPT: &str = r#"read -r target && { read -r _; kill -s KILL -- "$target"; }"#;
 
 pub struct Guard(Child);
@@ -25,7 +25,7 @@ impl Guard {
     }
 }
 
-/// A command that ends by itself may leave a daemon running.
+/// Ends the guard without killing anything, because a command that ended by itself may have left a daemon on purpose.
 impl Drop for Guard {
     fn drop(&mut self) {
         let _ = self.0.kill().and_then(|()| self.0.wait());

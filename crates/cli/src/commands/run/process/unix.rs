@@ -17,13 +17,14 @@ const PASSED_ON: [i32; 5] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR2];
 pub struct Control {
     guard: Option<Guard>,
     signals: Signals,
-    /// Only the terminal's foreground group may read it, so with a terminal the command stays in ours.
+    /// Whether the command has a process group of its own. With a terminal it stays in ours, because only the
+    /// foreground group may read from a terminal.
     has_own_group: bool,
 }
 
 impl Control {
     pub fn spawn(program: &str, spawn: impl FnOnce(Command) -> io::Result<Child>) -> io::Result<(Self, Child)> {
-        // Orphans then come to us, where a timeout still finds them.
+        // This makes us the parent of orphaned descendants, so that a timeout can still find and end them.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
         let (mut command, has_own_group) = (Command::new(program), !io::stdin().is_terminal());
@@ -44,7 +45,7 @@ impl Control {
     pub fn forward_signals(&mut self, child: &Child) -> bool {
         let signals: Vec<Signal> = self.signals.pending().filter_map(Signal::from_named_raw).collect();
         for &signal in &signals {
-            // In our group it has had the keyboard's signals already.
+            // A command in our process group has already got the keyboard's signals from the terminal.
             if self.has_own_group {
                 let _ = kill_process_group(Pid::from_child(child), signal);
             } else if signal != Signal::INT && signal != Signal::QUIT {
@@ -67,7 +68,8 @@ impl Control {
         }
     }
 
-    /// Stops them all first, so that none starts another while they are being found.
+    /// Ends the command and its descendants. They are all stopped first, so that none can start another during the
+    /// search.
     pub fn kill_tree(&self, child: &Child) {
         let mut family = vec![rustix::process::getpid()];
         loop {

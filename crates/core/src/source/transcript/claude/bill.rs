@@ -1,7 +1,8 @@
 //! Claude Code's own bill, which it appends when it exits: the only record of cost, and of requests that leave no line.
 //!
-//! A bill is cumulative, and goes on from the one before it or from a fork's origin. What each adds is shared out among
-//! the steps of that run, model by model. Tokens that no step accounts for are its compactions', or else overhead.
+//! A bill is a running total that continues the previous bill, or that of a fork's origin. What it adds is shared among
+//! the steps of its run, model by model. Tokens that no step accounts for go to the run's compactions, or to overhead
+//! if there were none.
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -15,7 +16,7 @@ use crate::snapshot::{Millis, Usage};
 use crate::source::fields::Fields;
 use crate::source::transcript::narrator::Narrator;
 
-/// What one tree spent, by its lines and by its bills.
+/// What one tree spent, according to its responses and according to its bills.
 #[derive(Default)]
 pub struct Account {
     /// By session, step and usage key, the root's first.
@@ -25,7 +26,7 @@ pub struct Account {
     inherited: Vec<(Millis, Bill)>,
     /// The time of the last line that the root has from another session.
     last_copy: Option<Millis>,
-    /// When the root was last resumed after a kill, which loses what had not been billed.
+    /// When the root was last resumed after a kill. The killed process wrote no bill, so its steps are in none.
     restarted: Millis,
 }
 
@@ -38,7 +39,7 @@ pub struct Charge {
 #[derive(Clone, Copy)]
 pub enum Spend {
     Counted(Counts),
-    /// A compaction of a context of this many tokens, whose own counts only a bill holds.
+    /// A compaction, with the size in tokens of the context that it summarised. Only a bill counts its usage.
     Compaction(u64),
 }
 
@@ -76,7 +77,7 @@ impl Account {
         self.restarted = at;
     }
 
-    /// The root wrote a line of its own.
+    /// Notes a line of the root that is no copy. Charges from `at` on belong to the next bill.
     pub fn note_line(&mut self, at: Millis) {
         for run in self.runs.iter_mut().rev().take_while(|run| run.until.is_none()) {
             run.until = Some(at);
@@ -147,7 +148,7 @@ impl Account {
         }
     }
 
-    /// The bill that a run's goes on from: an empty one for a fresh start, and `None` when it is not at hand.
+    /// The bill that this run's bill continues. It is empty for a fresh start, and `None` if it was not found.
     fn bill_before(&self, position: usize, own: &[usize]) -> Option<Bill> {
         let bill = &self.runs[position].bill;
         if let Some(run) = self.runs[..position].iter().rfind(|run| bill.goes_on_from(&run.bill)) {
@@ -164,7 +165,8 @@ impl Account {
         self.inherited.iter().filter(fits).max_by_key(|(at, _)| *at).map(|(_, earlier)| earlier.clone())
     }
 
-    /// Each model's part of a bill, with its charges. Where a relay renames a model, all are one part.
+    /// Splits a bill by model, and pairs each part with its charges. If a charge's model is not in the bill, as when a
+    /// relay renames it, the whole bill is one part.
     fn by_model(&self, bill: &Bill, own: &[usize]) -> Vec<(Sum, Vec<usize>)> {
         let model = |index: &usize| plain_name(&self.charges[*index].model);
         if !own.iter().all(|index| bill.models.contains_key(model(index))) {
@@ -174,7 +176,8 @@ impl Account {
         bill.models.iter().map(|(name, sum)| (*sum, of(name))).collect()
     }
 
-    /// Returns what no charge accounts for. Unless `is_own`, `sum` holds others' spend too, and gives only the price.
+    /// Shares the cost of `sum` among `charges` by their weight, and returns what is left over. If `is_own` is false,
+    /// `sum` includes another session's spend, so it only sets the price and nothing is left over.
     fn share_out(&self, sum: Sum, charges: &[usize], is_own: bool, settled: &mut [Option<Sum>]) -> Option<Sum> {
         let whole = sum.counts.weight();
         let priced = |counts: Counts| Sum {
@@ -248,12 +251,12 @@ impl Sum {
     }
 
     fn usage(self) -> Usage {
-        // Rounded as every sum is, so that a share shows no binary fraction.
+        // Adding rounds the cost as in every other sum, so that a share doesn't print as 0.30000000000000004.
         self.counts.usage(self.cost).plus(Usage::UNKNOWN)
     }
 }
 
-/// Without the size of the context, as in `claude-opus-4-8[1m]`.
+/// Drops the context size from a name such as `claude-opus-4-8[1m]`.
 fn plain_name(model: &str) -> &str {
     model.split_once('[').map_or(model, |(name, _)| name)
 }

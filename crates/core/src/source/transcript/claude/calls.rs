@@ -27,7 +27,8 @@ struct Returned {
     is_error: bool,
     subagent: Option<String>,
     task: Option<String>,
-    /// It was stopped, or its exit code was not 0 and Claude Code excused that.
+    /// The command was interrupted, or Claude Code treated a non-zero exit code as success. Either way the code is
+    /// unknown.
     hides_exit_code: bool,
 }
 
@@ -108,7 +109,7 @@ impl Calls {
         narrator.session.owes_reply &= is_error || !FINAL_TOOLS.contains(&&*tool);
     }
 
-    /// A look at a task tells its output, and may tell its end.
+    /// Reads the result of polling a background task, which has its output and may say that it has ended.
     fn read_poll(&mut self, task: &str, text: &str, narrator: &mut Narrator) {
         let Some((_, output)) = self.tasks.get_mut(task) else { return };
         if let Some(whole) = tagged(text, "output") {

@@ -16,10 +16,10 @@ use crate::source::transcript::record;
 /// A response id this long is the provider's own, and so names one response wherever it appears.
 const UNIQUE_ID_LENGTH: usize = 20;
 
-/// What one session's files hold, in little room.
+/// A compact summary of one session's lines, with just enough to find copies.
 pub struct Survey {
     id: String,
-    /// The id in the file's name is what makes another `sessionId` a sign of a copy.
+    /// The file is named after the session. Only then does a line with another `sessionId` count as a copy.
     is_named_by_file: bool,
     lines: Vec<Mark>,
     /// The sessions that its lines name as their origin.
@@ -30,7 +30,8 @@ pub struct Survey {
 
 struct Origin {
     id: String,
-    /// Early versions resumed a session by copying it, so without the old file the copy is all there is.
+    /// The lines count as copies only if the origin's file still exists. Early versions resumed a session by copying
+    /// it, and the copy may be the only record left.
     needs_file: bool,
 }
 
@@ -38,7 +39,7 @@ struct Mark {
     key: u64,
     at: Millis,
     is_response: bool,
-    /// Its key is particular enough to be looked for in other files.
+    /// The line has a uuid or a request id, so the same key in another file means the same line.
     is_distinct: bool,
     /// An index into `origins`.
     origin: Option<u32>,
@@ -110,7 +111,8 @@ impl Survey {
         Some(self.origins.len() as u32 - 1)
     }
 
-    /// Lower for a likelier origin. With nothing else to go by, that is the one that stopped or went on first.
+    /// Sorts a likely origin before its forks. If nothing else tells two sessions apart, the origin is the one that
+    /// ends first or has the earlier line where they differ.
     fn rank(&self) -> (Option<Millis>, usize, bool, Vec<Millis>, String) {
         let pointers = self.lines.iter().filter(|mark| mark.origin.is_some()).count();
         let times = self.lines.iter().map(|mark| mark.at).collect();
@@ -149,7 +151,7 @@ pub fn inheritances(mut surveys: Vec<Survey>, has_file: impl Fn(&str, &str) -> b
             let named = mark.origin.map(|index| (&survey.origins[index as usize].id, is_firm[index as usize]));
             let owner = owners.get(&mark.key).filter(|&&owner| owner != position).map(|&owner| &surveys[owner].id);
             let is_copy = owner.is_some() || named.is_some_and(|(_, is_firm)| is_firm);
-            // Only responses name their origin, and what led up to one was copied with it.
+            // Only responses name their origin. The lines that lead up to a copied response are copies too.
             leads_to_copy = if mark.is_response { is_copy } else { leads_to_copy };
             if let Some(origin) = named.map(|(id, _)| id).or(owner) {
                 inheritance.origin.get_or_insert_with(|| origin.clone());

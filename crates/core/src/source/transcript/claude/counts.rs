@@ -43,12 +43,12 @@ impl Counts {
         Usage { tokens: Some(Tokens::new(self.input, output, reasoning, self.read, self.written)), cost }
     }
 
-    /// What was sent, which is the same on every line of one response.
+    /// Input, cache reads and cache writes. They are the same on every line of one response.
     pub fn sent(self) -> [u64; 3] {
         [self.input, self.read.unwrap_or(0), self.written.unwrap_or(0)]
     }
 
-    /// In input tokens of equal price. The kinds' prices stand in these ratios for Anthropic's models.
+    /// The number of input tokens that would cost the same, by the ratios between Anthropic's prices.
     pub fn weight(self) -> f64 {
         let [input, read, written] = self.sent().map(|count| count as f64);
         input + 5.0 * self.output as f64 + 0.1 * read + 1.25 * written + 0.75 * self.for_an_hour.unwrap_or(0) as f64

@@ -40,16 +40,16 @@ const UNINFORMATIVE: &[&str] = &[
     "tools-used",
     "worktree-state",
 ];
-/// How the lines begin that tell of what a person ran without the model.
+/// Lines that start like this record a command that the user ran without the model.
 const LOCAL: &[&str] = &["<local-command", "<bash-input", "<bash-std"];
-/// How the lines begin in which Claude Code itself speaks to the model.
+/// Lines that start like this are Claude Code's own messages to the model, and not the user's prompts.
 const NOTICES: &[&str] = &["<task-notification", "<system-reminder"];
 
 #[derive(Default)]
 pub struct Claude {
     root: Option<String>,
     account: Account,
-    /// The lines of the responses so far. A subagent's file may open with its parent's.
+    /// Hashes of the response lines read so far in the tree. A subagent's file may start with copies of its parent's.
     told: HashSet<u64>,
     session: Session,
 }
@@ -60,7 +60,7 @@ struct Session {
     notes: Value,
     copies: HashSet<u64>,
     own_since: Option<Millis>,
-    /// Resuming can write a line again.
+    /// Hashes of the lines read so far, because resuming a session can write a line again.
     seen: HashSet<u64>,
     responses: Responses,
     calls: Calls,
@@ -75,7 +75,7 @@ struct Session {
     /// Some versions leave out why a response stopped, so there its absence says nothing.
     omits_stop_reasons: bool,
     states_stop_reasons: bool,
-    /// A request has left that no line answers.
+    /// A request has been sent, and no response to it has been read yet.
     awaits_model: bool,
     /// A bill has come since the latest line, so the process ended in good order.
     is_billed: bool,
@@ -279,7 +279,7 @@ impl Claude {
     fn compaction(&mut self, record: Fields, narrator: &mut Narrator) {
         let details = record.get("compactMetadata");
         if !narrator.session.owes_reply {
-            // One that a person asked for began when they did, not when the last turn ended.
+            // A compaction that the user asked for starts when they asked, and not when the last turn ended.
             narrator
                 .advance(record.get("timestamp").date().map(|at| at - details.get("durationMs").millis().unwrap_or(0)));
             narrator.wake();
@@ -330,7 +330,8 @@ impl Claude {
         Some(())
     }
 
-    /// A line in the model's place: an error, or the filler with which a resumed session closes an open turn.
+    /// Reads an assistant line that Claude Code wrote itself. It is either an error, or a placeholder that closes an
+    /// open turn when a session is resumed.
     fn notice_of_its_own(&mut self, record: Fields, narrator: &mut Narrator) {
         if record.get("isApiErrorMessage").is_true() {
             self.take_command(narrator);

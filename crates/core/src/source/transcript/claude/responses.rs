@@ -35,7 +35,8 @@ impl Responses {
         self.results += 1;
     }
 
-    /// The step that a line belongs to, and whether its counts are the fullest so far. Early lines hold partial ones.
+    /// Returns the step that a line belongs to, and whether the line has that step's highest counts so far. The first
+    /// lines of a response have only partial counts.
     pub fn place(&mut self, id: &str, record: Fields, counts: Counts) -> (String, bool) {
         let mut line = Response {
             ordinal: 0,
@@ -74,7 +75,8 @@ impl Response {
     }
 }
 
-/// The requests in `iterations` that a response's own counts leave out: advice, compactions and declined attempts.
+/// The requests in `iterations` that a response's own counts leave out, which are calls to an advisor, compactions, and
+/// attempts that a model declined before a fallback answered.
 pub fn extra_requests(usage: Fields<'_>) -> impl Iterator<Item = (usize, Fields<'_>)> {
     let iterations = move || usage.get("iterations").items().enumerate();
     let is_attempt = |item: Fields| item.get("type").is("message") || item.get("type").is("fallback_message");

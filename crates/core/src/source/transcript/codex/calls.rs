@@ -20,14 +20,14 @@ pub struct Calls {
     pub reports_commands: bool,
     open: IndexMap<String, Open>,
     running: Vec<Running>,
-    /// The ids of calls and processes whose commands have been told, so that an item about one adds nothing.
+    /// The ids of calls and processes whose commands are already in the ledger. A later report on one is ignored.
     told: HashSet<String>,
 }
 
 /// A call that awaits its result.
 #[derive(Default)]
 struct Open {
-    /// A script starts in the ledger only once it is known what it ran.
+    /// A script's call, start time and input. They are held until it is known which commands the script ran.
     script: Option<(Call, Millis, Value)>,
     command: Option<String>,
     polled: Option<String>,
@@ -82,11 +82,11 @@ impl Calls {
         let text = if text.is_empty() { output.printed.clone() } else { text };
         let mut open = self.open.shift_remove(id).unwrap_or_default();
         let is_script = open.script.is_some();
-        // Of several commands, a script may have printed any one's exit code.
+        // If a script runs several commands, the exit code that it printed could belong to any of them.
         let is_ambiguous = open.spelled_out().len() > 1;
         open.start_script(narrator);
         self.told.insert(id.into());
-        // Before there were items for subagents, the result named the child.
+        // Older versions have no item for a subagent, and name it in the call's result instead.
         let spawned = open.spawns_agent.then(|| record::parse(text.as_bytes())).flatten().unwrap_or_default();
         if let Some(child) = spawned["agent_id"].as_str() {
             narrator.delegate(id, child);
@@ -103,7 +103,7 @@ impl Calls {
         if open.ended.is_empty() && !is_unfinished && text.ends_with(&output.printed) {
             return narrator.result(id, completed(text, output.exit_code));
         }
-        // The model saw one text, and the command's own output may be another.
+        // What the model saw may differ from the command's full output, so the call and the command end separately.
         let Some(call) = narrator.early_return(id, text) else { return };
         match open.ended.pop() {
             Some(ended) => ended.end(&call, output.printed, narrator),
@@ -120,7 +120,7 @@ impl Calls {
         }
     }
 
-    /// Codex's own report of a command's end, which is whole even where the model saw a cut or nothing.
+    /// Reads Codex's report that a command ended. It has the full output, even if the model saw only part of it.
     pub fn command_ended(&mut self, report: Fields, started: Option<Millis>, narrator: &mut Narrator) -> Option<()> {
         if report.get("source").is("user_shell") || report.get("source").is("unified_exec_interaction") {
             return Some(());
@@ -152,7 +152,7 @@ impl Calls {
         Some(())
     }
 
-    /// Tells what scripts without a result have run.
+    /// Emits the commands of scripts that have no result when the turn ends.
     pub fn end_turn(&mut self, narrator: &mut Narrator) {
         for open in self.open.values_mut().filter(|open| open.script.is_some()) {
             open.ended.drain(..).for_each(|ended| ended.tell(narrator));
@@ -198,7 +198,7 @@ impl Open {
 }
 
 impl Ended {
-    /// Some versions leave the output out of their report, and then what the model saw stands in.
+    /// Some versions report no output, in which case the text that the model saw is used.
     fn end(self, call: &Call, seen: String, narrator: &mut Narrator) {
         let printed = if self.printed.is_empty() { seen } else { self.printed };
         narrator.end_command(call, narrator.now(), printed, self.exit_code);

@@ -1,11 +1,12 @@
-//! Codex's token counts, and which of its cumulative reports tell of a new request.
+//! Codex's token counts. Its reports are running totals, so this also decides which of them mark a new request.
 
 use std::collections::HashMap;
 
 use crate::snapshot::{Tokens, Usage};
 use crate::source::fields::Fields;
 
-/// Input, cached, cache write, output and reasoning, as Codex counts them: the first and the fourth include the others.
+/// Input, cached input, cache writes, output and reasoning. Input includes both cache counts, and output includes
+/// reasoning.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Counts([u64; 5]);
 
@@ -48,12 +49,13 @@ impl Meter {
         (self.turn, self.has_counted_in_turn) = (self.turn + 1, false);
     }
 
-    /// The thread goes on from an earlier point, so the totals since then may come again.
+    /// Forgets the totals seen so far. The thread was taken back to an earlier turn, so new requests may repeat them.
     pub fn go_back(&mut self) {
         (self.total, self.seen) = (None, HashMap::new());
     }
 
-    /// The request that an event tells of, if it is a new one. `has_output` says that the model has written since the last.
+    /// Returns the counts of the request that a `token_count` event reports, or `None` if it reports no new one.
+    /// `has_output` says whether the model has written anything since the last count.
     pub fn read(&mut self, info: Fields, has_output: bool) -> Option<Counts> {
         let (total, last) = (Counts::of(info.get("total_token_usage")), Counts::of(info.get("last_token_usage")));
         let Some(total) = total else { return last.filter(|last| *last != Counts::default()) };

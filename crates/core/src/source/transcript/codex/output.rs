@@ -8,17 +8,18 @@ use serde_json::Value;
 use crate::source::fields::Fields;
 use crate::source::transcript::record;
 
-/// A call's result, out of the wrapping that the model saw.
+/// A call's result, without the header that Codex puts before it for the model.
 #[derive(Default)]
 pub struct Output {
     pub printed: String,
     pub exit_code: Option<i64>,
-    /// The process or script that goes on, as `process_key` or `script_key` names it.
+    /// The process or script that is still running, as `process_key` or `script_key` names it.
     pub goes_on: Option<String>,
 }
 
 impl Output {
-    /// Only headers are believed, since a command can print anything.
+    /// Takes the exit code from Codex's header or JSON, and never from plain output, since a command can print
+    /// anything.
     pub fn of(output: Fields) -> Self {
         let blocks: Vec<&str> = match output.value {
             Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect(),
@@ -54,7 +55,7 @@ impl Output {
     }
 }
 
-/// The process or script that a call asks after.
+/// The running process or script that a call polls.
 pub fn polled_by(input: &Value) -> Option<String> {
     static IN_SCRIPT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"write_stdin\s*\([^)]*?session_id["']?\s*:\s*(\d+)"#).expect("a valid pattern"));
@@ -80,7 +81,7 @@ pub fn command_line(command: &Value) -> Option<String> {
     }
 }
 
-/// The commands that a script of the `exec` tool spells out.
+/// The commands that appear as string literals in a script of the `exec` tool.
 pub fn commands_in_script(script: &str) -> Vec<String> {
     static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
         let quoted = r#""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|`((?:[^`\\]|\\.)*)`"#;

@@ -21,7 +21,7 @@ pub struct Codex {
     is_bare: bool,
     provider: Option<String>,
     replay: Option<Replay>,
-    /// The file goes on from another, whose last count it may repeat before the model has written anything.
+    /// This file continues another. Until the model writes something, a token count may be a repeat from that file.
     has_base: bool,
     meter: Meter,
     calls: Calls,
@@ -38,14 +38,14 @@ pub struct Codex {
 struct Turn {
     is_open: bool,
     has_usage_records: bool,
-    /// An error that no output has followed.
+    /// The latest error, unless the model has written something since.
     error: Option<String>,
 }
 
 /// The latest step of the turn.
 #[derive(Default)]
 struct Step {
-    /// Further output belongs to another.
+    /// The step is complete, so further output starts a new one.
     is_whole: bool,
     has_usage: bool,
     response: Option<String>,
@@ -54,7 +54,7 @@ struct Step {
     last_text: String,
 }
 
-/// The header that `record` is, of either age.
+/// Returns the session's header if `record` is one, in the earliest layout or the current one.
 pub fn header_in(record: Fields) -> Option<Fields> {
     let has = |key: &str| record.value.get(key).is_some();
     let is_bare = !has("type") && has("id") && has("timestamp") && (has("instructions") || has("git"));
@@ -267,7 +267,8 @@ impl Codex {
         narrator.used("usage", counts.usage());
     }
 
-    /// The summary's request comes before this record and looks like any other, if the file has it at all.
+    /// Marks the step that wrote a compaction's summary. Its request comes before this record and looks like any other.
+    /// If the file lacks that request, a step without usage is added.
     fn compacted(&mut self, record: Fields, narrator: &mut Narrator) {
         let (response, summary) = (record.get("compaction_response_id").str(), record.get("message").text());
         let wrote_it = |step: &&mut Step| match response {

@@ -3,7 +3,7 @@
 use crate::snapshot::Millis;
 use crate::source::fields::Fields;
 
-/// A replay is written in one go, so a pause this long comes after it.
+/// A replay is written all at once, so a pause this long means that it is over.
 const PAUSE: Millis = 2000;
 
 pub struct Replay {
@@ -12,9 +12,9 @@ pub struct Replay {
     first_own_ordinal: Option<u64>,
     /// The latest time so far.
     written: Option<Millis>,
-    /// Turn ids tell their age, so pauses need not be trusted.
+    /// The turns' ids hold their times, which is better evidence than a pause.
     has_dated_turns: bool,
-    /// The parent's header or one of its turns has appeared, so its history does follow.
+    /// A record of the parent has been seen, so the file does begin with a replay.
     is_certain: bool,
     is_over: bool,
 }
@@ -34,8 +34,9 @@ impl Replay {
         })
     }
 
-    /// Replayed turns keep their old ids, so the first turn not older than the thread is its own. Some children
-    /// replay nothing, and are taken at their word until their parent's header or an old turn shows otherwise.
+    /// Whether `record` belongs to the replay. Replayed turns keep their ids, so the first turn whose id is not older
+    /// than the thread is the thread's own.
+    /// Some children replay nothing, so records count as their own until one of the parent's is seen.
     pub fn holds(&mut self, record: Fields) -> bool {
         if self.is_over {
             return false;
@@ -50,7 +51,7 @@ impl Replay {
             (Some((first, ordinal)), _) => Some(ordinal >= first),
             _ if kind.is("session_meta") => Some(false),
             (_, Some((turn, born))) => Some(turn >= born),
-            // Where a replay keeps its times, they are from before the header.
+            // Some replays keep their original times, which are earlier than the header's.
             _ if pause <= -PAUSE => Some(false),
             _ => (pause >= PAUSE && !self.has_dated_turns).then_some(true),
         };
