@@ -296,23 +296,6 @@ test('megabytes arrive whole through a slow pipe, and a closed pipe is quiet', a
   assert.deepEqual([code, err], [0, ''])
 })
 
-test('prune lists before it deletes, and takes snapshots only when asked', async () => {
-  const command = new Command()
-  record(command, 'old', { hoursAgo: 100 })
-  record(command, 'new')
-  const left = () =>
-    ['events/old.log', 'metrics/old.json', 'events/new.log'].map((name) => existsSync(join(command.base, name)))
-  assert.match(
-    await command.text('prune', '--older-than', '2d', '--snapshots'),
-    /would delete .*old\.log\n.*old\.json\n2 files/,
-  )
-  assert.deepEqual(left(), [true, true, true])
-  await command.text('prune', '--older-than', '2d', '--yes')
-  assert.deepEqual(left(), [false, true, true])
-  await command.text('prune', '--older-than', '2d', '--yes', '--snapshots')
-  assert.deepEqual(left(), [false, false, true])
-})
-
 test('doctor names a bad option, a blocked folder and a stale copy', async () => {
   const command = new Command()
   const manifest = 'node_modules/opencode-metrics-plugin-lite/package.json'

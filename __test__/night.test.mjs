@@ -202,19 +202,6 @@ test("check --all judges each job's latest run, and the selection as a whole", a
   assert.deepEqual(await judge('--batch', 'wed'), [1, [], ['selection']])
 })
 
-test('a filter that matches nothing names what there is', async () => {
-  const command = await nights()
-  for (const [words, code, hint] of [
-    [['list', '--batch', 'wed'], 0, /batches are tue, mon/],
-    [['summary', '--batch', 'mon', '--job', 'x'], 0, /jobs of that batch are chat, mail, /],
-    [['diff', '--batch', 'mon', 'wed'], 2, /batches are tue, mon/],
-  ]) {
-    const ended = await command.run(...words)
-    assert.equal(ended.code, code)
-    assert.match(ended.err, hint)
-  }
-})
-
 test('a verdict follows the outcome, then a cost beyond the spread of reruns', async () => {
   const { jobs } = await (await nights()).json('diff', '--batch', 'mon', 'tue')
   assert.deepEqual(pick(jobs, 'job', 'verdict', 'basis'), [

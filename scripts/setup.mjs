@@ -1,5 +1,6 @@
 // Installs what a fresh clone lacks, then builds. With --hosts it also installs the real opencode releases,
 // with --agents the real Codex, Claude Code and pi, and with --peers what only the benchmark compares with.
+// With --debug the build is unoptimised.
 
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
@@ -22,4 +23,4 @@ if (process.argv.includes('--hosts')) install(join(root, '__test__', 'hosts'))
 if (process.argv.includes('--agents')) install(join(root, '__test__', 'agents'))
 if (process.argv.includes('--peers')) install(join(root, 'bench', 'peers'))
 // In a process of its own, since it hands every flag that it sees to `napi build`.
-run(process.execPath, [join(root, 'scripts', 'build.mjs')])
+run(process.execPath, [join(root, 'scripts', 'build.mjs'), ...process.argv.filter((flag) => flag === '--debug')])

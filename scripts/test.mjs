@@ -1,4 +1,5 @@
 // Runs the Node tests, or the files named, with no network but loopback where the system allows that.
+// With --quick it leaves out those that need a host or a browser.
 
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
@@ -11,6 +12,9 @@ const testsIn = (folder) =>
     .filter((name) => name.endsWith('.test.mjs'))
     .map((name) => join(folder, name))
 
-const given = process.argv.slice(2)
-const files = given.some((word) => word.endsWith('.mjs')) ? [] : [...testsIn('__test__'), ...testsIn('__test__/hosts')]
+const given = process.argv.slice(2).filter((word) => word !== '--quick')
+const all = process.argv.includes('--quick')
+  ? testsIn('__test__').filter((file) => !file.endsWith('page.test.mjs'))
+  : [...testsIn('__test__'), ...testsIn('__test__/hosts')]
+const files = given.some((word) => word.endsWith('.mjs')) ? [] : all
 process.exitCode = runOffline(['--test', '--test-reporter=spec', '--test-concurrency=2', ...given, ...files])

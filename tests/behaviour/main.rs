@@ -1,7 +1,8 @@
-//! Events or files in, snapshot out, with no Node and no threads.
+//! Events or files in, snapshot out, and the commands that read snapshots, all without Node.
 
 mod accounting;
 mod builds;
+mod commands;
 mod config;
 mod copies;
 mod droid2hmos;

@@ -11,6 +11,7 @@ pub const ROOT: &str = "ses_root";
 pub const START: i64 = 1_800_000_000_000;
 
 pub struct Story {
+    pub root: String,
     pub is_v2: bool,
     pub events: Vec<(i64, Value)>,
     now: i64,
@@ -36,14 +37,19 @@ pub fn fold(tree: &mut Tree, events: &[(i64, Value)]) {
 
 impl Story {
     pub fn new(is_v2: bool) -> Self {
+        Self::starting(ROOT, START, is_v2)
+    }
+
+    pub fn starting(root: &str, now: i64, is_v2: bool) -> Self {
         let (prompts, steps, calls) = Default::default();
-        let mut story = Self { is_v2, events: Vec::new(), now: START, session: ROOT.into(), prompts, steps, calls };
-        story.create(ROOT, None);
+        let mut story =
+            Self { root: root.into(), is_v2, events: Vec::new(), now, session: root.into(), prompts, steps, calls };
+        story.create(root, None);
         story
     }
 
     pub fn snapshot(&self) -> MetricsOutput {
-        let mut tree = Tree::new(ROOT);
+        let mut tree = Tree::new(&self.root);
         fold(&mut tree, &self.events);
         tree.into_snapshot(0)
     }
@@ -78,7 +84,7 @@ impl Story {
 
     /// Tells of a change to the root's title or metadata. 1.x has one event for all of 2.x's kinds.
     pub fn describe(&mut self, v2_kind: &str, mut info: Value) -> &mut Self {
-        info["id"] = ROOT.into();
+        info["id"] = self.root.clone().into();
         if self.is_v2 { self.emit(v2_kind, info) } else { self.emit("session.updated", json!({ "info": info })) }
     }
 
@@ -209,11 +215,15 @@ impl Story {
     /// Ends the step with `input` + 35 tokens, at a cost of 0.25.
     pub fn finish(&mut self, input: u64) -> &mut Self {
         let tokens = json!({ "input": input, "output": 10, "reasoning": 5, "cache": { "read": 20, "write": 0 } });
-        let ending = json!({ "tokens": tokens, "cost": 0.25, "finish": "stop" });
+        self.finish_with(&tokens, 0.25)
+    }
+
+    pub fn finish_with(&mut self, tokens: &Value, cost: f64) -> &mut Self {
+        let ending = json!({ "tokens": tokens, "cost": cost, "finish": "stop" });
         if self.is_v2 {
             return self.of_step("step.ended", ending);
         }
-        self.part(json!({ "id": format!("{}-end", self.step_id()), "type": "step-finish", "tokens": tokens, "cost": 0.25, "reason": "stop" }));
+        self.part(json!({ "id": format!("{}-end", self.step_id()), "type": "step-finish", "tokens": tokens, "cost": cost, "reason": "stop" }));
         self.message(ending)
     }
 

@@ -1,0 +1,9 @@
+//! The commands, run in this process on a made-up machine.
+//!
+//! `goldens` compares whole screens and JSON with the files in `snapshots/`. After a change that is meant to alter
+//! them, run `npm run test:update` and read the diff. `scenarios` asserts single facts.
+
+mod goldens;
+mod machine;
+mod nights;
+mod scenarios;
