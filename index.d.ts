@@ -6,17 +6,13 @@ export declare class Engine {
   constructor(start: EngineOptions, onNotifications: (() => void))
   get enabled(): boolean
   get logsEvents(): boolean
-  /** Which members of which events are bulk that needn't be written, as JSON. */
-  get shapes(): string
-  /**
-   * The memory that events are written into. Where the runtime forbids sharing it, as Electron does, this is a copy,
-   * which nobody is ever seen to watch. Ask once.
-   */
-  buffer(): ArrayBuffer
   /** How many bytes of events wait for the recorder. */
   get backlog(): number
-  /** Takes what was `written` to the buffer, and a long `text` that follows. The buffer is then empty, and watched. */
-  handOver(written: Uint16Array, text?: string | undefined | null): void
+  /**
+   * Queues an event, given as JSON, that arrived `at` (by default now). For a plugin instance, an event that ends work
+   * returns once it and all before it are stored, or after 100 ms.
+   */
+  event(json: string, at?: number | undefined | null): void
   /** Waits until all is on disk. False when something could not be written, or not in time. */
   flush(timeoutMs?: number | undefined | null): boolean
   /** The flush of a process that is about to exit. */

@@ -6,9 +6,10 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 
 import plugin from '../dist/plugin.js'
+import { startNode } from './support/command.mjs'
 import { Session } from './support/events.mjs'
 import { dirsIn, readJson, readJsonLines, readText, scratchFolder, until } from './support/files.mjs'
-import { Recording } from './support/recording.mjs'
+import { evaluate, Recording } from './support/recording.mjs'
 
 const reader = (dirs) => ({
   read: (id) => readJson(dirs.metricsDir, `${id}.json`),
@@ -70,7 +71,7 @@ test('parallel streams are joined part by part, whatever else is handed over mea
 })
 
 test('events reach the log though the event loop never turns again, and text after one tick', async (t) => {
-  t.mock.timers.enable({ apis: ['setInterval'] })
+  t.mock.timers.enable({ apis: ['setTimeout'] })
   const [host, session] = [await host1(), new Session('streaming')]
   host.send(session.prompt('go'), session.step(), session.step({ deltas: ['so ', 'far'], isOpen: true }))
   const isLogged = () =>
@@ -83,6 +84,35 @@ test('events reach the log though the event loop never turns again, and text aft
   await until(() => deltasIn(host.log('streaming')).join() === 'so far')
   await host.dispose()
 })
+
+/** Runs a 1.x host that is killed the moment its round has ended. It gives how long the round's last event took. */
+async function endAbruptly(options) {
+  const body = `
+    const { writeSync } = await import('node:fs')
+    const { default: plugin } = await import(${JSON.stringify(new URL('../dist/plugin.js', import.meta.url))})
+    const hooks = await plugin.server({ directory: '/nowhere' }, given.plugin)
+    const events = new Session('s').round('go')
+    for (const event of events.slice(0, -1)) hooks.event({ event })
+    const began = performance.now()
+    hooks.event({ event: events.at(-1) })
+    writeSync(1, String(performance.now() - began))
+    process.kill(process.pid, 'SIGKILL')`
+  const { out, err } = await startNode(evaluate({ options: { enabled: false }, plugin: options }, body)).ended
+  assert.ok(out, err)
+  return Number(out)
+}
+
+for (const eventLogging of [true, false]) {
+  test(`a host that dies as its work ends has stored that work, with eventLogging ${eventLogging}`, async () => {
+    const { read, log } = await until(async () => {
+      const dirs = dirsIn(scratchFolder())
+      // On a busy machine the wait can run out, and then nothing is promised.
+      return (await endAbruptly({ dirs, eventLogging })) < 100 && reader(dirs)
+    })
+    if (eventLogging) assert.ok(log('s').some(({ type }) => type === 'session.idle'))
+    else assert.deepEqual([read('s').status, read('s').totals.cost], ['completed', 0.25])
+  })
+}
 
 test('a delta that is no JSON costs neither the text around it nor the next event', async () => {
   const [host, session] = [await host1(), new Session('odd')]
@@ -141,6 +171,27 @@ test('a 2.x session that moves into a loaded directory is recorded there, subage
   await hosts[1].dispose()
   assert.deepEqual([hosts[1].read('moved').totals.cost, hosts[1].read('moved').header.directory], [2, to])
 })
+
+for (const [name, sessionID, isRecorded] of [
+  ['session that has moved here and away again', 'root', true],
+  ['subagent that moves here, away from its root,', 'child', false],
+]) {
+  test(`a 2.x ${name} is looked up only once`, async () => {
+    const [here, asked] = [scratchFolder(), []]
+    const get = async ({ sessionID: id }) => {
+      // A lookup that never answers ends the loop, so that a failure is no hang.
+      if (asked.push(id) > 10) await new Promise(() => {})
+      return id === 'child'
+        ? { parentID: 'root', location: { directory: here } }
+        : { location: { directory: '/elsewhere' } }
+    }
+    const host = await host2(here, get)
+    await host.emit('moved', { sessionID, location: { directory: here } })
+    await host.step(sessionID, 'm')
+    await host.dispose()
+    assert.deepEqual([asked, existsSync(host.logPath('root'))], [[...new Set([sessionID, 'root'])], isRecorded])
+  })
+}
 
 test("a script's calls keep their own inputs and results, though its hooks overtake its events", async () => {
   const location = { directory: scratchFolder() }

@@ -21,21 +21,3 @@ export const contenders = {
   ours: async (directory, options) =>
     (await import('../dist/plugin.js')).default.server({ directory, client }, options),
 }
-
-/** @type {(take: (event: any, directory: string) => void) => (context: any) => void} */
-const subscriber = (take) => (context) =>
-  void (async () => {
-    for await (const event of context.event.subscribe()) take(event, context.location.directory)
-  })()
-
-/**
- * The same for 2.x, on which opencode-telemetry does not run. Each may give its cleanup.
- * @type {Record<string, (context: any) => unknown>}
- */
-export const setups = {
-  empty: subscriber(() => {}),
-  logger: subscriber((event, directory) =>
-    appendFileSync(join(directory, 'logger.jsonl'), `${JSON.stringify(event)}\n`),
-  ),
-  ours: async (context) => (await import('../dist/plugin.js')).default.setup(context),
-}

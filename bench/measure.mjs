@@ -48,13 +48,14 @@ export async function probeAside(runtime, words, cwd) {
   return finish((await promisify(execFile)(...command)).stdout)
 }
 
+/** @type {(values: number[]) => number} */
+export const median = (values) => values.toSorted((left, right) => left - right)[values.length >> 1]
+
 /** Takes the measurements in turn, several times over, so that noise falls on all alike. Gives each figure's median. */
 export function medians(measurements, repeats = REPEATS) {
   const rounds = Array.from({ length: repeats }, () => measurements.map((measure) => measure()))
-  const median = (index, key) =>
-    rounds.map((round) => round[index][key]).toSorted((left, right) => left - right)[repeats >> 1]
   return rounds[0].map((figures, index) =>
-    Object.fromEntries(Object.keys(figures).map((key) => [key, median(index, key)])),
+    Object.fromEntries(Object.keys(figures).map((key) => [key, median(rounds.map((round) => round[index][key]))])),
   )
 }
 

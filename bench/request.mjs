@@ -1,4 +1,4 @@
-// The hooks that each host calls for one request. As there, its history and its prompt are fresh objects every time.
+// The hooks that opencode 1.x calls for one request. As there, its history and its prompt are fresh objects every time.
 
 import { SYSTEM_PROMPT } from './workload.mjs'
 
@@ -24,9 +24,8 @@ const COST = { input: 3, output: 15, cache: { read: 0.3, write: 3.75 } }
 const MODEL = { providerID: 'mock', id: 'alpha', api: { id: 'alpha' }, cost: COST, limit: { context: 200_000 } }
 const [TEXT, OUTPUT, INPUT] = ['t'.repeat(300), 'o'.repeat(1500), { command: 'ls -R', description: 'List files' }]
 
-/** What the hosts offer a plugin beside their hooks. */
+/** What the host offers a plugin beside its hooks. */
 export const client = { app: { agents: async () => ({ data: [{ name: 'build', permission: RULES }] }) } }
-export const models = { list: async () => ({ data: [{ ...MODEL, cost: [COST] }] }) }
 
 /** @type {(count: number, make: (index: number) => object) => object[]} */
 const history = (count, make) => JSON.parse(JSON.stringify(Array.from({ length: count }, (_, index) => make(index))))
@@ -45,20 +44,4 @@ export function* request1(sessionID, promptID, messages, line = '') {
   ]
   yield ['experimental.chat.system.transform', { sessionID, model: MODEL }, { system: [systemPrompt(line)] }]
   yield ['chat.params', { sessionID, model: MODEL, agent: 'build', message: { id: promptID } }, { options: {} }]
-}
-
-/** @type {(sessionID: string, messages: number) => Generator<any[]>} */
-export function* request2(sessionID, messages) {
-  const call = {
-    role: 'assistant',
-    content: [
-      { type: 'text', text: TEXT },
-      { type: 'tool-call', input: INPUT },
-    ],
-  }
-  const result = { role: 'tool', content: [{ type: 'tool-result', result: { type: 'text', value: OUTPUT } }] }
-  const request = { sessionID, agent: 'build', model: { providerID: 'mock', id: 'alpha' } }
-  const [system, tools] = [[{ type: 'text', text: systemPrompt('') }], structuredClone(TOOLS)]
-  yield ['context', { ...request, system, tools, messages: history(messages, (index) => (index % 2 ? result : call)) }]
-  yield ['model.request', { ...request, kind: 'primary' }]
 }

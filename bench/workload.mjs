@@ -39,46 +39,6 @@ export function* events(id, steps, directory) {
 }
 
 /**
- * The same session as 2.x tells it, which joins its deltas: here ten at a time.
- * @type {(sessionID: string, steps: number, directory: string) => Generator<any>}
- */
-export function* events2(sessionID, steps, directory) {
-  let count = 0
-  const event = (type, data) => ({
-    id: `evt_${sessionID}_${count++}`,
-    created: Date.now(),
-    type: `session.${type}`,
-    location: { directory },
-    data: { sessionID, ...data },
-  })
-  const usage = (times) => ({
-    cost: 0.25 * times,
-    tokens: { input: 100 * times, output: 10 * times, reasoning: 0, cache: { read: 0, write: 0 } },
-  })
-  yield event('created', { location: { directory } })
-  for (let step = 0; step < steps; step++) {
-    const [inboxID, id] = [`msg_prompt${step}`, `call_${step}`]
-    const ofStep = (type, data) => event(type, { assistantMessageID: `msg_${step}`, ...data })
-    if (step % 10 === 0) {
-      yield event('inbox.enqueued', { inboxID, item: { type: 'user', payload: { text: `Port screen ${step}` } } })
-      yield event('inbox.delivered', { inboxID })
-    }
-    yield ofStep('step.started', { agent: 'build', model: { providerID: 'mock', id: 'alpha' }, started: Date.now() })
-    yield ofStep('text.started', { ordinal: 0 })
-    for (let first = 0; first < DELTAS.length; first += 10)
-      yield ofStep('text.delta', { ordinal: 0, delta: DELTAS.slice(first, first + 10).join('') })
-    yield ofStep('text.ended', { ordinal: 0, text: PROSE })
-    yield ofStep('tool.input.started', { id, name: 'shell' })
-    yield ofStep('tool.called', { id, input: { command: `ls -R module${step}` } })
-    yield ofStep('step.streamed')
-    yield ofStep('tool.success', { id, content: [{ type: 'text', text: OUTPUT }], metadata: { exit: 0 } })
-    yield ofStep('step.ended', { finish: 'tool-calls', ...usage(1) })
-    yield event('usage.updated', usage(step + 1))
-    if (step % 10 === 9 || step === steps - 1) yield event('execution.succeeded')
-  }
-}
-
-/**
  * A Claude Code transcript of about `bytes`, a step at a time. Tool output makes up the size.
  * @type {(steps: number, bytes: number) => Generator<string>}
  */

@@ -4,14 +4,12 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use napi::bindgen_prelude::{ArrayBuffer, Utf16String};
+use napi::Status;
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
-use napi::{Env, Status};
 use napi_derive::napi;
 use serde_json::Value;
 
-use metrics_core::source::opencode::bulk;
-use metrics_recorder::{self as recorder, Instance, Intake, Recorder};
+use metrics_recorder::{self as recorder, Instance, Recorder};
 use metrics_store::config::{Config, Environment};
 
 /// One recorder serves all plugin instances of a process, on whatever thread they run.
@@ -41,7 +39,6 @@ pub struct Notifications {
 pub struct Engine {
     recorder: Recorder,
     instance: Arc<Instance>,
-    intake: Arc<Intake>,
     /// An API runtime has a recorder of its own, which ends with it.
     owns_recorder: bool,
 }
@@ -84,7 +81,7 @@ impl Engine {
         if instance.config.enabled {
             recorder.start(&instance);
         }
-        Ok(Self { recorder, intake: Arc::new(Intake::new(instance.clone())), instance, owns_recorder })
+        Ok(Self { recorder, instance, owns_recorder })
     }
 
     #[napi(getter, catch_unwind)]
@@ -97,36 +94,25 @@ impl Engine {
         self.instance.config.logs_events()
     }
 
-    /// Which members of which events are bulk that needn't be written, as JSON.
-    #[napi(getter, catch_unwind)]
-    pub fn shapes(&self) -> String {
-        bulk::SHAPES.to_string()
-    }
-
-    /// The memory that events are written into. Where the runtime forbids sharing it, as Electron does, this is a copy,
-    /// which nobody is ever seen to watch. Ask once.
-    #[napi(catch_unwind)]
-    #[allow(unsafe_code, reason = "napi has no safe way to share memory")]
-    pub fn buffer<'env>(&self, env: &'env Env) -> napi::Result<ArrayBuffer<'env>> {
-        let units = self.intake.units();
-        // SAFETY: atomics may be written through a shared reference, and the runtime holds the clone until it frees
-        // the buffer.
-        unsafe {
-            ArrayBuffer::from_external(env, units.as_ptr().cast_mut().cast(), size_of_val(&*units), units, |_, _| {})
-        }
-    }
-
     /// How many bytes of events wait for the recorder.
     #[napi(getter, catch_unwind)]
     pub fn backlog(&self) -> f64 {
         self.recorder.backlog() as f64
     }
 
-    /// Takes what was `written` to the buffer, and a long `text` that follows. The buffer is then empty, and watched.
+    /// Queues an event, given as JSON, that arrived `at` (by default now). For a plugin instance, an event that ends work
+    /// returns once it and all before it are stored, or after 100 ms.
     #[napi(catch_unwind)]
-    pub fn hand_over(&self, written: &[u16], text: Option<Utf16String>) {
-        if self.enabled() {
-            self.recorder.hand_over(&self.intake, written, &text.unwrap_or_else(|| String::new().into()));
+    pub fn event(&self, json: String, at: Option<f64>) {
+        if !self.enabled() {
+            return;
+        }
+        let at = at.filter(|at| (0.0..9e15).contains(at)).map(|at| at as i64);
+        // A host may end without warning once its work is done. A program that uses the API can flush first.
+        if self.owns_recorder {
+            self.recorder.event(&self.instance, json, at);
+        } else {
+            self.recorder.host_event(&self.instance, json, at);
         }
     }
 
@@ -134,21 +120,18 @@ impl Engine {
     #[napi(catch_unwind)]
     pub fn flush(&self, timeout_ms: Option<f64>) -> bool {
         let timeout = timeout_ms.map_or(recorder::DEADLINE, duration);
-        self.recorder.drain(&self.intake);
         !self.enabled() || self.recorder.flush(&self.instance, timeout)
     }
 
     /// The flush of a process that is about to exit.
     #[napi(catch_unwind)]
     pub fn flush_finally(&self, timeout_ms: f64) -> bool {
-        self.recorder.drain(&self.intake);
         !self.enabled() || self.recorder.flush_finally(&self.instance, duration(timeout_ms))
     }
 
     /// Flushes for the last time, and returns the last notifications.
     #[napi(catch_unwind)]
     pub fn dispose(&self) -> Notifications {
-        self.recorder.drain(&self.intake);
         if self.owns_recorder && self.enabled() {
             self.recorder.retire();
         }
@@ -176,7 +159,6 @@ impl Engine {
 /// A Worker can end without disposing. What it queued is still written, without anyone waiting.
 impl Drop for Engine {
     fn drop(&mut self) {
-        self.recorder.drain(&self.intake);
         if self.enabled() && self.instance.is_open() {
             self.instance.close();
             self.recorder.flush(&self.instance, Duration::ZERO);

@@ -1,11 +1,11 @@
 // On both real hosts, the snapshot's totals equal what the model billed.
 
 import assert from 'node:assert/strict'
-import { once } from 'node:events'
 import { readdirSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, test } from 'node:test'
 
+import { startAgent } from '../support/acp.mjs'
 import { assertBilled, billedSnapshots, revealed, sceneFor } from '../support/checks.mjs'
 import { serve } from '../support/client.mjs'
 import { readAll, readText, until } from '../support/files.mjs'
@@ -204,33 +204,11 @@ for (const host of HOSTS) {
       const scene = await sceneFor(t, host, {})
       let sessionId
       for (const text of ['PLAY:one', 'PLAY:two']) {
-        const child = scene.spawn(['acp'], { stdin: 'pipe' })
-        const ask = async (method, params) => {
-          child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id: method, method, params })}\n`)
-          const replies = () =>
-            child.printed
-              .split('\n')
-              .slice(0, -1)
-              .map((line) => JSON.parse(line))
-          return (
-            await until(
-              () => replies().find(({ id }) => id === method),
-              method,
-              () => child.output,
-            )
-          ).result
-        }
-        await ask('initialize', { protocolVersion: 1, clientCapabilities: {} })
-        const opened = await ask(sessionId ? 'session/load' : 'session/new', {
-          sessionId,
-          cwd: scene.project,
-          mcpServers: [],
-        })
-        sessionId ??= opened.sessionId
-        await ask('session/prompt', { sessionId, prompt: [{ type: 'text', text }] })
+        const agent = await startAgent(scene, sessionId)
+        sessionId = agent.sessionId
+        await agent.prompt(text)
         await billedSnapshots(scene)
-        child.stdin.end()
-        await once(child, 'exit')
+        await agent.close()
       }
       assert.deepEqual(
         scene.snapshots().map(({ rounds }) => rounds.map(({ resumed }) => resumed)),

@@ -10,6 +10,5 @@ export async function rate() {
     const size = `${show(SIZES[index])} steps`
     const cycle = `${megabytes(result.snapshotBytes)} every ${show(result.pauseSeconds)} s`
     row(`${size}: GB written an hour`, cycle, result.bytesPerHour / 1e9, 0.3)
-    row(`${size}: whole-process CPU per step, ms`, '', result.cpuPerStep)
   }
 }

@@ -1,19 +1,10 @@
-// What recording requests costs: the host's thread on opencode's Bun, and the disk.
+// What recording requests adds to the files.
 
-import { medians, megabytes, probe, row, show } from '../measure.mjs'
+import { megabytes, probe, row, show } from '../measure.mjs'
 
 const STEPS = 10_000
 
 export function requests() {
-  for (const generation of [1, 2]) {
-    const [usual, long] = medians(
-      [200, 2000].map((messages) => () => probe('Bun', ['request', generation, messages])),
-      1,
-    )
-    const figures = `the first ${show(usual.first)}, with 2,000 messages ${show(long.median)}`
-    row(`${generation}.x: host time per request with 200 messages, ms`, figures, usual.median, 1)
-  }
-
   const [without, kept] = [false, true].map((withRequests) => probe('Node', ['prompts', STEPS, withRequests]))
   for (const file of ['snapshot', 'log'])
     row(

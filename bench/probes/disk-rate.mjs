@@ -8,9 +8,8 @@ const STEP_MS = 6000
 const SLICES = 60
 
 const written = () => Number(/wchar: (\d+)/.exec(readFileSync('/proc/self/io', 'utf8'))[1])
-const cpuMs = () => (process.cpuUsage().user + process.cpuUsage().system) / 1000
 
-/** A step every 6 s, from one write of the snapshot to the next: all that the process writes, and its CPU time. */
+/** A step every 6 s, from one write of the snapshot to the next: all that the process writes. */
 export default async function (size) {
   const steps = oneRound(Infinity, (step) => step >= Number(size))
   await grow(steps, Number(size))
@@ -23,7 +22,7 @@ export default async function (size) {
         runtime.event({ event })
       await delay(began + ((slice + 1) * STEP_MS) / SLICES - performance.now())
       const found = statSync(snapshotPath()).ino
-      if (found !== version) marks.push({ at: performance.now(), bytes: written(), cpu: cpuMs() })
+      if (found !== version) marks.push({ at: performance.now(), bytes: written() })
       version = found
     }
   }
@@ -31,7 +30,6 @@ export default async function (size) {
   const ms = to.at - from.at
   return {
     bytesPerHour: ((to.bytes - from.bytes) / ms) * 3.6e6,
-    cpuPerStep: ((to.cpu - from.cpu) / ms) * STEP_MS,
     pauseSeconds: ms / 1000,
     snapshotBytes: statSync(snapshotPath()).size,
   }

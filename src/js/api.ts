@@ -4,7 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises'
 
 import { Feed } from './feed.js'
 import type { MetricsOutput } from './snapshot.js'
-import { attempt, type Loose, type Wire } from './wire.js'
+import { attempt, type Loose } from './guest.js'
 
 export type * from './snapshot.js'
 
@@ -64,7 +64,6 @@ export interface MetricsRuntime extends MetricsEngine {
   eventLogger: { dispose(): void } | undefined
 }
 
-const JOINED_MS = 100
 /** Far enough below the queue's 64 MB for any one event to fit. */
 const MAX_BACKLOG_BYTES = 4 << 20
 
@@ -93,7 +92,7 @@ function open(options: MetricsOptions, overrides?: MetricsOptions): { engine: Me
     for (let json = waiting.shift(); json; json = waiting.shift()) notify(JSON.parse(json)).catch(() => {})
   })
   let isDisposed = false
-  const take = intake(feed.wire)
+  const take = intake(feed)
   const engine: MetricsEngine = {
     event: (input) => void (isDisposed || attempt(() => take(input.event, input.at))),
     async ready() {
@@ -112,22 +111,15 @@ function open(options: MetricsOptions, overrides?: MetricsOptions): { engine: Me
   return { engine, logsEvents: feed.engine.logsEvents }
 }
 
-function intake(wire: Wire): (event: Loose, at: unknown) => void {
+function intake(feed: Feed): (event: Loose, at: unknown) => void {
   let [lastId, lastDelta]: unknown[] = []
-  let textSince = 0
-  return (event, given) => {
-    const at = Number.isFinite(given) ? (given as number) : Date.now()
+  return (event, at) => {
     const { id, properties } = event
     const delta = properties?.part ? undefined : properties?.delta
-    // Rust knows an event that comes twice, but not once it is part of a join.
+    // Rust skips an event that comes twice, but can't see a repeated delta inside a join.
     if (delta !== undefined && delta === lastDelta && id !== undefined && id === lastId) return
     lastId = id
     lastDelta = delta
-    // A replay outruns the clock, and its text must stay near its place in time.
-    if (Math.abs(at - textSince) > JOINED_MS) {
-      wire.endJoins(true)
-      textSince = at
-    }
-    wire.event(event, at)
+    feed.event(event, Number.isFinite(at) ? (at as number) : undefined)
   }
 }

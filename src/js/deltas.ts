@@ -1,43 +1,85 @@
-// Holds 1.x's deltas, which are nineteen in twenty events. Written in a row, they cost a fifth of what they do singly.
+// Joins the text deltas of 1.x, which are nineteen in twenty events, so that each doesn't cost a call of the addon and a
+// line of the log. A join is its first delta with the text of all, and with `until`, the time of the last.
 
-import { attempt, type Loose, type Wire } from './wire.js'
+import { attempt, type Loose } from './guest.js'
 
-/** With the recorder's own tick, text waits less than a second. */
-const TICK_MS = 900
-const MAX_HELD = 1024
+const LONGEST_WAIT_MS = 900
+const MAX_LENGTH = 1 << 20
 
-export function holdDeltas(wire: Wire): { hold(delta: Loose): void; release(skipped?: string): void } {
-  const held: Loose[] = Array.from({ length: MAX_HELD })
-  let [count, limit, since] = [0, 1, 0]
-  let ticker: NodeJS.Timeout | undefined
+interface Join {
+  first: Loose
+  sessionID: unknown
+  part: unknown
+  text: string
+  at: number
+  until: number
+}
 
-  /** The next delta is timed if `nextLimit` is 1. The others count as coming when the last were written. */
-  function write(nextLimit: number, skipped?: string): void {
-    const length = count
-    count = 0
-    limit = nextLimit
-    if (length > 0) wire.deltas(held, length, since, skipped)
+export class Joins {
+  /** Oldest first. There is one for each part that is streaming, so the list is short. */
+  #open: Join[] = []
+  #timer: NodeJS.Timeout | undefined
+
+  constructor(
+    private readonly send: (event: Loose, at?: number) => void,
+    /** Whether waiting deltas are left out when their part's whole text arrives. */
+    private readonly dropsRepeatedText: boolean,
+  ) {}
+
+  /** Holds a delta. Any other event is sent at once, after the text that its session has waiting. */
+  pass(event: Loose, at?: number): void {
+    const properties = event.properties
+    const isDelta = typeof properties?.delta === 'string' && !properties.part && properties.until === undefined
+    // A replay is faster than the timer, so there the events' own times say when text has waited long enough.
+    if (at !== undefined) this.#release((join) => Math.abs(at - join.at) > LONGEST_WAIT_MS)
+    if (isDelta) return this.#add(event, at ?? Date.now())
+    if (this.#open.length > 0) this.#releaseBefore(properties ?? event.data ?? {})
+    this.send(event, at)
   }
 
-  function atLimit(): void {
-    if (count === MAX_HELD) write(MAX_HELD)
-    limit = MAX_HELD
-    since = Date.now()
-    ticker ??= setInterval(() => attempt(tick), TICK_MS).unref()
+  releaseAll(): void {
+    this.#release(() => true)
   }
 
-  function tick(): void {
-    if (count === 0) ticker = void clearInterval(ticker)
-    write(count === 0 ? 1 : MAX_HELD)
-    wire.endJoins()
-    since = Date.now()
+  #add(event: Loose, at: number): void {
+    const { sessionID, partID, delta } = event.properties
+    const part = partID ?? partOfDraftEvent(event)
+    let join = this.#open.find((open) => open.part === part && open.sessionID === sessionID)
+    if (!join) {
+      // The caller may change its event later, so the join keeps a copy.
+      join = { first: { ...event, properties: { ...event.properties } }, sessionID, part, text: '', at, until: at }
+      this.#open.push(join)
+      this.#timer ??= setTimeout(() => {
+        this.#timer = undefined
+        attempt(() => this.releaseAll())
+      }, LONGEST_WAIT_MS).unref()
+    }
+    join.text += delta
+    join.until = at
+    if (join.text.length > MAX_LENGTH) this.releaseAll()
   }
 
-  return {
-    hold(delta) {
-      held[count++] = delta
-      if (count === limit) atLimit()
-    },
-    release: (skipped) => write(1, skipped),
+  #releaseBefore({ sessionID, part, info }: Loose): void {
+    if (this.dropsRepeatedText && part?.time?.end && part.text)
+      this.#open = this.#open.filter((join) => join.part !== part.id)
+    // Early 1.x releases name the session only inside the part or the message.
+    const session = sessionID ?? (part ?? info)?.sessionID ?? info?.id
+    this.#release((join) => join.sessionID === session)
   }
+
+  #release(isDue: (join: Join) => boolean): void {
+    const due = this.#open.filter(isDue)
+    if (due.length === 0) return
+    this.#open = this.#open.filter((join) => !isDue(join))
+    for (const { first, text, at, until } of due) {
+      first.properties.delta = text
+      first.properties.until = until
+      this.send(first, at)
+    }
+  }
+}
+
+/** The `session.next.*` events of late 1.x releases have no `partID`. */
+function partOfDraftEvent({ type, properties }: Loose): string {
+  return `${type}/${properties.assistantMessageID}/${properties.textID ?? properties.reasoningID ?? properties.callID}`
 }

@@ -1,8 +1,9 @@
-// One native engine, and the wire on which its events go.
+// Feeds one native engine: each event crosses to it as JSON, in one call.
 
 import type { Engine, EngineOptions, Notifications } from '../../index.js'
 import { loadAddon } from './addon.js'
-import { attempt, openWire, type Wire } from './wire.js'
+import { Joins } from './deltas.js'
+import { attempt, type Loose } from './guest.js'
 
 /** The feeds with events that no flush has covered. 2.x imports this file anew for each instance, and they share it. */
 const shared = globalThis as Record<symbol, Set<Feed> | undefined>
@@ -10,9 +11,7 @@ const unflushed = (shared[Symbol.for('opencode-metrics-plugin-lite:unflushed')] 
 
 export class Feed {
   readonly engine: Engine
-  readonly wire: Wire
-  /** For a bridge that holds events back. */
-  beforeFlush = (): void => {}
+  readonly #joins: Joins
 
   /** Throws when there is no addon, or when the API is given invalid options. */
   constructor(
@@ -20,15 +19,18 @@ export class Feed {
     private readonly onNotifications: (notifications: Notifications) => void,
   ) {
     this.engine = new (loadAddon('opencode-metrics').Engine)(options, this.#collectNotifications)
-    // After a flush nobody watches the buffer, so the next event comes by here.
-    this.wire = openWire(this.engine.buffer(), JSON.parse(this.engine.shapes), (written, text) => {
-      unflushed.add(this)
-      this.engine.handOver(written, text)
-    })
+    // A host repeats its deltas in the whole text. A program that uses the API expects to find all that it passed in.
+    this.#joins = new Joins(this.#send, options.directory !== undefined)
+  }
+
+  /** The caller may change `event` as soon as this returns. */
+  readonly event = (event: Loose, at?: number): void => {
+    unflushed.add(this)
+    this.#joins.pass(event, at)
   }
 
   flush(wait: (engine: Engine) => boolean): boolean {
-    attempt(this.beforeFlush)
+    attempt(() => this.#joins.releaseAll())
     unflushed.delete(this)
     const isSaved = attempt(() => wait(this.engine))
     this.#collectNotifications()
@@ -36,9 +38,20 @@ export class Feed {
   }
 
   dispose(): void {
-    attempt(this.beforeFlush)
+    attempt(() => this.#joins.releaseAll())
     unflushed.delete(this)
     attempt(() => this.onNotifications(this.engine.dispose()))
+  }
+
+  readonly #send = (event: Loose, at?: number): void => {
+    let json: string
+    try {
+      json = JSON.stringify(event)
+    } catch {
+      const sessionID = attempt(() => (event.properties ?? event.data).sessionID.toString())
+      json = JSON.stringify({ type: 'metrics.unserialisable', data: { sessionID } })
+    }
+    this.engine.event(json, at)
   }
 
   readonly #collectNotifications = (): void => attempt(() => this.onNotifications(this.engine.takeNotifications()))

@@ -5,10 +5,10 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 
 import type { Feed } from './feed.js'
+import { attempt, guarded, type Loose } from './guest.js'
 import { Ownership } from './ownership.js'
 import { type Hooks, requestHooks2 } from './requests.js'
-import { guarded, start, STARTED } from './start.js'
-import { attempt, type Loose } from './wire.js'
+import { start, STARTED } from './start.js'
 
 /** How long cleanup lets events that have already arrived be taken in. */
 const DRAIN_MS = 200
@@ -16,7 +16,8 @@ const DRAIN_MS = 200
 const START_MS = 2000
 
 export async function setup(context: Loose): Promise<(() => Promise<void>) | undefined> {
-  // opencode 1.x calls this too, with no events in the context. Under its `/api` routes alone, it calls nothing else.
+  // opencode 1.x calls this too, with no events in the context. If a client uses only its `/api` routes, 1.x never
+  // calls `server`, so nothing is recorded and the user must be told.
   if (typeof context?.event?.subscribe !== 'function') {
     if (context?.aisdk && context.options?.enabled !== false) setTimeout(warnUnlessStarted, START_MS).unref()
     return undefined
@@ -30,15 +31,8 @@ export async function setup(context: Loose): Promise<(() => Promise<void>) | und
     log: writeHostLog,
   })
   if (!feed) return undefined
-  const ownership = new Ownership(
-    directory,
-    (sessionID) => context.session.get({ sessionID }),
-    (event) => feed.wire.event(event),
-  )
-  const { hooks, loadModels } = requestHooks2(
-    (event) => feed.wire.event(event),
-    () => context.model.list(),
-  )
+  const ownership = new Ownership(directory, (sessionID) => context.session.get({ sessionID }), feed.event)
+  const { hooks, loadModels } = requestHooks2(feed.event, () => context.model.list())
   const stop = new AbortController()
   const listen = async (): Promise<void> => {
     for await (const event of context.event.subscribe({ signal: stop.signal })) {
@@ -78,7 +72,7 @@ async function registerHooks(context: Loose, feed: Feed, ownership: Ownership, r
     const { content, metadata } = result ?? {}
     const end = { status, content, metadata, output: content?.length ? undefined : result?.output }
     const data = { sessionID, messageID, id, tool, input, ...end, error: error && { message: error.message } }
-    feed.wire.event({ type: 'metrics.hook.call', data })
+    feed.event({ type: 'metrics.hook.call', data })
   }
   await register(context.tool, 'execute.before', report)
   await register(context.tool, 'execute.after', report)

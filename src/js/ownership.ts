@@ -1,6 +1,6 @@
 // Passes on the events of a 2.x instance's own sessions. Every instance hears every directory's events.
 
-import type { Loose } from './wire.js'
+import type { Loose } from './guest.js'
 
 const MAX_SESSIONS = 10_000
 const LOOKUP_MS = 2000
@@ -21,12 +21,11 @@ export class Ownership {
   isForeign = (sessionID: string): boolean => this.#known.get(sessionID) === false
 
   hear(event: Loose): void {
-    const { data, type } = event
+    const { data } = event
     const sessionID = data?.sessionID ?? (data?.form ?? data?.info?.metadata)?.sessionID
     if (typeof sessionID !== 'string') return
-    // A session that moves here brings its subagents. One that leaves stays ours too: its new home may not record.
-    if (type === 'session.moved' && data.location?.directory === this.directory)
-      for (const [id, isOwn] of this.#known) if (!isOwn) this.#known.delete(id)
+    // A session that moves here brings its subagents, so every foreign session is looked up again.
+    if (this.#isMoveHere(event)) for (const [id, isOwn] of this.#known) if (!isOwn) this.#known.delete(id)
     const isOwn = this.#known.get(sessionID)
     if (isOwn) this.send(event)
     else if (isOwn === undefined) this.#inquire(sessionID).events.push(event)
@@ -39,6 +38,9 @@ export class Ownership {
     clearInterval(timer)
   }
 
+  readonly #isMoveHere = ({ type, data }: Loose): boolean =>
+    type === 'session.moved' && data.location?.directory === this.directory
+
   #inquire(sessionID: string): Inquiry {
     const inquiry = this.#inquiries.get(sessionID) ?? { events: [] }
     this.#inquiries.set(sessionID, inquiry)
@@ -50,7 +52,10 @@ export class Ownership {
     const { events } = inquiry
     const info = await within(inquiry, (async () => this.lookUp(sessionID))(), LOOKUP_MS)
     const parentID = info?.parentID ?? events.find(({ type }) => type === 'session.created')?.data.parentID
-    const directory = (info?.location ?? events.findLast(({ location }) => location)?.location)?.directory
+    // A session that has been here stays ours, even if it has moved on since: its new directory may not record.
+    const directory = events.some(this.#isMoveHere)
+      ? this.directory
+      : (info?.location ?? events.findLast(({ location }) => location)?.location)?.directory
     // A subagent follows its root, wherever it works.
     const follows = !parentID
       ? undefined
@@ -66,7 +71,8 @@ export class Ownership {
       const data = { sessionID, parentID, title, agent, location, fork, tokens, cost, metadata }
       this.send({ type: 'metrics.session', data })
     }
-    for (const event of events) this.hear(event)
+    // These must not go through `hear` again, where a move among them would erase the verdict and repeat the lookup.
+    if (isOwn) for (const event of events) this.send(event)
     return isOwn
   }
 }

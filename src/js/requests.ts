@@ -1,8 +1,10 @@
-// Picks what explains a request's cost out of the hosts' hooks. Their objects hold API keys, so none goes on whole.
+// Picks what explains a request's cost out of the hosts' hooks. The hosts' objects hold API keys, so
+// only chosen members are sent.
 //
-// This runs too seldom to be compiled, so it uses plain loops: each method of arrays or spread would cost 10 µs.
+// This code runs too seldom for the runtime to optimise it. It uses plain loops, because there each array method or
+// spread costs about 10 µs.
 
-import type { Loose } from './wire.js'
+import type { Loose } from './guest.js'
 
 type Send = (event: Loose) => void
 export type Hooks = Record<string, (input: Loose, output?: Loose) => void>
@@ -23,7 +25,7 @@ export function requestHooks1(send: Send, listAgents: () => Promise<Loose>): Hoo
       definitions[toolID] = tool
     },
     'experimental.chat.messages.transform': (_, held) => (notesOf(held.messages[0].info.sessionID).history = held),
-    // It doesn't say whose prompt it has, and a title is made alongside the first step.
+    // This hook doesn't name the agent, and the title's request runs beside the first step's. So all prompts are kept.
     'experimental.chat.system.transform': ({ sessionID, model }, { system }) =>
       (notesOf(sessionID).prompts ??= []).push({ modelID: model.id, system }),
     'chat.params': ({ sessionID, agent, model, message }, output) => {
@@ -116,7 +118,7 @@ function lengthsOf(messages: Loose[]): number[] {
   return lengths
 }
 
-/** Of the strings in it. An attachment's bytes are none. */
+/** The total length of the strings in `object`. An attachment's bytes don't count. */
 function lengthOf(object: Loose): number {
   let length = 0
   for (const key in object) {
@@ -136,7 +138,7 @@ function isNew(notes: Loose, name: string, pieces: unknown[]): boolean {
   return false
 }
 
-/** Gives what is noted of a session between hooks. One that was forgotten sends its prompt and tools again. */
+/** Keeps notes on each session between hooks. If a session's notes are evicted, its prompt and tools are sent again. */
 function notebook(): (sessionID: string) => Loose {
   const notes = new Map<string, Loose>()
   const begin = (id: string): Loose => {

@@ -4,7 +4,7 @@ import { appendFile, mkdir } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { Feed } from './feed.js'
-import type { Loose } from './wire.js'
+import type { Loose } from './guest.js'
 
 export interface Host {
   directory: string
@@ -40,22 +40,7 @@ export async function start(host: Host): Promise<Feed | undefined> {
   }
 }
 
-/** What hooks return. A new promise for each call would cost as much as all the rest. */
-export const DONE = Promise.resolve()
-
-/** Runs `hook` so that nothing it does can reach the host. */
-export function guarded(hook: (input: Loose, output: Loose) => void): (input: Loose, output: Loose) => Promise<void> {
-  return (input, output) => {
-    try {
-      hook(input, output)
-    } catch {
-      // The hook's data was not what this host generation sends.
-    }
-    return DONE
-  }
-}
-
-/** The one line that Rust can't write, so this repeats where `config/folders.rs` puts the log. */
+/** Without the addon, Rust can't write the plugin log. So this repeats how `config/folders.rs` finds its folder. */
 async function writePluginLog(host: Host, message: string): Promise<void> {
   const { env, platform } = process
   const name = 'opencode-metrics-plugin'

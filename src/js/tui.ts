@@ -1,7 +1,7 @@
 // The sidebar's entry: the TUI of opencode 1.x calls `tui`, and that of 2.x `setup`.
 
 import { loadPanel } from './tui/panel.js'
-import type { Loose } from './wire.js'
+import type { Loose } from './guest.js'
 
 /** Right under the host's own "Context", whose order is 100. */
 const ORDER = 110

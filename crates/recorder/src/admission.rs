@@ -1,4 +1,4 @@
-//! Where a new session's events wait, off the disk, until it has work of its own by an allowed agent.
+//! Holds a new session's events in memory until an allowed agent works in it. Only then is it admitted to the disk.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -117,6 +117,8 @@ impl Candidate {
                 self.due = self.due.map(|_| Instant::now());
                 return Some(Role::Standing);
             }
+            // The host may exit now, so there is no time left to wait for an introduction.
+            Change::Idle(_) => self.due = self.due.map(|_| Instant::now()),
             Change::SystemPrompt { .. } | Change::ToolsOffered { .. } | Change::Requested(_) => {
                 return Some(Role::Request);
             }
@@ -164,7 +166,7 @@ impl Candidate {
         self.due = Some(self.due.map_or(due, |earlier| earlier.min(due)));
     }
 
-    /// Forgets the work so far. A match is final, so one that has qualified stays.
+    /// Forgets the work so far, unless the session has qualified already: from then on all of it is recorded.
     fn refuse(&mut self) {
         if self.due.is_some() {
             return;

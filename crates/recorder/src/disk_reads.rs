@@ -23,7 +23,8 @@ use metrics_store::workspace::{self, Scanner, Scope};
 
 const MAX_BUILD_LOG_BYTES: u64 = 64 << 20;
 
-/// One thread each: scans gain nothing from racing, and a watch must begin before its attribution.
+/// Each has one thread. Scans are no faster side by side, and reads must keep their order: another agent's files are
+/// watched before they are attributed to a call.
 #[derive(Default)]
 pub struct Runners {
     scans: Pool<1>,
@@ -36,7 +37,7 @@ pub struct DiskReads {
     running: usize,
     is_scanning: bool,
     wants_scan: bool,
-    /// The scan that is wanted is due whatever projects the tools have read in.
+    /// Files may have changed, so the wanted scan must run even if the tools have touched no new project.
     has_changed: bool,
     scanner: Arc<Mutex<Scanner>>,
     watches: Arc<Mutex<HashMap<String, Watch>>>,

@@ -7,21 +7,21 @@ use metrics_store::writer::Writer;
 
 use crate::instance::Instance;
 
-/// How long a flush waits for line counts and other disk reads.
-const DISK_READ_PATIENCE: Duration = Duration::from_secs(1);
 const SESSIONS_NAMED: usize = 5;
 
-/// The worker's end.
+/// The worker's side of a flush.
 pub struct Flush {
     pub instance: Arc<Instance>,
     /// After this nobody waits, and writing goes back to its usual pace.
     pub deadline: Instant,
-    /// Until when it waits for disk reads, counted from when the worker gets to it.
-    pub patience: Option<Instant>,
+    /// How long it waits for disk reads, counted from when the worker gets to it.
+    patience: Duration,
+    /// When that wait ends. `None` until the worker has begun the flush.
+    pub reads_until: Option<Instant>,
     reports: mpsc::Sender<Report>,
 }
 
-/// The waiting end.
+/// The side of the thread that waits for the flush, with its deadline.
 pub struct Reports(mpsc::Receiver<Report>, Instant);
 
 pub struct Unsaved {
@@ -37,20 +37,20 @@ enum Report {
 
 pub enum Ending {
     Saved,
-    /// Each failure has been told already.
+    /// A write failed, and the logs already say why.
     Failed,
     /// `None` when the worker had not even got to the flush.
     OutOfTime(Option<Vec<Unsaved>>),
 }
 
 impl Flush {
-    pub fn new(instance: Arc<Instance>, deadline: Instant) -> (Self, Reports) {
+    pub fn new(instance: Arc<Instance>, deadline: Instant, patience: Duration) -> (Self, Reports) {
         let (reports, receiver) = mpsc::channel();
-        (Self { instance, deadline, patience: None, reports }, Reports(receiver, deadline))
+        (Self { instance, deadline, patience, reads_until: None, reports }, Reports(receiver, deadline))
     }
 
     pub fn begin(&mut self) {
-        self.patience = Some(Instant::now() + DISK_READ_PATIENCE);
+        self.reads_until = Some(Instant::now() + self.patience);
     }
 
     pub fn wait_for(&self, unsaved: Vec<Unsaved>) {

@@ -9,11 +9,12 @@ use indexmap::IndexMap;
 use crate::panics::lock;
 use metrics_core::fact::Settings;
 use metrics_core::snapshot::MetricsOutput;
+use metrics_core::source::opencode::Bridge;
 use metrics_store::config::{Config, Environment};
 use metrics_store::plugin_log::PluginLog;
 use metrics_store::writer::Writer;
 
-/// Bounds the memory of what has been said, and with it the plugin log.
+/// Each warning is remembered so that it is given only once. This bounds that memory, and so the plugin log too.
 const MAX_WARNINGS: usize = 1000;
 
 type Signal = Box<dyn Fn() + Send>;
@@ -22,6 +23,8 @@ pub struct Instance {
     pub config: Config,
     pub environment: Environment,
     pub settings: Settings,
+    /// Only the worker uses it. Each instance has its own, because two instances may deliver the same events.
+    pub(crate) bridge: Mutex<Bridge>,
     log: PluginLog,
     writer: OnceLock<Arc<Writer>>,
     wants_snapshots: bool,
@@ -58,6 +61,7 @@ impl Instance {
             settings: Settings { host_version, directory, ..config.settings() },
             config,
             environment,
+            bridge: Mutex::default(),
             writer: OnceLock::new(),
             wants_snapshots: false,
             is_open: AtomicBool::new(true),

@@ -8,7 +8,6 @@ mod clock;
 mod disk_reads;
 mod flush;
 mod instance;
-mod intake;
 mod message;
 mod panics;
 mod pool;
@@ -25,19 +24,24 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use metrics_core::snapshot::Millis;
+use metrics_core::source::opencode::{Event, bulk, ends_work};
 
 pub use instance::{Instance, Notifications};
-pub use intake::Intake;
 pub use panics::silence_panics;
 
 use self::flush::{Ending, Flush};
 use self::message::{Message, Sender};
 use self::panics::lock;
 use self::queue::Queue;
+use self::router::Router;
 use self::worker::Worker;
 
 /// The longest that a flush waits by default. opencode 2.x kills a standalone server 3 s after asking it to stop.
 pub const DEADLINE: Duration = Duration::from_millis(2500);
+/// The longest that a host waits when work ends. A healthy disk needs about a millisecond.
+const END_OF_WORK_WAIT: Duration = Duration::from_millis(100);
+/// How long a flush waits for line counts and other disk reads.
+const DISK_READ_PATIENCE: Duration = Duration::from_secs(1);
 /// The part of a last flush that is kept for clearing up, should it fail.
 const CLEARING_UP: Duration = Duration::from_millis(200);
 
@@ -70,21 +74,25 @@ impl Recorder {
     }
 
     /// Queues an event, given as JSON. It never waits for the worker or the disk.
-    pub fn event(&self, instance: &Arc<Instance>, json: String, at: Option<Millis>) {
-        self.send(Message::Event { instance: instance.clone(), json, at: at.unwrap_or_else(metrics_store::now) });
-    }
-
-    /// Takes what the host has `written` since its last call, and a long `text` that follows it. The host then writes
-    /// from the start of its buffer again, and needn't call for as long as the worker watches that.
-    pub fn hand_over(&self, intake: &Arc<Intake>, written: &[u16], text: &[u16]) {
-        if intake.hand_over(written, text, &|json, at| self.event(&intake.instance, json, Some(at))) {
-            self.send(Message::Watch(intake.clone()));
+    pub fn event(&self, instance: &Arc<Instance>, mut json: String, at: Option<Millis>) {
+        let at = at.unwrap_or_else(metrics_store::now);
+        // The worker cuts events too, but one this large might not fit in the queue, or would crowd out those after it.
+        if json.len() > bulk::MAX_EVENT_BYTES
+            && let Ok(event) = Event::parse(json.clone())
+        {
+            json = bulk::slim(event).text;
         }
+        self.send(Message::Event { instance: instance.clone(), json, at });
     }
 
-    /// Queues all that the host has written, unfinished text included, as a flush needs.
-    pub fn drain(&self, intake: &Intake) {
-        intake.drain(&|json, at| self.event(&intake.instance, json, Some(at)));
+    /// Queues an event of a host, which may exit without any clean-up once its work is done. So an event that ends work
+    /// returns only when it and all before it are stored, or when a short time is up.
+    pub fn host_event(&self, instance: &Arc<Instance>, json: String, at: Option<Millis>) {
+        let is_end = ends_work(&json);
+        self.event(instance, json, at);
+        if is_end {
+            self.wait_until_stored(instance, END_OF_WORK_WAIT);
+        }
     }
 
     /// How many bytes of events wait for the worker.
@@ -94,20 +102,20 @@ impl Recorder {
 
     /// Returns whether all that `instance` has queued reached the disk in time. Other instances' sessions don't count.
     pub fn flush(&self, instance: &Arc<Instance>, deadline: Duration) -> bool {
-        matches!(self.wait(instance, deadline), Ending::Saved)
+        matches!(self.wait_for_files(instance, deadline, DISK_READ_PATIENCE), Ending::Saved)
     }
 
     /// A flush after which the process may end. If time runs out, it leaves no unfinished file, and says what is missing.
     pub fn flush_finally(&self, instance: &Arc<Instance>, deadline: Duration) -> bool {
-        let ending = self.wait(instance, deadline.saturating_sub(CLEARING_UP));
+        let ending = self.wait_for_files(instance, deadline.saturating_sub(CLEARING_UP), DISK_READ_PATIENCE);
         let Ending::OutOfTime(unsaved) = ending else { return matches!(ending, Ending::Saved) };
         let Some(message) = flush::describe(unsaved.as_deref()) else { return true };
         instance.notify(&message);
         let (instance, writer, (done, is_done)) =
             (instance.clone(), instance.writer(&self.0.id), mpsc::channel::<()>());
-        // The disk may be what hangs.
+        // This needs a thread of its own, because the flush may have run out of time on a disk that hangs.
         let _ = std::thread::Builder::new().name("metrics-halt".into()).spawn(move || {
-            // A session that it took over still has the writer of its first instance.
+            // A session that this instance took over still uses the writer of the instance that opened it.
             for writer in unsaved.iter().flatten().map(|session| &session.writer).chain([&writer]) {
                 writer.halt();
             }
@@ -123,8 +131,29 @@ impl Recorder {
         self.send(Message::Retire);
     }
 
-    fn wait(&self, instance: &Arc<Instance>, time: Duration) -> Ending {
-        let (flush, reports) = Flush::new(instance.clone(), Instant::now() + time);
+    /// Waits until the worker has taken in and logged all earlier events, and returns its answer to `question`. `None`
+    /// when that takes longer than `time`.
+    fn ask<T: Send + 'static>(
+        &self,
+        time: Duration,
+        question: impl FnOnce(&mut Router) -> T + Send + 'static,
+    ) -> Option<T> {
+        let (answer, answered) = mpsc::sync_channel(1);
+        self.send(Message::Ask(Box::new(move |router| _ = answer.send(question(router)))));
+        answered.recv_timeout(time).ok()
+    }
+
+    fn wait_until_stored(&self, instance: &Arc<Instance>, time: Duration) {
+        if instance.config.logs_events() {
+            self.ask(time, |_| ());
+        } else {
+            // Without a log, only the snapshot can hold the events.
+            self.wait_for_files(instance, time, Duration::ZERO);
+        }
+    }
+
+    fn wait_for_files(&self, instance: &Arc<Instance>, time: Duration, patience: Duration) -> Ending {
+        let (flush, reports) = Flush::new(instance.clone(), Instant::now() + time, patience);
         self.send(Message::Flush(flush));
         reports.wait()
     }

@@ -7,16 +7,14 @@ use metrics_core::source::opencode::Event;
 
 use crate::flush::Flush;
 use crate::instance::Instance;
-use crate::intake::Intake;
 use crate::recording::Done;
+use crate::router::Router;
 
 /// Queues a message from any thread, and starts a worker if there is none.
 pub type Sender = Arc<dyn Fn(Message) + Send + Sync>;
 
 pub enum Message {
     Start(Arc<Instance>),
-    /// A host is writing events, so look for them every tick.
-    Watch(Arc<Intake>),
     Event {
         instance: Arc<Instance>,
         json: String,
@@ -28,6 +26,8 @@ pub enum Message {
         session: String,
         count: u64,
     },
+    /// Runs once all earlier events are taken in and logged. The sender is waiting for its answer.
+    Ask(Box<dyn FnOnce(&mut Router) + Send>),
     Flush(Flush),
     /// No more events will come.
     Retire,

@@ -1,4 +1,6 @@
 //! Runs slow jobs off the worker's thread, on a few threads that exist only while there are jobs.
+//!
+//! The pools of `rayon` and `threadpool` keep their threads until they are dropped, which would leave ours in an idle host.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};

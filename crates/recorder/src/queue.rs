@@ -1,4 +1,4 @@
-//! The worker's queue, bounded in bytes.
+//! The worker's one queue, bounded in bytes. Messages are handled in the order in which they were sent.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
@@ -12,9 +12,7 @@ use crate::panics::lock;
 use metrics_core::source::opencode::{Priority, session_in};
 
 pub const CAPACITY: usize = 64 << 20;
-/// Waking a thread costs the host more than a whole event, so a busy worker looks for itself this often.
-pub const TICK: Duration = Duration::from_millis(50);
-/// The most that the worker takes at once, and the backlog at which it is woken before its tick.
+/// The most that the worker takes at once, so that it writes the logs regularly under a backlog too.
 const TAKEN_BYTES: usize = 512 << 10;
 /// What a queued event takes beside its text.
 const OVERHEAD: usize = 64;
@@ -32,15 +30,13 @@ struct Inner {
     bytes: usize,
     dropped: IndexMap<String, (Arc<Instance>, u64)>,
     attendance: Attendance,
-    is_urgent: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Attendance {
     #[default]
     NoWorker,
-    /// It will look within a tick.
-    Ticking,
+    Busy,
     Asleep,
 }
 
@@ -66,34 +62,26 @@ impl Queue {
             // A flush must cover the count of what was dropped before it.
             inner.report_drops();
         }
-        let bytes = bytes_of(&message);
-        inner.bytes += bytes;
+        inner.bytes += bytes_of(&message);
         inner.entries.push_back(message);
-        let is_urgent = bytes == 0 || inner.bytes > TAKEN_BYTES || inner.attendance == Attendance::Asleep;
-        let needs_worker = std::mem::replace(&mut inner.attendance, Attendance::Ticking) == Attendance::NoWorker;
-        let needs_waking = is_urgent && !std::mem::replace(&mut inner.is_urgent, true);
+        let before = std::mem::replace(&mut inner.attendance, Attendance::Busy);
         drop(inner);
-        if needs_waking {
+        if before == Attendance::Asleep {
             self.wake.notify_one();
         }
-        needs_worker
+        before == Attendance::NoWorker
     }
 
     pub fn bytes(&self) -> usize {
         lock(&self.inner).bytes
     }
 
-    /// Waits up to `patience`, unless something is pressing.
+    /// Sleeps until there is a message, or for `patience` at most.
     pub fn wait(&self, patience: Duration) {
         let mut inner = lock(&self.inner);
-        let patience = if inner.entries.is_empty() { patience } else { patience.min(TICK) };
-        inner.attendance = if patience > TICK { Attendance::Asleep } else { Attendance::Ticking };
-        inner = self
-            .wake
-            .wait_timeout_while(inner, patience, |inner| !inner.is_urgent)
-            .unwrap_or_else(PoisonError::into_inner)
-            .0;
-        inner.attendance = Attendance::Ticking;
+        inner.attendance = Attendance::Asleep;
+        let woken = self.wake.wait_timeout_while(inner, patience, |inner| inner.entries.is_empty());
+        woken.unwrap_or_else(PoisonError::into_inner).0.attendance = Attendance::Busy;
     }
 
     pub fn take(&self) -> Taken {
@@ -107,8 +95,7 @@ impl Queue {
             messages.push(message);
         }
         inner.bytes -= taken;
-        inner.is_urgent = !inner.entries.is_empty();
-        Taken { messages, has_backlog: inner.is_urgent }
+        Taken { messages, has_backlog: !inner.entries.is_empty() }
     }
 
     /// Lets the worker go, unless something has come meanwhile.

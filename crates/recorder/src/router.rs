@@ -11,7 +11,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use metrics_core::fact::RecorderChange;
 use metrics_core::snapshot::Millis;
-use metrics_core::source::opencode::{Event, Unreadable, recorder_event};
+use metrics_core::source::opencode::{Event, Unreadable, recorder_event, session_in};
 use metrics_store::files::{self, Stamp};
 use metrics_store::head::Head;
 use metrics_store::live::Live;
@@ -20,7 +20,7 @@ use metrics_store::lock::Presence;
 use crate::admission::Candidate;
 use crate::clock::Now;
 use crate::instance::Instance;
-use crate::panics;
+use crate::panics::{self, lock};
 use crate::recent::Recent;
 use crate::recorded::Recorded;
 
@@ -31,18 +31,18 @@ const MAX_CANDIDATE_BYTES: usize = 16 << 20;
 pub struct Router {
     recorder: String,
     pub sessions: HashMap<String, Recorded>,
-    /// The sessions that have had events since the worker last looked.
-    pub touched: IndexSet<String>,
+    /// The sessions that have had events since their logs were last written.
+    touched: IndexSet<String>,
     /// Our lock in each snapshot folder where we have work.
     pub presences: HashMap<PathBuf, Presence>,
     /// The least recently heard from comes first.
     candidates: IndexMap<String, Candidate>,
     roots: Recent<String, String, 10_000>,
-    /// Overlapping instances each deliver every event, one lagging by up to the host's backlog.
+    /// Hashes of recent events. During a reload two instances deliver every event, and one may be thousands behind.
     seen: Recent<u64, (), 8192>,
     hasher: RandomState,
     knows_open_subagents: bool,
-    /// Beyond the number of every line of the sessions that have left memory.
+    /// Higher than every line number of the sessions that have left memory, so that one which returns repeats none.
     first_line: u64,
 }
 
@@ -52,25 +52,24 @@ impl Router {
     }
 
     pub fn receive(&mut self, instance: &Arc<Instance>, json: String, at: Millis) {
-        let event = match Event::parse(json) {
-            Ok(event) => event,
-            Err(Unreadable { session }) => {
-                return self.note(instance, session.as_deref(), &RecorderChange::Malformed(1), at);
-            }
-        };
-        if event.has_id() {
-            let hash = self.hasher.hash_one(&event.text);
-            if self.seen.get(&hash).is_some() {
-                let id = event.session().unwrap_or("");
-                if let Some(session) = self.sessions.get_mut(self.roots.get(id).map_or(id, String::as_str)) {
-                    session.welcome(instance);
+        let session = session_in(&json).map(str::to_owned);
+        self.guard(instance, session.as_deref(), at, |router| {
+            let read = lock(&instance.bridge).read(json, at);
+            match read {
+                Ok(events) => events.into_iter().for_each(|(event, at)| router.route_once(instance, event, at)),
+                Err(Unreadable { session }) => {
+                    router.note(instance, session.as_deref(), &RecorderChange::Malformed(1), at)
                 }
-                return;
             }
-            self.seen.insert(hash, ());
+        });
+    }
+
+    pub fn write_logs(&mut self, now: Now) {
+        for root in self.touched.drain(..) {
+            if let Some(session) = self.sessions.get_mut(&root) {
+                session.recording.write_log(now);
+            }
         }
-        let session = event.session().map(str::to_owned);
-        self.guard(instance, session.as_deref(), at, |router| router.route(instance, event, at));
     }
 
     pub fn note(&mut self, instance: &Arc<Instance>, session: Option<&str>, change: &RecorderChange, at: Millis) {
@@ -92,8 +91,6 @@ impl Router {
     }
 
     pub fn record(&mut self, root: &str, event: &Event, at: Millis) {
-        #[cfg(test)]
-        assert_ne!(event.kind(), "metrics.panic");
         let Some(Recorded { recording, instance, .. }) = self.sessions.get_mut(root) else { return };
         let (now, known) = (Now::read(), recording.ledger().map_or(1, |ledger| ledger.sessions.len()));
         if !self.touched.contains(root) {
@@ -112,7 +109,7 @@ impl Router {
         self.learn_subagents(root, if was_loaded { 1 } else { known });
     }
 
-    /// Notes the sessions of a tree past the first `known`.
+    /// Remembers `root` as the root of its tree's sessions, skipping the first `known`, which are remembered already.
     pub fn learn_subagents(&mut self, root: &str, known: usize) {
         let Some(ledger) = self.sessions.get(root).and_then(|session| session.recording.ledger()) else { return };
         for child in ledger.sessions.keys().skip(known) {
@@ -126,12 +123,28 @@ impl Router {
         }
     }
 
-    /// A panic costs one event.
-    fn guard(&mut self, instance: &Arc<Instance>, session: Option<&str>, at: Millis, work: impl FnOnce(&mut Self)) {
+    /// Runs the `work` for one event. If it panics, that event counts as malformed and nothing else is lost.
+    pub fn guard(&mut self, instance: &Arc<Instance>, session: Option<&str>, at: Millis, work: impl FnOnce(&mut Self)) {
         if catch_unwind(AssertUnwindSafe(|| work(self))).is_err() {
             instance.warn("panic", &format!("an event could not be handled: {}", panics::last()));
             self.note(instance, session, &RecorderChange::Malformed(1), at);
         }
+    }
+
+    /// Routes an event, unless another instance has delivered it already.
+    fn route_once(&mut self, instance: &Arc<Instance>, event: Event, at: Millis) {
+        if event.has_id() {
+            let hash = self.hasher.hash_one(&event.text);
+            if self.seen.get(&hash).is_some() {
+                let id = event.session().unwrap_or("");
+                if let Some(session) = self.sessions.get_mut(self.roots.get(id).map_or(id, String::as_str)) {
+                    session.welcome(instance);
+                }
+                return;
+            }
+            self.seen.insert(hash, ());
+        }
+        self.route(instance, event, at);
     }
 
     fn route(&mut self, instance: &Arc<Instance>, event: Event, at: Millis) {
@@ -181,7 +194,8 @@ impl Router {
 
     fn deliver(&mut self, instance: &Arc<Instance>, root: &str, event: Event, at: Millis) {
         if let Some(session) = self.sessions.get_mut(root) {
-            // Options bind per session, until their instance is gone and all is saved. Work stays in its folders.
+            // A session keeps the options of the instance that opened it. It takes those of a new instance once the old
+            // one is closed and all is saved, but never moves to other folders in the middle of its work.
             let is_orphaned = !session.instance.is_open() && instance.is_open();
             let is_in_place = session.instance.config.folders == instance.config.folders;
             if is_orphaned && is_in_place && session.instance.settings == instance.settings {

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use metrics_core::snapshot::MetricsOutput;
@@ -27,11 +28,15 @@ impl Rig {
     }
 
     fn on(recorder: Recorder) -> Self {
+        Self::with_signal(recorder, || {})
+    }
+
+    fn with_signal(recorder: Recorder, signal: impl Fn() + Send + 'static) -> Self {
         let home = tempfile::tempdir().unwrap();
         let environment = Environment { home: home.path().into(), ..Environment::default() };
         let options = json!({ "dirs": { "metricsDir": "m", "eventsDir": "e", "logFile": "l" } });
         let config = Config::read(&options, "test".into(), home.path(), &environment);
-        let instance = Instance::new(config, environment, None, None).with_signal(Box::new(|| {}), false);
+        let instance = Instance::new(config, environment, None, None).with_signal(Box::new(signal), false);
         Self { recorder, instance: Arc::new(instance), _home: home }
     }
 
@@ -43,6 +48,13 @@ impl Rig {
         (data["sessionID"], data["assistantMessageID"]) = (session.into(), "m".into());
         let json = json!({ "type": kind, "data": data }).to_string();
         self.recorder.event(&self.instance, json, None);
+    }
+
+    /// Has the worker panic where it would handle the next event of the session `s`.
+    fn panic_in_an_event(&self) {
+        let instance = self.instance.clone();
+        let survived = self.recorder.ask(AMPLE, move |router| router.guard(&instance, Some("s"), 1, |_| panic!()));
+        assert!(survived.is_some());
     }
 
     fn finish(&self) -> MetricsOutput {
@@ -77,10 +89,10 @@ fn until(condition: impl Fn() -> bool) {
 }
 
 #[test]
-fn a_panic_during_admission_costs_none_of_the_held_events() {
+fn a_panic_before_admission_costs_none_of_the_held_events() {
     let rig = Rig::new(1 << 20);
-    rig.send("metrics.panic", json!({}));
     rig.send("session.renamed", json!({ "title": "held" }));
+    rig.panic_in_an_event();
     rig.send("session.step.ended", json!({ "tokens": { "input": 7, "output": 1 } }));
     let MetricsOutput { header, totals, diagnostics, .. } = rig.finish();
     assert_eq!((header.title.as_deref(), totals.usage.total_tokens()), (Some("held"), Some(8)));
@@ -89,9 +101,12 @@ fn a_panic_during_admission_costs_none_of_the_held_events() {
 
 #[test]
 fn a_panic_in_the_upkeep_of_one_session_is_logged_and_spares_the_others() {
-    let faulty = Rig::new(1 << 20);
+    // Upkeep signals the instance that its log can't be written, and that signal panics.
+    let is_first = AtomicBool::new(true);
+    let faulty = Rig::with_signal(Recorder::default(), move || assert!(!is_first.swap(false, Ordering::Relaxed)));
+    fs::write(&faulty.instance.config.folders.events, "a file in the way").unwrap();
     let healthy = Rig::on(faulty.recorder.clone());
-    faulty.send_to("panics-in-upkeep", "session.step.started", json!({}));
+    faulty.send_to("faulty", "session.step.started", json!({}));
     healthy.send("session.step.started", json!({}));
     assert_eq!(healthy.finish().steps.len(), 1);
     assert!(faulty.plugin_log().contains("upkeep failed: panic at"));
@@ -126,7 +141,7 @@ fn a_last_flush_that_runs_out_of_time_leaves_no_file_and_the_write_follows_if_th
 fn a_panic_costs_one_event() {
     let rig = Rig::new(1 << 20);
     rig.send("session.text.delta", json!({ "delta": "before " }));
-    rig.send("metrics.panic", json!({}));
+    rig.panic_in_an_event();
     rig.send("session.text.delta", json!({ "delta": "after" }));
     let snapshot = rig.finish();
     assert_eq!((snapshot.steps[0].text.as_str(), snapshot.diagnostics.malformed_events), ("before after", 1));
@@ -160,4 +175,36 @@ fn an_instance_that_takes_over_open_work_brings_its_own_options() {
     rig.send("session.text.delta", json!({ "delta": "PRIVATE" }));
     assert_eq!(rig.finish().steps[0].text, "before ");
     assert!(!fs::read_to_string(rig.instance.config.folders.event_log("s")).unwrap().contains("PRIVATE"));
+}
+
+#[test]
+fn a_question_is_answered_after_all_earlier_events_are_logged() {
+    let rig = Rig::new(1 << 20);
+    (0..100).for_each(|count| rig.send("session.text.delta", json!({ "delta": format!("word {count}.") })));
+    let log = rig.instance.config.folders.event_log("s");
+    assert!(rig.recorder.ask(AMPLE, |_| fs::read_to_string(log).unwrap()).unwrap().contains("word 99."));
+}
+
+#[test]
+fn work_that_ends_before_its_first_step_is_logged_at_once() {
+    let rig = Rig::new(1 << 20);
+    rig.send(
+        "session.inbox.enqueued",
+        json!({ "inboxID": "i", "item": { "type": "user", "payload": { "text": "go" } } }),
+    );
+    rig.send("session.inbox.delivered", json!({ "inboxID": "i" }));
+    rig.send("session.execution.failed", json!({}));
+    rig.recorder.wait_until_stored(&rig.instance, AMPLE);
+    assert!(fs::read_to_string(rig.instance.config.folders.event_log("s")).unwrap().contains("execution.failed"));
+}
+
+#[test]
+fn a_host_gives_up_on_a_stalled_worker_and_its_events_follow_later() {
+    let rig = Rig::new(1 << 20);
+    let stalled_worker = lock(&rig.recorder.0.worker);
+    rig.send("session.step.ended", json!({ "tokens": { "input": 7, "output": 1 } }));
+    let end = json!({ "type": "session.execution.succeeded", "data": { "sessionID": "s" } });
+    rig.recorder.host_event(&rig.instance, end.to_string(), None);
+    drop(stalled_worker);
+    assert_eq!(rig.finish().totals.usage.total_tokens(), Some(8));
 }

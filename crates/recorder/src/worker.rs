@@ -11,15 +11,14 @@ use crate::clock::Now;
 use crate::disk_reads::Runners;
 use crate::flush::{Flush, Unsaved};
 use crate::instance::Instance;
-use crate::intake::Intake;
 use crate::message::{Message, Sender};
 use crate::panics;
 use crate::pool::Pool;
-use crate::queue::{Queue, TICK};
+use crate::queue::Queue;
 use crate::recorded::Recorded;
 use crate::router::Router;
 
-/// While events are queued, an idle tree's next prompt may be among them.
+/// While events are queued, an idle session's snapshot waits this long, since its next prompt may be among them.
 const REST_UNDER_BACKLOG: Duration = Duration::from_millis(250);
 /// Saved sessions kept in memory in case they go on. The others are read back from their snapshots.
 const KEPT_IDLE: usize = 4;
@@ -28,11 +27,10 @@ const KEPT_WORKING: usize = 128;
 pub struct Worker {
     router: Router,
     flushes: Vec<Flush>,
-    /// Enough that a few large sessions hold up no other.
+    /// Loads and writes snapshots, on enough threads that a few large sessions don't hold up the others.
     jobs: Pool<16>,
     runners: Runners,
-    watched: Vec<Arc<Intake>>,
-    /// Whose plugin log hears of a panic that is no one session's.
+    /// A panic that belongs to no session is reported in this instance's plugin log.
     latest_instance: Option<Arc<Instance>>,
     /// A session left memory with work open, so our locks must stay.
     has_evicted_work: bool,
@@ -46,42 +44,26 @@ impl Worker {
             flushes: Vec::new(),
             jobs: Pool::default(),
             runners: Runners::default(),
-            watched: Vec::new(),
             latest_instance: None,
             has_evicted_work: false,
             is_retired: false,
         }
     }
 
+    /// Works until nothing is queued or due. It sleeps only until the next message or the next write, and never polls.
     pub fn run(&mut self, queue: &Queue, sender: &Sender) {
-        let (mut patience, mut has_backlog) = (Duration::ZERO, false);
         loop {
-            queue.wait(patience);
-            if !has_backlog {
-                self.guard(|worker| worker.look_for_events(sender));
-            }
             let batch = queue.take();
-            let is_called = batch.messages.iter().any(|message| matches!(message, Message::Watch(_)));
             for message in batch.messages {
                 self.guard(|worker| worker.handle(message));
             }
-            has_backlog = batch.has_backlog;
-            let rest = if has_backlog { REST_UNDER_BACKLOG } else { Duration::ZERO };
-            let next = self.guard(|worker| worker.tend(sender, rest)).flatten();
-            let now = Instant::now();
-            let tick = (!self.watched.is_empty()).then(|| if is_called { now } else { now + TICK });
-            match next.into_iter().chain(tick).min() {
-                Some(next) => patience = next.saturating_duration_since(now),
+            let rest = if batch.has_backlog { REST_UNDER_BACKLOG } else { Duration::ZERO };
+            match self.guard(|worker| worker.tend(sender, rest)).flatten() {
+                Some(next) => queue.wait(next.saturating_duration_since(Instant::now())),
                 None if queue.try_leave() => return,
-                None => patience = Duration::ZERO,
+                None => {}
             }
         }
-    }
-
-    fn look_for_events(&mut self, sender: &Sender) {
-        self.watched.retain(|intake| {
-            intake.look(&|json, at| sender(Message::Event { instance: intake.instance.clone(), json, at }))
-        });
     }
 
     fn guard<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
@@ -95,16 +77,16 @@ impl Worker {
     fn handle(&mut self, message: Message) {
         match message {
             Message::Start(instance) => self.latest_instance.insert(instance).introduce(),
-            Message::Watch(intake) => {
-                self.watched.retain(|other| !Arc::ptr_eq(other, &intake));
-                self.watched.push(intake);
-            }
             Message::Event { instance, json, at } => self.router.receive(&instance, json, at),
             Message::Dropped { instance, session, count } => {
                 instance
                     .alert("dropped", "events come faster than they can be written, so some are dropped, text first");
                 let session = Some(&*session).filter(|id| !id.is_empty());
                 self.router.note(&instance, session, &RecorderChange::Dropped(count), metrics_store::now());
+            }
+            Message::Ask(answer) => {
+                self.router.write_logs(Now::read());
+                answer(&mut self.router);
             }
             Message::Flush(mut flush) => {
                 self.router.admit(|instance, _| Arc::ptr_eq(instance, &flush.instance));
@@ -137,12 +119,8 @@ impl Worker {
         let now = Now::read();
         let mut next = self.router.admit(|_, due| due <= now.instant);
         self.flushes.retain(|flush| flush.deadline > now.instant);
-        // Every log comes before any snapshot.
-        for root in self.router.touched.drain(..) {
-            if let Some(session) = self.router.sessions.get_mut(&root) {
-                session.recording.write_log(now);
-            }
-        }
+        // The logs come first, since they are quick to write and hold everything.
+        self.router.write_logs(now);
         for (root, session) in &mut self.router.sessions {
             let is_flushing = self.flushes.iter().any(|flush| session.concerns(&flush.instance));
             let spawn = |job| {
@@ -154,8 +132,6 @@ impl Worker {
                 });
             };
             let tend = AssertUnwindSafe(|| {
-                #[cfg(test)]
-                assert_ne!(root, "panics-in-upkeep");
                 let due = session.tend(is_flushing, rest, spawn);
                 if let Some(ledger) = session.recording.ledger_mut() {
                     session.disk_reads.start(ledger, &session.instance, &self.runners, sender);
@@ -170,7 +146,7 @@ impl Worker {
         self.evict();
         self.release_presences();
         self.answer_flushes(now.instant);
-        let patiences = self.flushes.iter().filter_map(|flush| flush.patience).filter(|until| *until > now.instant);
+        let patiences = self.flushes.iter().filter_map(|flush| flush.reads_until).filter(|until| *until > now.instant);
         next.into_iter().chain(patiences).min()
     }
 
@@ -178,7 +154,7 @@ impl Worker {
         self.flushes.retain(|flush| {
             let own = || self.router.sessions.iter().filter(|(_, session)| session.concerns(&flush.instance));
             let unsaved = || own().filter(|(_, session)| !session.recording.is_saved());
-            let is_reading = flush.patience > Some(now) && own().any(|(_, session)| !session.disk_reads.is_idle());
+            let is_reading = flush.reads_until > Some(now) && own().any(|(_, session)| !session.disk_reads.is_idle());
             if !is_reading && unsaved().all(|(_, session)| session.recording.is_held_up()) {
                 flush.end(unsaved().next().is_none());
                 return false;
@@ -216,7 +192,7 @@ impl Worker {
         }
     }
 
-    /// A lock matters only while there is open work, or a file being written, for others to judge by it.
+    /// Our lock tells other processes that our open work and unfinished files are alive. Without either, it is released.
     fn release_presences(&mut self) {
         let sessions = &self.router.sessions;
         let is_busy = |Recorded { recording, .. }: &Recorded| {

@@ -2,7 +2,7 @@
 
 import type { Sidebar } from '../../../index.js'
 import { loadAddon } from '../addon.js'
-import { attempt, type Loose } from '../wire.js'
+import { attempt, type Loose } from '../guest.js'
 import { follow, type Line, type Tone } from './follow.js'
 
 /** Each of these reads the host's reactive state, so the panel follows its changes. */

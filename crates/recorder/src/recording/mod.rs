@@ -74,7 +74,7 @@ pub struct Setup {
     pub settings: Settings,
     pub logs_events: bool,
     pub interval: Interval,
-    /// Beyond any number that this recorder has given a line of this session.
+    /// The number of its first line, higher than any that this recorder has used for this session before.
     pub first_line: u64,
 }
 
@@ -200,7 +200,7 @@ impl Recording {
 
     /// Takes in what other processes have written, and ends what dead ones left open. Call it before new events.
     pub fn refresh(&mut self, now: Now) {
-        // While it works, the log tells of others, and their snapshot matters only once ours is due.
+        // During work, other writers' events reach us through the log. Their snapshot is checked when ours is due.
         if !self.is_working() {
             self.unload_if_replaced();
         }
@@ -255,7 +255,7 @@ impl Recording {
                 return self.snapshot_backoff.fail(now.instant);
             }
         };
-        // With the snapshot gone, what is in memory beats a log that may be partial.
+        // If the snapshot is gone, the tree in memory is kept, because the log alone may lack the beginning.
         let mut checkpoint = match earlier {
             Some(earlier) if checkpoint.stamp.is_none() => Checkpoint { stamp: None, ..earlier },
             Some(earlier) => {

@@ -19,7 +19,7 @@ pub enum Interval {
     OnlyAtIdle,
 }
 
-/// What programs poll a snapshot for.
+/// Whether a session rests, works or waits. Programs poll the snapshot for this, so a change brings a write forward.
 #[derive(Clone, Default, PartialEq)]
 pub enum Situation {
     #[default]

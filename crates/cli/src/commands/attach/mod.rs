@@ -1,7 +1,8 @@
 //! `attach`: records a running server from its event stream.
 
 mod gaps;
-mod recording;
+mod joins;
+mod relay;
 mod server;
 mod stop;
 mod stream;
@@ -10,7 +11,7 @@ mod trust;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use self::recording::Recording;
+use self::relay::Relay;
 use self::server::Server;
 use self::stream::News;
 use crate::context::Context;
@@ -50,9 +51,9 @@ impl Attach {
         (context.launcher.hold_signals)();
         stop::listen().map_err(|error| Error(format!("cannot listen for Ctrl-C: {error}")))?;
 
-        let mut recording = Recording::start(config.clone(), context.environment.clone());
-        let is_refused = self.follow(&server, &mut recording, context);
-        let is_saved = recording.finish();
+        let mut relay = Relay::start(config.clone(), context.environment.clone());
+        let is_refused = self.follow(&server, &mut relay, context);
+        let is_saved = relay.finish();
         if !is_saved {
             context
                 .console
@@ -62,7 +63,7 @@ impl Attach {
     }
 
     /// Records until a signal comes or the server refuses, and returns whether it refused.
-    fn follow(&self, server: &Server, recording: &mut Recording, context: &Context) -> bool {
+    fn follow(&self, server: &Server, relay: &mut Relay, context: &Context) -> bool {
         let (sender, news) = mpsc::sync_channel(BACKLOG);
         let listener = server.clone();
         std::thread::spawn(move || stream::listen(&listener, &sender));
@@ -73,10 +74,10 @@ impl Attach {
                     context.console.warn(&format_args!("recording opencode {found} at {}; Ctrl-C ends it", self.url));
                     (generation, last_problem) = (Some(found), String::new());
                 }
-                Ok(News::Event { data, at }) => recording.hear(data, at, &|id| server.session(generation?, id)),
+                Ok(News::Event { data, at }) => relay.hear(data, at, &|id| server.session(generation?, id)),
                 Ok(News::Lost { problem, at }) => {
                     if generation.take().is_some() {
-                        recording.note_gap(at);
+                        relay.note_gap(at);
                     }
                     if problem != last_problem {
                         context.console.warn(&format_args!("{}: {problem}; will keep trying", self.url));
@@ -90,12 +91,12 @@ impl Attach {
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return true,
             }
-            recording.send_due_text();
+            relay.send_due_text();
         }
         // What has arrived is kept, without waiting for the server again.
         for news in news.try_iter().take(BACKLOG) {
             if let News::Event { data, at } = news {
-                recording.hear(data, at, &|_| None);
+                relay.hear(data, at, &|_| None);
             }
         }
         false

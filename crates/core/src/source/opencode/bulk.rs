@@ -1,7 +1,7 @@
 //! The bulk of an event that says nothing new: diffs, attachments, and copies of a tool's output.
 //!
-//! The bridge and `attach` take it out by the same table. A *shape* mirrors part of an event, and applies to each item
-//! of a list. In it `false` drops a member, and `*` stands for all other members.
+//! A table of *shapes* says what to take out. A shape mirrors part of an event, and applies to each item of a
+//! list. In it `false` drops a member, and `*` stands for all other members.
 
 use std::sync::LazyLock;
 
@@ -10,7 +10,8 @@ use serde_json::{Map, Value, json};
 use super::Event;
 use crate::fact::{Change, Fact, StepChange, ToolChange};
 
-const MAX_EVENT_BYTES: usize = 16 << 20;
+/// An event larger than this has its long strings cut.
+pub const MAX_EVENT_BYTES: usize = 16 << 20;
 const KEPT_AT_EACH_END: usize = 64 << 10;
 /// The member of a cut event that says how many bytes each mark stands for.
 const CUTS: &str = "cuts";
@@ -29,7 +30,7 @@ const METADATA: [&str; 10] = [
 ];
 
 /// By type of event.
-pub static SHAPES: LazyLock<Value> = LazyLock::new(|| {
+static SHAPES: LazyLock<Value> = LazyLock::new(|| {
     let mut metadata: Map<_, _> = METADATA.iter().map(|&key| (key.into(), json!({}))).collect();
     metadata.insert("*".into(), false.into());
     let block = json!({ "url": false, "uri": false, "data": false, "source": false });
@@ -64,11 +65,11 @@ pub static SHAPES: LazyLock<Value> = LazyLock::new(|| {
 });
 
 /// The event without its bulk, and cut if it is still too large.
-pub fn slim(mut event: Value) -> Event {
-    if let Some(shape) = event["type"].as_str().and_then(|kind| SHAPES.get(kind)) {
-        drop_members(&mut event, shape);
+pub fn slim(mut event: Event) -> Event {
+    if let Some(shape) = SHAPES.get(event.kind()) {
+        drop_members(&mut event.value, shape);
+        event = Event::new(event.value);
     }
-    let mut event = Event::new(event);
     if event.text.len() > MAX_EVENT_BYTES && event.value.is_object() {
         let mut cuts = Map::new();
         cut(&mut event.value, &mut cuts);

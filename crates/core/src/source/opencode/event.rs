@@ -17,6 +17,19 @@ const SESSION_PATHS: [&[&str]; 6] = [
     &["data", "info", "metadata", "sessionID"],
 ];
 const ERROR_PATHS: [&str; 4] = ["/properties/error", "/properties/info/error", "/properties/part/error", "/data/error"];
+/// The types after which a session may have nothing more to do. `idle` is the type of a 1.x status, and the
+/// `session.next.*` events have no end of work other than a step's.
+const ENDS_OF_WORK: [&str; 9] = [
+    "idle",
+    "session.idle",
+    "session.deleted",
+    "session.execution.succeeded",
+    "session.execution.failed",
+    "session.execution.interrupted",
+    "session.next.step.ended",
+    "session.next.step.failed",
+    "session.next.compaction.ended",
+];
 
 pub struct Event {
     pub value: Value,
@@ -29,7 +42,7 @@ pub struct Unreadable {
     pub session: Option<String>,
 }
 
-/// What goes last when the queue is full.
+/// When the queue fills up, text is dropped first and usage last.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Priority {
     Text,
@@ -91,7 +104,7 @@ impl Event {
 }
 
 impl Priority {
-    /// Judges by a glance at the start, since the host's thread is waiting.
+    /// Looks only at the event's first kilobyte, since the host's thread is waiting.
     pub fn of(json: &str) -> Self {
         let start = &json.as_bytes()[..json.len().min(1024)];
         let has = |mark: &str| memmem::find(start, mark.as_bytes()).is_some();
@@ -106,6 +119,17 @@ impl Priority {
             Self::Ordinary
         }
     }
+}
+
+/// Whether the host might exit right after this unparsed event.
+///
+/// The host's thread is waiting, so this only searches for the type. Text that quotes an event can't match, since its
+/// quotes are escaped. A tool's input with such a `type` member can, which costs a short wait and nothing else.
+pub fn ends_work(json: &str) -> bool {
+    const KEY: &str = r#""type":""#;
+    memmem::find_iter(json.as_bytes(), KEY)
+        .filter_map(|start| json[start + KEY.len()..].split('"').next())
+        .any(|kind| ENDS_OF_WORK.contains(&kind))
 }
 
 /// The session that an unparsed event names.

@@ -6,7 +6,6 @@ mod common;
 mod copies;
 mod event;
 mod identity;
-mod joins;
 mod next;
 mod own;
 mod request;
@@ -18,11 +17,10 @@ use std::cell::Cell;
 
 use serde::{Deserialize, Serialize};
 
-pub use bridge::Bridge;
+pub use bridge::{Bridge, Halves};
 pub(super) use common::usage;
-pub use event::{Event, Priority, Unreadable, session_in};
+pub use event::{Event, Priority, Unreadable, ends_work, session_in};
 pub use identity::Identity;
-pub use joins::{Join, Joins};
 pub use own::{build_log_event, recorder_event};
 pub use request::Condenser;
 pub use streaming::Streaming;

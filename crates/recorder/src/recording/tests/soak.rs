@@ -1,8 +1,8 @@
 //! Seeded faults at any moment. `SOAK_FAULTS` sets how many, and `SOAK_SEED` where they begin.
 //!
-//! A step is owed once its tokens are on the disk, which is judged by searching the bytes there. From then on a reader
-//! must find it, once. Only cutting its last copy out of the log lifts the debt, and not even that while its recorder
-//! lives.
+//! Once a step's tokens are on the disk, which the test sees by searching the bytes there, the step is "owed": a reader
+//! must find it exactly once. The soak also truncates logs. If that deletes the only record of a step, and the process
+//! that wrote it is gone, the test doesn't expect the step back.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;

@@ -11,8 +11,8 @@ const SCRIPT_TOOL: &str = "execute";
 /// Scripts whose end never came are forgotten beyond this.
 const MAX_SCRIPTS: usize = 1024;
 
-/// An event as JSON, and its arrival.
-pub type Arrival = (String, Millis);
+/// An event, and when it arrived.
+pub type Arrival = (Event, Millis);
 
 #[derive(Default)]
 pub struct Scripts {
@@ -39,7 +39,7 @@ impl Scripts {
         if event.kind().starts_with("session.tool.") {
             self.follow_script(&event, passed);
         }
-        passed.push((event.text, at));
+        passed.push((event, at));
     }
 
     fn follow_script(&mut self, event: &Event, passed: &mut Vec<Arrival>) {
@@ -77,7 +77,7 @@ impl Scripts {
                 call["content"] = output.to_string().into();
             }
         }
-        if script.is_heard_of { passed } else { &mut script.held }.push((event.to_string(), at));
+        if script.is_heard_of { passed } else { &mut script.held }.push((Event::new(event), at));
     }
 
     fn script(&mut self, key: String) -> &mut ScriptCalls {

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::gaps::{Gaps, MAX_SESSIONS};
+use super::joins::Joins;
 use metrics_core::fact::RecorderChange;
 use metrics_core::snapshot::Millis;
-use metrics_core::source::opencode::bulk::slim;
-use metrics_core::source::opencode::{Event, Join, Joins, Unreadable, recorder_event};
+use metrics_core::source::opencode::{Event, Halves, Unreadable, recorder_event};
 use metrics_recorder::{DEADLINE, Instance, Recorder};
 use metrics_store::config::{Config, Environment};
 
@@ -19,59 +21,68 @@ const LOOKED_UP: [&str; 6] = ["title", "agent", "location", "fork", "tokens", "c
 /// Asks the server for a session's record.
 type LookUp<'a> = &'a dyn Fn(&str) -> Option<Value>;
 
-pub struct Recording {
+pub struct Relay {
     recorder: Recorder,
     instance: Arc<Instance>,
     introduced: IndexSet<String>,
-    /// By session and part.
-    joins: Joins<(String, String)>,
+    halves: Halves,
+    joins: Joins,
     gaps: Gaps,
 }
 
-impl Recording {
+/// How 1.x wraps each event of its stream.
+#[derive(Deserialize)]
+struct Wrapped<'a> {
+    #[serde(borrow)]
+    payload: &'a RawValue,
+}
+
+impl Relay {
     pub fn start(config: Config, environment: Environment) -> Self {
         let (recorder, instance) = (Recorder::default(), Arc::new(Instance::new(config, environment, None, None)));
         recorder.start(&instance);
-        Self { recorder, instance, introduced: IndexSet::new(), joins: Joins::default(), gaps: Gaps::default() }
+        Self {
+            recorder,
+            instance,
+            introduced: IndexSet::new(),
+            halves: Halves::default(),
+            joins: Joins::default(),
+            gaps: Gaps::default(),
+        }
     }
 
     pub fn hear(&mut self, data: String, at: Millis, look_up: LookUp) {
-        let mut message = match Event::parse(data) {
-            Ok(message) => message.value,
+        let payload = serde_json::from_str::<Wrapped>(&data).map(|wrapped| wrapped.payload.get().to_owned());
+        let event = match self.halves.parse(payload.unwrap_or(data)) {
+            Ok(event) => event,
             Err(Unreadable { session }) => {
                 let note = session.map(|session| recorder_event(&session, &RecorderChange::Malformed(1)));
                 return self.send_all(note.map(|note| (note, at)));
             }
         };
-        // 1.x wraps each event, and repeats its updates under the type `sync`.
-        let event = slim(message.get_mut("payload").map(Value::take).unwrap_or(message));
+        // 1.x repeats its updates under the type `sync`.
         let Some(session) = event.session().filter(|_| event.kind() != "sync").map(str::to_owned) else { return };
 
         self.introduce(&session, event.parent(), at, look_up, 0);
         let notes = self.gaps.hear(&session, event.kind());
-        if let (Some(part), Some(delta)) = (Join::part_of(&event), event.value["properties"]["delta"].as_str()) {
-            let (key, text): (_, Vec<_>) = ((session, part.into()), delta.encode_utf16().collect());
-            self.joins.add(key, &text, at, || Join::new(event, at, at));
-        } else {
-            let text = finish(self.joins.take_of(Some(&session)));
-            self.send_all(text.into_iter().chain([(event, at)]));
-        }
+        let events = self.joins.pass(&session, event, at);
+        self.send_all(events);
         self.send_all(notes.into_iter().map(|note| (note, at)));
     }
 
     pub fn send_due_text(&mut self) {
-        let text = finish(self.joins.take_due(metrics_store::now()));
+        let text = self.joins.take_due(metrics_store::now());
         self.send_all(text);
     }
 
     pub fn note_gap(&mut self, at: Millis) {
-        let (text, notes) = (finish(self.joins.take_all()), self.gaps.open(at));
+        let (text, notes) = (self.joins.take_all(), self.gaps.open(at));
         self.send_all(text.into_iter().chain(notes.into_iter().map(|note| (note, at))));
     }
 
     /// Returns whether everything reached the disk.
     pub fn finish(mut self) -> bool {
-        let text = finish(self.joins.take_all());
+        let text = self.joins.take_all();
         self.send_all(text);
         self.recorder.retire();
         // No host is waiting, so a slow disk may have a second try.
@@ -108,8 +119,4 @@ impl Recording {
     fn send(&self, event: Event, at: Millis) {
         self.recorder.event(&self.instance, event.text, Some(at));
     }
-}
-
-fn finish(joins: impl Iterator<Item = Join>) -> Vec<(Event, Millis)> {
-    joins.map(Join::finish).collect()
 }
