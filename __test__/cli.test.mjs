@@ -1,7 +1,7 @@
 // The reading commands, on made-up sessions whose figures are known.
 
 import assert from 'node:assert/strict'
-import { copyFileSync, existsSync, readdirSync, statSync } from 'node:fs'
+import { copyFileSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 

@@ -8,7 +8,7 @@ import { describe, test } from 'node:test'
 import { startAgent } from '../support/acp.mjs'
 import { assertBilled, billedSnapshots, revealed, sceneFor } from '../support/checks.mjs'
 import { serve } from '../support/client.mjs'
-import { readAll, readText, until } from '../support/files.mjs'
+import { readAll, readText } from '../support/files.mjs'
 import { HOSTS } from '../support/host.mjs'
 
 for (const host of HOSTS) {

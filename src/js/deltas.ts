@@ -18,7 +18,7 @@ interface Join {
 export class Joins {
   /** Oldest first. There is one for each part that is streaming, so the list is short. */
   #open: Join[] = []
-  #timer: NodeJS.Timeout | undefined
+  #hasTimer = false
 
   constructor(
     private readonly send: (event: Loose, at?: number) => void,
@@ -49,14 +49,19 @@ export class Joins {
       // The caller may change its event later, so the join keeps a copy.
       join = { first: { ...event, properties: { ...event.properties } }, sessionID, part, text: '', at, until: at }
       this.#open.push(join)
-      this.#timer ??= setTimeout(() => {
-        this.#timer = undefined
-        attempt(() => this.releaseAll())
-      }, LONGEST_WAIT_MS).unref()
+      if (!this.#hasTimer) this.#startTimer()
     }
     join.text += delta
     join.until = at
     if (join.text.length > MAX_LENGTH) this.releaseAll()
+  }
+
+  #startTimer(): void {
+    this.#hasTimer = true
+    setTimeout(() => {
+      this.#hasTimer = false
+      attempt(() => this.releaseAll())
+    }, LONGEST_WAIT_MS).unref()
   }
 
   #releaseBefore({ sessionID, part, info }: Loose): void {

@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex};
 
 use encoding_rs_io::DecodeReaderBytes;
 
-use super::message::{Message, Sender};
 use super::pool::Pool;
 use crate::instance::Instance;
 use crate::panics::lock;
@@ -43,6 +42,13 @@ pub struct DiskReads {
     watches: Arc<Mutex<HashMap<String, Watch>>>,
 }
 
+pub struct DiskReadDone {
+    pub root: String,
+    pub was_scan: bool,
+    /// `None` when the read found nothing new, or panicked.
+    pub result: Option<Event>,
+}
+
 impl DiskReads {
     pub fn is_idle(&self) -> bool {
         self.running == 0 && !self.wants_scan
@@ -53,15 +59,22 @@ impl DiskReads {
         self.is_scanning &= !was_scan;
     }
 
-    pub fn start(&mut self, ledger: &mut Ledger, instance: &Arc<Instance>, runners: &Runners, sender: &Sender) {
+    /// Starts the reads that `ledger` asks for. `on_done` is called for each, on the thread that ran it.
+    pub fn start(
+        &mut self,
+        ledger: &mut Ledger,
+        instance: &Arc<Instance>,
+        runners: &Runners,
+        on_done: &(impl Fn(DiskReadDone) + Clone + Send + 'static),
+    ) {
         if ledger.disk_reads.is_empty() && !self.wants_scan {
             return;
         }
         let (root, directory) = (ledger.root.clone(), ledger.directory().map(PathBuf::from));
         let report = |was_scan| {
-            let (sender, root) = (sender.clone(), root.clone());
+            let (on_done, root) = (on_done.clone(), root.clone());
             move |result: Option<Option<Event>>| {
-                sender(Message::DiskReadDone { root, was_scan, result: result.flatten() });
+                on_done(DiskReadDone { root, was_scan, result: result.flatten() });
             }
         };
         for disk_read in std::mem::take(&mut ledger.disk_reads) {

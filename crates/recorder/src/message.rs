@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use metrics_core::snapshot::Millis;
-use metrics_core::source::opencode::Event;
 
+use crate::disk_reads::DiskReadDone;
 use crate::flush::Flush;
 use crate::instance::Instance;
 use crate::recording::Done;
@@ -35,9 +35,5 @@ pub enum Message {
         root: String,
         done: Done,
     },
-    DiskReadDone {
-        root: String,
-        was_scan: bool,
-        result: Option<Event>,
-    },
+    DiskReadDone(DiskReadDone),
 }

@@ -58,7 +58,7 @@ impl Router {
             match read {
                 Ok(events) => events.into_iter().for_each(|(event, at)| router.route_once(instance, event, at)),
                 Err(Unreadable { session }) => {
-                    router.note(instance, session.as_deref(), &RecorderChange::Malformed(1), at)
+                    router.note(instance, session.as_deref(), &RecorderChange::Malformed(1), at);
                 }
             }
         });

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use metrics_core::fact::RecorderChange;
 
 use crate::clock::Now;
-use crate::disk_reads::Runners;
+use crate::disk_reads::{DiskReadDone, Runners};
 use crate::flush::{Flush, Unsaved};
 use crate::instance::Instance;
 use crate::message::{Message, Sender};
@@ -103,7 +103,7 @@ impl Worker {
                     self.router.learn_subagents(&root, 1);
                 }
             }
-            Message::DiskReadDone { root, was_scan, result } => {
+            Message::DiskReadDone(DiskReadDone { root, was_scan, result }) => {
                 if let Some(session) = self.router.sessions.get_mut(&root) {
                     session.disk_reads.finish(was_scan);
                 }
@@ -121,6 +121,10 @@ impl Worker {
         self.flushes.retain(|flush| flush.deadline > now.instant);
         // The logs come first, since they are quick to write and hold everything.
         self.router.write_logs(now);
+        let on_read = {
+            let sender = sender.clone();
+            move |done| sender(Message::DiskReadDone(done))
+        };
         for (root, session) in &mut self.router.sessions {
             let is_flushing = self.flushes.iter().any(|flush| session.concerns(&flush.instance));
             let spawn = |job| {
@@ -134,7 +138,7 @@ impl Worker {
             let tend = AssertUnwindSafe(|| {
                 let due = session.tend(is_flushing, rest, spawn);
                 if let Some(ledger) = session.recording.ledger_mut() {
-                    session.disk_reads.start(ledger, &session.instance, &self.runners, sender);
+                    session.disk_reads.start(ledger, &session.instance, &self.runners, &on_read);
                 }
                 due
             });
