@@ -19,7 +19,7 @@ export class Recording {
 
   /** Sends, and asserts that all is on disk. */
   save(...groups) {
-    assert.equal(this.send(...groups).runtime.flush(), true)
+    assert.equal(this.send(...groups).runtime.flush({ timeoutMs: 60_000 }), true)
     return this
   }
 
