@@ -75,7 +75,7 @@ test('list tells running, stuck and dead apart, reads the log, and changes no fi
   )
   assert.match(
     await command.text('list'),
-    /running +running .*\n.*retry \(overloaded\) for .*; 2 retries in a row; 2 failed builds in a row\ntotal +3 runs .*\$1\.50/,
+    /running +app +running .*\n.*retry \(overloaded\) for .*; 2 retries in a row; 2 failed builds in a row\ntotal +3 runs .*\$1\.50/,
   )
   assert.deepEqual(ids(await command.json('list', '--status', 'running')), ['stuck', 'running'])
   assert.equal((await command.run('check', 'running')).code, 1)
@@ -256,7 +256,7 @@ test('search ranks by BM25, in English and Chinese', async () => {
 
 test('tables fit, align Chinese and carry no control sequences, and an unreadable file is a warning', async () => {
   const command = new Command()
-  record(command, 'ses_chinese', { title: '把笔记应用迁移到鸿蒙'.repeat(9) })
+  record(command, 'ses_chinese', { title: '把笔记应用迁移到鸿蒙'.repeat(9), directory: '/work/笔记' })
   record(command, 'ses_hostile', {
     title: '\x1b]0;owned\x07\x1b[2J\x9b1m\u202e\nplain',
     prompt: '\x1b[31m',
@@ -266,11 +266,10 @@ test('tables fit, align Chinese and carry no control sequences, and an unreadabl
   command.env.COLUMNS = '80'
   const { code, out, err } = await command.run('list')
   assert.deepEqual([code, /broken\.json: broken JSON/.test(err)], [0, true])
-  const widths = out
-    .trimEnd()
-    .split('\n')
-    .map((line) => line.length + (line.match(/\p{Script=Han}/gu)?.length ?? 0))
-  assert.deepEqual([widths.length, new Set(widths).size, widths[0] <= 80], [4, 1, true])
+  const lines = out.trimEnd().split('\n')
+  const width = (text) => text.length + (text.match(/\p{Script=Han}/gu)?.length ?? 0)
+  const outcomeColumns = lines.slice(0, 3).map((line) => width(line.split(/OUTCOME|done/)[0]))
+  assert.deepEqual([lines.length, new Set(outcomeColumns).size, Math.max(...lines.map(width)) <= 80], [4, 1, true])
   for (const words of [
     ['list'],
     ['list', '--json'],

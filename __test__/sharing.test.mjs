@@ -28,6 +28,8 @@ function fill(shape, plant, path = '') {
       Object.entries(shape.properties).map(([key, member]) => [key, fill(member, plant, `${path}.${key}`)]),
     )
   if (type === 'object') return { [plant(`${path}.KEY`)]: fill(shape.additionalProperties, plant, path) }
+  const variants = schema.definitions[shape.items?.$ref?.split('/').at(-1)]?.oneOf
+  if (variants) return variants.map((variant) => fill(variant, plant, path))
   if (type === 'array') return Array.from({ length: shape.minItems ?? 1 }, () => fill(shape.items, plant, path))
   return { integer: 1, number: 1, boolean: true }[type] ?? plant(path)
 }
@@ -35,7 +37,7 @@ function fill(shape, plant, path = '') {
 function plantEverywhere(plant) {
   const command = new Command()
   const snapshot = fill(schema, (path) => plant(path, command.home))
-  snapshot.header.titleFromPrompt = false
+  Object.assign(snapshot.header, { titleFromPrompt: false, formatVersion: 3 })
   writeFileSync(join(command.home, 'planted.json'), JSON.stringify(snapshot))
   return command
 }
@@ -70,7 +72,7 @@ const NAMES = {
   fixCycles: 'tool errorCodes.KEY',
   codeStats: 'roots.path hvigor.errorCodes.KEY hvigor.moduleMs.KEY',
   externalRuns: 'runId provider callId sessionRef',
-  diagnostics: 'unknownEvents.KEY warnings',
+  diagnostics: 'unknownEvents.KEY warnings notices.sessionId notices.path notices.problem notices.text',
   requests: 'setups.model setups.variant setups.ratesFrom tools.name',
 }
 

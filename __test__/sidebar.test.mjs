@@ -50,11 +50,11 @@ test('it shows the bill, else a list cost marked as one, else tokens', async () 
   assert.equal((await read({ dirs, prices })).lines[1], 'List cost|~$1.50')
 })
 
-test('a finding has no dollars where they would be at other prices than the cost', async () => {
+test('a finding is priced at the same prices as the cost', async () => {
   const { dirs } = record({ input: 9000 }, { input: 9100 })
   assert.match((await read({ dirs })).lines.at(-1), /^\|Lost cache: cause unknown, ~?\$0\.\d+$/)
-  const prices = { alpha: { input: 1, output: 2 } }
-  assert.equal((await read({ dirs, prices })).lines.at(-1), '|Lost cache: cause unknown, 9.0k tokens')
+  const prices = { alpha: { input: 11, output: 2, cacheRead: 1 } }
+  assert.match((await read({ dirs, prices })).lines.at(-1), /^\|Lost cache: cause unknown, ~\$0\.09\d*$/)
 })
 
 test('it has nothing to say of a session that is unknown, damaged or no file name', async () => {
@@ -74,12 +74,12 @@ test("a command's text stays text, and a killed process stops the clock", async 
     setInterval(() => recording, 1000)`
   const child = startNode(evaluate({ options: { dirs } }, body))
   t.after(() => child.kill())
+  let working
   await until(
-    async () => /^Waiting\|bash, \d+s$/.test((await read({ dirs })).lines.at(-2)),
+    async () => /^Waiting\|bash, \d+s$/.test((working = await read({ dirs })).lines.at(-2)),
     'the command',
     () => child.err,
   )
-  const working = await read({ dirs })
   assert.deepEqual([working.isWorking, working.lines.at(-1)], [true, '|echo red and a very long…'])
 
   child.kill('SIGKILL')

@@ -20,7 +20,8 @@ if (!flags.includes('--js')) {
   if (!platform) throw new Error(`no package is defined for ${target}`)
   const addons = platform.addons.map((addon) => ({ addon, crate: addon.replace(/\..*/, '') }))
   const napi = ['build', '--release', '--no-js', '--output-dir', join(root, 'target', 'napi')]
-  if (isDebug) run('cargo', ['build', '--locked'])
+  // With the tests, whose dependencies turn on features of ours: without them, all would be compiled twice.
+  if (isDebug) run('cargo', ['build', '--locked', '--all-targets'])
   else
     tool('@napi-rs/cli', 'napi', [
       ...napi,

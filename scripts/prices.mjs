@@ -103,7 +103,7 @@ const about = {
 /** @type {(items: unknown[]) => string} */
 const lines = (items) => `[\n${items.map((item) => JSON.stringify(item)).join(',\n')}\n]`
 writeFileSync(
-  join(root, 'crates', 'cli', 'src', 'catalogue', 'models.json'),
+  join(root, 'crates', 'core', 'src', 'price', 'catalogue', 'models.json'),
   `{\n"about":${JSON.stringify(about)},\n"models":${lines(models)},\n"aliases":${lines(aliases)}\n}\n`,
 )
 console.log(`${models.length} models and ${aliases.length} other names, as of ${about.date}`)

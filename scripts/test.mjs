@@ -1,5 +1,5 @@
 // Runs the Node tests, or the files named, with no network but loopback where the system allows that.
-// With --quick it leaves out those that need a host or a browser.
+// With --quick it leaves out those that need a host or a browser, and kills fewer processes.
 
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
@@ -13,7 +13,9 @@ const testsIn = (folder) =>
     .map((name) => join(folder, name))
 
 const given = process.argv.slice(2).filter((word) => word !== '--quick')
-const all = process.argv.includes('--quick')
+const isQuick = process.argv.includes('--quick')
+if (isQuick) process.env.KILLS ??= '12'
+const all = isQuick
   ? testsIn('__test__').filter((file) => !file.endsWith('page.test.mjs'))
   : [...testsIn('__test__'), ...testsIn('__test__/hosts')]
 const files = given.some((word) => word.endsWith('.mjs')) ? [] : all

@@ -67,7 +67,8 @@ impl Engine {
                 &environment,
             );
             if !config.warnings.is_empty() {
-                return Err(napi::Error::new(Status::InvalidArg, config.warnings.join("; ")));
+                let warnings: Vec<_> = config.warnings.iter().map(ToString::to_string).collect();
+                return Err(napi::Error::new(Status::InvalidArg, warnings.join("; ")));
             }
             (Recorder::default(), Config { source: "API options".into(), ..config })
         };

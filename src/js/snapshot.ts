@@ -10,6 +10,29 @@ export type Status = 'running' | 'completed' | 'failed' | 'aborted'
  */
 export type WaitKind = 'permission' | 'question' | 'retry' | 'subagent' | 'tool' | 'generation' | 'modelWait' | 'host'
 export type BuildResult = 'success' | 'failed' | 'unknown'
+/**
+ * Why work stopped, where that is this plugin's own conclusion rather than an error that the host reported.
+ */
+export type StopCause =
+  | 'process-ended'
+  | 'went-idle'
+  | 'permission-rejected'
+  | 'question-dismissed'
+  | 'interrupted'
+  | 'transcript-ends'
+  | 'agent-exited'
+/**
+ * Why a run may have spent more than its totals say.
+ */
+export type GapKind =
+  | 'unreported-steps'
+  | 'lost-subagents'
+  | 'unrecorded'
+  | 'dropped-events'
+  | 'unreadable-records'
+  | 'stream-breaks'
+  | 'turn-breaks-off'
+  | 'uncounted-summaries'
 export type StepKind = 'agent' | 'compaction'
 export type ToolStatus = 'running' | 'completed' | 'error' | 'aborted'
 /**
@@ -29,6 +52,48 @@ export type Attribution =
   | 'attributed-correlated-artifacts'
   | 'ambiguous-concurrent-artifacts'
   | 'not-observed'
+/**
+ * Something that went wrong while a run was recorded, imported or read.
+ */
+export type Notice =
+  | {
+      kind: 'stream-broke'
+      at: number
+    }
+  | {
+      kind: 'turn-breaks-off'
+    }
+  | {
+      kind: 'uncounted-summaries'
+    }
+  | {
+      kind: 'subagent-missing'
+      sessionId: string
+    }
+  | {
+      kind: 'text-left-out'
+      keptMebibytes: number
+    }
+  | {
+      kind: 'log-incomplete'
+    }
+  | {
+      kind: 'file-set-aside'
+      path: string
+      problem: string
+    }
+  | {
+      kind: 'read-from-log'
+      problem: string
+    }
+  | {
+      kind: 'configuration'
+      text: string
+    }
+  | {
+      kind: 'other'
+      text: string
+    }
 
 /**
  * One root session with all its subagents. Instants are epoch milliseconds, durations milliseconds and cost
@@ -72,8 +137,14 @@ export interface MetricsOutput {
    * Every descendant, flat, linked by `parentId`.
    */
   subagents: Subagent[]
-  permissions: Permission[]
-  questions: Question[]
+  /**
+   * Null for an import, since no transcript records them.
+   */
+  permissions: Permission[] | null
+  /**
+   * Null for an import.
+   */
+  questions: Question[] | null
   droid2hmosCalls: Droid2HmosCall[]
   failures: Failure[]
   builds: Build[]
@@ -143,6 +214,10 @@ export interface Header {
   source: string
   hostVersion: string | null
   pluginVersion: string
+  /**
+   * The version of the stored format. Files from before version 3 lack it.
+   */
+  formatVersion: number
   /**
    * True when `opencode-metrics import` wrote the snapshot.
    */
@@ -253,19 +328,33 @@ export interface Digest {
    */
   lastError: string | null
   /**
+   * Set when `lastError` is this plugin's own conclusion.
+   */
+  stopCause: StopCause | null
+  /**
    * Calls that a working session keeps making, with the same results.
    */
   loop: Loop | null
   /**
-   * The steps' usage, grouped by all that a price depends on. Null in a snapshot of format 1.
+   * The steps' usage, by model and by the host's rates.
    */
   spend: Spend[] | null
+  billed: Amount
+  listCost: Amount
+  /**
+   * Why the run may have spent more than its totals say.
+   */
+  gaps: Gap[]
+  /**
+   * A hash of the rules and prices behind this digest. A reader with others works the digest out again.
+   */
+  basis: string
   /**
    * How full the root's context is. Null before its first step, and right after a compaction.
    */
   context: ContextUse | null
   /**
-   * The newest of `why`'s findings in the tree's last 100 steps, at billed or recorded prices.
+   * The newest of `why`'s findings in the tree's last 100 steps.
    */
   latestFinding: LatestFinding | null
 }
@@ -316,7 +405,7 @@ export interface LoopCall {
   target: string | null
 }
 /**
- * Steps of one model whose prompts are of a similar size. The host priced all of them, or none.
+ * The steps that one model took at one set of rates.
  */
 export interface Spend {
   model: string | null
@@ -353,6 +442,31 @@ export interface RateTier {
   output: number
   cacheRead: number | null
   cacheWrite: number | null
+}
+/**
+ * An amount of money, and how far it can be trusted.
+ */
+export interface Amount {
+  /**
+   * Null when it is unknown.
+   */
+  usd: number | null
+  /**
+   * Some of it was worked out from rates rather than billed.
+   */
+  isEstimate: boolean
+  /**
+   * Some of it has no price, so the whole is more.
+   */
+  isPartial: boolean
+  unpricedSteps: number
+}
+export interface Gap {
+  kind: GapKind
+  /**
+   * How many steps, subagents, events or breaks it is about.
+   */
+  count: number
 }
 export interface ContextUse {
   /**
@@ -465,7 +579,10 @@ export interface Step {
    * From the last request to the first output.
    */
   firstTokenLatency: number | null
-  retries: number
+  /**
+   * Null for an import, since no transcript records them.
+   */
+  retries: number | null
   /**
    * One entry per request sent.
    */
@@ -640,6 +757,10 @@ export interface Failure {
   tool: string | null
   at: number
   message: string
+  /**
+   * Null when `message` is the host's or a tool's own.
+   */
+  cause: StopCause | null
 }
 export interface Build {
   /**
@@ -781,7 +902,11 @@ export interface Diagnostics {
   unknownEvents: {
     [k: string]: number
   }
+  /**
+   * Each of `notices` as an English sentence.
+   */
   warnings: string[]
+  notices: Notice[]
 }
 /**
  * What the tree's requests had in common, each distinct thing once. Numbers that point into a list are from 0.

@@ -59,7 +59,7 @@ fn a_bad_value_or_unknown_key_costs_only_itself() {
     ];
     assert_eq!(config.warnings.len(), causes.len());
     for (warning, cause) in config.warnings.iter().zip(causes) {
-        assert!(warning.contains(&format!("opencode-metrics.json: {cause}")), "{warning}");
+        assert!(warning.to_string().contains(&format!("opencode-metrics.json: {cause}")), "{warning}");
     }
 }
 
@@ -68,7 +68,7 @@ fn a_file_that_does_not_parse_keeps_figures_only() {
     for (content, cause) in [("{\n\"a\": 1\n\"b\": 2}".into(), "line 3"), ("[".repeat(100_000), "brackets")] {
         let config = from_file(content);
         assert_eq!(config.detail, Detail::Figures);
-        assert!(config.warnings[0].contains(cause), "{:?}", config.warnings);
+        assert!(config.warnings[0].to_string().contains(cause), "{:?}", config.warnings);
     }
 }
 
@@ -100,7 +100,7 @@ fn a_mistyped_privacy_option_does_what_was_plainly_meant() {
     }
     let config = from_file(r#"{"enabled":"true","agents":"plan, review-*"}"#);
     assert_eq!((config.enabled, config.detail), (true, Detail::Full));
-    assert!(config.warnings[0].ends_with(r#"enabled: expected true or false; "true" is taken for true"#));
+    assert!(config.warnings[0].to_string().ends_with(r#"enabled: expected true or false; "true" is taken for true"#));
     let allowed = config.agents.unwrap();
     assert_eq!(["plan", "review-ui", "build"].map(|agent| allowed.is_match(agent)), [true, true, false]);
 }
@@ -116,7 +116,11 @@ fn a_privacy_option_that_is_unclear_keeps_figures_only() {
         let later = if member.starts_with(r#""eventLogging""#) { "" } else { r#","eventLogging":true"# };
         let config = from_file(format!("{{{member}{later}}}"));
         assert_eq!(config.detail, Detail::Figures, "{member}");
-        assert!(config.warnings.last().unwrap().contains("recording figures only"), "{:?}", config.warnings);
+        assert!(
+            config.warnings.last().unwrap().to_string().contains("recording figures only"),
+            "{:?}",
+            config.warnings
+        );
     }
     assert_eq!(find(tempdir().unwrap().path(), &json!("off")).detail, Detail::Figures);
     for harmless in [r#"{"enable":true}"#, r#"{"agent":[]}"#, r#"{"events":1,"eventsDir":"e","batch":1}"#] {
@@ -131,7 +135,7 @@ fn variables_in_a_path_expand_and_never_name_a_folder() {
     let read = |path: &str| {
         let options = json!({ "dirs": { "metricsDir": path } });
         let config = Config::read(&options, "test".into(), &home.path().join("repo"), &environment);
-        (config.folders.metrics, config.warnings.concat())
+        (config.folders.metrics, config.warnings.iter().map(ToString::to_string).collect::<String>())
     };
     for start in ["$HOME", "${HOME}", "{env:HOME}", "${env:HOME}", "$env:USERPROFILE", "%USERPROFILE%", "$home", " ~"] {
         assert_eq!(read(&format!("{start}/runs")), (home.path().join("runs"), String::new()), "{start}");
@@ -155,7 +159,7 @@ fn variables_in_a_path_expand_and_never_name_a_folder() {
     for (path, cause) in refusals {
         let (folder, warning) = read(path);
         assert_eq!(folder, environment.base_folder().join("metrics"));
-        assert!(warning.contains(cause), "{path}: {warning}");
+        assert!(warning.to_string().contains(cause), "{path}: {warning}");
     }
 }
 
@@ -167,7 +171,7 @@ fn a_file_in_another_encoding_is_refused() {
         assert_eq!((config.detail, config.job), (Detail::Figures, None));
         assert!(config.folders.metrics.ends_with("metrics"));
         assert!(
-            config.warnings[0].contains(&format!("line {line} is neither UTF-8 nor UTF-16")),
+            config.warnings[0].to_string().contains(&format!("line {line} is neither UTF-8 nor UTF-16")),
             "{:?}",
             config.warnings
         );

@@ -17,6 +17,7 @@ mod stored_state;
 mod story;
 mod time;
 mod transcripts;
+mod upgrade;
 mod verdicts;
 mod why;
 mod workspace;

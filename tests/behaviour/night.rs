@@ -8,7 +8,7 @@ use metrics_core::night::errors;
 use metrics_core::night::split::{Profile, Split};
 use metrics_core::price::{OwnPrice, Prices};
 use metrics_core::snapshot::{MetricsOutput, Rates, Status, Step, StepKind, Tokens, ToolCall, ToolStatus, Usage};
-use metrics_core::{analysis, why};
+use metrics_core::{upgrade, why};
 use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, Run, State};
 use serde_json::json;
@@ -148,6 +148,8 @@ fn errors_share_the_cost_of_their_fix_cycles() {
 
     // Format 1 has only codes and previews.
     snapshot.builds.iter_mut().for_each(|build| build.errors.clear());
+    (snapshot.header.format_version, snapshot.digest.spend) = (0, None);
+    upgrade::snapshot(&mut snapshot);
     assert_eq!(found(&snapshot), expected);
 }
 
@@ -165,16 +167,6 @@ fn errors_without_a_code_are_told_apart_by_their_words() {
     let counts: Vec<u64> =
         errors::of_run(&story.snapshot(), Prices::default()).iter().map(|error| error.count).collect();
     assert_eq!(counts, [2, 1]);
-}
-
-#[test]
-fn a_death_that_format_1_closed_still_names_its_command() {
-    let mut story = Story::new(false);
-    story.prompt("go").step().call("build", "bash", &json!({ "command": HVIGOR }));
-    story.emit("metrics.survivors", json!({ "alive": [] }));
-    let mut snapshot = story.snapshot();
-    snapshot.digest.died_doing.clear();
-    assert_holds!(analysis::digest(&snapshot).died_doing, [{ "state": "tool", "detail": "bash", "target": HVIGOR }]);
 }
 
 /// A session with a perfect cache, but for the step `cold`.
@@ -230,7 +222,7 @@ impl Work {
             }),
             ..OwnPrice::default()
         });
-        Profile::of(&snapshot, &why::explain(&snapshot, Prices { own: &own, catalogue: None }))
+        Profile::of(&snapshot, &why::explain(&snapshot, Prices { own: &own }))
     }
 }
 

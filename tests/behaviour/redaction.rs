@@ -183,7 +183,7 @@ fn builds_keep_their_verdicts_and_digests_their_differences() {
             "droid2hmosCalls": [{ "status": "failed" }],
         });
         // No digest lets a guess be tried.
-        assert_ne!(snapshot["steps"][0]["tools"][0]["resultDigest"], metrics_core::digest::of_text(failed));
+        assert_ne!(snapshot["steps"][0]["tools"][0]["resultDigest"], metrics_core::hash::of_text(failed));
     });
 }
 

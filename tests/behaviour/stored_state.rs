@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use metrics_core::tree::{STATE_VERSION, Tree};
+use metrics_core::snapshot::FORMAT_VERSION;
+use metrics_core::tree::Tree;
 
 use crate::story::on_both;
 
@@ -43,14 +44,14 @@ fn the_stored_members_are_those_listed() {
     let places = ["command", "fact.rs", "ledger", "originals.rs", "source/opencode", "span.rs", "tree"];
     let files = places.into_iter().flat_map(|place| rust_files(tests.join("../crates/core/src").join(place)));
     let found: BTreeSet<String> = files.flat_map(|file| stored_members(&fs::read_to_string(file).unwrap())).collect();
-    let list = format!("behaviour/stored_state_{STATE_VERSION}.txt");
+    let list = format!("behaviour/stored_state_{FORMAT_VERSION}.txt");
     let listed: BTreeSet<String> = fs::read_to_string(tests.join(&list)).unwrap().lines().map(Into::into).collect();
     let changes: Vec<String> = (listed.difference(&found).map(|member| format!("- {member}")))
         .chain(found.difference(&listed).map(|member| format!("+ {member}")))
         .collect();
     assert!(
         changes.is_empty(),
-        "The stored format differs from tests/{list}. If that has been released, raise STATE_VERSION and migrate.\n{}",
+        "The stored format differs from tests/{list}. If that has been released, raise FORMAT_VERSION and migrate.\n{}",
         changes.join("\n")
     );
 }

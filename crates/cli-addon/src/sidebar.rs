@@ -21,7 +21,7 @@ impl Sidebar {
     /// Finds the options of the plugin in `directory`.
     #[napi(constructor, catch_unwind)]
     pub fn new(directory: String) -> Self {
-        Self(Arc::new(metrics_cli::Sidebar::new(Path::new(&directory))))
+        Self(Arc::new(metrics_cli::Sidebar::in_host(Path::new(&directory))))
     }
 
     #[napi(getter, catch_unwind)]

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::catalogue;
 use crate::console::Console;
 use crate::error::{Error, Result};
 use crate::language::Language;
@@ -81,12 +80,12 @@ impl<'a> Context<'a> {
     }
 
     pub fn prices(&self) -> Prices<'_> {
-        Prices { own: &self.config.prices, catalogue: Some(catalogue::rates) }
+        self.config.prices()
     }
 
     /// An entry of the option that can't be read is left out, so other rates than the user's would apply unnoticed.
     pub fn warn_of_bad_prices(&self) {
-        let warnings = self.config.warnings.iter().filter(|warning| warning.contains(": prices"));
+        let warnings = self.config.warnings.iter().filter(|warning| warning.is_about_prices());
         warnings.for_each(|warning| self.console.warn(warning));
     }
 

@@ -1,6 +1,6 @@
 //! `opencode-metrics`: finds the folders, and hands over to one module per command.
 
-mod catalogue;
+mod cache;
 mod clock;
 mod commands;
 mod console;

@@ -4,13 +4,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::labels::Labels;
+use crate::price::OwnPrice;
 use crate::snapshot::{
-    BuildError, Counts, Decision, ExternalRun, HarnessEvent, LineCounts, Millis, OfferedTool, Setup, Status, StepKind,
-    Todo, ToolStatus, Usage,
+    BuildError, Counts, Decision, ExternalRun, HarnessEvent, LineCounts, Millis, Notice, OfferedTool, Setup, Status,
+    StepKind, StopCause, Todo, ToolStatus, Usage,
 };
-
-/// How a warning begins that tells of spend which is in no count.
-pub const SPEND_GAP: &str = "Some spend may be missing: ";
 
 /// Something that happened to one session of a tree.
 #[derive(Debug)]
@@ -59,7 +57,7 @@ pub enum Change {
         restarts_text: bool,
     },
     Step(String, StepChange),
-    Idle(Outcome),
+    Idle(End),
     Asked(Ask),
     Answered {
         ask: String,
@@ -156,7 +154,7 @@ pub enum StepChange {
     CachedForAnHour(u64),
     /// A tentative end gives way to a later one.
     Ended {
-        outcome: Outcome,
+        outcome: End,
         finish: Option<String>,
         tentative: bool,
     },
@@ -235,7 +233,7 @@ pub struct BuildOutput {
     pub passes: Counts,
     /// The dialects in which they said that they failed, in order.
     pub failures: Vec<String>,
-    pub ending: Option<Ending>,
+    pub ending: Option<LastWords>,
     pub first_errors: Vec<BuildError>,
     pub lines: u64,
     /// Windows PowerShell has wrapped some of it as errors of its own.
@@ -245,7 +243,7 @@ pub struct BuildOutput {
 /// The last thing that an output shows of tools other than hvigor.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Ending {
+pub enum LastWords {
     /// A pass, in this dialect.
     Pass(String),
     /// A compiler's, a linker's or a test's error.
@@ -276,10 +274,13 @@ pub struct BuildReport {
     pub verdicts: Option<u64>,
 }
 
+/// How a step, or a session's work, ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct End {
     pub status: Status,
     pub message: String,
+    #[serde(default)]
+    pub cause: Option<StopCause>,
 }
 
 /// A permission request or a question.
@@ -339,7 +340,7 @@ pub enum RecorderChange {
     Dropped(u64),
     Malformed(u64),
     Unknown(String),
-    Warning(String),
+    Noticed(Notice),
 }
 
 /// The options that shape a snapshot. They travel in the log, so that a replay needs no configuration.
@@ -361,6 +362,9 @@ pub struct Settings {
     /// Tools that run another agent; `None` when other agents are not followed at all.
     pub external_tools: Option<Vec<String>>,
     pub config_warnings: Vec<String>,
+    /// The `prices` option.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub prices: Vec<OwnPrice>,
 }
 
 /// How much of what was said is kept.
@@ -387,18 +391,23 @@ impl Default for Settings {
             imported: false,
             external_tools: None,
             config_warnings: Vec::new(),
+            prices: Vec::new(),
         }
     }
 }
 
-impl Outcome {
-    pub const COMPLETED: Self = Self { status: Status::Completed, message: String::new() };
+impl End {
+    pub const COMPLETED: Self = Self { status: Status::Completed, message: String::new(), cause: None };
 
     pub fn aborted(message: &str) -> Self {
-        Self { status: Status::Aborted, message: message.into() }
+        Self { status: Status::Aborted, message: message.into(), cause: None }
+    }
+
+    pub fn stopped(cause: StopCause) -> Self {
+        Self { cause: Some(cause), ..Self::aborted(cause.sentence()) }
     }
 
     pub fn failed(message: &str) -> Self {
-        Self { status: Status::Failed, message: message.into() }
+        Self { status: Status::Failed, message: message.into(), cause: None }
     }
 }

@@ -2,10 +2,11 @@
 
 pub mod analysis;
 pub mod command;
-pub mod digest;
 pub mod fact;
+pub mod hash;
 pub mod labels;
 pub mod ledger;
+pub mod loops;
 pub mod mask;
 pub mod night;
 pub mod originals;
@@ -14,6 +15,7 @@ pub mod snapshot;
 pub mod source;
 pub mod span;
 pub mod tree;
+pub mod upgrade;
 pub mod why;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

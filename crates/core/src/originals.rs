@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::digest;
+use crate::hash;
 
 /// What stands where a secret was.
 pub const MASK: &str = "[masked]";
@@ -24,11 +24,11 @@ impl Originals {
 
     /// The digest and size of `text`, or of the text that it stands in for.
     pub fn measure_text(&self, text: &str) -> (String, u64) {
-        self.look_up((digest::of_text(text), text.len() as u64))
+        self.look_up((hash::of_text(text), text.len() as u64))
     }
 
     pub fn measure_json(&self, value: &Value) -> (String, u64) {
-        self.look_up(digest::of_json(value))
+        self.look_up(hash::of_json(value))
     }
 
     fn look_up(&self, measured: (String, u64)) -> (String, u64) {

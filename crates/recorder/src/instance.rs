@@ -103,8 +103,8 @@ impl Instance {
         if let Err(error) = self.log.start() {
             self.alert("log", &format!("cannot write the plugin log in {}: {error}", self.log.folder.display()));
         }
-        for warning in &self.config.warnings {
-            self.alert(warning, warning);
+        for warning in self.config.warnings.iter().map(ToString::to_string) {
+            self.alert(&warning, &warning);
         }
     }
 

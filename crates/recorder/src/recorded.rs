@@ -113,7 +113,7 @@ impl Recorded {
                 let cause = snapshot_file::ReadError::Newer;
                 self.instance.alert("newer", &format!("{}: {cause}, and left as it is", path.display()));
             }
-            Problem::Warning(warning) => _ = self.instance.warn(&warning, &warning),
+            Problem::Noticed(notice) => _ = self.instance.warn(&notice.to_string(), &notice.to_string()),
         }
     }
 }

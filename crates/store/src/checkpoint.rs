@@ -1,8 +1,7 @@
 //! Loads the tree that a snapshot is the checkpoint of.
 
-use metrics_core::snapshot::MetricsOutput;
-use metrics_core::tree::{LogPosition, STATE_VERSION, Tree};
-use serde::Deserialize;
+use metrics_core::snapshot::{FORMAT_VERSION, MetricsOutput};
+use metrics_core::tree::{LogPosition, Tree};
 
 use crate::disk::Disk;
 use crate::files::Stamp;
@@ -15,11 +14,6 @@ pub struct Checkpoint {
     pub position: LogPosition,
     /// `None` when there was no snapshot.
     pub stamp: Option<Stamp>,
-}
-
-#[derive(Deserialize)]
-struct Versioned {
-    version: u32,
 }
 
 impl Checkpoint {
@@ -38,8 +32,7 @@ impl Checkpoint {
     }
 
     pub fn of(snapshot: MetricsOutput, stamp: Stamp) -> Result<Self, ReadError> {
-        let version = snapshot.state.as_ref().and_then(|state| serde_json::from_str::<Versioned>(state.get()).ok());
-        if version.is_some_and(|state| state.version > STATE_VERSION) {
+        if snapshot.header.format_version > FORMAT_VERSION {
             return Err(ReadError::Newer);
         }
         let (tree, position) = Tree::restore(snapshot).ok_or_else(mismatch)?;

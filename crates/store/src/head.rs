@@ -36,7 +36,8 @@ impl Head {
         }
     }
 
-    /// The head, and how far into the log the snapshot reaches. `None` unless the file is whole and laid out as we write it.
+    /// The head as it is stored, and how far into the log the snapshot reaches. `None` unless the file is whole and laid
+    /// out as we write it.
     pub fn read(path: &Path) -> Option<(Self, LogPosition)> {
         let mut file = File::open(path).ok()?;
         let mut reader = BufReader::with_capacity(4096, file.by_ref().take(MAX_HEAD_BYTES));

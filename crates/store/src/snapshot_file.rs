@@ -15,6 +15,7 @@ use super::layout::OneRecordPerLine;
 use super::lock;
 use super::writer::Writer;
 use metrics_core::snapshot::{MetricsOutput, SCHEMA_VERSION};
+use metrics_core::upgrade;
 
 #[derive(Debug)]
 pub enum ReadError {
@@ -44,11 +45,16 @@ pub fn read(path: &Path) -> Result<(MetricsOutput, Stamp), ReadError> {
     match version.or_else(|_| serde_json::from_str::<Version>(&text).map(|file| file.schema_version)) {
         Ok(version) if version > SCHEMA_VERSION => Err(ReadError::Newer),
         // The parser's own message may quote the file, which holds what was said.
-        _ => parsed.map(|snapshot| (snapshot, stamp)).map_err(|error| {
+        _ => parsed.map(|snapshot| (upgraded(snapshot), stamp)).map_err(|error| {
             let problem = if error.is_data() { "not a snapshot of this plugin" } else { "broken JSON" };
             ReadError::Damaged(format!("{problem} (line {}, column {})", error.line(), error.column()))
         }),
     }
+}
+
+fn upgraded(mut snapshot: MetricsOutput) -> MetricsOutput {
+    upgrade::snapshot(&mut snapshot);
+    snapshot
 }
 
 pub fn read_text(path: &Path) -> io::Result<(String, Stamp)> {

@@ -78,6 +78,10 @@ impl Job {
         self.tool("edit", &input, "Edit applied", None, 200)
     }
 
+    pub fn shell(&mut self, command: &str, output: &str) -> &mut Self {
+        self.tool("bash", &json!({ "command": command }), output, Some(0), 200)
+    }
+
     pub fn build(&mut self, output: &str) -> &mut Self {
         self.tool("bash", &json!({ "command": "hvigorw assembleHap" }), output, Some((output != GREEN).into()), 40_000)
     }

@@ -61,3 +61,35 @@ fn prune_lists_before_it_deletes_and_takes_snapshots_only_when_asked() {
     machine.text("prune --older-than 1d --yes --snapshots");
     assert_eq!(left(), [false, false, true]);
 }
+
+#[test]
+fn the_sidebar_list_and_why_give_a_subscription_the_same_cost() {
+    let machine = two_nights();
+    let cost = machine.json("why mon-chat")["listCost"].as_f64().unwrap();
+    assert_holds!(machine.json("list --batch mon --job chat"), [{ "listCost": cost }]);
+    let panel = metrics_cli::Sidebar::new(&machine.path(""), &machine.environment).read("mon-chat");
+    assert_holds!(panel["lines"][1], { "label": "List cost  ", "text": format!("~${cost:.4}") });
+}
+
+#[test]
+fn chinese_output_has_no_english_sentence_about_a_gap_or_a_stop() {
+    let (machine, mut job) = (Machine::new(), Job::new("mon-maps", "03-02 22:00"));
+    machine.record(job.read("a", 10).story.step().say("Half").idle());
+    let (checked, listed) = (machine.run("check --max-cost 5 --lang zh"), machine.text("list --lang zh"));
+    assert!(checked.code == 1 && checked.stdout.contains("1 步未报告用量"), "{}", checked.stdout);
+    assert!(listed.contains("该步尚未完成，会话就已空闲"), "{listed}");
+}
+
+#[test]
+fn polling_is_no_loop_for_the_listing_or_for_why() {
+    for (pause, is_loop) in [("sleep 30", false), ("pwd", true)] {
+        let (mut machine, mut job) = (Machine::new(), Job::new("wed-maps", "03-04 07:55"));
+        for _ in 0..6 {
+            job.shell(pause, "").shell("cat build.log", "pending");
+        }
+        machine.record_live(job.story.step());
+        let found =
+            [machine.text("list").contains("in a loop"), machine.json("why")["findings"][0]["kind"] == "repeat"];
+        assert_eq!(found, [is_loop; 2], "{pause}");
+    }
+}

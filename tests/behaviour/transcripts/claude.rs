@@ -227,7 +227,7 @@ fn a_transcript_that_stops_anywhere_in_a_turn_is_aborted() {
     for length in 1..=records.len() {
         let (status, gaps) = if length < records.len() { ("aborted", 1) } else { ("completed", 0) };
         let runs = session(&records[..length]);
-        assert_eq!((runs[0].status.as_str(), metrics_core::analysis::gaps::token_gaps(&runs[0]).len()), (status, gaps));
+        assert_eq!((runs[0].status.as_str(), runs[0].digest.gaps.len()), (status, gaps));
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use metrics_core::analysis::gaps::token_gaps;
 use metrics_core::snapshot::{MetricsOutput, StepKind, Usage};
 
 use super::import_folder;
@@ -60,7 +59,7 @@ fn compactions_are_steps_with_tokens() {
     for run in AGENTS.into_iter().flat_map(|agent| scene(agent, "compaction")) {
         let compactions = run.steps.iter().filter(|step| step.kind == StepKind::Compaction);
         assert_eq!(compactions.map(|step| step.usage.tokens.is_some()).collect::<Vec<_>>(), [true]);
-        assert_eq!(token_gaps(&run), [""; 0]);
+        assert_eq!(run.digest.gaps, []);
     }
 }
 
@@ -79,7 +78,7 @@ fn an_api_error_fails_a_run_and_a_kill_aborts_it_with_a_gap() {
         assert_holds!(scene(agent, "error"), [{ "status": "failed", "failures": [{ "kind": "step-error" }] }]);
         let killed = scene(agent, "kill");
         assert_holds!(killed, [{ "status": "aborted" }]);
-        assert_eq!(token_gaps(&killed[0]).len(), 1);
+        assert_eq!(killed[0].digest.gaps.len(), 1);
     }
 }
 

@@ -1,6 +1,6 @@
 use metrics_core::price::{OwnPrice, Prices};
 use metrics_core::snapshot::{Rewrite, RewriteKind, Tokens, Usage};
-use metrics_core::why::{Cause, Change, Filler, Finding, Subject};
+use metrics_core::why::{BreakReason, Cause, Filler, Finding, Subject};
 
 use super::script::{INPUT_RATE, OUTPUT, PREFIX, READ_RATE, Script, assert_near};
 
@@ -13,7 +13,7 @@ fn warm(mut script: Script) -> Script {
 }
 
 #[track_caller]
-fn change(script: &mut Script) -> Change {
+fn change(script: &mut Script) -> BreakReason {
     match &script.explain().findings[..] {
         [Finding { subject: Subject::CacheBreak(change), .. }] => change.clone(),
         others => panic!("{others:?}"),
@@ -65,13 +65,15 @@ fn each_change_in_the_request_is_named() {
         change(script.keep(0).step().step())
     };
     let lines = lost(&|script| _ = script.offer("Be brief.\nUse tabs.\n", TOOLS));
-    assert!(matches!(lines, Change::SystemPrompt { added, removed } if added == ["Use tabs."] && removed.is_empty()));
+    assert!(
+        matches!(lines, BreakReason::SystemPrompt { added, removed } if added == ["Use tabs."] && removed.is_empty())
+    );
     let tools = lost(&|script| _ = script.offer("Be brief.\n", &TOOLS[..1]));
-    assert!(matches!(tools, Change::Tools { removed, .. } if removed == ["bash"]));
+    assert!(matches!(tools, BreakReason::Tools { removed, .. } if removed == ["bash"]));
     assert_eq!(lost(&|script| script.model = "mock/beta").cause(), Cause::Model);
     assert_eq!(lost(&|script| script.offer("Plan.\n", &TOOLS[..1]).agent = "plan").cause(), Cause::Agent);
     assert_eq!(lost(&|script| _ = script.wait(20).offer("Other.\n", TOOLS)).cause(), Cause::SystemPrompt);
-    assert!(matches!(lost(&|_| {}), Change::Unknown { is_recorded: true }));
+    assert!(matches!(lost(&|_| {}), BreakReason::Unknown { is_recorded: true }));
 }
 
 #[test]
@@ -108,7 +110,7 @@ fn a_pause_is_the_cause_only_beyond_the_models_lifetime() {
         }
     }
     let own = [OwnPrice { pattern: "alpha".into(), rates: None, cache_lifetime_ms: Some(500) }];
-    let why = warm(Script::new()).keep(0).step().explain_at(Prices { own: &own, catalogue: None });
+    let why = warm(Script::new()).keep(0).step().explain_at(Prices { own: &own });
     assert_eq!(why.findings[0].cause(), Some(Cause::Idle));
 }
 
@@ -117,7 +119,7 @@ fn a_pause_says_what_filled_it() {
     let filler = |fill: &dyn Fn(&mut Script)| {
         let mut script = warm(Script::new());
         fill(script.shell("make", "").wait(10));
-        let Change::Idle { filler, .. } = change(script.keep(0).step()) else { panic!() };
+        let BreakReason::Idle { filler, .. } = change(script.keep(0).step()) else { panic!() };
         filler
     };
     let last = |script: &mut Script, wait_ms| {

@@ -73,7 +73,11 @@ fn old_runs_are_judged_by_their_previews_and_runs_without_text_by_their_digests(
     let looping = |forget: fn(&mut ToolCall)| {
         let mut script = Script::new();
         script.read("a", 300).read("b", 300).read("a", 300).read("a", 300).step();
-        script.change_steps(|step| step.tools.iter_mut().for_each(forget)).findings()
+        script.change_steps(|step| step.tools.iter_mut().for_each(forget));
+        if script.snapshot.steps[0].tools[0].input_digest.is_none() {
+            metrics_core::upgrade::snapshot(&mut script.snapshot);
+        }
+        script.findings()
     };
     assert_eq!(looping(|call| (call.input_digest, call.result_digest) = (None, None)), ["repeat s3,s4"]);
     assert_eq!(looping(|call| (call.input, call.output_preview) = Default::default()), ["repeat s3,s4"]);

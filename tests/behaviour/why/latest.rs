@@ -1,10 +1,11 @@
 use metrics_core::analysis::digest;
+use metrics_core::price::Prices;
 use metrics_core::snapshot::{LatestFinding, Subagent};
 
 use super::script::{OUTPUT, Script, assert_near};
 
 fn latest(script: &Script) -> Option<LatestFinding> {
-    digest(&script.snapshot).latest_finding
+    digest(&script.snapshot, Prices::default()).latest_finding
 }
 
 fn steps(script: &mut Script, count: usize) -> &mut Script {
@@ -23,7 +24,7 @@ fn the_latest_finding_is_the_newest_one_at_the_price_that_why_gives_it() {
     let large = latest(script.read("big.log", 11_000).step().step()).unwrap();
     assert_eq!(large.kind, "large-output");
     for shown in [lost, large] {
-        let whole = script.explain().findings.into_iter().find(|found| found.kind().as_str() == shown.kind).unwrap();
+        let whole = script.explain().findings.into_iter().find(|found| found.kind().into_str() == shown.kind).unwrap();
         assert_near(shown.list_cost.unwrap(), whole.list_cost.known);
         assert_eq!(shown.tokens, whole.tokens);
     }
@@ -59,7 +60,7 @@ fn a_subagent_has_findings_too_and_its_steps_do_not_hide_the_expiry_that_they_ca
 
 #[test]
 fn the_context_is_the_last_step_that_stands_and_unknown_after_a_compaction() {
-    let used = |script: &Script| digest(&script.snapshot).context.map(|context| context.tokens);
+    let used = |script: &Script| digest(&script.snapshot, Prices::default()).context.map(|context| context.tokens);
     let mut script = Script::new();
     assert_eq!(used(&script), None);
     let first = script.context + OUTPUT;

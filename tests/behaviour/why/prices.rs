@@ -1,5 +1,4 @@
 use std::path::Path;
-use std::sync::LazyLock;
 
 use metrics_core::price::{Cost, Prices, spellings};
 use metrics_core::snapshot::{Rates, Step, Tokens, Usage};
@@ -16,11 +15,6 @@ fn flat(input: f64) -> Rates {
     Rates { input, ..Rates::default() }
 }
 
-fn listed(_: &str) -> Option<&'static Rates> {
-    static RATES: LazyLock<Option<Rates>> = LazyLock::new(|| Some(flat(4.0)));
-    RATES.as_ref()
-}
-
 fn step(input: u64, read: u64, write: u64, cost: Option<f64>) -> Step {
     Step {
         usage: Usage { tokens: Some(Tokens::new(input, 0, None, Some(read), Some(write))), cost },
@@ -31,12 +25,13 @@ fn step(input: u64, read: u64, write: u64, cost: Option<f64>) -> Step {
 #[test]
 fn the_option_comes_before_the_bill_the_recorded_rates_and_the_catalogue() {
     let (config, recorded) = (config(&json!({ "own": { "input": 1, "output": 0 } })), flat(3.0));
-    let prices = Prices { own: &config.prices, catalogue: Some(listed) };
+    let prices = Prices { own: &config.prices };
     let cost = |model, recorded, billed| prices.tariff(Some(model), recorded).of_step(&step(1_000_000, 0, 0, billed));
     assert_eq!(cost("x/own", Some(&recorded), Some(2.0)), Cost::estimate(1.0));
     assert_eq!(cost("x/other", Some(&recorded), Some(2.0)), Cost::exact(2.0));
     assert_eq!(cost("x/other", Some(&recorded), Some(0.0)), Cost::estimate(3.0));
-    assert_eq!(cost("x/other", None, None), Cost::estimate(4.0));
+    assert_eq!(cost("openai/gpt-5", Some(&recorded), None), Cost::estimate(3.0));
+    assert_eq!(cost("openai/gpt-5", None, None), Cost::estimate(1.25));
 }
 
 #[test]
@@ -45,7 +40,7 @@ fn the_most_exact_pattern_wins() {
     let config = config(
         &json!({ "*": entry(1), "plan/*": entry(2), "glm-*-air": entry(3), "GLM-5": entry(4), "plan/glm-5": entry(5) }),
     );
-    let prices = Prices { own: &config.prices, catalogue: None };
+    let prices = Prices { own: &config.prices };
     let rates = ["a/b", "plan/b", "plan/glm-4-air", "a/z/glm-5", "plan/glm-5", "a/glm-55"];
     assert_eq!(rates.map(|model| prices.tariff(Some(model), None).own.unwrap().input as u32), [1, 2, 3, 4, 5, 1]);
 }
@@ -55,8 +50,7 @@ fn tiers_price_the_whole_request_and_an_hours_cache_costs_double() {
     let tiers = [json!({ "above": 200_000, "input": 6, "output": 20 })];
     let config =
         config(&json!({ "m": { "input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75, "tiers": tiers } }));
-    let cost =
-        |step: Step| Prices { own: &config.prices, catalogue: None }.tariff(Some("m"), None).of_step(&step).known;
+    let cost = |step: Step| Prices { own: &config.prices }.tariff(Some("m"), None).of_step(&step).known;
     assert_near(cost(step(100_000, 100_000, 0, None)), 0.3 + 0.03);
     assert_near(cost(step(100_000, 200_000, 0, None)), 0.6 + 0.12);
     assert_near(cost(Step { cache_write_1h: Some(60_000), ..step(0, 0, 100_000, None) }), 0.36 + 0.15);
@@ -76,7 +70,7 @@ fn a_bad_entry_costs_only_itself_and_is_named() {
     for entry in bad {
         let config = config(&json!({ "bad": entry, "good": { "input": 0, "output": 0 } }));
         assert_eq!((config.prices.len(), config.warnings.len()), (1, 1), "{entry}");
-        assert!(config.warnings[0].starts_with("test: prices.bad: expected"));
+        assert!(config.warnings[0].to_string().starts_with("test: prices.bad: expected"));
     }
 }
 
@@ -92,7 +86,7 @@ fn nothing_unpriced_is_zero() {
         (script.snapshot.steps[0].usage.cost.map(|usd| (usd * 1e12).round() / 1e12), None, 1)
     );
     let free = config(&json!({ "mock/*": { "input": 0, "output": 0 } }));
-    assert_eq!(script.explain_at(Prices { own: &free.prices, catalogue: None }).list_cost.whole(), Some(0.0));
+    assert_eq!(script.explain_at(Prices { own: &free.prices }).list_cost.whole(), Some(0.0));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use metrics_core::digest;
+use metrics_core::hash;
 use metrics_core::price::Prices;
 use metrics_core::snapshot::{
     Build, BuildError, BuildResult, MetricsOutput, OfferedTool, Rates, Request, Round, Setup, Step, StepKind,
@@ -59,7 +59,7 @@ impl Script {
         let requests = Arc::make_mut(&mut self.snapshot.requests);
         let stretches = vec![[requests.lines.len() as u32, system.lines().count() as u32]];
         requests.lines.extend(system.split_inclusive('\n').map(Into::into));
-        requests.system_prompts.push(SystemPrompt { digest: digest::of_text(system), bytes: 4000, stretches });
+        requests.system_prompts.push(SystemPrompt { digest: hash::of_text(system), bytes: 4000, stretches });
         let toolset: Vec<u32> = (tools.iter())
             .map(|&(name, tokens)| {
                 let known = requests.tools.iter().position(|tool| tool.name == name).unwrap_or_else(|| {
@@ -108,7 +108,7 @@ impl Script {
 
     /// Adds a call to the last step. Its result is known by `result`, and weighs `tokens` with what wraps it.
     pub fn call(&mut self, tool: &str, input: Value, result: &str, tokens: u64) -> &mut Self {
-        let (start_time, (input_digest, input_bytes)) = (self.now - 500, digest::of_json(&input));
+        let (start_time, (input_digest, input_bytes)) = (self.now - 500, hash::of_json(&input));
         let step = self.last();
         step.tools.push(ToolCall {
             call_id: format!("{}-{}", step.id, step.tools.len()),
@@ -117,9 +117,10 @@ impl Script {
             start_time,
             input,
             output_preview: result.into(),
+            output_bytes: result.len() as u64,
             input_digest: Some(input_digest),
             input_bytes: Some(input_bytes),
-            result_digest: Some(digest::of_text(result)),
+            result_digest: Some(hash::of_text(result)),
             result_bytes: Some(tokens.saturating_sub(10) * 4),
             ..ToolCall::default()
         });
@@ -213,8 +214,8 @@ impl Script {
         let mut findings = self.explain().findings;
         findings.sort_by_key(|finding| finding.at);
         let line = |finding: &Finding| {
-            let cause = finding.cause().map(|cause| format!(" {}", cause.as_str())).unwrap_or_default();
-            format!("{}{cause} {}", finding.kind().as_str(), finding.steps.join(","))
+            let cause = finding.cause().map(|cause| format!(" {}", cause.into_str())).unwrap_or_default();
+            format!("{}{cause} {}", finding.kind().into_str(), finding.steps.join(","))
         };
         findings.iter().map(line).collect()
     }

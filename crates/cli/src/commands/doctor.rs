@@ -54,7 +54,8 @@ impl Doctor {
         let also_read: Vec<_> = context.more_folders.iter().map(|more| more.metrics.display().to_string()).collect();
         let sessions = context.ids().len() as u64;
 
-        let mut problems = config.warnings.clone();
+        let warnings: Vec<_> = config.warnings.iter().map(ToString::to_string).collect();
+        let mut problems = warnings.clone();
         if !config.enabled {
             problems.push(format!("Recording is off: {} sets enabled to false", config.source));
         }
@@ -65,9 +66,8 @@ impl Doctor {
                 .push("The plugin has not started in the last 30 days: restart opencode, and look in its log".into());
         }
         problems.extend(folders.iter().filter_map(|(_, folder)| obstacle(folder)));
-        problems.extend(
-            log_warnings.into_iter().filter(|line| !config.warnings.iter().any(|warning| line.ends_with(warning))),
-        );
+        problems
+            .extend(log_warnings.into_iter().filter(|line| !warnings.iter().any(|warning| line.ends_with(warning))));
         problems.extend(copies.iter().filter(|copy| copy.stale).map(|copy| {
             let update = if copy.is_of_2x { "run `opencode plugin update`, or " } else { "" };
             format!(
@@ -83,7 +83,7 @@ impl Doctor {
             let report = json!({
                 "ok": problems.is_empty(), "problems": problems,
                 "addon": { "version": metrics_core::VERSION, "path": context.launcher.addon }, "registeredIn": registered,
-                "config": { "source": config.source, "enabled": config.enabled, "agents": config.agent_patterns, "warnings": config.warnings },
+                "config": { "source": config.source, "enabled": config.enabled, "agents": config.agent_patterns, "warnings": warnings },
                 "folders": folders.into_iter().collect::<Value>(), "sessions": sessions,
                 "lastStart": last_start, "cachedCopies": copies, "alsoRead": also_read,
             });

@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde_json::json;
 
-use crate::catalogue::{self, CATALOGUE, Listed};
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::{Error, Result};
@@ -11,6 +10,7 @@ use crate::language::{word, words};
 use crate::selection::Filter;
 use crate::view::why::{how_to_price, wording};
 use crate::view::{Cell, Section, UNKNOWN, units};
+use metrics_core::price::catalogue::{self, CATALOGUE, Listed};
 use metrics_core::price::{Origin, OwnPrice, bare_name};
 use metrics_core::snapshot::{Millis, Rates};
 

@@ -1,5 +1,6 @@
 //! `prune`: frees disk.
 
+use metrics_core::price::Prices;
 use std::io;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
@@ -44,7 +45,7 @@ impl Prune {
         {
             for path in [&entry.files.log].into_iter().chain(self.snapshots.then_some(&entry.files.snapshot)) {
                 let Some(stamp) = Stamp::at(path) else { continue };
-                match self.yes.then(|| self.delete(&entry.files, path)) {
+                match self.yes.then(|| self.delete(&entry.files, path, context.prices())) {
                     None | Some(Ok(true)) => {}
                     Some(Ok(false)) => break,
                     Some(Err(error)) => {
@@ -67,11 +68,11 @@ impl Prune {
     }
 
     /// Returns false for a session that has begun to work meanwhile.
-    fn delete(&self, files: &Files, path: &Path) -> io::Result<bool> {
+    fn delete(&self, files: &Files, path: &Path, prices: Prices) -> io::Result<bool> {
         if !self.snapshots {
             return runs::prune_log(&**files, &files.id);
         }
-        if files.entry(clock::now()).is_ok_and(|entry| entry.is_some_and(|entry| entry.state.is_live())) {
+        if files.entry(prices, clock::now()).is_ok_and(|entry| entry.is_some_and(|entry| entry.state.is_live())) {
             return Ok(false);
         }
         files.remove_live();

@@ -94,7 +94,7 @@ impl Show {
             "last_hvigor_build": summary::last_hvigor(snapshot), "droid2hmos": summary::droid2hmos_results(snapshot),
             "exit_code": snapshot.harness.as_ref().and_then(|run| run.exit_code),
             "warnings": snapshot.diagnostics.warnings,
-            "outcome": outcome, "reason": reason::reason(&Head::of(snapshot), outcome, clock::now()),
+            "outcome": outcome, "reason": reason::reason(&Head::of(snapshot), *state, clock::now()),
             "list_cost_usd": list_cost, "unpriced_steps": list_cost.unpriced_steps, "tags": header.tags,
             "list_cost_is_estimate": list_cost.is_estimate, "findings_cost_usd": explanation.findings_cost(),
             "findings": why::findings_as_json(snapshot, explanation, TOP_FINDINGS),

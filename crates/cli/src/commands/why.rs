@@ -7,8 +7,7 @@ use crate::language::{word, words};
 use crate::selection::{Filter, LATEST};
 use crate::view::money::Money;
 use crate::view::why::{self, findings, spending};
-use crate::view::{Cell, Section, Tone, units};
-use metrics_core::analysis::gaps;
+use crate::view::{Cell, Section, Tone, doubts, units};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::why::{Explanation, explain};
@@ -58,7 +57,7 @@ impl Why {
 
 fn overview(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
     let (header, totals) = (&snapshot.header, &snapshot.totals);
-    let (listed, billed) = (explanation.list_cost, Cost::billed_run(totals));
+    let (listed, billed) = (explanation.list_cost, Cost::from(snapshot.digest.billed));
     let money = Money::fitting([listed, billed]);
     let cost = match (listed.usd(), billed.usd()) {
         (None, _) if totals.usage.tokens.is_none() => {
@@ -85,7 +84,10 @@ fn overview(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
         (word("run", "运行"), Cell::text(name.into_iter().flatten().cloned().collect::<Vec<_>>().join(" · "))),
         (word("cost", "费用"), Cell::text(cost).toned(Tone::Strong)),
         (word("tokens", "token"), Cell::text(tokens.unwrap_or_default())),
-        (word("not counted", "未计入"), Cell::text(gaps::token_gaps(snapshot).join(", ")).toned(Tone::Warning)),
+        (
+            word("not counted", "未计入"),
+            Cell::text(doubts::gaps(&snapshot.digest.gaps).join(word(", ", "，"))).toned(Tone::Warning),
+        ),
         (word("findings", "发现"), Cell::text(if is_healthy { word("none", "无") } else { "" }).toned(Tone::Good)),
     ];
     Section::facts(&Cell::excerpt(header.title.as_deref().unwrap_or(word("Session", "会话"))).text, facts)

@@ -3,26 +3,24 @@
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::cache::Cache;
-use super::listed::Listed;
+use crate::cache::Cache;
 use crate::clock;
 use crate::context::Context;
 use crate::error::Result;
 use metrics_core::night::errors;
 use metrics_core::price::{Cost, Prices};
-use metrics_core::snapshot::{Digest, MetricsOutput, Millis, Usage};
+use metrics_core::snapshot::{MetricsOutput, Millis, Usage};
 use metrics_core::why::{self, Cause, Explanation, FindingKind};
+use metrics_store::head::Head;
 use metrics_store::runs::Entry;
 
 pub struct Studied {
-    pub listed: Listed,
+    pub entry: Entry,
     pub study: Study,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Study {
-    /// Of today's format, whichever release stored the run.
-    digest: Digest,
     /// There is at least one, and they add up to the run.
     pub slices: Vec<Slice>,
     pub findings: Vec<FindingSum>,
@@ -78,48 +76,28 @@ struct WholeCost {
 
 /// Studies each run, or remembers it from an earlier time. An unreadable one is a warning.
 pub fn study(context: &Context, entries: &[Entry]) -> Vec<Studied> {
-    let (mut cache, prices) = (Cache::open(context, entries), context.prices());
+    let (cache, prices) = (cache(context), context.prices());
     let results = context.map_in_parallel("summing up", entries, |entry| -> Result<_> {
-        let version = Cache::version(entry);
-        if let Some(study) = version.as_ref().and_then(|version| cache.find(entry, version)) {
-            return Ok((Studied::new(entry.clone(), study), None));
-        }
-        let snapshot = entry.files.load(clock::now())?.snapshot;
         let mut entry = entry.clone();
-        // A working run has moved on since its head was read.
-        entry.head.totals = snapshot.totals.clone();
-        Ok((Studied::new(entry, Study::of(&snapshot, &why::explain(&snapshot, prices), prices)), version))
+        let load = || entry.files.load(prices, clock::now()).map(|run| run.snapshot);
+        let examine = |snapshot: &MetricsOutput| Study::of(snapshot, &why::explain(snapshot, prices), prices);
+        let study = if entry.is_settled {
+            cache.find_or_make(&entry.files, &entry.head.header, || load().map(|snapshot| examine(&snapshot)))?
+        } else {
+            // A working run has moved on since its head was read.
+            let snapshot = load()?;
+            entry.head = Head::of(&snapshot);
+            examine(&snapshot)
+        };
+        Ok(Studied { entry, study })
     });
-    let mut studied = Vec::new();
-    for (run, new_version) in results.into_iter().filter_map(|result| context.console.or_skip(result)) {
-        if let Some(version) = new_version {
-            cache.add(&run.listed.entry, version, &run.study);
-        }
-        studied.push(run);
-    }
     cache.save();
-    studied
+    results.into_iter().filter_map(|result| context.console.or_skip(result)).collect()
 }
 
-/// Keeps the studies of runs that were at hand anyway, which spares the next summary reading them.
-pub fn remember(context: &Context, runs: Vec<(Entry, Study)>) {
-    let (entries, studies): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
-    let mut cache = Cache::open(context, &entries);
-    for (entry, study) in entries.iter().zip(studies) {
-        if let Some(version) = Cache::version(entry) {
-            cache.add(entry, version, &study);
-        }
-    }
-    cache.save();
-}
-
-impl Studied {
-    pub fn new(mut entry: Entry, study: Study) -> Self {
-        if entry.head.digest.spend.is_none() {
-            entry.head.digest = study.digest.clone();
-        }
-        Self { listed: Listed::new(entry, study.slices.iter().map(|slice| slice.list_cost).sum()), study }
-    }
+/// Where studies are kept. Whoever has a snapshot at hand anyway can spare the next summary reading it.
+pub fn cache(context: &Context) -> Cache {
+    Cache::open(context, "summaries")
 }
 
 impl Study {
@@ -139,8 +117,7 @@ impl Study {
             let errors::RunError { key, code, message, count, list_cost, first_build } = error;
             ErrorSum { key, code, message, count, list_cost, first_build }
         });
-        let digest = Digest { spend: None, ..snapshot.digest.clone() };
-        Self { digest, slices: slices(snapshot, explanation, prices), findings, errors: errors.collect() }
+        Self { slices: slices(snapshot, explanation, prices), findings, errors: errors.collect() }
     }
 }
 

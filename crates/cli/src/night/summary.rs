@@ -6,13 +6,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use chrono::NaiveDate;
 use serde::Serialize;
 
-use super::listed::Listed;
 use super::studied::{ErrorSum, FindingSum, Slice, Studied};
+use crate::view::reason;
 use crate::view::why::wording;
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Millis, Usage};
 use metrics_core::why::{Cause, FindingKind};
-use metrics_store::runs::Outcome;
+use metrics_store::runs::{Entry, Outcome};
 
 #[derive(Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -116,9 +116,9 @@ impl Summary {
     pub fn of(runs: &[Studied], by: By, now: Millis) -> Self {
         let mut total = Tally::default();
         for run in runs {
-            total.add(run.listed.outcome, run.study.slices.iter());
+            total.add(run.entry.outcome(), run.study.slices.iter());
         }
-        let headers = || runs.iter().map(|run| &run.listed.entry.head.header);
+        let headers = || runs.iter().map(|run| &run.entry.head.header);
         let (greens, latest) = (total.outcomes.get(&Outcome::Green), latest(runs, now));
         Self {
             list_cost_per_green: greens
@@ -153,8 +153,8 @@ impl Tally {
 }
 
 impl By {
-    fn key(self, run: &Listed, slice: &Slice) -> Option<String> {
-        let header = &run.entry.head.header;
+    fn key(self, run: &Entry, slice: &Slice) -> Option<String> {
+        let header = &run.head.header;
         match self {
             Self::Batch => header.batch.clone(),
             Self::Job => header.job.clone(),
@@ -172,13 +172,13 @@ fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
     let mut tallies: BTreeMap<Option<String>, (usize, Tally)> = BTreeMap::new();
     for (place, run) in runs.iter().enumerate() {
         let mut slices: BTreeMap<_, Vec<&Slice>> = BTreeMap::new();
-        run.study.slices.iter().for_each(|slice| slices.entry(by.key(&run.listed, slice)).or_default().push(slice));
+        run.study.slices.iter().for_each(|slice| slices.entry(by.key(&run.entry, slice)).or_default().push(slice));
         for (key, slices) in slices {
             tallies
                 .entry(key)
                 .or_insert_with(|| (place, Tally::default()))
                 .1
-                .add(run.listed.outcome, slices.into_iter());
+                .add(run.entry.outcome(), slices.into_iter());
         }
     }
     let mut groups: Vec<_> = tallies.into_iter().collect();
@@ -197,28 +197,28 @@ fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
 
 fn latest(runs: &[Studied], now: Millis) -> Vec<Latest> {
     let mut jobs = HashSet::new();
-    let is_latest = |run: &&Listed| run.entry.head.header.job.clone().is_none_or(|job| jobs.insert(job));
-    let describe = |run: &Listed| {
-        let header = &run.entry.head.header;
+    let is_latest = |run: &&Entry| run.head.header.job.clone().is_none_or(|job| jobs.insert(job));
+    let describe = |run: &Entry| {
+        let header = &run.head.header;
         let (job, batch, session_id) = (header.job.clone(), header.batch.clone(), header.session_id.clone());
-        Latest { job, batch, session_id, outcome: run.outcome, reason: run.reason(now) }
+        Latest { job, batch, session_id, outcome: run.outcome(), reason: reason::reason(&run.head, run.state, now) }
     };
-    let mut latest: Vec<_> = runs.iter().map(|run| &run.listed).filter(is_latest).map(describe).collect();
+    let mut latest: Vec<_> = runs.iter().map(|run| &run.entry).filter(is_latest).map(describe).collect();
     latest.sort_by_key(|run| run.outcome);
     latest
 }
 
 fn findings(runs: &[Studied]) -> Vec<Finding> {
-    let mut kinds: BTreeMap<_, Vec<(&Listed, &FindingSum)>> = BTreeMap::new();
+    let mut kinds: BTreeMap<_, Vec<(&Entry, &FindingSum)>> = BTreeMap::new();
     for run in runs {
         run.study
             .findings
             .iter()
-            .for_each(|sum| kinds.entry((sum.kind, sum.cause)).or_default().push((&run.listed, sum)));
+            .for_each(|sum| kinds.entry((sum.kind, sum.cause)).or_default().push((&run.entry, sum)));
     }
-    let sum = |((kind, cause), found): (_, Vec<(&Listed, &FindingSum)>)| {
+    let sum = |((kind, cause), found): (_, Vec<(&Entry, &FindingSum)>)| {
         let (dearest, _) = found.iter().max_by_key(|(_, sum)| (sum.list_cost.known.to_bits(), sum.tokens))?;
-        let header = &dearest.entry.head.header;
+        let header = &dearest.head.header;
         Some(Finding {
             kind,
             cause,
@@ -236,16 +236,16 @@ fn findings(runs: &[Studied]) -> Vec<Finding> {
 }
 
 fn build_errors(runs: &[Studied]) -> Vec<BuildError> {
-    let mut kinds: BTreeMap<&str, Vec<(&Listed, &ErrorSum)>> = BTreeMap::new();
+    let mut kinds: BTreeMap<&str, Vec<(&Entry, &ErrorSum)>> = BTreeMap::new();
     for run in runs {
-        run.study.errors.iter().for_each(|sum| kinds.entry(&sum.key).or_default().push((&run.listed, sum)));
+        run.study.errors.iter().for_each(|sum| kinds.entry(&sum.key).or_default().push((&run.entry, sum)));
     }
-    let sum = |found: Vec<(&Listed, &ErrorSum)>| {
+    let sum = |found: Vec<(&Entry, &ErrorSum)>| {
         let mut wordings: BTreeMap<&str, u64> = BTreeMap::new();
         for (_, sum) in found.iter().filter(|(_, sum)| !sum.message.is_empty()) {
             *wordings.entry(&sum.message).or_default() += 1;
         }
-        let job_names: BTreeSet<_> = found.iter().filter_map(|(run, _)| run.entry.head.header.job.clone()).collect();
+        let job_names: BTreeSet<_> = found.iter().filter_map(|(run, _)| run.head.header.job.clone()).collect();
         let (latest, first) = found[0];
         BuildError {
             code: first.code.clone(),
@@ -255,7 +255,7 @@ fn build_errors(runs: &[Studied]) -> Vec<BuildError> {
             jobs: job_names.len() as u64,
             list_cost: found.iter().map(|(_, sum)| sum.list_cost).sum(),
             job_names,
-            session_id: latest.entry.head.header.session_id.clone(),
+            session_id: latest.head.header.session_id.clone(),
             call_id: first.first_build.1.clone(),
         }
     };

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::NaiveTime;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
 
 use crate::context::Context;
 use crate::values::instant;
@@ -93,8 +94,7 @@ fn has_tag(tags: &Tags, wanted: &str) -> bool {
 }
 
 fn state_parser() -> impl TypedValueParser<Value = State> {
-    let named = |name: String| State::ALL.into_iter().find(|state| name.eq_ignore_ascii_case(state.as_str()));
-    PossibleValuesParser::new(State::ALL.map(State::as_str)).try_map(move |name| named(name).ok_or("unknown status"))
+    PossibleValuesParser::new(State::VARIANTS).try_map(|name| name.parse::<State>())
 }
 
 /// A Windows path, whichever slashes and case it was written with.

@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::cache::Cache;
 use crate::clock;
 pub use filter::Filter;
 use metrics_store::runs::{Entry, Files, Run};
@@ -56,7 +57,7 @@ impl Context<'_> {
 
     /// The one session that `name` names, whole.
     pub fn run(&self, name: &str, filter: &Filter) -> Result<Run> {
-        Ok(self.find(name, filter)?.load(clock::now())?)
+        Ok(self.find(name, filter)?.load(self.prices(), clock::now())?)
     }
 
     pub fn find(&self, name: &str, filter: &Filter) -> Result<Files> {
@@ -123,7 +124,11 @@ impl Context<'_> {
         for folders in self.all_folders() {
             all.extend(ids_in(folders).iter().filter(|id| is_wanted(id)).map(|id| Files::of(folders, id)));
         }
-        let read = self.map_in_parallel("reading", &all, |files| files.entry(clock::now()));
+        let (cache, prices) = (Cache::open(self, "digests"), self.prices());
+        let read = self.map_in_parallel("reading", &all, |files| {
+            files.entry_with(prices, clock::now(), |header, work_out| cache.find_or_make(files, header, work_out))
+        });
+        cache.save();
         let unreadable =
             all.into_iter().zip(&read).filter(|(_, entry)| entry.is_err()).map(|(files, _)| files).collect();
         let mut entries: Vec<Entry> = read.into_iter().filter_map(|entry| self.console.or_skip(entry)?).collect();

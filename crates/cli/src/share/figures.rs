@@ -78,8 +78,9 @@ pub fn remove_text(snapshot: &mut MetricsOutput) {
     digest.remove_text();
     let lists = permissions
         .iter_mut()
+        .flatten()
         .map(|asked| &mut asked.targets)
-        .chain(questions.iter_mut().map(|asked| &mut asked.questions));
+        .chain(questions.iter_mut().flatten().map(|asked| &mut asked.questions));
     lists.for_each(Vec::clear);
     (rounds.iter_mut().map(|round| &mut round.user_message))
         .chain(failures.iter_mut().map(|failure| &mut failure.message))

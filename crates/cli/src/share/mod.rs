@@ -45,7 +45,7 @@ impl Sharing {
     pub fn uncut_preparer(&self, context: &Context) -> impl Fn(&Files) -> Result<(Shared, Option<Uncut>)> {
         let (homes, prices) = (Homes::new(&context.environment.home), context.prices());
         move |files| {
-            let run = files.load(clock::now())?;
+            let run = files.load(prices, clock::now())?;
             let uncut = self
                 .with_text
                 .then(|| Uncut::read(files, &run.snapshot, &|value| clean(value, &homes), &context.console));

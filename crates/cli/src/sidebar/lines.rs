@@ -1,14 +1,12 @@
 //! A run's head as a few short lines. What is not known has no line.
 
 use serde::Serialize;
-use serde_json::{from_value, json};
 use unicode_width::UnicodeWidthStr;
 
 use crate::language::{word, words};
-use crate::night::price_of_head;
 use crate::view::why::wording;
 use crate::view::{money, names, text, units};
-use metrics_core::price::{Cost, Prices};
+use metrics_core::price::Cost;
 use metrics_core::snapshot::{Activity, BuildResult, ContextUse, Digest, Millis, WaitKind};
 use metrics_store::head::Head;
 use metrics_store::runs::State;
@@ -39,16 +37,16 @@ enum Tone {
     Bad,
 }
 
-pub fn all(head: &Head, state: State, prices: Prices, now: Millis) -> Vec<Line> {
+pub fn all(head: &Head, state: State, now: Millis) -> Vec<Line> {
     let title = Line::wide(word("Metrics", "指标").into(), Tone::Title);
     let hits = head.totals.cache_hit_ratio;
     let mut lines = vec![title];
-    lines.extend(cost(head, prices));
+    lines.extend(cost(head));
     lines.extend(head.digest.context.as_ref().map(context));
     lines.extend(hits.map(|ratio| Line::new(word("Cache hit", "缓存命中"), &units::percent(ratio), Tone::Plain)));
     lines.extend(work(head, state, now));
     lines.extend(build(&head.digest));
-    lines.extend(finding(&head.digest, prices));
+    lines.extend(finding(&head.digest));
     lines
 }
 
@@ -63,8 +61,8 @@ impl Line {
     }
 }
 
-fn cost(head: &Head, prices: Prices) -> Option<Line> {
-    let cost = price_of_head(head, prices).unwrap_or_else(|| Cost::billed_run(&head.totals));
+fn cost(head: &Head) -> Option<Line> {
+    let cost = Cost::from(head.digest.list_cost);
     let label = if cost.is_estimate { word("List cost", "标价费用") } else { word("Cost", "费用") };
     Some(match cost.usd() {
         Some(_) => Line::new(label, &money::text(cost), Tone::Plain),
@@ -133,13 +131,10 @@ fn build(digest: &Digest) -> Vec<Line> {
 }
 
 /// As in "Lost cache: system prompt changed, $0.4200". A kind from a later release has no words here, and no line.
-fn finding(digest: &Digest, prices: Prices) -> Option<Line> {
+fn finding(digest: &Digest) -> Option<Line> {
     let found = digest.latest_finding.as_ref()?;
-    let title = wording::title(from_value(json!(found.kind)).ok()?, from_value(json!(found.cause)).unwrap_or(None));
-    // The recorder knows nothing of the `prices` option, so its dollars would not be those of the cost above.
-    let mut models = digest.spend.iter().flatten().map(|group| group.model.as_deref());
-    let is_repriced = models.any(|model| prices.tariff(model, None).own.is_some());
-    let amount = match found.list_cost.filter(|_| !is_repriced) {
+    let title = wording::title(found.kind.parse().ok()?, found.cause.as_ref().and_then(|cause| cause.parse().ok()));
+    let amount = match found.list_cost {
         Some(usd) => {
             money::text(Cost { is_estimate: found.is_estimate, is_partial: found.is_partial, ..Cost::exact(usd) })
         }

@@ -8,9 +8,8 @@ use serde_json::{Value, json};
 
 use crate::clock;
 use crate::language::Language;
-use metrics_core::price::Prices;
 use metrics_store::config::{Config, Environment, Registration};
-use metrics_store::runs::Files;
+use metrics_store::runs::{Entry, Files};
 
 pub struct Sidebar {
     config: Config,
@@ -18,13 +17,16 @@ pub struct Sidebar {
 }
 
 impl Sidebar {
-    /// A TUI is not told the plugin's options, so they are found as the commands find them.
-    pub fn new(directory: &Path) -> Self {
+    pub fn in_host(directory: &Path) -> Self {
         metrics_recorder::silence_panics();
-        let environment = Environment::of_process();
-        let inline = Registration::find(directory, &environment).map_or(Value::Null, |entry| entry.options);
-        let config = Config::find(directory, None, &inline, &environment);
-        Self { config, language: Language::of_locale(&environment) }
+        Self::new(directory, &Environment::of_process())
+    }
+
+    /// A TUI is not told the plugin's options, so they are found as the commands find them.
+    pub fn new(directory: &Path, environment: &Environment) -> Self {
+        let inline = Registration::find(directory, environment).map_or(Value::Null, |entry| entry.options);
+        let config = Config::find(directory, None, &inline, environment);
+        Self { config, language: Language::of_locale(environment) }
     }
 
     pub fn is_enabled(&self) -> bool {
@@ -34,12 +36,10 @@ impl Sidebar {
     /// `lines` is empty for a session that is not recorded. While `isWorking`, they change by themselves.
     pub fn read(&self, session: &str) -> Value {
         let files = metrics_store::is_safe_name(session).then(|| Files::of(&self.config.folders, session));
-        let Some((head, state)) = files.and_then(|files| files.glance(clock::now())) else {
-            return json!({ "lines": [], "isWorking": false });
-        };
-        // The catalogue is not worth its memory in a host, which has recorded its own rates.
-        let prices = Prices { own: &self.config.prices, catalogue: None };
-        let lines = self.language.speak(|| lines::all(&head, state, prices, clock::now()));
+        let now = clock::now();
+        let entry = files.and_then(|files| files.entry(self.config.prices(), now).ok()?);
+        let Some(Entry { head, state, .. }) = entry else { return json!({ "lines": [], "isWorking": false }) };
+        let lines = self.language.speak(|| lines::all(&head, state, now));
         json!({ "lines": lines, "isWorking": state.is_live() })
     }
 }

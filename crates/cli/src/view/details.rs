@@ -122,7 +122,7 @@ pub fn subagents(snapshot: &MetricsOutput) -> Section {
 }
 
 pub fn permissions(snapshot: &MetricsOutput) -> Section {
-    let rows = snapshot.permissions.iter().map(|asked| {
+    let rows = snapshot.permissions().iter().map(|asked| {
         vec![
             offset(snapshot, asked.asked_at),
             Cell::text(&asked.r#type),
@@ -136,7 +136,7 @@ pub fn permissions(snapshot: &MetricsOutput) -> Section {
 }
 
 pub fn questions(snapshot: &MetricsOutput) -> Section {
-    let rows = snapshot.questions.iter().map(|asked| {
+    let rows = snapshot.questions().iter().map(|asked| {
         vec![
             offset(snapshot, asked.asked_at),
             Cell::whole(names::answer(asked.outcome)),

@@ -1,6 +1,7 @@
 //! What people read: titled tables of cells, which a terminal, a page and a note each render in their own way.
 
 pub mod details;
+pub mod doubts;
 pub mod html;
 pub mod markdown;
 pub mod money;

@@ -43,7 +43,10 @@ pub fn legend(amounts: impl IntoIterator<Item = Cost>) -> String {
     let all: Cost = amounts.into_iter().filter(|amount| amount.usd().is_some()).sum();
     let marks = [
         (all.is_estimate, word("~ is an estimate at list prices", "~ 表示按标价估算")),
-        (all.is_partial, word("+ lacks what has no price", "+ 表示未含无价格的部分")),
+        (
+            all.is_partial,
+            word("+ means at least this much: some steps have no price", "+ 表示至少这么多：部分步骤没有价格"),
+        ),
     ];
     marks
         .into_iter()

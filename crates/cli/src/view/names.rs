@@ -13,7 +13,7 @@ pub fn state(state: State) -> &'static str {
         State::Failed => "失败",
         State::Aborted => "已中止",
     };
-    word(state.as_str(), chinese)
+    word(state.into_str(), chinese)
 }
 
 pub fn outcome(outcome: Outcome) -> &'static str {
@@ -27,7 +27,7 @@ pub fn outcome(outcome: Outcome) -> &'static str {
         Outcome::Stuck => "卡住",
         Outcome::Running => "运行中",
     };
-    word(outcome.as_str(), chinese)
+    word(outcome.into_str(), chinese)
 }
 
 pub fn build_result(result: BuildResult) -> &'static str {

@@ -1,18 +1,23 @@
 //! Why a run has its outcome, in one line.
 
-use super::{names, text, units};
+use super::{doubts, names, text, units};
 use crate::language::{word, words};
 use metrics_core::snapshot::{Activity, BuildError, DecidingBuild, Digest, Loop, Millis, WaitKind};
 use metrics_store::head::Head;
-use metrics_store::runs::{Outcome, State};
+use metrics_store::runs::{Outcome, Run, State};
 
 /// In columns.
 const LONGEST_QUOTE: usize = 160;
 
-pub fn reason(head: &Head, outcome: Outcome, now: Millis) -> String {
+pub fn of_run(run: &Run, now: Millis) -> String {
+    reason(&Head::of(&run.snapshot), run.state, now)
+}
+
+pub fn reason(head: &Head, state: State, now: Millis) -> String {
     let digest = &head.digest;
-    let error = || digest.last_error.as_deref().map(quote);
-    match (outcome, &digest.deciding_build) {
+    let error =
+        || digest.stop_cause.map(|cause| doubts::stop_cause(cause).into()).or(digest.last_error.as_deref().map(quote));
+    match (Outcome::of(state, digest), &digest.deciding_build) {
         (Outcome::Running | Outcome::Stuck, _) => at_work(head, now),
         (Outcome::Dead, _) => death(digest),
         (Outcome::Failed, _) => error().unwrap_or_else(|| word("no error was recorded", "没有记录到错误信息").into()),

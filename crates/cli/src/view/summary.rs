@@ -1,17 +1,28 @@
 //! The sections that answer what a session cost, where its time went and what failed.
 
 use super::money::Money;
-use super::{Cell, Section, Tone, names, reason, units};
+use super::{Cell, Row, Section, Tone, doubts, names, reason, units};
 use crate::clock;
 use crate::language::{word, words};
 use metrics_core::command::build::HVIGOR;
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{BuildResult, Counts, MetricsOutput, Millis, WaitKind};
 use metrics_core::why::{Explanation, SessionCost, SourceKind};
-use metrics_store::head::Head;
-use metrics_store::runs::{Outcome, Run, State};
+use metrics_store::runs::{Run, State};
 
-pub fn overview(Run { snapshot, state }: &Run) -> Section {
+/// What ran, with its outcome.
+pub fn overview(run: &Run) -> Section {
+    let outcome = run.outcome();
+    let verdict = words!("{}: {}", "{}：{}", names::outcome(outcome), reason::of_run(run, clock::now()));
+    facts(run, Cell::text(verdict).toned(Cell::outcome(outcome).tone))
+}
+
+/// For a page that shows the outcome elsewhere.
+pub fn overview_without_outcome(run: &Run) -> Section {
+    facts(run, Cell::default())
+}
+
+fn facts(Run { snapshot, state }: &Run, outcome: Cell) -> Section {
     let (header, totals, plan) = (&snapshot.header, &snapshot.totals, &snapshot.planning);
     let optional = |value: &Option<String>| Cell::text(value.as_deref().unwrap_or(""));
     let counts = [
@@ -24,9 +35,7 @@ pub fn overview(Run { snapshot, state }: &Run) -> Section {
         let code = run.exit_code.map_or(word("none yet", "暂无").into(), |code| code.to_string());
         words!("exit code {code}, {}", "退出码 {code}，{}", units::counted(run.events.len() as u64, "event", "个事件"))
     });
-    let (outcome, now) = (Outcome::of(*state, &snapshot.digest), clock::now());
-    let verdict =
-        words!("{}: {}", "{}：{}", names::outcome(outcome), reason::reason(&Head::of(snapshot), outcome, now));
+    let now = clock::now();
     // A green "completed" must not outshine a red outcome.
     let status = Cell::state(*state).toned(Tone::Plain);
     let host = format!("{} {}", header.source, header.host_version.as_deref().unwrap_or(""));
@@ -35,7 +44,7 @@ pub fn overview(Run { snapshot, state }: &Run) -> Section {
         ("id", Cell::text(&header.session_id)),
         (word("title", "标题"), optional(&header.title)),
         (word("status", "状态"), status),
-        (word("outcome", "结果"), Cell::text(verdict).toned(Cell::outcome(outcome).tone)),
+        (word("outcome", "结果"), outcome),
         (word("job", "任务"), optional(&header.job)),
         (word("batch", "批次"), optional(&header.batch)),
         (word("tags", "标签"), Cell::text(units::tags(&header.tags))),
@@ -89,8 +98,11 @@ pub fn cost(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
             tokens.and_then(|tokens| tokens.cache_read),
             tokens.and_then(|tokens| tokens.cache_write),
         ];
-        let (billed, tone) =
-            if place == total { (Cost::billed_run(totals), Tone::Strong) } else { (Cost::billed(usage), Tone::Plain) };
+        let (billed, tone) = if place == total {
+            (snapshot.digest.billed.into(), Tone::Strong)
+        } else {
+            (Cost::billed(usage), Tone::Plain)
+        };
         let mut cells = vec![Cell::whole(name), money.cell(billed), money.cell(listed)];
         cells.extend(counts.map(|count| Cell::number(units::count(count))));
         cells.push(Cell::number(units::percent(usage.cache_hit_ratio())));
@@ -105,28 +117,27 @@ pub fn cost(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
 
 pub fn time(snapshot: &MetricsOutput) -> Section {
     let whole = snapshot.header.duration().max(1) as f64;
+    let host = word(
+        "busy with no request or tool under way: starting up, preparing requests, tracking files, running plugins",
+        "会话忙碌但没有请求或工具在进行：启动、准备请求、跟踪文件、运行插件",
+    );
     let parts = snapshot.wait_breakdown.iter().flat_map(|breakdown| {
-        let kinds = WaitKind::ALL.map(|kind| (names::wait(kind), breakdown.total.waits.of(kind)));
-        kinds.into_iter().chain([(word("idle", "空闲"), breakdown.total.idle_ms)])
+        let part = |kind| (names::wait(kind), breakdown.total.waits.of(kind), (kind == WaitKind::Host).then_some(host));
+        WaitKind::ALL.map(part).into_iter().chain([(word("idle", "空闲"), breakdown.total.idle_ms, None)])
     });
-    let mut parts: Vec<_> = parts.filter(|(_, time)| *time > 0).collect();
-    parts.sort_by_key(|(_, time)| std::cmp::Reverse(*time));
-    parts.extend(snapshot.hang_ms.filter(|hang| *hang > 0).map(|hang| (word("of these, hung", "其中挂起"), hang)));
-    let rows = parts.into_iter().map(|(name, time)| {
+    let mut parts: Vec<_> = parts.filter(|(_, time, _)| *time > 0).collect();
+    parts.sort_by_key(|(_, time, _)| std::cmp::Reverse(*time));
+    parts
+        .extend(snapshot.hang_ms.filter(|hang| *hang > 0).map(|hang| (word("of these, hung", "其中挂起"), hang, None)));
+    let rows = parts.into_iter().map(|(name, time, meaning)| {
         let share = time as f64 / whole;
         let bar = Cell::text("█".repeat((share.min(1.0) * 24.0).round() as usize)).toned(Tone::Muted);
-        vec![Cell::whole(name), Cell::number(units::duration(time)), Cell::number(units::percent(share)), bar]
+        let cells =
+            vec![Cell::whole(name), Cell::number(units::duration(time)), Cell::number(units::percent(share)), bar];
+        Row { cells, note: meaning.map(|meaning| Cell::text(meaning).toned(Tone::Muted)) }
     });
-    let headers = word(["spent on", "time", "share", ""], ["用于", "耗时", "占比", ""]);
-    let mut section = Section::table(word("Time", "时间"), &headers, rows);
-    if let Some(row) = section.rows.iter_mut().find(|row| row.cells[0].text == names::wait(WaitKind::Host)) {
-        let meaning = word(
-            "busy with no request or tool under way: starting up, preparing requests, tracking files, running plugins",
-            "会话忙碌但没有请求或工具在进行：启动、准备请求、跟踪文件、运行插件",
-        );
-        row.note = Some(Cell::text(meaning).toned(Tone::Muted));
-    }
-    section
+    let headers = word(["spent on", "time", "share", ""], ["用于", "耗时", "占比", ""]).into();
+    Section { title: word("Time", "时间").into(), headers, rows: rows.collect() }
 }
 
 /// Lines of code, builds and migration results, where there are any.
@@ -208,7 +219,12 @@ pub fn failures(snapshot: &MetricsOutput, most: usize) -> Section {
     };
     let rows = all[skipped..].iter().map(|failure| {
         let kind = Cell::whole(names::failure(failure.kind)).toned(Tone::Bad);
-        vec![offset(snapshot, failure.at), kind, Cell::maybe(failure.tool.as_ref()), Cell::excerpt(&failure.message)]
+        vec![
+            offset(snapshot, failure.at),
+            kind,
+            Cell::maybe(failure.tool.as_ref()),
+            Cell::excerpt(doubts::failure_message(failure)),
+        ]
     });
     let headers = word(["at", "kind", "tool", "message"], ["时刻", "类别", "工具", "信息"]);
     Section::table(&title, &headers, rows)
@@ -233,7 +249,7 @@ pub fn caveats(Run { snapshot, state }: &Run) -> Section {
         .map(|(count, noun, rest)| format!("{} {rest}", word(units::plural(count, noun), units::count(count))));
     let death = word("The recorder's process ended before the session did", "记录进程先于会话结束");
     let dead = (*state == State::Dead).then(|| death.to_owned());
-    let notes = dead.into_iter().chain(counted).chain(diagnostics.warnings.iter().cloned());
+    let notes = dead.into_iter().chain(counted).chain(diagnostics.notices.iter().map(doubts::notice));
     Section::facts(word("Notes", "注意"), notes.map(|note| ("!", Cell::text(note).toned(Tone::Warning))))
 }
 

@@ -7,9 +7,10 @@ use super::timeline::{self, Layer, Segment, Timeline};
 use super::{activity, audit, digest::digest, failures, fix_cycles, header, rounds, totals};
 use crate::command::build::HVIGOR;
 use crate::ledger::Ledger;
+use crate::price::Prices;
 use crate::snapshot::{
-    Build, CodeStats, Digest, Droid2HmosCall, MetricsOutput, Millis, SCHEMA_VERSION, Status, ToolCall, ToolStatus,
-    TotalWaits, Usage, WaitBreakdown,
+    Build, CodeStats, Diagnostics, Digest, Droid2HmosCall, MetricsOutput, Millis, Notice, SCHEMA_VERSION, Status,
+    ToolCall, ToolStatus, TotalWaits, Usage, WaitBreakdown,
 };
 use crate::span::{self, Span};
 
@@ -44,9 +45,8 @@ pub fn assemble(mut ledger: Ledger) -> MetricsOutput {
         })
         .collect();
     droid2hmos_calls.sort_by_key(|call| call.at);
-    let mut diagnostics = ledger.notes.diagnostics.clone();
-    diagnostics.warnings.splice(..0, ledger.settings.config_warnings.iter().cloned());
 
+    let sees_asks = !ledger.settings.imported;
     let resting_status = rounds.last().map_or_else(|| totals::status(ledger.root_session()), |round| round.status);
     let mut snapshot = MetricsOutput {
         schema_version: SCHEMA_VERSION,
@@ -66,8 +66,8 @@ pub fn assemble(mut ledger: Ledger) -> MetricsOutput {
         rounds,
         steps: ledger.root_session().steps.values().map(|record| record.step.clone()).collect(),
         subagents: totals::subagents(&ledger, now),
-        permissions: audit::permissions(&ledger, now),
-        questions: audit::questions(&ledger, now),
+        permissions: sees_asks.then(|| audit::permissions(&ledger, now)),
+        questions: sees_asks.then(|| audit::questions(&ledger, now)),
         droid2hmos_calls,
         failures: failures::failures(&ledger),
         code_stats: CodeStats {
@@ -79,15 +79,22 @@ pub fn assemble(mut ledger: Ledger) -> MetricsOutput {
         planning: audit::planning(&ledger),
         external_runs: ledger.notes.external_runs.values().cloned().collect(),
         harness: ledger.notes.harness.clone(),
-        diagnostics,
+        diagnostics: diagnostics(&ledger),
         requests: ledger.requests.store.requests.clone(),
         state: None,
     };
-    snapshot.digest = Digest { config_warnings: ledger.settings.config_warnings.len() as u64, ..digest(&snapshot) };
     if ledger.notes.is_unmetered {
         forget_usage_and_time(&mut snapshot);
     }
+    snapshot.digest = digest(&snapshot, Prices { own: &ledger.settings.prices });
     snapshot
+}
+
+fn diagnostics(ledger: &Ledger) -> Diagnostics {
+    let noted = &ledger.notes.diagnostics;
+    let of_options = ledger.settings.config_warnings.iter().map(|text| Notice::Configuration { text: text.clone() });
+    let notices: Vec<Notice> = of_options.chain(noted.notices.iter().cloned()).collect();
+    Diagnostics { warnings: notices.iter().map(Notice::to_string).collect(), notices, ..noted.clone() }
 }
 
 /// Takes the wait for approval out of a build's time. hvigor's is the one that it printed, and never held it.

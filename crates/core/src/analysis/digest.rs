@@ -1,45 +1,55 @@
-//! Draws the digest from a snapshot's public members.
+//! Works out the digest from a snapshot's other public members. Listings and the sidebar read only the digest, so this
+//! is the one place where a run is priced and judged for them.
 
 use std::panic::{self, AssertUnwindSafe};
 
-use super::build_errors::Previews;
-use super::{loops, spend};
+use super::{gaps, spend};
 use crate::command::build::HVIGOR;
-use crate::ledger::ABANDONED;
+use crate::price::{Cost, Prices};
 use crate::snapshot::{
-    Activity, Build, BuildResult, ContextUse, DecidingBuild, Decision, Digest, Failure, FailureKind, LastBuild,
-    MetricsOutput, Status, Step, StepKind, ToolStatus, WaitKind,
+    Build, BuildResult, ContextUse, DecidingBuild, Digest, FORMAT_VERSION, Failure, FailureKind, LastBuild,
+    MetricsOutput, Notice, Status, StepKind,
 };
-use crate::why;
+use crate::{hash, loops, why};
 
-/// What the public members don't decide stays as it is in `snapshot`.
-pub fn digest(snapshot: &MetricsOutput) -> Digest {
+/// Raise this when the same snapshot would get another digest, so that readers stop believing the stored ones.
+const RULES: u32 = 1;
+
+/// Names the rules and prices that a digest is worked out with.
+pub fn basis(prices: Prices) -> String {
+    hash::of_text(&format!("{RULES} {FORMAT_VERSION} {}", prices.fingerprint()))
+}
+
+/// `died_doing` is a fact that only the recorder knows, so it stays as it is in `snapshot`.
+pub fn digest(snapshot: &MetricsOutput, prices: Prices) -> Digest {
     let last = snapshot.builds.last();
     let running = snapshot.all_steps().filter(|(_, step)| step.status == Status::Running);
     let last_error = last_error(snapshot);
-    let mut died_doing = snapshot.digest.died_doing.clone();
-    if died_doing.is_empty() && last_error.is_some_and(|failure| failure.message == ABANDONED) {
-        died_doing = interrupted_work(snapshot);
-    }
+    let notices = snapshot.diagnostics.notices.iter();
     Digest {
         failures: snapshot.failures.len() as u64,
         last_build: last.map(|build| LastBuild { tool: build.tool.clone(), result: build.result }),
         failed_builds_in_a_row: last.map_or(0, |last| failed_in_a_row(&snapshot.builds, &last.tool)),
-        retries_in_a_row: running.map(|(_, step)| step.retries).max().unwrap_or(0),
-        config_warnings: snapshot.digest.config_warnings,
-        died_doing,
+        retries_in_a_row: running.filter_map(|(_, step)| step.retries).max().unwrap_or(0),
+        config_warnings: notices.filter(|notice| matches!(notice, Notice::Configuration { .. })).count() as u64,
+        died_doing: snapshot.digest.died_doing.clone(),
         deciding_build: deciding_build(&snapshot.builds).map(|build| DecidingBuild {
             tool: build.tool.clone(),
             result: build.result,
             failed_in_a_row: failed_in_a_row(&snapshot.builds, &build.tool),
-            first_error: Previews::of(snapshot, std::slice::from_ref(build)).errors(build).into_iter().next(),
+            first_error: build.all_errors().into_iter().next(),
         }),
         last_error: last_error.map(|failure| failure.message.clone()).filter(|message| !message.is_empty()),
+        stop_cause: last_error.and_then(|failure| failure.cause),
         r#loop: loops::current(snapshot),
         spend: Some(spend::groups(snapshot)),
+        billed: Cost::billed_run(snapshot).into(),
+        list_cost: prices.of_run(snapshot).into(),
+        gaps: gaps::gaps(snapshot),
+        basis: basis(prices),
         context: context(snapshot),
-        // A fault in an opinion must not cost the facts their snapshot.
-        latest_finding: panic::catch_unwind(AssertUnwindSafe(|| why::latest_finding(snapshot))).unwrap_or(None),
+        // A bug in the search for findings must not keep the snapshot from being written.
+        latest_finding: panic::catch_unwind(AssertUnwindSafe(|| why::latest_finding(snapshot, prices))).unwrap_or(None),
     }
 }
 
@@ -51,7 +61,7 @@ fn context(snapshot: &MetricsOutput) -> Option<ContextUse> {
 }
 
 /// A green run needs both its last build and its last hvigor build to have succeeded, so the worse one decides.
-pub fn deciding_build(builds: &[Build]) -> Option<&Build> {
+fn deciding_build(builds: &[Build]) -> Option<&Build> {
     let candidates = builds.iter().rfind(|build| build.tool == HVIGOR).into_iter().chain(builds.last());
     candidates.min_by_key(|build| match build.result {
         BuildResult::Failed => 0,
@@ -76,43 +86,4 @@ fn last_error(snapshot: &MetricsOutput) -> Option<&Failure> {
         .filter(|failure| matches!(failure.kind, FailureKind::StepError | FailureKind::StepAborted))
         .filter(|failure| failure.at >= since)
         .max_by_key(|failure| failure.session_id == snapshot.header.session_id)
-}
-
-/// Format 1 kept no activity of a dead session, but the steps that its death cut short still show it.
-fn interrupted_work(snapshot: &MetricsOutput) -> Vec<Activity> {
-    let since = snapshot.rounds.last().map_or(0, |round| round.start_time);
-    let deaths = snapshot.failures.iter().filter(|failure| failure.message == ABANDONED && failure.at >= since);
-    let activity = |death: &Failure| {
-        let is_cut =
-            |(session, step): &(&str, &Step)| *session == death.session_id && Some(&step.id) == death.step_id.as_ref();
-        let (session, step) = snapshot.all_steps().find(is_cut)?;
-        let doing = |state, detail, since| Activity {
-            session_id: session.into(),
-            agent: step.agent.clone(),
-            state,
-            detail,
-            since,
-            ..Activity::default()
-        };
-        let asked = snapshot.permissions.iter().find(|asked| {
-            asked.session_id == session && asked.decision == Decision::Unanswered && asked.asked_at >= step.start_time
-        });
-        let call = step.tools.iter().find(|call| call.status == ToolStatus::Aborted);
-        Some(match (asked, call) {
-            (Some(asked), _) => {
-                let detail = format!("{}: {}", asked.r#type, asked.targets.join(", "));
-                doing(WaitKind::Permission, Some(detail), asked.asked_at)
-            }
-            (_, Some(call)) if call.subagent_id.is_some() => {
-                doing(WaitKind::Subagent, call.subagent_id.clone(), call.start_time)
-            }
-            (_, Some(call)) => {
-                Activity { target: call.target(), ..doing(WaitKind::Tool, Some(call.tool.clone()), call.start_time) }
-            }
-            _ if step.first_token_latency.is_some() => doing(WaitKind::Generation, step.model.clone(), step.start_time),
-            _ if step.retries > 0 => doing(WaitKind::Retry, None, step.start_time),
-            _ => doing(WaitKind::ModelWait, step.model.clone(), step.start_time),
-        })
-    };
-    deaths.filter_map(activity).collect()
 }

@@ -24,7 +24,9 @@ pub fn failures(ledger: &Ledger) -> Vec<Failure> {
 fn add_step_failures(session: &str, record: &StepRecord, failures: &mut Vec<Failure>) {
     let step = &record.step;
     let mut add = |kind, tool, at, message| {
-        failures.push(Failure { kind, session_id: session.into(), step_id: Some(step.id.clone()), tool, at, message });
+        let (session_id, step_id) = (session.into(), Some(step.id.clone()));
+        let cause = record.trace.cause.filter(|_| kind == FailureKind::StepAborted);
+        failures.push(Failure { kind, session_id, step_id, tool, at, message, cause });
     };
     for (call, trace) in step.tools.iter().zip(&record.trace.calls) {
         let kind = match call.status {

@@ -2,7 +2,7 @@
 
 use crate::fact::Detail;
 use crate::ledger::Ledger;
-use crate::snapshot::{Counts, Header, Step, StepKind, Switch, SwitchKind, Tags};
+use crate::snapshot::{Counts, FORMAT_VERSION, Header, Step, StepKind, Switch, SwitchKind, Tags};
 use crate::span::Span;
 
 /// In characters, for a title that is taken from a prompt.
@@ -36,6 +36,7 @@ pub fn header(ledger: &Ledger, extent: Span) -> Header {
         source: settings.source.clone(),
         host_version: settings.host_version.clone().or_else(|| ledger.host_version.clone()),
         plugin_version: settings.plugin_version.clone(),
+        format_version: FORMAT_VERSION,
         imported: settings.imported,
         forked: ledger.forked,
         forked_from: ledger.forked_from.clone(),

@@ -3,13 +3,11 @@
 mod activity;
 mod assemble;
 mod audit;
-pub mod build_errors;
 mod digest;
 mod failures;
 mod fix_cycles;
-pub mod gaps;
+mod gaps;
 mod header;
-mod loops;
 mod rounds;
 mod spend;
 pub mod timeline;
@@ -17,4 +15,4 @@ mod totals;
 
 pub use activity::activities;
 pub use assemble::assemble;
-pub use digest::{deciding_build, digest};
+pub use digest::{basis, digest};

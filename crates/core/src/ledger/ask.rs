@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Context, Ledger};
-use crate::fact::{Ask, Outcome};
-use crate::snapshot::{Decision, Millis, Status, ToolStatus};
+use crate::fact::{Ask, End};
+use crate::snapshot::{Decision, Millis, Status, StopCause, ToolStatus};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AskRecord {
@@ -88,8 +88,9 @@ impl Ledger {
             .filter(|ask| ask.step.as_ref() == Some(&step.id))
             .collect();
         let (Some(last), Status::Completed | Status::Aborted) = (refused.first(), step.status) else { return };
-        let cause = if last.permission.is_some() { "A permission was rejected" } else { "A question was dismissed" };
-        session.end_step(index, step.end_time(), &Outcome::aborted(cause), None, false);
+        let cause =
+            if last.permission.is_some() { StopCause::PermissionRejected } else { StopCause::QuestionDismissed };
+        session.end_step(index, step.end_time(), &End::stopped(cause), None, false);
         for call in &mut session.steps[index].parts().0.tools {
             if refused.iter().any(|ask| ask.call.as_ref() == Some(&call.call_id)) && call.status == ToolStatus::Error {
                 call.status = ToolStatus::Aborted;

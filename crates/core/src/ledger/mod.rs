@@ -29,7 +29,6 @@ use serde::{Deserialize, Serialize};
 pub use ask::AskRecord;
 pub use call::CallTrace;
 pub use disk_read::{DiskRead, ExternalCall, Touched};
-pub use recovery::ABANDONED;
 pub use round::RoundRecord;
 pub use session::Session;
 pub use step_record::StepRecord;
@@ -118,7 +117,7 @@ impl Ledger {
             record.message = Arc::new(round.user_message);
         }
         self.system_prompts = snapshot.system_prompts;
-        self.notes.is_unmetered |= snapshot.wait_breakdown.is_none();
+
         self.requests.store = request_store::RequestStore::restore(snapshot.requests);
         Some(self)
     }

@@ -51,9 +51,9 @@ impl Ledger {
                 let has_room = kinds.len() < MAX_DISTINCT || kinds.contains_key(&kind);
                 *kinds.entry(if has_room { clip::text(&kind) } else { "(others)".into() }).or_default() += 1;
             }
-            RecorderChange::Warning(text) => {
-                if diagnostics.warnings.len() < MAX_DISTINCT && !diagnostics.warnings.contains(&text) {
-                    diagnostics.warnings.push(text);
+            RecorderChange::Noticed(notice) => {
+                if diagnostics.notices.len() < MAX_DISTINCT && !diagnostics.notices.contains(&notice) {
+                    diagnostics.add(notice);
                 }
             }
         }

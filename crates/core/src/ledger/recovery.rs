@@ -1,11 +1,8 @@
 //! Ends the work that a dead recorder left open.
 
 use super::Ledger;
-use crate::fact::{Outcome, RecorderChange};
-use crate::snapshot::{Status, ToolStatus};
-
-/// The error of a step whose recorder went away.
-pub const ABANDONED: &str = "The process ended before the step did";
+use crate::fact::{End, RecorderChange};
+use crate::snapshot::{Status, StopCause, ToolStatus};
 
 impl Ledger {
     /// The Fact that closes all open work whose recorder `is_dead`, if there is any.
@@ -34,7 +31,7 @@ impl Ledger {
             let awaits_child =
                 record.step.tools.iter().any(|call| call.subagent_id.is_some() && call.status == ToolStatus::Running);
             let end = if awaits_child { tree_end } else { record.trace.heard };
-            session.end_step(index, end, &Outcome::aborted(ABANDONED), None, true);
+            session.end_step(index, end, &End::stopped(StopCause::ProcessEnded), None, true);
             session.steps[index].mark_abandoned();
         }
         for id in sessions {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::digest;
 use crate::fact::PromptEdit;
+use crate::hash;
 use crate::originals::Originals;
 use crate::snapshot::{LineIndex, OfferedTool, Requests, Setup, SystemPrompt};
 
@@ -34,7 +34,7 @@ impl RequestStore {
             lines: LineIndex::of(&requests.lines),
             system_prompts: requests.system_prompts.iter().map(|prompt| prompt.digest.clone()).zip(0..).collect(),
             tools: requests.tools.iter().map(json).zip(0..).collect(),
-            toolsets: requests.toolsets.iter().map(|set| digest::of_tools(&tools_at(set))).zip(0..).collect(),
+            toolsets: requests.toolsets.iter().map(|set| hash::of_tools(&tools_at(set))).zip(0..).collect(),
             setups: requests.setups.iter().map(json).zip(0..).collect(),
         };
         Self { requests, places: Arc::new(places) }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::disk_read::CodeChange;
 use super::{Context, Ledger, is_default};
-use crate::digest;
 use crate::fact::{Detail, Prompt, Revert};
+use crate::hash;
 use crate::snapshot::{Millis, Status};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -61,7 +61,7 @@ impl Ledger {
         record.parts.push(part);
         if !text.is_empty() {
             let (own, bytes) = self.originals.measure_text(&text);
-            record.digest = Some(record.digest.take().map_or(own.clone(), |so_far| digest::of_text(&(so_far + &own))));
+            record.digest = Some(record.digest.take().map_or(own.clone(), |so_far| hash::of_text(&(so_far + &own))));
             record.bytes = Some(record.bytes.map_or(0, |so_far| so_far + 1) + bytes);
         }
         let message = if is_taken { Arc::make_mut(&mut record.message) } else { &mut record.draft };

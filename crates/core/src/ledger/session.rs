@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::bill::Bill;
 use super::{Context, Ledger, StepRecord};
-use crate::fact::{BillChange, Outcome};
-use crate::snapshot::{Millis, Status, Usage};
+use crate::fact::{BillChange, End};
+use crate::snapshot::{Millis, Status, StopCause, Usage};
 use crate::span::Span;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -72,7 +72,7 @@ impl Session {
         &mut self,
         index: usize,
         at: Millis,
-        outcome: &Outcome,
+        outcome: &End,
         finish: Option<String>,
         tentative: bool,
     ) {
@@ -101,8 +101,8 @@ impl Ledger {
         self.mark_work(context);
     }
 
-    pub(super) fn go_idle(&mut self, context: Context, outcome: &Outcome) {
-        let outcome = Outcome { status: outcome.status, message: self.keep(&outcome.message).unwrap_or_default() };
+    pub(super) fn go_idle(&mut self, context: Context, outcome: &End) {
+        let outcome = End { message: self.keep(&outcome.message).unwrap_or_default(), ..*outcome };
         let own_steps: Vec<usize> = self.own_open_steps(context).collect();
         let session = self.session(context.session);
         let is_stale = session.busy.as_ref().is_some_and(|busy| context.at < busy.since);
@@ -112,8 +112,7 @@ impl Ledger {
         let began = session.busy.as_ref().map(|busy| busy.since);
         for index in own_steps {
             let is_cut = outcome.status == Status::Completed && session.steps[index].step.usage.tokens.is_none();
-            let outcome =
-                if is_cut { &Outcome::aborted("The session went idle before the step ended") } else { &outcome };
+            let outcome = if is_cut { &End::stopped(StopCause::WentIdle) } else { &outcome };
             session.end_step(index, context.at, outcome, None, true);
         }
         session.end_work(context.at);
@@ -134,7 +133,7 @@ impl Ledger {
     }
 
     /// Settles how the work since `began` ended: as the host says, else as its last step did.
-    fn conclude(&mut self, context: Context, began: Option<Millis>, outcome: Outcome) {
+    fn conclude(&mut self, context: Context, began: Option<Millis>, outcome: End) {
         let session = self.session(context.session);
         let last_step = session.steps.last().map(|(_, record)| record);
         let step_status = last_step

@@ -2,11 +2,11 @@
 
 use super::step_record::Ending;
 use super::{Context, Ledger, StepRecord};
-use crate::fact::{Detail, Outcome, StepChange, TextEdit, ToolChange};
+use crate::fact::{Detail, End, StepChange, TextEdit, ToolChange};
 use crate::snapshot::{Attempt, Millis, Status, StepKind};
 
 /// A provider's outage can last for hundreds of retries, which all say the same.
-const MOST_RETRY_REASONS: u64 = 10;
+const MOST_RETRY_REASONS: usize = 10;
 
 impl Ledger {
     pub(super) fn change_step(&mut self, context: Context, id: &str, change: StepChange) {
@@ -74,7 +74,7 @@ impl Ledger {
                     Ending::Tentative | Ending::Abandoned => !tentative || record.step.status == Status::Completed,
                 };
                 if may_end {
-                    let outcome = Outcome { status: outcome.status, message: outcome_text.unwrap_or_default() };
+                    let outcome = End { message: outcome_text.unwrap_or_default(), ..outcome };
                     session.end_step(index, context.at, &outcome, finish, tentative);
                 }
             }
@@ -121,11 +121,10 @@ impl Ledger {
             attempt.failed_at = Some(context.at);
         }
         step.attempts.push(Attempt { sent_at: due.max(context.at), ..Attempt::default() });
-        // A step from an earlier release lacks its earlier reasons, and later ones would take their places.
-        if step.retry_reasons.len() as u64 == step.retries && step.retries < MOST_RETRY_REASONS {
+        if step.retry_reasons.len() < MOST_RETRY_REASONS {
             step.retry_reasons.push(reason.clone());
         }
-        step.retries += 1;
+        *step.retries.get_or_insert(0) += 1;
         trace.retries.push(due);
         trace.error = reason;
         if restarts_text {
@@ -148,7 +147,7 @@ impl Ledger {
     /// Any news of an unseen step opens it, since a stream may begin anywhere.
     fn find_or_open_step(&mut self, context: Context, id: &str, change: &StepChange) -> usize {
         let is_root = context.session == self.root;
-        let is_first = self.last_work.is_none();
+        let (is_first, sees_retries) = (self.last_work.is_none(), !self.settings.imported);
         let round = match change {
             StepChange::Opened { prompt: Some(id), .. } if is_root && self.rounds.contains_key(id) => {
                 self.rounds.get_index_of(id).map(|index| index as u64 + 1)
@@ -170,7 +169,7 @@ impl Ledger {
             Some((index, ..)) => return index,
             None => {
                 session.begin_work(context.at, context.by);
-                session.steps.insert_full(id.into(), StepRecord::new(id, context, round)).0
+                session.steps.insert_full(id.into(), StepRecord::new(id, context, round, sees_retries.then_some(0))).0
             }
         };
         self.session(context.session).open.push(index);

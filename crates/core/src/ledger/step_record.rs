@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::text::TextParts;
 use super::{CallTrace, Context, is_default};
-use crate::fact::{Channel, Outcome, TextEdit};
-use crate::snapshot::{Attempt, Millis, Status, Step, StepKind, ToolStatus, Usage};
+use crate::fact::{Channel, End, TextEdit};
+use crate::snapshot::{Attempt, Millis, Status, Step, StepKind, StopCause, ToolStatus, Usage};
 
 /// Both halves are shared with any snapshot being written, and copied only if they change meanwhile.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,6 +38,8 @@ pub struct StepTrace {
     #[serde(skip_serializing_if = "is_default")]
     pub error: String,
     #[serde(skip_serializing_if = "is_default")]
+    pub cause: Option<StopCause>,
+    #[serde(skip_serializing_if = "is_default")]
     reverted: bool,
     /// When each retry was due, which tells a repeated announcement from a new one.
     #[serde(skip_serializing_if = "is_default")]
@@ -60,10 +62,11 @@ pub(super) enum Ending {
 }
 
 impl StepRecord {
-    pub(super) fn new(id: &str, context: Context, round: Option<u64>) -> Self {
+    pub(super) fn new(id: &str, context: Context, round: Option<u64>, retries: Option<u64>) -> Self {
         let step = Step {
             id: id.into(),
             round,
+            retries,
             kind: StepKind::Agent,
             start_time: context.at,
             attempts: vec![Attempt { sent_at: context.at, ..Attempt::default() }],
@@ -104,7 +107,7 @@ impl StepRecord {
         (step.reverted, trace.reverted) = (true, true);
     }
 
-    pub(super) fn end(&mut self, at: Millis, outcome: &Outcome, finish: Option<String>, tentative: bool) {
+    pub(super) fn end(&mut self, at: Millis, outcome: &End, finish: Option<String>, tentative: bool) {
         let (step, trace) = self.parts();
         let end = if tentative && step.status != Status::Running { at.max(step.end_time()) } else { at };
         step.duration = (end - step.start_time).max(0);
@@ -119,6 +122,7 @@ impl StepRecord {
         (trace.by, trace.heard) = (None, 0);
         trace.output_files.clear();
         trace.error.clone_from(&outcome.message);
+        trace.cause = outcome.cause;
         trace.ending = if tentative { Ending::Tentative } else { Ending::Final };
         let end = step.end_time();
         for (call, call_trace) in step.tools.iter_mut().zip(&mut trace.calls) {

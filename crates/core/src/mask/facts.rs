@@ -49,7 +49,8 @@ impl FactRedactor {
                 let labels = [&mut event.actor, &mut event.stage, &mut event.status].into_iter().flatten();
                 labels.chain([&mut event.message]).for_each(mask);
             }
-            Change::Recorder(RecorderChange::Unknown(text) | RecorderChange::Warning(text)) => mask(text),
+            Change::Recorder(RecorderChange::Unknown(text)) => mask(text),
+            Change::Recorder(RecorderChange::Noticed(notice)) => notice.texts_mut().into_iter().for_each(mask),
             Change::Forked(_)
             | Change::Deleted
             | Change::PromptTaken(_)

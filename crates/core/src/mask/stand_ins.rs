@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use crate::digest;
+use crate::hash;
 use crate::originals::Originals;
 
 #[derive(Default)]
@@ -21,13 +21,13 @@ pub struct StandIns {
 impl StandIns {
     pub fn note_text(&mut self, original: &str, masked: &str, originals: &mut Originals) {
         if original != masked {
-            self.note((digest::of_text(original), original.len() as u64), digest::of_text(masked), originals);
+            self.note((hash::of_text(original), original.len() as u64), hash::of_text(masked), originals);
         }
     }
 
     pub fn note_json(&mut self, original: &Value, masked: &Value, originals: &mut Originals) {
         if original != masked {
-            self.note(digest::of_json(original), digest::of_json(masked).0, originals);
+            self.note(hash::of_json(original), hash::of_json(masked).0, originals);
         }
     }
 
@@ -56,7 +56,7 @@ impl StandIns {
         let stand_in = self.digests.entry(digest).or_insert_with(|| {
             let count = self.counts.entry((masked.clone(), bytes)).or_default();
             *count += 1;
-            digest::of_text(&format!("{masked} {bytes} {count}"))
+            hash::of_text(&format!("{masked} {bytes} {count}"))
         });
         originals.0.entry(masked).or_insert((stand_in.clone(), bytes));
     }

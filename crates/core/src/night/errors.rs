@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use regex::Regex;
 
-use crate::analysis::build_errors::Previews;
 use crate::price::{Cost, Prices};
 use crate::snapshot::{Build, BuildError, BuildResult, MetricsOutput, Millis};
 
@@ -36,14 +35,13 @@ pub fn of_run(snapshot: &MetricsOutput, prices: Prices) -> Vec<RunError> {
     if failed.is_empty() {
         return Vec::new();
     }
-    let previews = Previews::of(snapshot, &snapshot.builds);
     let mut errors: IndexMap<String, (RunError, IndexMap<String, u64>)> = IndexMap::new();
     // For each fix cycle, how often each error occurred in it.
     let mut occurrences: Vec<IndexMap<usize, u64>> = vec![IndexMap::new(); snapshot.fix_cycles.len()];
     let cycles = cycle_of_each_failure(snapshot);
     for (build, cycle) in failed.into_iter().zip(cycles) {
         let mut counts: IndexMap<usize, u64> = IndexMap::new();
-        for error in previews.errors(build) {
+        for error in build.all_errors() {
             let Some(key) = key(&error) else { continue };
             let entry = errors.entry(key.clone());
             let place = entry.index();

@@ -3,7 +3,7 @@
 use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
-use crate::snapshot::{Totals, Usage};
+use crate::snapshot::{Amount, MetricsOutput, Usage};
 
 /// In JSON it is a number of USD, or null when unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -37,10 +37,12 @@ impl Cost {
         }
     }
 
-    /// The host's own figure for a whole run, which may lack some steps.
-    pub fn billed_run(totals: &Totals) -> Self {
-        let billed = Self::billed(totals.usage);
-        let unpriced_steps = totals.unpriced_steps;
+    /// The host's own figure for a whole run, which lacks the steps that the host gave no price.
+    pub fn billed_run(snapshot: &MetricsOutput) -> Self {
+        let billed = Self::billed(snapshot.totals.usage);
+        let steps = snapshot.all_steps().map(|(_, step)| step.usage);
+        let unpriced_steps =
+            steps.filter(|usage| usage.total_tokens() > Some(0) && usage.cost <= Some(0.0)).count() as u64;
         Self { is_partial: billed.is_partial || unpriced_steps > 0, unpriced_steps, ..billed }
     }
 
@@ -53,6 +55,19 @@ impl Cost {
     /// The figure, if it lacks nothing.
     pub fn whole(self) -> Option<f64> {
         self.usd().filter(|_| !self.is_partial)
+    }
+}
+
+impl From<Cost> for Amount {
+    fn from(cost: Cost) -> Self {
+        let Cost { is_estimate, is_partial, unpriced_steps, .. } = cost;
+        Self { usd: cost.usd(), is_estimate, is_partial, unpriced_steps }
+    }
+}
+
+impl From<Amount> for Cost {
+    fn from(Amount { usd, is_estimate, is_partial, unpriced_steps }: Amount) -> Self {
+        Self { known: usd.unwrap_or(0.0), is_estimate, is_partial, unpriced_steps }
     }
 }
 

@@ -1,5 +1,7 @@
-//! What tokens cost at list prices. Nothing here is stored, so a better price applies to all history.
+//! What tokens cost at list prices. A run is priced step by step whenever it is read with other prices than
+//! it was stored with, so a better price applies to all history.
 
+pub mod catalogue;
 mod cost;
 mod names;
 mod rates;
@@ -10,18 +12,15 @@ pub use rates::UnitRates;
 
 use crate::snapshot::{MetricsOutput, Millis, Rates, Step, Usage};
 
-/// Where prices come from, besides the snapshot itself. The default knows only what snapshots hold.
+/// Prices runs from the user's own prices, the host's figures and rates, and the catalogue.
 #[derive(Clone, Copy, Default)]
 pub struct Prices<'a> {
     pub own: &'a [OwnPrice],
-    pub catalogue: Option<Catalogue>,
 }
 
-/// Finds the list price of a "provider/model".
-pub type Catalogue = fn(&str) -> Option<&'static Rates>;
-
 /// One entry of the `prices` option.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct OwnPrice {
     /// A "provider/model" or a model, in which `*` stands for any characters.
     pub pattern: String,
@@ -51,11 +50,16 @@ pub struct Tariff<'a> {
 }
 
 impl<'a> Prices<'a> {
+    /// Differs between any two sets of prices.
+    pub fn fingerprint(self) -> String {
+        format!("{} {}", *catalogue::FINGERPRINT, serde_json::json!(self.own))
+    }
+
     pub fn tariff(self, model: Option<&str>, recorded: Option<&'a Rates>) -> Tariff<'a> {
         Tariff {
             own: model.and_then(|model| self.own_price(model, |price| price.rates.is_some())?.rates.as_ref()),
             recorded,
-            listed: model.zip(self.catalogue).and_then(|(model, find)| find(model)),
+            listed: model.and_then(catalogue::find).map(|listed| &listed.rates),
         }
     }
 

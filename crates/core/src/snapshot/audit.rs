@@ -18,6 +18,19 @@ string_enum! {
 }
 
 string_enum! {
+    /// Why work stopped, where that is this plugin's own conclusion rather than an error that the host reported.
+    StopCause {
+        ProcessEnded = "process-ended",
+        WentIdle = "went-idle",
+        PermissionRejected = "permission-rejected",
+        QuestionDismissed = "question-dismissed",
+        Interrupted = "interrupted",
+        TranscriptEnds = "transcript-ends",
+        AgentExited = "agent-exited",
+    }
+}
+
+string_enum! {
     /// How another agent's session was found.
     Attribution {
         Named = "attributed-stream-json",
@@ -73,6 +86,9 @@ records! {
         pub tool: Option<String>,
         pub at: Millis,
         pub message: String,
+        /// Null when `message` is the host's or a tool's own.
+        #[serde(default)]
+        pub cause: Option<StopCause>,
     }
 
     /// The root's latest to-do list.
@@ -118,5 +134,21 @@ records! {
         pub status: Option<String>,
         pub message: String,
         pub duration_ms: Option<Millis>,
+    }
+}
+
+impl StopCause {
+    /// The English sentence that a failure's `message` holds. Nothing is ever decided from it.
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::ProcessEnded => "The process ended before the step did",
+            Self::WentIdle => "The session went idle before the step ended",
+            Self::PermissionRejected => "A permission was rejected",
+            Self::QuestionDismissed => "A question was dismissed",
+            Self::Interrupted => "The work was interrupted",
+            Self::TranscriptEnds => "The transcript ends before the step does",
+            Self::AgentExited => "The agent exited before the step ended",
+            Self::Unrecognized => "The work was stopped",
+        }
     }
 }

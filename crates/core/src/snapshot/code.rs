@@ -103,6 +103,18 @@ records! {
 }
 
 impl Build {
+    /// A failed build's first errors, followed by any other code that it counted.
+    pub fn all_errors(&self) -> Vec<BuildError> {
+        if self.result != BuildResult::Failed {
+            return Vec::new();
+        }
+        let mut codes: Vec<_> = self.error_codes.iter().collect();
+        codes.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+        codes.retain(|(code, _)| self.errors.iter().all(|error| error.code.as_ref() != Some(code)));
+        let bare = codes.into_iter().map(|(code, _)| BuildError { code: Some(code.clone()), ..BuildError::default() });
+        self.errors.iter().cloned().chain(bare).collect()
+    }
+
     /// Leaves of its errors what tools define, and nothing of the project's.
     pub fn remove_error_text(&mut self) {
         for error in &mut self.errors {

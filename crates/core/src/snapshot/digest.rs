@@ -1,6 +1,6 @@
 //! What a listing needs of the long lists, so that it can stop reading early.
 
-use super::{Activity, BuildError, BuildResult, Millis, Rates, Usage};
+use super::{Activity, BuildError, BuildResult, Gap, Millis, Rates, StopCause, Usage};
 
 records! {
     /// A few figures from the long lists, so that a listing can stop reading here.
@@ -21,18 +21,45 @@ records! {
         /// Why the session failed or was aborted.
         #[serde(default)]
         pub last_error: Option<String>,
+        /// Set when `lastError` is this plugin's own conclusion.
+        #[serde(default)]
+        pub stop_cause: Option<StopCause>,
         /// Calls that a working session keeps making, with the same results.
         #[serde(default)]
         pub r#loop: Option<Loop>,
-        /// The steps' usage, grouped by all that a price depends on. Null in a snapshot of format 1.
+        /// The steps' usage, by model and by the host's rates.
         #[serde(default)]
         pub spend: Option<Vec<Spend>>,
+        /// What the host billed.
+        #[serde(default)]
+        pub billed: Amount,
+        /// What the run costs at list prices.
+        #[serde(default)]
+        pub list_cost: Amount,
+        /// Why the run may have spent more than its totals say.
+        #[serde(default)]
+        pub gaps: Vec<Gap>,
+        /// A hash of the rules and prices behind this digest. A reader with others works the digest out again.
+        #[serde(default)]
+        pub basis: String,
         /// How full the root's context is. Null before its first step, and right after a compaction.
         #[serde(default)]
         pub context: Option<ContextUse>,
-        /// The newest of `why`'s findings in the tree's last 100 steps, at billed or recorded prices.
+        /// The newest of `why`'s findings in the tree's last 100 steps.
         #[serde(default)]
         pub latest_finding: Option<LatestFinding>,
+    }
+
+    /// An amount of money, and how far it can be trusted.
+    #[derive(Copy)]
+    pub struct Amount {
+        /// Null when it is unknown.
+        pub usd: Option<f64>,
+        /// Some of it was worked out from rates rather than billed.
+        pub is_estimate: bool,
+        /// Some of it has no price, so the whole is more.
+        pub is_partial: bool,
+        pub unpriced_steps: u64,
     }
 
     pub struct ContextUse {
@@ -79,7 +106,7 @@ records! {
         pub target: Option<String>,
     }
 
-    /// Steps of one model whose prompts are of a similar size. The host priced all of them, or none.
+    /// The steps that one model took at one set of rates.
     pub struct Spend {
         pub model: Option<String>,
         /// The host's rates at the time.

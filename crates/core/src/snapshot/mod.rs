@@ -14,6 +14,9 @@ macro_rules! string_enum {
         }
 
         impl $name {
+            /// In the order of their declaration.
+            pub const ALL: [Self; [$($text),+].len()] = [$(Self::$variant),+];
+
             pub fn as_str(self) -> &'static str {
                 match self {
                     $(Self::$variant => $text,)+
@@ -37,6 +40,7 @@ macro_rules! records {
 
 mod audit;
 mod code;
+mod diagnostics;
 mod digest;
 mod requests;
 mod usage;
@@ -50,13 +54,19 @@ use serde_json::value::RawValue;
 
 pub use audit::*;
 pub use code::*;
+pub use diagnostics::*;
 pub use digest::*;
 pub use requests::*;
 pub use usage::*;
 pub use waits::*;
 pub use work::*;
 
+/// The version of the public members. It changes only when a program that reads them would have to.
 pub const SCHEMA_VERSION: u32 = 1;
+
+/// The version of the stored file as a whole, with its private `state`. Raise it when an older release could not go on
+/// from a file without losing something, and teach `upgrade` to read the format before.
+pub const FORMAT_VERSION: u32 = 3;
 
 /// An instant since the epoch, or a duration, in milliseconds.
 pub type Millis = i64;
@@ -103,8 +113,10 @@ records! {
         pub steps: Vec<Arc<Step>>,
         /// Every descendant, flat, linked by `parentId`.
         pub subagents: Vec<Subagent>,
-        pub permissions: Vec<Permission>,
-        pub questions: Vec<Question>,
+        /// Null for an import, since no transcript records them.
+        pub permissions: Option<Vec<Permission>>,
+        /// Null for an import.
+        pub questions: Option<Vec<Question>>,
         #[serde(rename = "droid2hmosCalls")]
         pub droid2hmos_calls: Vec<Droid2HmosCall>,
         pub failures: Vec<Failure>,
@@ -152,6 +164,9 @@ records! {
         pub source: String,
         pub host_version: Option<String>,
         pub plugin_version: String,
+        /// The version of the stored format. Files from before version 3 lack it.
+        #[serde(default)]
+        pub format_version: u32,
         /// True when `opencode-metrics import` wrote the snapshot.
         #[serde(default)]
         pub imported: bool,
@@ -190,13 +205,6 @@ records! {
         /// Steps with tokens that the host priced at 0.
         pub unpriced_steps: u64,
     }
-
-    pub struct Diagnostics {
-        pub dropped_events: u64,
-        pub malformed_events: u64,
-        pub unknown_events: Counts,
-        pub warnings: Vec<String>,
-    }
 }
 
 impl MetricsOutput {
@@ -206,6 +214,16 @@ impl MetricsOutput {
         let others =
             self.subagents.iter().flat_map(|child| child.steps.iter().map(|step| (&*child.session_id, &**step)));
         own.chain(others)
+    }
+
+    /// The permission requests that are known.
+    pub fn permissions(&self) -> &[Permission] {
+        self.permissions.as_deref().unwrap_or_default()
+    }
+
+    /// The questions that are known.
+    pub fn questions(&self) -> &[Question] {
+        self.questions.as_deref().unwrap_or_default()
     }
 }
 

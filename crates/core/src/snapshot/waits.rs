@@ -65,20 +65,6 @@ impl Activity {
     }
 }
 
-impl WaitKind {
-    /// In order of precedence.
-    pub const ALL: [Self; 8] = [
-        Self::Permission,
-        Self::Question,
-        Self::Retry,
-        Self::Subagent,
-        Self::Tool,
-        Self::Generation,
-        Self::ModelWait,
-        Self::Host,
-    ];
-}
-
 impl Waits {
     pub fn of(mut self, kind: WaitKind) -> Millis {
         *self.slot(kind)

@@ -59,7 +59,8 @@ records! {
         pub duration: Millis,
         /// From the last request to the first output.
         pub first_token_latency: Option<Millis>,
-        pub retries: u64,
+        /// Null for an import, since no transcript records them.
+        pub retries: Option<u64>,
         /// One entry per request sent.
         #[serde(default)]
         pub attempts: Vec<Attempt>,
@@ -151,6 +152,14 @@ records! {
 impl Step {
     pub fn end_time(&self) -> Millis {
         self.start_time.saturating_add(self.duration)
+    }
+
+    /// The size of what the model was shown of a call's result. It is `None` for a call inside a script, whose result
+    /// only the script sees.
+    pub fn shown_bytes(&self, call: &ToolCall) -> Option<u64> {
+        let outer = call.call_id.rsplit_once('/').map(|(outer, _)| outer);
+        let is_inner = outer.is_some_and(|outer| self.tools.iter().any(|other| other.call_id == outer));
+        (!is_inner).then(|| call.result_bytes.unwrap_or(0))
     }
 }
 

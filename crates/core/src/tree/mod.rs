@@ -19,11 +19,8 @@ use crate::analysis;
 use crate::fact::{Change, RecorderChange};
 use crate::ledger::Ledger;
 use crate::originals::Originals;
-use crate::snapshot::{Activity, MetricsOutput, Millis};
+use crate::snapshot::{Activity, FORMAT_VERSION, MetricsOutput, Millis};
 use crate::source::opencode::{Event, Translator, recorder_event};
-
-/// Raise this when an older release could not go on from the state without losing something.
-pub const STATE_VERSION: u32 = 2;
 
 const SURVIVORS: &str = "metrics.survivors";
 
@@ -51,13 +48,9 @@ struct State {
     version: u32,
     ledger: Ledger,
     source: Translator,
-    #[serde(default)]
     lines: HeldLines,
-    #[serde(default)]
     repeats: Repeats,
-    #[serde(default)]
     death: Option<Death>,
-    #[serde(default)]
     log_mark: Option<LogMark>,
     log_offset: u64,
 }
@@ -81,7 +74,7 @@ impl Tree {
     pub fn restore(mut snapshot: MetricsOutput) -> Option<(Self, LogPosition)> {
         let State { version, ledger, source, lines, repeats, death, log_mark, log_offset } =
             serde_json::from_str(snapshot.state.take()?.get()).ok()?;
-        let ledger = ledger.restore(snapshot).filter(|_| (1..=STATE_VERSION).contains(&version))?;
+        let ledger = ledger.restore(snapshot).filter(|_| version == FORMAT_VERSION)?;
         let position = LogPosition { offset: log_offset, mark: log_mark };
         Some((Self { ledger, translator: source, lines, repeats, death }, position))
     }
@@ -147,7 +140,7 @@ impl Tree {
         let died_doing = self.died_doing();
         let LogPosition { offset: log_offset, mark: log_mark } = position.into();
         let Self { ledger, translator: source, lines, repeats, death } = self;
-        let state = State { version: STATE_VERSION, ledger, source, lines, repeats, death, log_mark, log_offset };
+        let state = State { version: FORMAT_VERSION, ledger, source, lines, repeats, death, log_mark, log_offset };
         let mut snapshot = MetricsOutput { state: to_raw_value(&state).ok(), ..analysis::assemble(state.ledger) };
         snapshot.digest.died_doing = died_doing;
         snapshot

@@ -4,7 +4,7 @@ use std::ops::{Add, AddAssign, Mul, Sub};
 
 use super::cache::Break;
 use super::context::Stay;
-use super::run::{Priced, Run};
+use super::run::{Priced, PricedRun};
 use crate::price::Cost;
 
 /// A part of the bill.
@@ -27,7 +27,7 @@ pub struct Account<'a> {
 }
 
 impl<'a> Account<'a> {
-    pub fn new(run: &Run, stays: Vec<Stay<'a>>, breaks: &[Break]) -> Self {
+    pub fn new(run: &PricedRun, stays: Vec<Stay<'a>>, breaks: &[Break]) -> Self {
         let (mut new, mut missed) = (vec![0.0; run.steps.len()], vec![0.0; run.steps.len()]);
         stays.iter().filter(|stay| stay.is_new).for_each(|stay| new[stay.steps.start] += stay.tokens);
         for lost in breaks {
@@ -86,7 +86,7 @@ impl Share {
         Self { tokens: 0.0, ..Self::at(priced.premium()) * tokens }
     }
 
-    pub fn cost(self, run: &Run) -> Cost {
+    pub fn cost(self, run: &PricedRun) -> Cost {
         let known = self.usd.max(0.0);
         Cost { known, is_estimate: run.is_estimate, is_partial: self.unpriced > 1e-6, unpriced_steps: 0 }
     }

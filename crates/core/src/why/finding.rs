@@ -20,8 +20,22 @@ pub struct Finding {
     pub list_cost: Cost,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::EnumString,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum FindingKind {
     CacheBreak,
     NoCache,
@@ -31,8 +45,22 @@ pub enum FindingKind {
     UnusedTools,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::EnumString,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case", const_into_str)]
 pub enum Cause {
     Model,
     Tools,
@@ -48,7 +76,7 @@ pub enum Cause {
 /// Targets, files, messages and lines are text, and are left out where none is kept or it must not show.
 #[derive(Clone, Debug)]
 pub enum Subject {
-    CacheBreak(Change),
+    CacheBreak(BreakReason),
     /// `cause` is what changed before most requests, if anything did.
     NoCache {
         model: String,
@@ -83,7 +111,7 @@ pub enum Subject {
 
 /// What happened between a step that left a cache and the one that missed it.
 #[derive(Clone, Debug)]
-pub enum Change {
+pub enum BreakReason {
     Model {
         from: String,
         to: String,
@@ -183,7 +211,7 @@ impl Subject {
     }
 }
 
-impl Change {
+impl BreakReason {
     pub fn cause(&self) -> Cause {
         match self {
             Self::Model { .. } => Cause::Model,
@@ -225,34 +253,5 @@ impl CallName {
     fn remove_text(&mut self) -> &mut String {
         self.target = None;
         &mut self.tool
-    }
-}
-
-impl FindingKind {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::CacheBreak => "cache-break",
-            Self::NoCache => "no-cache",
-            Self::Repeat => "repeat",
-            Self::LargeOutput => "large-output",
-            Self::StalledFix => "stalled-fix",
-            Self::UnusedTools => "unused-tools",
-        }
-    }
-}
-
-impl Cause {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Model => "model",
-            Self::Tools => "tools",
-            Self::SystemPrompt => "system-prompt",
-            Self::Agent => "agent",
-            Self::Compaction => "compaction",
-            Self::Pruning => "pruning",
-            Self::History => "history",
-            Self::Idle => "idle",
-            Self::Unknown => "unknown",
-        }
     }
 }

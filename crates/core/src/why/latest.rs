@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::account::Account;
 use super::finding::FindingKind;
-use super::run::Run;
+use super::run::PricedRun;
 use super::{cache, context, findings};
 use crate::price::Prices;
 use crate::snapshot::{LatestFinding, MetricsOutput, Millis};
@@ -13,9 +13,9 @@ const RECENT_STEPS: usize = 100;
 /// A step is judged against the one before it, which a compaction may stand in front of.
 const LEAD_STEPS: usize = 2;
 
-pub fn latest_finding(snapshot: &MetricsOutput) -> Option<LatestFinding> {
+pub fn latest_finding(snapshot: &MetricsOutput, prices: Prices) -> Option<LatestFinding> {
     let since = start_of_recent(snapshot);
-    let run = Run::tail(snapshot, Prices::default(), |steps| {
+    let run = PricedRun::tail(snapshot, prices, |steps| {
         match steps.iter().rev().take(RECENT_STEPS).take_while(|step| step.start_time >= since).count() {
             0 => steps.len(),
             recent => steps.len().saturating_sub(recent + LEAD_STEPS),
@@ -34,8 +34,8 @@ pub fn latest_finding(snapshot: &MetricsOutput) -> Option<LatestFinding> {
     let (finding, last) = dated.max_by_key(|(_, last)| last.step.start_time)?;
     let spans_steps = !matches!(finding.kind(), FindingKind::CacheBreak | FindingKind::LargeOutput);
     Some(LatestFinding {
-        kind: finding.kind().as_str().into(),
-        cause: finding.cause().map(|cause| cause.as_str().into()),
+        kind: finding.kind().into_str().into(),
+        cause: finding.cause().map(|cause| cause.into_str().into()),
         at: last.step.start_time,
         tokens: finding.tokens,
         list_cost: finding.list_cost.usd(),

@@ -15,12 +15,12 @@ mod split;
 
 use serde::Serialize;
 
-pub use finding::{CallName, Cause, Change, Filler, Finding, FindingKind, Subject};
+pub use finding::{BreakReason, CallName, Cause, Filler, Finding, FindingKind, Subject};
 pub use latest::latest_finding;
 pub use sources::{Source, SourceKind};
 
 use self::account::Account;
-use self::run::Run;
+use self::run::PricedRun;
 use crate::price::{Cost, Prices, UnitRates};
 use crate::snapshot::{Counts, MetricsOutput, Millis, StepKind, Usage};
 
@@ -66,7 +66,7 @@ pub struct StepCost {
 }
 
 pub fn explain(snapshot: &MetricsOutput, prices: Prices) -> Explanation {
-    let run = Run::whole(snapshot, prices);
+    let run = PricedRun::whole(snapshot, prices);
     let caching = cache::examine(&run);
     let account = Account::new(&run, context::trace(&run), &caching.breaks);
     let mut steps: Vec<StepCost> = (run.steps.iter())
@@ -122,7 +122,7 @@ impl Explanation {
     }
 }
 
-fn session_cost(run: &Run, session: &run::Session) -> SessionCost {
+fn session_cost(run: &PricedRun, session: &run::Session) -> SessionCost {
     let steps = &run.steps[session.steps.clone()];
     SessionCost {
         session_id: session.id.into(),

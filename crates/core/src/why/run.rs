@@ -5,13 +5,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::split;
+pub use crate::loops::CallPlace;
 use crate::price::{Cost, Prices, UnitRates};
 use crate::snapshot::{MetricsOutput, Millis, Setup, Step, StepKind, Tokens, ToolCall};
 
 /// Only for what no count reveals, such as the share of the first prompt that a person wrote.
 pub const BYTES_PER_TOKEN: f64 = 4.0;
 
-pub struct Run<'a> {
+pub struct PricedRun<'a> {
     pub snapshot: &'a MetricsOutput,
     pub prices: Prices<'a>,
     /// Session by session. A step is named by its place here.
@@ -31,7 +32,7 @@ pub struct Session<'a> {
 
 pub struct Priced<'a> {
     pub step: &'a Step,
-    /// A place in `Run::sessions`.
+    /// A place in `PricedRun::sessions`.
     pub session: usize,
     pub setup: Option<&'a Setup>,
     pub cost: Cost,
@@ -45,10 +46,7 @@ pub struct Priced<'a> {
     pub follows_pruning: bool,
 }
 
-/// A call's step, and its place in that.
-pub type CallPlace = (usize, usize);
-
-impl<'a> Run<'a> {
+impl<'a> PricedRun<'a> {
     pub fn whole(snapshot: &'a MetricsOutput, prices: Prices<'a>) -> Self {
         Self::tail(snapshot, prices, |_| 0)
     }
@@ -59,7 +57,7 @@ impl<'a> Run<'a> {
         let mut tasks: HashMap<&str, Vec<(Millis, u64)>> = HashMap::new();
         for call in snapshot.all_steps().flat_map(|(_, step)| &step.tools) {
             if let Some(child) = &call.subagent_id {
-                let bytes = call.input_bytes.unwrap_or_else(|| call.input.to_string().len() as u64);
+                let bytes = call.input_bytes.unwrap_or(0);
                 tasks.entry(child).or_default().push((call.start_time, bytes));
             }
         }
@@ -82,7 +80,7 @@ impl<'a> Run<'a> {
         for priced in run.add(&header.session_id, header.agent.as_deref(), &snapshot.steps, skipped) {
             let round = priced.step.round.unwrap_or(0) as usize;
             if let Some(rounds) = snapshot.rounds.get(heard..round).filter(|rounds| !rounds.is_empty()) {
-                let sizes = rounds.iter().map(|round| round.prompt_bytes.unwrap_or(round.user_message.len() as u64));
+                let sizes = rounds.iter().map(|round| round.prompt_bytes.unwrap_or(0));
                 (priced.told, heard) = (Some(sizes.fold(0, u64::saturating_add)), round);
             }
         }
@@ -163,15 +161,6 @@ impl Priced<'_> {
 /// When the step's last request left.
 pub fn sent_at(step: &Step) -> Millis {
     step.attempts.last().map_or(step.start_time, |attempt| attempt.sent_at)
-}
-
-/// The size of what the model was shown of the call's result. `None` for a call inside a script, which only the
-/// script sees.
-pub fn shown_bytes(step: &Step, call: &ToolCall) -> Option<u64> {
-    let outer = call.call_id.rsplit_once('/').map(|(outer, _)| outer);
-    let is_inner = outer.is_some_and(|outer| step.tools.iter().any(|other| other.call_id == outer));
-    let kept = || call.error.as_ref().map_or(call.output_bytes, |error| error.len() as u64);
-    (!is_inner).then(|| call.result_bytes.unwrap_or_else(kept))
 }
 
 fn first_from<'s, 'a>(steps: &'s mut [Priced<'a>], at: Millis) -> Option<&'s mut Priced<'a>> {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::account::{Account, Share};
 use super::cache::Break;
 use super::context::Content;
-use super::run::Run;
+use super::run::PricedRun;
 use crate::command::effect;
 use crate::price::Cost;
 
@@ -49,7 +49,7 @@ struct Sum {
     share: Share,
 }
 
-pub fn list(run: &Run, account: &Account, breaks: &[Break]) -> Vec<Source> {
+pub fn list(run: &PricedRun, account: &Account, breaks: &[Break]) -> Vec<Source> {
     let mut sums: IndexMap<Key, Sum> = IndexMap::new();
     let mut add = |key, entry: Option<f64>, share| {
         let sum = sums.entry(key).or_default();
@@ -76,7 +76,7 @@ pub fn list(run: &Run, account: &Account, breaks: &[Break]) -> Vec<Source> {
         }
     }
     for Break { step, missed, change } in breaks {
-        let key = (SourceKind::CacheRebuild, Some(change.cause().as_str()), None);
+        let key = (SourceKind::CacheRebuild, Some(change.cause().into_str()), None);
         add(key, Some(*missed as f64), Share::beyond_a_read(&run.steps[*step], *missed as f64));
     }
     let overhead = run.snapshot.totals.overhead;
@@ -122,7 +122,7 @@ fn dearest_first(mut sources: Vec<Source>) -> Vec<Source> {
     sources
 }
 
-fn key<'a>(run: &Run<'a>, content: Content) -> Key<'a> {
+fn key<'a>(run: &PricedRun<'a>, content: Content) -> Key<'a> {
     let (kind, name) = match content {
         Content::Result(place) => {
             let call = run.call(place);

@@ -4,7 +4,7 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use metrics_core::ledger::Ledger;
-use metrics_core::snapshot::MetricsOutput;
+use metrics_core::snapshot::{MetricsOutput, Notice};
 use metrics_core::tree::Line;
 use metrics_store::checkpoint::Checkpoint;
 use metrics_store::disk::Disk;
@@ -40,7 +40,7 @@ pub struct Loaded {
     /// The log had lines that the snapshot lacks.
     pub is_ahead: bool,
     pub is_from_newer_release: bool,
-    pub warning: Option<String>,
+    pub warning: Option<Notice>,
 }
 
 impl Job {
@@ -64,7 +64,8 @@ impl Load {
             Ok(stored) => stored,
             Err(ReadError::Io(error)) => return Err(error),
             Err(ReadError::Damaged(problem)) => {
-                warning = Some(format!("{}: {problem}; set aside", disk.set_snapshot_aside()?.display()));
+                warning =
+                    Some(Notice::FileSetAside { path: disk.set_snapshot_aside()?.display().to_string(), problem });
                 None
             }
             Err(ReadError::Newer) => {

@@ -24,7 +24,7 @@ use std::time::Instant;
 use metrics_core::fact::{RecorderChange, Settings};
 use metrics_core::ledger::Ledger;
 use metrics_core::mask::Redactor;
-use metrics_core::snapshot::Millis;
+use metrics_core::snapshot::{Millis, Notice};
 use metrics_core::source::opencode::{Condenser, Event, recorder_event};
 use metrics_core::tree::{LogPosition, survivors_event};
 use metrics_store::checkpoint::Checkpoint;
@@ -106,7 +106,7 @@ pub enum Problem {
     WriteSnapshot(io::Error),
     NewerRelease,
     /// It is in the snapshot's diagnostics too.
-    Warning(String),
+    Noticed(Notice),
 }
 
 impl Recording {
@@ -139,7 +139,13 @@ impl Recording {
         }
         match foreign {
             Some(Ok(path)) => {
-                recording.warn(format!("{}: not an event log of this plugin; set aside", path.display()), now);
+                recording.warn(
+                    Notice::FileSetAside {
+                        path: path.display().to_string(),
+                        problem: "not an event log of this plugin".into(),
+                    },
+                    now,
+                );
             }
             Some(Err(error)) => recording.problems.push(Problem::WriteLog(error)),
             None => {}
@@ -233,7 +239,7 @@ impl Recording {
             self.own.shrink(MAX_SPARE_BYTES / 4);
         }
         if self.own.size() > MAX_OWN_BYTES && self.own.shrink(MAX_OWN_BYTES / 2) {
-            self.warn("The event log has a gap: it could not be written for too long".into(), now);
+            self.warn(Notice::LogIncomplete, now);
         }
     }
 
@@ -346,9 +352,9 @@ impl Recording {
         self.note(&RecorderChange::Attached { recorder, settings }, at, now);
     }
 
-    fn warn(&mut self, warning: String, now: Now) {
-        self.note(&RecorderChange::Warning(warning.clone()), now.wall, now);
-        self.problems.push(Problem::Warning(warning));
+    fn warn(&mut self, notice: Notice, now: Now) {
+        self.note(&RecorderChange::Noticed(notice.clone()), now.wall, now);
+        self.problems.push(Problem::Noticed(notice));
     }
 
     fn note(&mut self, change: &RecorderChange, at: Millis, now: Now) {

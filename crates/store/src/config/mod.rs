@@ -8,6 +8,7 @@ mod privacy;
 mod registration;
 mod sources;
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use globset::GlobSet;
@@ -18,7 +19,7 @@ pub use registration::{PACKAGE, Registration};
 
 use crate::Folders;
 use metrics_core::fact::{Detail, Settings};
-use metrics_core::price::OwnPrice;
+use metrics_core::price::{OwnPrice, Prices};
 use metrics_core::snapshot::Millis;
 
 #[derive(Clone)]
@@ -44,7 +45,16 @@ pub struct Config {
     pub prices: Vec<OwnPrice>,
     /// Where the options came from, for people to read.
     pub source: String,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<ConfigWarning>,
+}
+
+/// Something in the options that could not be used as it was written.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ConfigWarning {
+    pub source: String,
+    /// As in "prices.gpt-5". It is `None` when the whole source could not be read.
+    pub option: Option<String>,
+    pub problem: String,
 }
 
 #[derive(Clone, Default)]
@@ -61,7 +71,11 @@ impl Config {
             Ok(options) => Self::read(&options, found.name, &found.project, environment),
             Err(cause) => {
                 // The file may have asked for privacy.
-                let warnings = vec![format!("{}: {cause}; {}", found.name, privacy::FIGURES_ONLY)];
+                let warnings = vec![ConfigWarning {
+                    source: found.name.clone(),
+                    option: None,
+                    problem: format!("{cause}; {}", privacy::FIGURES_ONLY),
+                }];
                 Self {
                     detail: Detail::Figures,
                     warnings,
@@ -100,6 +114,10 @@ impl Config {
         config
     }
 
+    pub fn prices(&self) -> Prices<'_> {
+        Prices { own: &self.prices }
+    }
+
     pub fn logs_events(&self) -> bool {
         self.detail == Detail::Full
     }
@@ -112,8 +130,22 @@ impl Config {
             detail: self.detail,
             redact: self.redact,
             external_tools: self.external_agents.as_ref().map(|agents| agents.tools.clone()),
-            config_warnings: self.warnings.clone(),
+            config_warnings: self.warnings.iter().map(ConfigWarning::to_string).collect(),
+            prices: self.prices.clone(),
             ..Settings::default()
         }
+    }
+}
+
+impl ConfigWarning {
+    pub fn is_about_prices(&self) -> bool {
+        self.option.as_ref().is_some_and(|option| option.split('.').next() == Some("prices"))
+    }
+}
+
+impl fmt::Display for ConfigWarning {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let option = self.option.as_ref().map(|option| format!("{option}: ")).unwrap_or_default();
+        write!(formatter, "{}: {option}{}", self.source, self.problem)
     }
 }

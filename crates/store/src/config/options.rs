@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde_json::{Map, Value};
 
-use super::{Config, Environment, ExternalAgents, folders, paths, prices, privacy};
+use super::{Config, ConfigWarning, Environment, ExternalAgents, folders, paths, prices, privacy};
 use metrics_core::fact::Detail;
 
 type Problem = Cow<'static, str>;
@@ -57,7 +57,8 @@ impl Reader<'_> {
     }
 
     fn warn(&mut self, key: &str, problem: &str) {
-        self.config.warnings.push(format!("{}: {key}: {problem}", self.config.source));
+        let source = self.config.source.clone();
+        self.config.warnings.push(ConfigWarning { source, option: Some(key.into()), problem: problem.into() });
     }
 
     fn read_option(&mut self, key: &str, value: &Value) -> Result<(), Problem> {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use metrics_core::fact::{Change, Detail, Fact, RecorderChange, Settings, StepChange, TextEdit, ToolChange};
 use metrics_core::ledger::Ledger;
 use metrics_core::mask::FactRedactor;
+use metrics_core::snapshot::Notice;
 use metrics_core::source::transcript::{Format, Retelling};
 
 /// Once this much text has been kept, the rest of a transcript gives figures only, which bounds memory.
@@ -32,10 +33,7 @@ pub fn fold(
             kept += text_size(&fact);
             if kept > TEXT_BUDGET {
                 ledger.settings.detail = Detail::Figures;
-                warn(
-                    &mut ledger,
-                    "Only the first 48 MiB of this transcript's text are kept; its figures are whole".into(),
-                );
+                note(&mut ledger, Notice::TextLeftOut { kept_mebibytes: TEXT_BUDGET as u64 >> 20 });
             }
         }
         match &mut redactor {
@@ -50,7 +48,7 @@ pub fn fold(
     let ids: HashSet<&str> = ids.iter().copied().collect();
     let missing: Vec<String> = ledger.sessions.keys().filter(|id| !ids.contains(id.as_str())).cloned().collect();
     for id in missing {
-        warn(&mut ledger, format!("The file of subagent {id} was not found, so the totals lack its spend"));
+        note(&mut ledger, Notice::SubagentMissing { session_id: id });
     }
     Ok(ledger)
 }
@@ -75,7 +73,7 @@ fn input_size(input: &Value) -> usize {
         }
 }
 
-fn warn(ledger: &mut Ledger, warning: String) {
-    let change = Change::Recorder(RecorderChange::Warning(warning));
+fn note(ledger: &mut Ledger, notice: Notice) {
+    let change = Change::Recorder(RecorderChange::Noticed(notice));
     ledger.apply(Fact { session: ledger.root.clone(), at: 0, change }, "");
 }

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use metrics_core::analysis;
-use metrics_core::snapshot::{Activity, Header, MetricsOutput, Millis, Status};
+use metrics_core::price::{Cost, Prices};
+use metrics_core::snapshot::{Activity, Digest, Header, MetricsOutput, Millis, Notice, Status};
 use metrics_core::tree::LogPosition;
 
-use super::State;
 use super::recover::recover;
+use super::{Outcome, State};
 use crate::checkpoint::Checkpoint;
 use crate::disk::{Disk, SessionFiles};
 use crate::files::{self, Stamp};
@@ -19,7 +20,7 @@ use crate::head::Head;
 use crate::labels;
 use crate::live::Live;
 use crate::snapshot_file::ReadError;
-use crate::{Folders, journal, lock};
+use crate::{Folders, journal};
 
 /// How far behind its log a live file may be.
 const LIVE_AGE: Duration = Duration::from_secs(2);
@@ -70,41 +71,40 @@ impl Files {
         Self { id, disk, is_copy }
     }
 
-    /// `None` when the session has done no work yet.
-    pub fn entry(&self, now: Millis) -> Result<Option<Entry>> {
-        let entry = |mut head: Head, is_settled| {
-            self.add_outside_news(&mut head.header, &mut head.activity)?;
-            Ok(Entry { files: self.clone(), state: State::of(&head, now), head, is_settled })
+    /// The run as a listing needs it. A stored head answers where it can, and otherwise the whole run is loaded. `None`
+    /// when the session has done no work yet.
+    pub fn entry(&self, prices: Prices, now: Millis) -> Result<Option<Entry>> {
+        self.entry_with(prices, now, |_, work_out| work_out())
+    }
+
+    /// Like `entry`, where `renew` may remember the new digest of a run that was stored with other rules or prices.
+    pub fn entry_with(
+        &self,
+        prices: Prices,
+        now: Millis,
+        renew: impl FnOnce(&Header, &dyn Fn() -> Result<Digest>) -> Result<Digest>,
+    ) -> Result<Option<Entry>> {
+        let basis = analysis::basis(prices);
+        let settled = || Head::read(&self.snapshot).filter(|(head, position)| self.is_settled(head.status, *position));
+        let (mut head, is_settled) = if let Some(head) = self.live_head().filter(|head| head.digest.basis == basis) {
+            (head, false)
+        } else if let Some((mut head, _)) = settled() {
+            if head.digest.basis != basis {
+                head.digest = renew(&head.header, &|| Ok(self.load(prices, now)?.snapshot.digest))?;
+            }
+            (head, true)
+        } else if let Some(snapshot) = self.read(prices)? {
+            (Head::of(&snapshot), false)
+        } else {
+            return Ok(None);
         };
-        if let Some(head) = self.live_head() {
-            return entry(head, false).map(Some);
-        }
-        if let Some((head, position)) = Head::read(&self.snapshot)
-            && self.is_settled(head.status, position)
-        {
-            return entry(head, true).map(Some);
-        }
-        self.read()?.map(|snapshot| entry(Head::of(&snapshot), false)).transpose()
+        self.add_outside_news(&mut head.header, &mut head.activity)?;
+        Ok(Some(Entry { files: self.clone(), state: State::of(&head, now), head, is_settled }))
     }
 
-    /// How the run stands by its live file or its snapshot's head. It never reads the log, so it is always quick.
-    pub fn glance(&self, now: Millis) -> Option<(Head, State)> {
-        let live = Live::read(&self.live);
-        let is_alive = live.as_ref().map(|live| live.recorders.iter().all(|recorder| self.is_alive(recorder)));
-        // Read second, since a recorder writes it before it lets go of its lock.
-        let stored = Head::read(&self.snapshot).map(|(head, _)| head);
-        let mut head = live.map(|live| live.head).into_iter().chain(stored).max_by_key(|head| head.header.end_time)?;
-        // Bad labels spoil nothing that a glance is for.
-        let _ = self.add_outside_news(&mut head.header, &mut head.activity);
-        let is_dead = head.status == Status::Running
-            && !is_alive.unwrap_or_else(|| !lock::living_recorders(&self.home).is_empty());
-        let state = if is_dead { State::Dead } else { State::of(&head, now) };
-        Some((head, state))
-    }
-
-    pub fn load(&self, now: Millis) -> Result<Run> {
+    pub fn load(&self, prices: Prices, now: Millis) -> Result<Run> {
         let mut snapshot =
-            self.read()?.ok_or_else(|| LoadError(format!("session {} has no prompt or step yet", self.id)))?;
+            self.read(prices)?.ok_or_else(|| LoadError(format!("session {} has no prompt or step yet", self.id)))?;
         self.add_outside_news(&mut snapshot.header, &mut snapshot.activity)?;
         Ok(Run { state: State::of(&Head::of(&snapshot), now), snapshot })
     }
@@ -132,11 +132,19 @@ impl Files {
         (is_fresh && live.recorders.iter().all(|recorder| self.is_alive(recorder))).then_some(live.head)
     }
 
-    fn read(&self) -> Result<Option<MetricsOutput>> {
+    fn read(&self, prices: Prices) -> Result<Option<MetricsOutput>> {
+        let mut snapshot = self.read_files()?;
+        if let Some(snapshot) = snapshot.as_mut().filter(|snapshot| snapshot.digest.basis != analysis::basis(prices)) {
+            snapshot.digest = analysis::digest(snapshot, prices);
+        }
+        Ok(snapshot)
+    }
+
+    fn read_files(&self) -> Result<Option<MetricsOutput>> {
         if !self.snapshot.exists() {
             return self.read_log_alone();
         }
-        let (mut snapshot, stamp) = match self.read_snapshot() {
+        let (snapshot, stamp) = match self.read_snapshot() {
             Ok(read) => read,
             Err(ReadError::Damaged(cause)) => return self.read_despite(&cause),
             Err(error) => return Err(problem(&self.snapshot, &error)),
@@ -150,7 +158,11 @@ impl Files {
                     let recovered = self.recover(checkpoint)?;
                     // Without a log, only a newer snapshot shows that the recorder has just finished rather than died.
                     let is_dead = recovered.as_ref().is_some_and(|snapshot| !snapshot.digest.died_doing.is_empty());
-                    return if is_dead && self.snapshot_stamp() != Some(stamp) { self.read() } else { Ok(recovered) };
+                    return if is_dead && self.snapshot_stamp() != Some(stamp) {
+                        self.read_files()
+                    } else {
+                        Ok(recovered)
+                    };
                 }
                 // An export has no state, and is read as it is.
                 Err(ReadError::Damaged(cause)) if snapshot.state.is_some() => {
@@ -164,7 +176,6 @@ impl Files {
                 Err(_) => {}
             }
         }
-        snapshot.digest = analysis::digest(&snapshot);
         Ok(Some(snapshot))
     }
 
@@ -178,8 +189,7 @@ impl Files {
     fn read_despite(&self, damage: &str) -> Result<Option<MetricsOutput>> {
         let rebuilt = if self.is_copy { None } else { self.read_log_alone().ok().flatten() };
         let mut snapshot = rebuilt.ok_or_else(|| problem(&self.snapshot, &damage))?;
-        let warning = format!("The snapshot is damaged: {damage}. These figures are from the event log alone");
-        snapshot.diagnostics.warnings.push(warning);
+        snapshot.diagnostics.add(Notice::ReadFromLog { problem: damage.into() });
         Ok(Some(snapshot))
     }
 
@@ -201,7 +211,25 @@ impl Deref for Files {
     }
 }
 
+impl Entry {
+    pub fn outcome(&self) -> Outcome {
+        Outcome::of(self.state, &self.head.digest)
+    }
+
+    pub fn billed(&self) -> Cost {
+        self.head.digest.billed.into()
+    }
+
+    pub fn list_cost(&self) -> Cost {
+        self.head.digest.list_cost.into()
+    }
+}
+
 impl Run {
+    pub fn outcome(&self) -> Outcome {
+        Outcome::of(self.state, &self.snapshot.digest)
+    }
+
     /// A name for a file about this session. The id is the file's word, and may be no safe name.
     pub fn file_name(&self, extension: &str) -> String {
         let id = self.snapshot.header.session_id.as_str();

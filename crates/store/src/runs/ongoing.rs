@@ -28,11 +28,11 @@ impl Run {
         snapshot.header.end_time = now;
 
         let mut waiting_calls = Vec::new();
-        for asked in snapshot.permissions.iter_mut().filter(|asked| asked.decision == Decision::Pending) {
+        for asked in snapshot.permissions.iter_mut().flatten().filter(|asked| asked.decision == Decision::Pending) {
             extend(&mut asked.wait_ms);
             waiting_calls.extend(asked.call_id.clone());
         }
-        for asked in snapshot.questions.iter_mut().filter(|asked| asked.outcome == QuestionOutcome::Pending) {
+        for asked in snapshot.questions.iter_mut().flatten().filter(|asked| asked.outcome == QuestionOutcome::Pending) {
             extend(&mut asked.wait_ms);
         }
         for child in snapshot.subagents.iter_mut().filter(|child| child.status == Status::Running) {

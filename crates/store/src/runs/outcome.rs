@@ -6,8 +6,21 @@ use super::State;
 use metrics_core::snapshot::{BuildResult, Digest};
 
 /// The order is that of a morning's attention: what needs a person comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", const_into_str)]
 pub enum Outcome {
     Dead,
     Stuck,
@@ -20,15 +33,11 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub const ALL: [Self; 8] =
-        [Self::Green, Self::Red, Self::Done, Self::Failed, Self::Aborted, Self::Dead, Self::Stuck, Self::Running];
-
     pub fn of(state: State, digest: &Digest) -> Self {
         match state {
             State::Running => Self::Running,
             State::Stuck => Self::Stuck,
             State::Dead => Self::Dead,
-            State::Aborted if !digest.died_doing.is_empty() => Self::Dead,
             State::Aborted => Self::Aborted,
             State::Failed => Self::Failed,
             State::Completed => match digest.deciding_build.as_ref().map(|build| build.result) {
@@ -47,19 +56,6 @@ impl Outcome {
             Self::Red => Some(1),
             Self::Done => Some(2),
             Self::Green => Some(3),
-        }
-    }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Green => "green",
-            Self::Red => "red",
-            Self::Done => "done",
-            Self::Failed => "failed",
-            Self::Aborted => "aborted",
-            Self::Dead => "dead",
-            Self::Stuck => "stuck",
-            Self::Running => "running",
         }
     }
 }

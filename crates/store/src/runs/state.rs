@@ -6,8 +6,9 @@ use metrics_core::snapshot::{Activity, Millis, Status, WaitKind};
 
 use crate::head::Head;
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, strum::IntoStaticStr, strum::EnumString, strum::VariantNames)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive, const_into_str)]
 pub enum State {
     Running,
     Stuck,
@@ -18,8 +19,7 @@ pub enum State {
 }
 
 impl State {
-    pub const ALL: [Self; 6] = [Self::Running, Self::Stuck, Self::Dead, Self::Completed, Self::Failed, Self::Aborted];
-
+    /// A run is dead when its last work was ended for it by `recover`, because the recorder that heard it was gone.
     pub fn of(head: &Head, now: Millis) -> Self {
         let is_overdue = |activity: &Activity| now - activity.silent_since() > head.header.hang_threshold_ms;
         match head.status {
@@ -51,16 +51,5 @@ impl State {
     /// Stuck is a kind of running, and dead a kind of aborted.
     pub fn is_a(self, wanted: Self) -> bool {
         self == wanted || matches!((self, wanted), (Self::Stuck, Self::Running) | (Self::Dead, Self::Aborted))
-    }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Stuck => "stuck",
-            Self::Dead => "dead",
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-            Self::Aborted => "aborted",
-        }
     }
 }

@@ -1,11 +1,9 @@
 //! Notes a break in the event stream in the diagnostics of each session that it may have cost something.
 
-use chrono::{DateTime, SecondsFormat};
 use indexmap::IndexMap;
 
-use metrics_core::analysis::gaps::STREAM_GAP;
 use metrics_core::fact::RecorderChange;
-use metrics_core::snapshot::Millis;
+use metrics_core::snapshot::{Millis, Notice};
 use metrics_core::source::opencode::{Event, recorder_event};
 
 pub const MAX_SESSIONS: usize = 10_000;
@@ -49,14 +47,7 @@ impl Gaps {
 
 impl Hearer {
     fn tell(&mut self, session: &str, starts: &[Millis]) -> Vec<Event> {
-        let note = |&start: &Millis| {
-            let start = DateTime::from_timestamp_millis(start).unwrap_or_default();
-            let warning = format!(
-                "{STREAM_GAP} from {}: what the server did until it was reached again is missing",
-                start.to_rfc3339_opts(SecondsFormat::Millis, true)
-            );
-            recorder_event(session, &RecorderChange::Warning(warning))
-        };
+        let note = |&at: &Millis| recorder_event(session, &RecorderChange::Noticed(Notice::StreamBroke { at }));
         starts[std::mem::replace(&mut self.told, starts.len())..].iter().map(note).collect()
     }
 }

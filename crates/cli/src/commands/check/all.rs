@@ -67,15 +67,15 @@ impl Judgement {
 
         let (language, prices) = (Language::spoken(), context.prices());
         let judged = context.map_in_parallel("checking", &chosen, |&(entry, is_latest)| {
-            let run = entry.files.load(clock::now())?;
-            let (snapshot, header, spent) = (&run.snapshot, &run.snapshot.header, Spent::of(&run.snapshot, prices));
+            let run = entry.files.load(prices, clock::now())?;
+            let (header, spent) = (&run.snapshot.header, language.speak(|| Spent::of(&run.snapshot)));
             let judged = is_latest.then(|| {
                 let breaches = language.speak(|| limits.breaches(&run, &spent, prices));
                 Judged {
                     session_id: header.session_id.clone(),
                     job: header.job.clone(),
                     batch: header.batch.clone(),
-                    outcome: Outcome::of(run.state, &snapshot.digest),
+                    outcome: run.outcome(),
                     passed: breaches.is_empty(),
                     breaches,
                 }

@@ -5,13 +5,12 @@ use serde::Serialize;
 use crate::clock;
 use crate::language::{word, words};
 use crate::values::{amount, time};
-use crate::view::{names, reason, units};
-use metrics_core::analysis::{deciding_build, gaps};
-use metrics_core::price::Prices;
+use crate::view::{doubts, names, reason, units};
+use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{BuildResult, MetricsOutput, Millis};
 use metrics_core::why::explain;
 use metrics_store::head::Head;
-use metrics_store::runs::{Outcome, Run, State};
+use metrics_store::runs::{Run, State};
 
 #[derive(clap::Args)]
 pub struct Limits {
@@ -67,7 +66,7 @@ pub struct Spent {
 impl Limits {
     pub fn breaches(&self, Run { snapshot, state }: &Run, spent: &Spent, prices: Prices) -> Vec<Breach> {
         let unfinished = (*state != State::Completed).then(|| {
-            let why = reason::reason(&Head::of(snapshot), Outcome::of(*state, &snapshot.digest), clock::now());
+            let why = reason::reason(&Head::of(snapshot), *state, clock::now());
             let state = names::state(*state);
             Breach::plain("status", words!("the run is {state}, not completed: {why}", "运行未完成（{state}）：{why}"))
         });
@@ -107,6 +106,22 @@ impl Breach {
 }
 
 impl Figure {
+    /// It lacks whatever the run's record does, and may have a gap of its own.
+    fn new(value: Option<f64>, snapshot: &MetricsOutput, own_gap: Option<String>) -> Self {
+        Self {
+            value,
+            gaps: doubts::gaps(&snapshot.digest.gaps).into_iter().chain(own_gap).collect(),
+            is_estimate: false,
+        }
+    }
+
+    fn of_cost(cost: Cost, snapshot: &MetricsOutput, if_partial: &str) -> Self {
+        Self {
+            is_estimate: cost.is_estimate,
+            ..Self::new(cost.usd(), snapshot, cost.is_partial.then(|| if_partial.into()))
+        }
+    }
+
     pub fn against(&self, check: &'static str, limit: Option<f64>, show: fn(f64) -> String) -> Option<Breach> {
         let (actual, message) = match (limit?, self.value) {
             (limit, Some(value)) if value > limit => {
@@ -127,26 +142,27 @@ impl Figure {
 }
 
 impl Spent {
-    pub fn of(snapshot: &MetricsOutput, prices: Prices) -> Self {
-        let (usage, list_cost) = (snapshot.totals.usage, prices.of_run(snapshot));
-        let mut list_gaps = gaps::token_gaps(snapshot);
-        list_gaps.extend(list_cost.is_partial.then(|| "some of it has no list price".into()));
+    pub fn of(snapshot: &MetricsOutput) -> Self {
+        let (usage, digest) = (snapshot.totals.usage, &snapshot.digest);
+        let unpriced = digest.billed.unpriced_steps;
+        let no_price = words!("{} had no price", "{}没有价格", units::counted(unpriced, "step", "步"));
+        let tokens = usage.total_tokens().map(|count| count as f64);
         Self {
-            cost: Figure { value: usage.cost, gaps: gaps::cost_gaps(snapshot), is_estimate: false },
-            list_cost: Figure { value: list_cost.usd(), gaps: list_gaps, is_estimate: list_cost.is_estimate },
-            tokens: Figure {
-                value: usage.total_tokens().map(|count| count as f64),
-                gaps: gaps::token_gaps(snapshot),
-                is_estimate: false,
-            },
+            cost: Figure::new(usage.cost, snapshot, (unpriced > 0).then_some(no_price)),
+            list_cost: Figure::of_cost(
+                digest.list_cost.into(),
+                snapshot,
+                word("some of it has no list price", "部分用量没有标价"),
+            ),
+            tokens: Figure::new(tokens, snapshot, None),
         }
     }
 }
 
 fn findings_cost(snapshot: &MetricsOutput, prices: Prices) -> Figure {
-    let (claimed, mut gaps) = (explain(snapshot, prices).findings_cost(), gaps::token_gaps(snapshot));
-    gaps.extend(claimed.is_partial.then(|| "some findings have no price".into()));
-    Figure { value: snapshot.totals.usage.tokens.and(claimed.usd()), gaps, is_estimate: claimed.is_estimate }
+    let claimed = explain(snapshot, prices).findings_cost();
+    let figure = Figure::of_cost(claimed, snapshot, word("some findings have no price", "部分发现没有价格"));
+    Figure { value: snapshot.totals.usage.tokens.and(figure.value), ..figure }
 }
 
 pub fn show_count(count: f64) -> String {
@@ -154,7 +170,7 @@ pub fn show_count(count: f64) -> String {
 }
 
 fn red_build(snapshot: &MetricsOutput) -> Option<String> {
-    let Some(build) = deciding_build(&snapshot.builds) else {
+    let Some(build) = &snapshot.digest.deciding_build else {
         return Some(word("no build was run", "没有运行过构建").into());
     };
     let (tool, result) = (&build.tool, names::build_result(build.result));

@@ -51,7 +51,7 @@ impl Check {
     fn one_run(&self, context: &Context) -> Result<bool> {
         let run = context.run(&self.id, &self.filter)?;
         let id = &run.snapshot.header.session_id;
-        let breaches = self.limits.breaches(&run, &Spent::of(&run.snapshot, context.prices()), context.prices());
+        let breaches = self.limits.breaches(&run, &Spent::of(&run.snapshot), context.prices());
         if self.json {
             context
                 .console

@@ -47,11 +47,9 @@ pub fn split(title: &str, split: Split, steps: Pair) -> Section {
         let (sign, tone) = if usd > 0.0 { ('+', Tone::Warning) } else { ('-', Tone::Good) };
         Cell::number(format!("{sign}{}", money.text(Cost::exact(usd.abs())))).toned(tone)
     };
-    let mut rows: Vec<_> = parts(split).into_iter().map(|(name, usd)| vec![Cell::whole(name), signed(usd)]).collect();
-    if let Some(row) = rows.iter_mut().find(|row| row[0].text == steps_name(split.steps)) {
-        let [a, b] = [steps.a, steps.b].map(|amount| show(Unit::Count, amount, money).text);
-        row[0] = Cell::whole(format!("{} ({a} → {b})", row[0].text));
-    }
+    let [a, b] = [steps.a, steps.b].map(|amount| show(Unit::Count, amount, money).text);
+    let parts = named_parts(split, &format!(" ({a} → {b})"));
+    let mut rows: Vec<_> = parts.into_iter().map(|(name, usd)| vec![Cell::whole(name), signed(usd)]).collect();
     if rows.len() > 1 {
         let total = if split.total().abs() < 1e-9 { Cell::number("=".into()) } else { signed(split.total()) };
         rows.push(vec![Cell::whole(word("together", "合计")).toned(Tone::Strong), total.toned(Tone::Strong)]);
@@ -60,10 +58,16 @@ pub fn split(title: &str, split: Split, steps: Pair) -> Section {
 }
 
 /// The parts that are worth showing, the largest first.
-pub fn parts(split: Split) -> Vec<(&'static str, f64)> {
-    let either = |usd: f64, more, less| (if usd > 0.0 { more } else { less }, usd);
+pub fn parts(split: Split) -> Vec<(String, f64)> {
+    named_parts(split, "")
+}
+
+/// `step_counts` follows the name of the steps' part.
+fn named_parts(split: Split, step_counts: &str) -> Vec<(String, f64)> {
+    let either = |usd: f64, more: &str, less: &str| (if usd > 0.0 { more } else { less }.to_owned(), usd);
+    let (steps, _) = either(split.steps, word("more steps", "步数增加"), word("fewer steps", "步数减少"));
     let mut parts = vec![
-        (steps_name(split.steps), split.steps),
+        (steps + step_counts, split.steps),
         either(split.prefix, word("a larger prefix", "前缀变大"), word("a smaller prefix", "前缀变小")),
         either(
             split.cache_breaks,
@@ -72,17 +76,13 @@ pub fn parts(split: Split) -> Vec<(&'static str, f64)> {
         ),
         either(split.results, word("larger results", "工具结果变大"), word("smaller results", "工具结果变小")),
         either(split.price, word("higher prices", "单价上涨"), word("lower prices", "单价下降")),
-        (word("prompts, answers and the rest", "提示词、回答及其他"), split.other),
+        (word("prompts, answers and the rest", "提示词、回答及其他").into(), split.other),
     ];
     // What is too small to show beside the largest part.
     let least = if parts.iter().any(|(_, usd)| usd.abs() >= 1.0) { 0.005 } else { 0.000_05 };
     parts.retain(|(_, usd)| usd.abs() >= least);
     parts.sort_by(|left, right| right.1.abs().total_cmp(&left.1.abs()));
     parts
-}
-
-fn steps_name(usd: f64) -> &'static str {
-    if usd > 0.0 { word("more steps", "步数增加") } else { word("fewer steps", "步数减少") }
 }
 
 pub fn condition_name(condition: Condition) -> &'static str {

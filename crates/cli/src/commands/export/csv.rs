@@ -9,7 +9,7 @@ use crate::view::{summary, text, units};
 use metrics_core::price::Prices;
 use metrics_core::snapshot::{MetricsOutput, Step, ToolCall, Usage, WaitKind};
 use metrics_core::why::{Explanation, Finding, StepCost, explain};
-use metrics_store::runs::{Outcome, Run, State};
+use metrics_store::runs::{Run, State};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Table {
@@ -74,7 +74,7 @@ fn records(table: Table, Shared { run: session, explanation }: &Shared, with_tex
     let optional = |texts: Value| if with_text { columns(texts) } else { Record::new() };
     let mut records = match table {
         Table::Sessions => {
-            let outcome = columns(json!({ "outcome": Outcome::of(session.state, &snapshot.digest) }));
+            let outcome = columns(json!({ "outcome": session.outcome() }));
             vec![
                 [labels, of_session(session), usage(snapshot.totals.usage), time(snapshot), code(snapshot), outcome]
                     .concat(),

@@ -78,7 +78,7 @@ impl Export {
             matches!(self.format, Format::Json | Format::Atif).then(|| self.sharing.uncut_preparer(context));
         let load = |files: &Files| match &prepare_uncut {
             Some(prepare) => prepare(files),
-            None => Ok((prepare(files.load(clock::now())?)?, None)),
+            None => Ok((prepare(files.load(context.prices(), clock::now())?)?, None)),
         };
         let output = self.output.as_deref();
         let folder = output

@@ -8,7 +8,7 @@ use crate::clock;
 use crate::share::Shared;
 use crate::view::{details, markdown, summary, text, units, why};
 use metrics_core::snapshot::MetricsOutput;
-use metrics_store::runs::{Outcome, Run};
+use metrics_store::runs::Run;
 
 pub fn render(Shared { run, explanation }: &Shared) -> String {
     let session = &Run { snapshot: run.snapshot.clone(), state: run.state }.up_to(clock::now());
@@ -21,7 +21,7 @@ pub fn render(Shared { run, explanation }: &Shared) -> String {
         "tokens": snapshot.totals.usage.total_tokens(), "cost_usd": snapshot.totals.usage.cost,
         "steps": snapshot.totals.steps, "failures": snapshot.failures.len(),
         "last_build": snapshot.builds.last().map(|build| build.result), "tags": ["opencode-metrics"],
-        "outcome": Outcome::of(session.state, &snapshot.digest),
+        "outcome": session.outcome(),
         "list_cost_usd": explanation.list_cost, "list_cost_is_estimate": explanation.list_cost.is_estimate,
         "unpriced_steps": explanation.list_cost.unpriced_steps, "findings_cost_usd": explanation.findings_cost(),
     });

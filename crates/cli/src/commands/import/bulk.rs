@@ -1,18 +1,18 @@
 //! Imports a whole history on all cores, and reads only the runs that have changed since the last time.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
 use std::path::Path;
 
 use super::importer::{ImportResult, Importer};
 use super::source::Source;
 use super::tally::{Added, Fate, Tally};
-use crate::clock;
 use crate::context::Context;
 use crate::night::studied::{self, Study};
-use metrics_core::{digest, why};
+use metrics_core::{hash, why};
 use metrics_store::cache;
 use metrics_store::files::Stamp;
-use metrics_store::runs::{Entry, Files};
+use metrics_store::runs::Files;
 
 /// Holds, by run, a digest of its source and its snapshot as they were after its last import.
 const CACHE: &str = "imports";
@@ -21,7 +21,6 @@ struct Done {
     fate: Fate,
     /// The digest to put in the cache. The run is not read again while it stays the same.
     version: Option<String>,
-    study: Option<Box<(Entry, Study)>>,
 }
 
 pub fn import(sources: &[Source], importer: &Importer, context: &Context) -> Tally {
@@ -29,24 +28,25 @@ pub fn import(sources: &[Source], importer: &Importer, context: &Context) -> Tal
     let mut known: HashMap<String, String> =
         cache::read(&folders.metrics, CACHE).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
     let program = (metrics_core::VERSION, Stamp::at(Path::new(context.launcher.addon)));
-    let maker = digest::of_text(&format!("{program:?} {:?}", importer.settings));
+    let maker = hash::of_text(&format!("{program:?} {:?}", importer.settings));
 
+    let studies = studied::cache(context);
     let results = context.map_in_parallel("importing", sources, |source| {
         // The version is taken before reading, so that anything written meanwhile is picked up by the next import.
         let (id, source_version) = (source.id(), source.version());
         let stamp = || Stamp::at(&folders.snapshot(id));
-        let version = |stamp| digest::of_text(&format!("{maker} {source_version} {stamp:?}"));
+        let version = |stamp| hash::of_text(&format!("{maker} {source_version} {stamp:?}"));
         let before = stamp();
         if known.get(id) == Some(&version(before)) {
             return Done::only(if before.is_some() { Fate::Unchanged } else { Fate::Empty });
         }
-        let settled = |fate| Done { fate, version: Some(version(stamp())), study: None };
+        let settled = |fate| Done { fate, version: Some(version(stamp())) };
         match importer.import(source, &|_| {}) {
             Ok(ImportResult::Imported(snapshot)) => {
                 let explanation = why::explain(&snapshot, prices);
-                let entry = Files::of(folders, id).entry(clock::now()).ok().flatten();
-                let study = entry.map(|entry| Box::new((entry, Study::of(&snapshot, &explanation, prices))));
-                Done { study, ..settled(Fate::Imported(Added::of(&snapshot, explanation.list_cost))) }
+                let study = || Ok::<_, Infallible>(Study::of(&snapshot, &explanation, prices));
+                let Ok(_) = studies.find_or_make(&Files::of(folders, id), &snapshot.header, study);
+                settled(Fate::Imported(Added::of(&snapshot, explanation.list_cost)))
             }
             Ok(ImportResult::Unchanged(_)) => settled(Fate::Unchanged),
             Ok(ImportResult::Empty) => settled(Fate::Empty),
@@ -56,24 +56,23 @@ pub fn import(sources: &[Source], importer: &Importer, context: &Context) -> Tal
         }
     });
 
-    let (mut tally, mut studies, mut has_news) = (Tally::default(), Vec::new(), false);
-    for (source, Done { fate, version, study }) in sources.iter().zip(results) {
+    let (mut tally, mut has_news) = (Tally::default(), false);
+    for (source, Done { fate, version }) in sources.iter().zip(results) {
         has_news |= version.is_some();
         known.extend(version.map(|version| (source.id().into(), version)));
-        studies.extend(study.map(|study| *study));
         tally.add(source.format(), fate);
     }
     // Without the cache, the next import is only slower.
     if let Some(content) = has_news.then(|| serde_json::to_vec(&known).ok()).flatten() {
         let _ = cache::write(&folders.metrics, CACHE, &content);
     }
-    studied::remember(context, studies);
+    studies.save();
     tally.notes().for_each(|note| context.console.warn(&note));
     tally
 }
 
 impl Done {
     fn only(fate: Fate) -> Self {
-        Self { fate, version: None, study: None }
+        Self { fate, version: None }
     }
 }

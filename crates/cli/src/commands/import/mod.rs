@@ -7,6 +7,7 @@ mod search;
 mod source;
 mod tally;
 
+use crate::view::doubts;
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
@@ -121,7 +122,7 @@ fn describe(snapshot: &MetricsOutput, context: &Context) -> String {
     let tokens = totals.usage.total_tokens().map_or("tokens unknown".into(), |tokens| units::plural(tokens, "token"));
     let mut facts = vec![header.source.clone(), units::plural(totals.steps, "step"), tokens];
     facts.extend((skipped > 0).then(|| format!("{} skipped in whole or in part", units::plural(skipped, "record"))));
-    for warning in &diagnostics.warnings {
+    for warning in diagnostics.notices.iter().map(doubts::notice) {
         context.console.warn(&format_args!("{}: {warning}", header.session_id));
     }
     facts.join(", ")

@@ -52,7 +52,7 @@ struct Runs {
 impl Added {
     pub fn of(snapshot: &MetricsOutput, list_cost: Cost) -> Self {
         let MetricsOutput { header, totals, diagnostics, .. } = snapshot;
-        let is_flawed = diagnostics.malformed_events > 0 || !diagnostics.warnings.is_empty();
+        let is_flawed = diagnostics.malformed_events > 0 || !diagnostics.notices.is_empty();
         Self {
             usage: totals.usage,
             list_cost,

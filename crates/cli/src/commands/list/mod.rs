@@ -4,8 +4,6 @@ mod order;
 mod table;
 mod watch;
 
-use std::collections::HashMap;
-
 use serde_json::{Value, json};
 
 use self::order::Order;
@@ -13,8 +11,8 @@ use crate::clock;
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::Result;
-use crate::night::Listed;
 use crate::selection::Filter;
+use crate::view::reason;
 use metrics_core::snapshot::Millis;
 use metrics_store::runs::Entry;
 
@@ -52,7 +50,7 @@ impl List {
         if self.watch {
             return watch::keep_current(self, context).map(|()| SUCCESS);
         }
-        let (runs, now) = (self.read(context, &[]), clock::now());
+        let (runs, now) = (self.read(context), clock::now());
         if self.json {
             context.console.print_json(&items(&runs, now))?;
         } else {
@@ -61,60 +59,35 @@ impl List {
         Ok(SUCCESS)
     }
 
-    /// What is `known` from an earlier reading is not worked out again while a run stays at rest.
-    fn read(&self, context: &Context, known: &[Listed]) -> Vec<Listed> {
-        let (mut entries, limit) = (context.entries(&self.filter), self.limit.unwrap_or(usize::MAX));
-        if self.sort == Order::Recent && !self.reverse {
-            entries.truncate(limit);
-        }
-        let known: HashMap<&str, &Listed> = known.iter().map(|run| (run.entry.files.id.as_str(), run)).collect();
-        let prices = context.prices();
-        let read = |entry: &Entry| {
-            let mut entry = entry.clone();
-            let is_unchanged = |run: &&&Listed| {
-                let (before, head) = (&run.entry, &entry.head);
-                entry.is_settled
-                    && (before.state, before.head.header.end_time) == (entry.state, head.header.end_time)
-                    && before.head.totals.usage == head.totals.usage
-            };
-            let Some(run) = known.get(entry.files.id.as_str()).filter(is_unchanged) else {
-                return Listed::read(entry, prices);
-            };
-            entry.head.digest = run.entry.head.digest.clone();
-            Ok(Listed::new(entry, run.list_cost))
-        };
-        let mut runs: Vec<Listed> = context
-            .map_in_parallel("pricing", &entries, read)
-            .into_iter()
-            .filter_map(|result| context.console.or_skip(result))
-            .collect();
+    fn read(&self, context: &Context) -> Vec<Entry> {
+        let mut runs = context.entries(&self.filter);
         self.sort.apply(&mut runs, clock::now());
         if self.reverse {
             runs.reverse();
         }
-        runs.truncate(limit);
+        runs.truncate(self.limit.unwrap_or(usize::MAX));
         runs
     }
 }
 
-fn items(runs: &[Listed], now: Millis) -> Value {
+fn items(runs: &[Entry], now: Millis) -> Value {
     runs.iter().map(|run| item(run, now)).collect()
 }
 
-fn item(run: &Listed, now: Millis) -> Value {
-    let Entry { head, state, files, .. } = &run.entry;
+fn item(run: &Entry, now: Millis) -> Value {
+    let Entry { head, state, files, .. } = run;
     let (header, digest) = (&head.header, &head.digest);
     json!({
         "sessionId": header.session_id, "status": head.status, "state": state,
         "batch": header.batch, "job": header.job, "title": header.title, "directory": header.directory,
         "source": header.source, "agent": header.agent, "model": header.model,
-        "startTime": header.start_time, "endTime": header.end_time, "duration": run.entry.duration(now),
+        "startTime": header.start_time, "endTime": header.end_time, "duration": run.duration(now),
         "tokens": head.totals.usage.tokens, "cost": head.totals.usage.cost,
         "failures": digest.failures, "lastBuild": digest.last_build, "activity": head.activity,
         "retriesInARow": digest.retries_in_a_row, "failedBuildsInARow": digest.failed_builds_in_a_row,
         "configWarnings": digest.config_warnings, "path": files.snapshot.to_string_lossy(),
-        "outcome": run.outcome, "reason": run.reason(now), "listCost": run.list_cost,
-        "unpricedSteps": run.list_cost.unpriced_steps, "listCostIsEstimate": run.list_cost.is_estimate,
+        "outcome": run.outcome(), "reason": reason::reason(head, *state, now), "listCost": run.list_cost(),
+        "unpricedSteps": run.list_cost().unpriced_steps, "listCostIsEstimate": run.list_cost().is_estimate,
         "tags": header.tags,
     })
 }

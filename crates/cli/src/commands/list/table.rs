@@ -5,12 +5,11 @@ use std::ops::Bound;
 
 use crate::context::Context;
 use crate::language::{word, words};
-use crate::night::Listed;
 use crate::view::money::{self, Money};
-use crate::view::{Cell, Row, Section, Tone, terminal, text, units};
+use crate::view::{Cell, Row, Section, Tone, reason, terminal, text, units};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Millis, Usage};
-use metrics_store::runs::Outcome;
+use metrics_store::runs::{Entry, Outcome};
 
 /// Long enough to stay unique when more sessions come.
 const SHORTEST_ID: usize = 12;
@@ -24,12 +23,12 @@ struct Style {
     now: Millis,
 }
 
-pub fn sections(runs: &[Listed], context: &Context, now: Millis) -> Vec<Section> {
+pub fn sections(runs: &[Entry], context: &Context, now: Millis) -> Vec<Section> {
     if runs.is_empty() {
         return context.nothing_found();
     }
     let width = context.console.width();
-    let sums: [Cost; 2] = [runs.iter().map(Listed::billed).sum(), runs.iter().map(|run| run.list_cost).sum()];
+    let sums: [Cost; 2] = [runs.iter().map(Entry::billed).sum(), runs.iter().map(Entry::list_cost).sum()];
     let style = Style { ids: width.map(|_| context.ids()), money: Money::fitting(sums), now };
     let headers = word(
         ["id", "job", "outcome", "list", "cost", "tokens", "time", "fail", "build", "started", "batch", "title"],
@@ -38,7 +37,7 @@ pub fn sections(runs: &[Listed], context: &Context, now: Millis) -> Vec<Section>
     let [id, _, _, list, cost, tokens, time, fail, build, started, batch, title] = headers;
     let rows = runs.iter().map(|run| style.row(run)).chain([style.total(runs, sums)]).collect();
     let mut table = Section { title: String::new(), headers: headers.into(), rows };
-    if runs.iter().all(|run| run.entry.head.header.batch.is_none()) {
+    if runs.iter().all(|run| run.head.header.batch.is_none()) {
         table.remove_column(batch);
     }
     if let Some(width) = width {
@@ -51,21 +50,21 @@ pub fn sections(runs: &[Listed], context: &Context, now: Millis) -> Vec<Section>
 }
 
 impl Style {
-    fn row(&self, run: &Listed) -> Row {
-        let (entry, header, digest) = (&run.entry, &run.entry.head.header, &run.entry.head.digest);
+    fn row(&self, run: &Entry) -> Row {
+        let (header, digest) = (&run.head.header, &run.head.digest);
         let job = Cell::maybe(header.job.as_ref());
         let (id, job) = match &self.ids {
-            Some(ids) => (unique_prefix(&entry.files.id, ids), Cell::whole(text::shorten(&job.text, LONGEST_JOB))),
-            None => (entry.files.id.clone(), job),
+            Some(ids) => (unique_prefix(&run.files.id, ids), Cell::whole(text::shorten(&job.text, LONGEST_JOB))),
+            None => (run.files.id.clone(), job),
         };
         let cells = vec![
             Cell::whole(id),
             job,
-            Cell::outcome(run.outcome),
-            self.money.cell(run.list_cost),
+            Cell::outcome(run.outcome()),
+            self.money.cell(run.list_cost()),
             self.money.cell(run.billed()),
-            Cell::number(units::brief_count(entry.head.totals.usage.total_tokens())),
-            Cell::number(units::duration(entry.duration(self.now))),
+            Cell::number(units::brief_count(run.head.totals.usage.total_tokens())),
+            Cell::number(units::duration(run.duration(self.now))),
             Cell::faults(digest.failures),
             digest.last_build.as_ref().map_or_else(Cell::default, |build| Cell::verdict(build.result)),
             Cell::whole(units::brief_time(header.start_time)),
@@ -74,22 +73,22 @@ impl Style {
         ];
         let (silence, warnings) = (units::duration(self.now - header.end_time), digest.config_warnings);
         let notes = [
-            (!matches!(run.outcome, Outcome::Green | Outcome::Done)).then(|| run.reason(self.now)),
-            (run.outcome == Outcome::Dead).then(|| words!("last heard {silence} ago", "最后活动在 {silence} 前")),
+            (!matches!(run.outcome(), Outcome::Green | Outcome::Done))
+                .then(|| reason::reason(&run.head, run.state, self.now)),
+            (run.outcome() == Outcome::Dead).then(|| words!("last heard {silence} ago", "最后活动在 {silence} 前")),
             (warnings > 0).then(|| {
                 words!("{}: see `show`", "{}：见 `show`", units::counted(warnings, "config warning", "条配置警告"))
             }),
         ];
         let note = notes.into_iter().flatten().collect::<Vec<_>>().join(word("; ", "；"));
-        let tone = if run.outcome == Outcome::Running { Tone::Plain } else { Tone::Warning };
+        let tone = if run.outcome() == Outcome::Running { Tone::Plain } else { Tone::Warning };
         Row { cells, note: Some(Cell::text(note).toned(tone)) }
     }
 
-    fn total(&self, runs: &[Listed], [billed, list_cost]: [Cost; 2]) -> Row {
-        let entries = || runs.iter().map(|run| &run.entry);
-        let duration = entries().map(|entry| entry.duration(self.now)).fold(0, Millis::saturating_add);
-        let usage: Usage = entries().map(|entry| entry.head.totals.usage).sum();
-        let failures = entries().map(|entry| entry.head.digest.failures).fold(0, u64::saturating_add);
+    fn total(&self, runs: &[Entry], [billed, list_cost]: [Cost; 2]) -> Row {
+        let duration = runs.iter().map(|entry| entry.duration(self.now)).fold(0, Millis::saturating_add);
+        let usage: Usage = runs.iter().map(|entry| entry.head.totals.usage).sum();
+        let failures = runs.iter().map(|entry| entry.head.digest.failures).fold(0, u64::saturating_add);
         let cells = [
             Cell::whole(word("total", "合计")),
             Cell::text(units::counted(runs.len() as u64, "run", "次运行")),

@@ -6,8 +6,8 @@ use super::{List, items, table};
 use crate::clock;
 use crate::context::Context;
 use crate::error::Result;
-use crate::night::Listed;
 use crate::view::text;
+use metrics_store::runs::Entry;
 
 const PAUSE: Duration = Duration::from_secs(1);
 /// The pause is at least this many times a reading, so that a large folder doesn't take a core from the jobs.
@@ -16,10 +16,10 @@ const REST_PER_READING: u32 = 4;
 /// Returns only once nobody reads the output any more.
 pub fn keep_current(list: &List, context: &Context) -> Result<()> {
     context.console.warn_of_each_thing_once();
-    let (mut runs, mut printed) = (Vec::new(), None);
+    let mut printed = None;
     while !context.console.has_reader_left() {
         let began = Instant::now();
-        runs = list.read(context, &runs);
+        let runs = list.read(context);
         let now = clock::now();
         if context.console.can_redraw() && !list.json {
             context.console.redraw(|| table::sections(&runs, context, now))?;
@@ -38,10 +38,17 @@ pub fn keep_current(list: &List, context: &Context) -> Result<()> {
 }
 
 /// What changes when a run moves on, and not when only time passes.
-fn progress(runs: &[Listed]) -> String {
-    let marks = runs.iter().map(|Listed { entry, outcome, .. }| {
+fn progress(runs: &[Entry]) -> String {
+    let marks = runs.iter().map(|entry| {
         let (head, doings) = (&entry.head, entry.head.activity.iter().map(|activity| (activity.state, activity.since)));
-        (&entry.files.id, outcome, head.totals.usage, &head.header.batch, &head.header.job, doings.collect::<Vec<_>>())
+        (
+            &entry.files.id,
+            entry.outcome(),
+            head.totals.usage,
+            &head.header.batch,
+            &head.header.job,
+            doings.collect::<Vec<_>>(),
+        )
     });
     format!("{:?}", marks.collect::<Vec<_>>())
 }

@@ -1,6 +1,7 @@
 //! The file itself: the page's sources and its data, in one piece of HTML.
 
 use std::io::{self, Write};
+use strum::VariantArray;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Map, Value, json};
@@ -108,7 +109,8 @@ fn import_map() -> Value {
 
 /// The words for the keys in the data.
 fn vocabulary() -> Value {
-    let outcomes = Outcome::ALL.map(|outcome| (outcome.as_str().to_owned(), Value::from(names::outcome(outcome))));
+    let outcomes =
+        Outcome::VARIANTS.iter().map(|&outcome| (outcome.into_str().to_owned(), Value::from(names::outcome(outcome))));
     json!({
         "outcomes": Map::from_iter(outcomes),
         "waits": WaitKind::ALL.map(|kind| json!({ "key": kind, "name": names::wait(kind) })),

@@ -16,8 +16,9 @@ const GAP: usize = WaitKind::ALL.len();
 pub fn all(snapshot: &MetricsOutput) -> Value {
     let mut asks: HashMap<&str, Vec<(Layer, Span)>> = HashMap::new();
     let permissions =
-        snapshot.permissions.iter().map(|ask| (&ask.session_id, Layer::Permission, ask.asked_at, ask.wait_ms));
-    let questions = snapshot.questions.iter().map(|ask| (&ask.session_id, Layer::Question, ask.asked_at, ask.wait_ms));
+        snapshot.permissions().iter().map(|ask| (&ask.session_id, Layer::Permission, ask.asked_at, ask.wait_ms));
+    let questions =
+        snapshot.questions().iter().map(|ask| (&ask.session_id, Layer::Question, ask.asked_at, ask.wait_ms));
     for (session, layer, at, wait) in permissions.chain(questions) {
         asks.entry(session).or_default().push((layer, Span(at, at.saturating_add(wait))));
     }

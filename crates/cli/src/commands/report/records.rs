@@ -20,8 +20,8 @@ pub fn all(snapshot: &MetricsOutput, places: &Places) -> Value {
         places.build(later.iter().find(|build| build.tool == tool)?)
     };
     let failures = snapshot.failures.iter().map(|failure| places.failure(failure));
-    let permissions = snapshot.permissions.iter().map(|asked| places.permission(asked));
-    let questions = snapshot.questions.iter().map(|asked| places.moment(&asked.session_id, asked.asked_at));
+    let permissions = snapshot.permissions().iter().map(|asked| places.permission(asked));
+    let questions = snapshot.questions().iter().map(|asked| places.moment(&asked.session_id, asked.asked_at));
     let cycles = snapshot.fix_cycles.iter().map(|cycle| first_failed_build(&cycle.tool, cycle.start_time));
     let conversions =
         snapshot.droid2hmos_calls.iter().map(|call| places.call(&call.session_id, &call.call_id, call.at));

@@ -18,7 +18,6 @@ use crate::view::{Cell, reason, summary, units};
 use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{BuildResult, Millis};
 use metrics_core::why::{Explanation, Finding};
-use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, Run};
 
 /// Of one kind and cause.
@@ -50,7 +49,7 @@ impl Subject {
     pub fn prepare(run: Run, &Terms { share, with_text, now, .. }: &Terms) -> Result<Self> {
         let had_error = run.snapshot.digest.last_error.is_some();
         let Shared { run, explanation } = share(run.up_to(now))?;
-        let outcome = Outcome::of(run.state, &run.snapshot.digest);
+        let outcome = run.outcome();
         Ok(Self { run, explanation, outcome, with_text, had_error, now })
     }
 
@@ -74,7 +73,7 @@ impl Subject {
         if self.outcome == Outcome::Failed && self.had_error && !self.with_text {
             return word("it ended with an error, whose text is left out", "因错误结束（错误文本未包含）").into();
         }
-        reason::reason(&Head::of(&self.run.snapshot), self.outcome, self.now)
+        reason::of_run(&self.run, self.now)
     }
 
     /// What its findings claim. Without a price that is unknown, even if there are none.
@@ -91,7 +90,7 @@ impl Subject {
         let (snapshot, explanation) = (&self.run.snapshot, &self.explanation);
         let (header, totals) = (&snapshot.header, &snapshot.totals);
         let line = |text: &Option<String>| text.as_ref().map(|text| Cell::excerpt(text).text);
-        let (listed, billed) = (explanation.list_cost, Cost::billed_run(totals));
+        let (listed, billed) = (explanation.list_cost, Cost::from(snapshot.digest.billed));
         let money = Money::fitting([listed, billed]);
         let amount = |cost: Cost| figure(money.text(cost), cost.usd());
         let count = |number: usize| figure(units::count(number as u64), number);
@@ -100,8 +99,7 @@ impl Subject {
         let last_build = snapshot.builds.last().map(|build| {
             json!({ "tool": build.tool, "result": words::cell(&Cell::verdict(build.result)), "step": places.build(build) })
         });
-        let mut facts = summary::overview(&self.run);
-        facts.rows.retain(|row| row.cells[0].text != word("outcome", "结果"));
+        let facts = summary::overview_without_outcome(&self.run);
         json!({
             "place": place, "id": header.session_id, "title": line(&header.title), "job": line(&header.job),
             "batch": line(&header.batch), "model": line(&header.model), "outcome": self.outcome,

@@ -108,7 +108,7 @@ pub fn data(snapshot: &MetricsOutput, explanation: &Explanation) -> Value {
         let causes = numbered().filter_map(|((_, priced), number)| Some((number, priced.cache_break?)));
         causes.map(|(number, cause)| (number.to_string(), wording::cause_name(cause))).collect()
     };
-    let retried = numbered().filter(|((step, _), _)| step.retries > 0);
+    let retried = numbered().filter(|((step, _), _)| step.retries > Some(0));
     json!({
         "count": steps.len(), "columns": columns, "setups": setups.collect::<Value>(),
         "tools": Vec::from_iter(tools), "lanes": lanes::all(snapshot),
@@ -168,10 +168,10 @@ fn marked(mark: Mark, steps: &[(&Step, &StepCost)], snapshot: &MetricsOutput, pl
             &exits - &built(BuildResult::Failed)
         }
         Mark::LostCache => such(&|_, priced| priced.cache_break.is_some()),
-        Mark::Retried => such(&|step, _| step.retries > 0),
+        Mark::Retried => such(&|step, _| step.retries > Some(0)),
         Mark::Asked => {
-            let questions = snapshot.questions.iter().map(|asked| places.moment(&asked.session_id, asked.asked_at));
-            snapshot.permissions.iter().map(|asked| places.permission(asked)).chain(questions).flatten().collect()
+            let questions = snapshot.questions().iter().map(|asked| places.moment(&asked.session_id, asked.asked_at));
+            snapshot.permissions().iter().map(|asked| places.permission(asked)).chain(questions).flatten().collect()
         }
         Mark::Compaction => such(&|_, priced| priced.is_compaction),
         Mark::Reverted => such(&|step, _| step.reverted),

@@ -73,11 +73,13 @@ struct Hit {
 
 impl Search {
     pub fn run(&self, context: &Context) -> Result<Ending> {
+        let prices = context.prices();
         let query = Query::new(&self.words.join(" "))
             .ok_or_else(|| Error("nothing to search for: give at least one word or number".into()))?;
         let entries = context.entries(&self.filter);
-        let tallies = context
-            .map_in_parallel("searching", &entries, |entry| passages::read(entry, |passages| tally(passages, &query)));
+        let tallies = context.map_in_parallel("searching", &entries, |entry| {
+            passages::read(entry, prices, |passages| tally(passages, &query))
+        });
         let tallies: Vec<Tally> =
             tallies.into_iter().map(|tally| context.console.or_skip(tally).unwrap_or_default()).collect();
         let mut ranked = rank(&tallies, query.len());
@@ -93,7 +95,7 @@ impl Search {
                 })
                 .collect()
             };
-            passages::read(&entries[session], quote).unwrap_or_default()
+            passages::read(&entries[session], prices, quote).unwrap_or_default()
         });
         let mut hits: Vec<(usize, Hit)> = hits.into_iter().flatten().collect();
         hits.sort_by_key(|(place, _)| *place);

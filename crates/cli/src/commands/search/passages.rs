@@ -1,6 +1,7 @@
 //! The units that are ranked: a title, a prompt, or a step with its errors and those of its builds.
 //! Only these parts of a snapshot are parsed.
 
+use metrics_core::price::Prices;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
@@ -74,12 +75,12 @@ struct Failure {
 }
 
 /// Hands a session's passages to `look`, always in the same order.
-pub fn read<T>(entry: &Entry, look: impl FnOnce(&[Passage]) -> T) -> Result<T> {
+pub fn read<T>(entry: &Entry, prices: Prices, look: impl FnOnce(&[Passage]) -> T) -> Result<T> {
     let problem = |cause: &dyn std::fmt::Display| Error(format!("{}: {cause}", entry.files.snapshot.display()));
     let json = if entry.is_settled {
         snapshot_file::read_text(&entry.files.snapshot).map_err(|error| problem(&error))?.0
     } else {
-        serde_json::to_string(&entry.files.load(clock::now())?.snapshot).map_err(|error| problem(&error))?
+        serde_json::to_string(&entry.files.load(prices, clock::now())?.snapshot).map_err(|error| problem(&error))?
     };
     let snapshot: Snapshot = serde_json::from_str(&json).map_err(|_| problem(&"broken JSON"))?;
     Ok(look(&passages(&snapshot, &entry.head.header.session_id, entry.head.header.title.as_deref())))

@@ -70,9 +70,7 @@ fn headline(summary: &Summary, money: Money) -> Section {
 
 /// As in "4 green, 1 red", in the colour of the worst.
 fn outcomes(counts: &BTreeMap<Outcome, u64>) -> Cell {
-    let parts = Outcome::ALL
-        .into_iter()
-        .filter_map(|outcome| Some(format!("{} {}", counts.get(&outcome)?, names::outcome(outcome))));
+    let parts = counts.iter().rev().map(|(outcome, count)| format!("{count} {}", names::outcome(*outcome)));
     let tone = counts.keys().next().map_or(Tone::Plain, |worst| Cell::outcome(*worst).tone);
     Cell::whole(parts.collect::<Vec<_>>().join(word(", ", "，"))).toned(tone)
 }

@@ -76,7 +76,7 @@ pub fn of(snapshot: &MetricsOutput, list_cost: Cost) -> Vec<Figure> {
         unit: Unit::Cost,
         amount: Amount { value, is_estimate, is_partial },
     };
-    let mut figures = vec![money("cost", totals.usage.cost, Cost::billed_run(totals))];
+    let mut figures = vec![money("cost", totals.usage.cost, Cost::from(snapshot.digest.billed))];
     figures.extend(counts.map(|(name, count)| figure(name, Unit::Count, count.map(|count| count as f64))));
     figures.push(figure("durationMs", Unit::Time, Some(snapshot.header.duration() as f64)));
     figures.extend(times.map(|(name, time)| figure(&name, Unit::Time, time.map(|time| time as f64))));

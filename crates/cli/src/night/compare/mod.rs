@@ -64,7 +64,7 @@ impl Comparison {
     pub fn read(context: &Context, names: [&str; 2], entries: [&[Entry]; 2]) -> Self {
         let (prices, language, now) = (context.prices(), Language::spoken(), clock::now());
         let side = |entry: &Entry| -> Result<Side> {
-            let run = entry.files.load(clock::now())?.up_to(now);
+            let run = entry.files.load(prices, clock::now())?.up_to(now);
             Ok(language.speak(|| Side::of(&run, &why::explain(&run.snapshot, prices), now)))
         };
         let sides = |entries| {

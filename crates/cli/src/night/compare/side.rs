@@ -52,7 +52,7 @@ impl Side {
             error_codes: snapshot.code_stats.hvigor.error_codes.clone(),
             droid2hmos: summary::droid2hmos_results(snapshot),
             outcome,
-            reason: reason::reason(&Head::of(snapshot), outcome, now),
+            reason: reason::reason(&Head::of(snapshot), *state, now),
             spread: Spread::of_list_cost(&attempts),
             job: snapshot.header.job.clone(),
             figures: figures::of(snapshot, list_cost),

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::language::{word, words};
 use crate::view::{text, units};
-use metrics_core::why::{CallName, Cause, Change, Filler, Finding, FindingKind, Subject};
+use metrics_core::why::{BreakReason, CallName, Cause, Filler, Finding, FindingKind, Subject};
 
 /// How much of a command, a line or a list a sentence quotes.
 const QUOTED_COLUMNS: usize = 60;
@@ -110,11 +110,11 @@ pub fn detail(finding: &Finding) -> String {
 }
 
 /// The end of a sentence about a lost cache.
-fn explained(change: &Change) -> String {
+fn explained(change: &BreakReason) -> String {
     let because = match change {
-        Change::Model { from, to } => words!("the model changed from {from} to {to}", "模型由 {from} 换成了 {to}"),
-        Change::Agent { from, to } => words!("the agent changed from {from} to {to}", "代理由 {from} 换成了 {to}"),
-        Change::Tools { added, removed, changed } => {
+        BreakReason::Model { from, to } => words!("the model changed from {from} to {to}", "模型由 {from} 换成了 {to}"),
+        BreakReason::Agent { from, to } => words!("the agent changed from {from} to {to}", "代理由 {from} 换成了 {to}"),
+        BreakReason::Tools { added, removed, changed } => {
             let kinds = [
                 (word("added", "新增"), added),
                 (word("removed", "移除"), removed),
@@ -125,7 +125,7 @@ fn explained(change: &Change) -> String {
             let told = if told.is_empty() { word("another order", "顺序不同").into() } else { told.join("; ") };
             words!("the tools changed ({told})", "工具有变（{told}）")
         }
-        Change::SystemPrompt { added, removed } => {
+        BreakReason::SystemPrompt { added, removed } => {
             let signed = |sign, lines: &[String]| -> Vec<_> {
                 lines.iter().map(|line| format!(" {sign} {}", quoted(line))).collect()
             };
@@ -136,21 +136,23 @@ fn explained(change: &Change) -> String {
                 if lines.is_empty() { "" } else { ":" }
             )
         }
-        Change::Compaction => word("a compaction replaced the history", "压缩替换了历史消息").into(),
-        Change::Pruning => word("old tool results were pruned", "旧的工具结果被清理").into(),
-        Change::Revert => word("a revert cut the history", "回退截断了历史消息").into(),
-        Change::Edit { kept_messages } => words!("message {} was rewritten", "第 {} 条消息被改写", kept_messages + 1),
-        Change::Idle { gap, lifetime, filler } => words!(
+        BreakReason::Compaction => word("a compaction replaced the history", "压缩替换了历史消息").into(),
+        BreakReason::Pruning => word("old tool results were pruned", "旧的工具结果被清理").into(),
+        BreakReason::Revert => word("a revert cut the history", "回退截断了历史消息").into(),
+        BreakReason::Edit { kept_messages } => {
+            words!("message {} was rewritten", "第 {} 条消息被改写", kept_messages + 1)
+        }
+        BreakReason::Idle { gap, lifetime, filler } => words!(
             "{} passed between requests{}, and the cache is taken to last {}",
             "两次请求相隔 {}{}，而缓存按 {} 过期计",
             units::duration(*gap),
             filled_by(filler),
             units::duration(*lifetime)
         ),
-        Change::Unknown { is_recorded: true } => {
+        BreakReason::Unknown { is_recorded: true } => {
             return word(", though the recorded request shows no change", "，但记录的请求没有变化").into();
         }
-        Change::Unknown { is_recorded: false } => {
+        BreakReason::Unknown { is_recorded: false } => {
             return word("; nothing recorded tells why", "，记录中看不出原因").into();
         }
     };
@@ -174,27 +176,27 @@ fn filled_by(filler: &Filler) -> String {
 pub fn advice(finding: &Finding, source: &str) -> String {
     let is_opencode = source.starts_with("opencode");
     let particular = match &finding.subject {
-        Subject::CacheBreak(Change::Idle { filler: Filler::Approval, .. }) if is_opencode => word(
+        Subject::CacheBreak(BreakReason::Idle { filler: Filler::Approval, .. }) if is_opencode => word(
             "Allow it in `permission`, so that an unattended job never waits.",
             "在 `permission` 中预先放行，让无人值守的任务不必等待。",
         ),
-        Subject::CacheBreak(Change::Idle { filler: Filler::Person, .. }) => word(
+        Subject::CacheBreak(BreakReason::Idle { filler: Filler::Person, .. }) => word(
             "Compact before a long pause, or start a new session after it.",
             "长时间离开前先压缩上下文，或回来后新开会话。",
         ),
-        Subject::CacheBreak(Change::Idle { filler: Filler::Retries, .. }) => word(
+        Subject::CacheBreak(BreakReason::Idle { filler: Filler::Retries, .. }) => word(
             "Run fewer jobs at once on this provider, so that retries end sooner.",
             "减少在该服务商上同时运行的任务，缩短重试时间。",
         ),
-        Subject::CacheBreak(Change::Idle { filler: Filler::Tool(_), .. }) if !is_opencode => word(
+        Subject::CacheBreak(BreakReason::Idle { filler: Filler::Tool(_), .. }) if !is_opencode => word(
             "Run long commands in the background, and check on them every few minutes.",
             "把耗时命令放到后台运行，每隔几分钟查看一次。",
         ),
-        Subject::CacheBreak(Change::Revert) => word(
+        Subject::CacheBreak(BreakReason::Revert) => word(
             "Revert soon after a wrong turn, while the cache still holds that point.",
             "走错后尽早回退，那时缓存里还有该位置。",
         ),
-        Subject::CacheBreak(Change::SystemPrompt { added, .. })
+        Subject::CacheBreak(BreakReason::SystemPrompt { added, .. })
             if added.iter().any(|line| line.contains("Today's date")) =>
         {
             word(

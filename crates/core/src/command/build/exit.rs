@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::passive::is_passive;
 use crate::command::shell::{ASSIGNMENT, Command, Joint, is_among};
-use crate::digest;
+use crate::hash;
 
 /// No line that reports an exit code is longer.
 const MAX_ECHO: usize = 200;
@@ -82,7 +82,7 @@ pub fn echoes(onwards: &[Command]) -> Vec<Echo> {
             _ => return None,
         };
         let shape = if means.is_none() { split_last_number(&text)?.0 } else { text.trim().into() };
-        (!shape.is_empty()).then(|| Echo { digest: digest::of_text(&shape), means })
+        (!shape.is_empty()).then(|| Echo { digest: hash::of_text(&shape), means })
     };
     printed.filter_map(echo).take(MAX_ECHOES).collect()
 }
@@ -96,7 +96,7 @@ pub fn heard(echoes: &[Echo], output: &str) -> Option<bool> {
         echoes.iter().find_map(|echo| {
             let (shape, passed) =
                 echo.means.map_or_else(|| split_last_number(line), |passed| Some((line.into(), passed)))?;
-            (digest::of_text(&shape) == echo.digest).then_some(passed)
+            (hash::of_text(&shape) == echo.digest).then_some(passed)
         })
     })
 }

@@ -4,7 +4,7 @@ use super::commands::{BuildCommand, Exit};
 use super::filters::View;
 use super::tools::HVIGOR;
 use super::verdicts::{self, Dialect};
-use crate::fact::{BuildOutput, BuildReport, Ending};
+use crate::fact::{BuildOutput, BuildReport, LastWords};
 use crate::snapshot::{Build, BuildResult, Millis};
 
 /// What is known of a call that has ended.
@@ -42,7 +42,7 @@ impl Evidence<'_> {
             (Some(true), _) => BuildResult::Success,
             // Output that shows no building, such as that of a `clean` before a redirected build, leaves it to the exit code.
             (None, Exit::Passed) if !report.built || earlier > 0 && report.succeeded.is_some() => BuildResult::Success,
-            (None, _) if self.output.ending == Some(Ending::Error) => BuildResult::Failed,
+            (None, _) if self.output.ending == Some(LastWords::Error) => BuildResult::Failed,
             (None, _) => BuildResult::Unknown,
         };
         Build {
@@ -64,7 +64,7 @@ impl Evidence<'_> {
             Exit::Failed => BuildResult::Failed,
             Exit::LikelyFailed if !self.shows_conclusive_pass(command) => BuildResult::Failed,
             _ if self.shows_pass(command) => BuildResult::Success,
-            _ if self.output.ending == Some(Ending::Error) => BuildResult::Failed,
+            _ if self.output.ending == Some(LastWords::Error) => BuildResult::Failed,
             _ => BuildResult::Unknown,
         };
         self.build(&command.tool, result)
@@ -101,7 +101,7 @@ impl Evidence<'_> {
 
     /// The pass that the output ends in, if it is this command's and no earlier one's.
     fn last_pass(&self, command: &BuildCommand) -> Option<&'static Dialect> {
-        let Some(Ending::Pass(last)) = &self.output.ending else { return None };
+        let Some(LastWords::Pass(last)) = &self.output.ending else { return None };
         let last = verdicts::named(last).filter(|last| command.dialect.as_ref().is_none_or(|own| own == last.name))?;
         let is_alike = |name: &str| {
             command.dialect.is_none() || verdicts::named(name).is_some_and(|other| other.tool == last.tool)

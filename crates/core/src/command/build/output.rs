@@ -3,7 +3,7 @@
 use super::diagnostics::Diagnostics;
 use super::hvigor;
 use super::verdicts::{self, Sign};
-use crate::fact::{BuildOutput, Ending};
+use crate::fact::{BuildOutput, LastWords};
 
 /// No tool's verdict or error needs more of a line, in bytes.
 const MAX_LINE: usize = 4096;
@@ -63,17 +63,17 @@ impl Reader {
             return;
         }
         if self.diagnostics.read_line(line) || ERROR_COUNT.is_match(line) {
-            output.ending = Some(Ending::Error);
+            output.ending = Some(LastWords::Error);
         }
         match verdicts::sign(line) {
             Some(Sign::Passed(dialect)) => {
                 *output.passes.entry(dialect.name.into()).or_default() += 1;
-                output.ending = Some(Ending::Pass(dialect.name.into()));
+                output.ending = Some(LastWords::Pass(dialect.name.into()));
             }
             Some(Sign::Failed(dialect)) if !output.failures.iter().any(|name| name == dialect.name) => {
                 output.failures.push(dialect.name.into());
             }
-            Some(Sign::Started) if output.ending != Some(Ending::Error) => output.ending = Some(Ending::Work),
+            Some(Sign::Started) if output.ending != Some(LastWords::Error) => output.ending = Some(LastWords::Work),
             _ => {}
         }
     }

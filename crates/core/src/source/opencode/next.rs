@@ -5,9 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Sink, Verdict, common};
-use crate::fact::{
-    Change, Channel, Description, Outcome, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
-};
+use crate::fact::{Change, Channel, Description, End, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult};
 use crate::snapshot::{Millis, StepKind, ToolStatus, Usage};
 use crate::source::fields::Fields;
 
@@ -81,9 +79,9 @@ impl Memory {
         }
         let (finish, error) = (data.get("finish").string(), data.get("error").get("message").str());
         let outcome = match error {
-            None => Outcome::COMPLETED,
-            Some(message) if is_interruption(message) => Outcome::aborted(message),
-            Some(message) => Outcome::failed(message),
+            None => End::COMPLETED,
+            Some(message) if is_interruption(message) => End::aborted(message),
+            Some(message) => End::failed(message),
         };
         let goes_on = finish.as_deref() == Some("tool-calls");
         (self.due, self.last_end) = (goes_on.then_some(sink.at), sink.at);
@@ -138,9 +136,9 @@ fn compaction(phase: &str, data: Fields, sink: &mut Sink) -> Option<()> {
     if phase == "ended" {
         let edit = TextEdit::Final(data.get("text").string().unwrap_or_default());
         sink.step(None, id, StepChange::Text { part: String::new(), channel: Channel::Text, edit });
-        sink.step(None, id, StepChange::Ended { outcome: Outcome::COMPLETED, finish: None, tentative: false });
+        sink.step(None, id, StepChange::Ended { outcome: End::COMPLETED, finish: None, tentative: false });
         if data.get("reason").is("manual") {
-            sink.say(Change::Idle(Outcome::COMPLETED));
+            sink.say(Change::Idle(End::COMPLETED));
         }
     }
     Some(())

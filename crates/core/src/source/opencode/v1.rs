@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::copies::{self, Origin};
 use super::{Sink, Verdict, common, next};
 use crate::fact::{
-    Ask, Change, Channel, Description, Outcome, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
+    Ask, Change, Channel, Description, End, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
 };
 use crate::labels::Labels;
 use crate::snapshot::{Decision, Millis, StepKind, ToolStatus};
@@ -45,7 +45,7 @@ struct SessionMemory {
     /// When a prompt arrived that nothing has followed yet. The host never announces the end of a `noReply` one.
     unanswered: Option<Millis>,
     /// What `session.error` said; the idle status that follows doesn't repeat it.
-    error: Option<Outcome>,
+    error: Option<End>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -192,7 +192,7 @@ impl Memory {
     fn go_idle(&mut self, sink: &mut Sink) {
         let session = self.session(sink.session);
         (session.busy, session.unanswered) = (false, None);
-        sink.say(Change::Idle(session.error.take().unwrap_or(Outcome::COMPLETED)));
+        sink.say(Change::Idle(session.error.take().unwrap_or(End::COMPLETED)));
     }
 
     fn message(&mut self, info: Fields, is_over: bool, sink: &mut Sink) -> Option<Verdict> {
@@ -246,7 +246,7 @@ impl Memory {
         {
             sink.step(completed.or(created), id, StepChange::Used { key: String::new(), usage });
         }
-        let outcome = error.map_or(Outcome::COMPLETED, outcome);
+        let outcome = error.map_or(End::COMPLETED, outcome);
         sink.step(
             completed,
             id,
@@ -290,11 +290,7 @@ impl Memory {
                 "step-finish" => {
                     sink.step(None, message, StepChange::Used { key: id, usage: common::usage(part)? });
                     let finish = part.get("reason").string();
-                    sink.step(
-                        None,
-                        message,
-                        StepChange::Ended { outcome: Outcome::COMPLETED, finish, tentative: true },
-                    );
+                    sink.step(None, message, StepChange::Ended { outcome: End::COMPLETED, finish, tentative: true });
                 }
                 _ => {}
             },
@@ -317,7 +313,7 @@ impl Memory {
             return session.queued.push(message.into());
         }
         if let Some(earlier) = session.unanswered.replace(created) {
-            sink.say_at(Some(earlier), Change::Idle(Outcome::COMPLETED));
+            sink.say_at(Some(earlier), Change::Idle(End::COMPLETED));
         }
         for prompt in session.queued.drain(..).chain([message.into()]) {
             sink.say_at(Some(created), Change::PromptTaken(prompt));
@@ -381,8 +377,8 @@ fn ask(properties: Fields) -> Option<Ask> {
     })
 }
 
-fn outcome(error: Fields) -> Outcome {
+fn outcome(error: Fields) -> End {
     let name = error.get("name").str().unwrap_or("Error");
     let message = error.get("data").get("message").str().unwrap_or(name);
-    if name == "MessageAbortedError" { Outcome::aborted(message) } else { Outcome::failed(message) }
+    if name == "MessageAbortedError" { End::aborted(message) } else { End::failed(message) }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::format::{Folder, Format, Identity, Program, Reader, Setting, Shape, is_within};
 use super::narrator::{Narrator, between, tool_result};
-use crate::fact::{Change, Channel, Description, Fact, Outcome};
+use crate::fact::{Change, Channel, Description, End, Fact};
 use crate::snapshot::{StepKind, Tokens, Usage};
 use crate::source::fields::Fields;
 
@@ -127,7 +127,7 @@ impl Antigravity {
         narrator.text(Channel::Reasoning, record.get("thinking").string().unwrap_or_default());
         narrator.text(Channel::Text, content);
         if record.get("status").is("ERROR") {
-            narrator.set_outcome(Outcome::failed(record.get("error").str().unwrap_or("")), None);
+            narrator.set_outcome(End::failed(record.get("error").str().unwrap_or("")), None);
         }
         self.awaiting.clear();
         for (ordinal, call) in record.get("tool_calls").items().enumerate() {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::format::{Format, Identity, IsBeside, Reader, Setting, Shape};
 use super::narrator::Narrator;
-use crate::fact::{Change, Outcome, Prompt, RecorderChange};
+use crate::fact::{Change, End, Prompt, RecorderChange};
 use crate::snapshot::{HarnessEvent, Millis};
 use crate::source::fields::Fields;
 
@@ -24,7 +24,7 @@ pub static FORMAT: Format = Format {
 struct Harness {
     has_metadata: bool,
     /// How the session ended, and when if the metadata says.
-    end: Option<(Outcome, Option<Millis>)>,
+    end: Option<(End, Option<Millis>)>,
     last_event: Option<Millis>,
 }
 
@@ -89,9 +89,9 @@ impl Harness {
         narrator.say(Change::Recorder(RecorderChange::HarnessExit(exit_code)));
         let outcome = match status.as_str() {
             "running" => return Some(()),
-            "completed" => Outcome::COMPLETED,
-            "failed" => Outcome::failed(&format!("The process exited with code {}", exit_code.unwrap_or(1))),
-            _ => Outcome::aborted(&status),
+            "completed" => End::COMPLETED,
+            "failed" => End::failed(&format!("The process exited with code {}", exit_code.unwrap_or(1))),
+            _ => End::aborted(&status),
         };
         let lasted =
             session.get("duration_ms").millis().filter(|&duration| duration > 0).map(|duration| started + duration);

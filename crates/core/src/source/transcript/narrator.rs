@@ -7,10 +7,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde_json::Value;
 
 use crate::fact::{
-    Change, Channel, Description, Fact, Outcome, Prompt, Purpose, RecorderChange, SPEND_GAP, SentRequest, StepChange,
-    TextEdit, ToolChange, ToolResult,
+    Change, Channel, Description, End, Fact, Prompt, Purpose, RecorderChange, SentRequest, StepChange, TextEdit,
+    ToolChange, ToolResult,
 };
-use crate::snapshot::{Millis, Setup, StepKind, ToolStatus, Usage};
+use crate::snapshot::{Millis, Notice, Setup, StepKind, StopCause, ToolStatus, Usage};
 
 pub struct Narrator<'a> {
     emit: &'a mut dyn FnMut(Fact),
@@ -40,7 +40,7 @@ pub struct SessionCursor {
 
 struct OpenStep {
     id: String,
-    outcome: Outcome,
+    outcome: End,
     finish: Option<String>,
     /// The hashes of the inputs that each call id has come with.
     inputs: HashMap<String, Vec<u64>>,
@@ -92,9 +92,8 @@ impl<'a> Narrator<'a> {
         self.say(Change::Recorder(RecorderChange::Unknown(kind.into())));
     }
 
-    /// Records that the totals lack something that was, or may have been, paid for.
-    pub fn gap(&mut self, cause: &str) {
-        self.say(Change::Recorder(RecorderChange::Warning(format!("{SPEND_GAP}{cause}"))));
+    pub fn notice(&mut self, notice: Notice) {
+        self.say(Change::Recorder(RecorderChange::Noticed(notice)));
     }
 
     pub fn entitle(&mut self, title: Option<String>) {
@@ -118,7 +117,7 @@ impl<'a> Narrator<'a> {
 
     /// Emits a prompt that was typed at `typed` and reaches the model now.
     pub fn queued_prompt(&mut self, text: String, typed: Millis) {
-        self.end_turn(Outcome::COMPLETED);
+        self.end_turn(End::COMPLETED);
         let id = format!("prompt-{}", self.next_part());
         let (agent, model) = (self.session.agent.clone(), self.session.model.clone());
         self.say_at(typed, Change::Prompt(Prompt { id: id.clone(), agent, model, part: Some((String::new(), text)) }));
@@ -131,13 +130,13 @@ impl<'a> Narrator<'a> {
     /// while the model still owes a reply.
     pub fn wake(&mut self) {
         if !self.session.owes_reply {
-            self.end_turn(Outcome::COMPLETED);
+            self.end_turn(End::COMPLETED);
             self.mark_work();
         }
     }
 
     /// Ends the work under way at its last record. Whatever comes next begins new work.
-    pub fn end_turn(&mut self, outcome: Outcome) {
+    pub fn end_turn(&mut self, outcome: End) {
         self.end_step();
         (self.session.owes_reply, self.session.is_in_turn) = (false, false);
         if let Some(at) = self.session.last_work.take() {
@@ -151,25 +150,25 @@ impl<'a> Narrator<'a> {
             // Outside a turn, only a step can carry the failure.
             let id = self.new_id("error");
             self.step(&id, StepKind::Agent);
-            self.set_outcome(Outcome::failed(message), None);
+            self.set_outcome(End::failed(message), None);
         }
         self.end_step();
         self.mark_work();
-        self.end_turn(Outcome::failed(message));
+        self.end_turn(End::failed(message));
     }
 
     /// Ends a turn that was stopped before the model had finished.
-    pub fn abort_turn(&mut self, message: &str) {
+    pub fn abort_turn(&mut self, cause: StopCause) {
         if self.awaits_results() {
-            self.set_outcome(Outcome::aborted(message), None);
+            self.set_outcome(End::stopped(cause), None);
         }
-        self.end_turn(Outcome::aborted(message));
+        self.end_turn(End::stopped(cause));
     }
 
     /// Ends a turn whose records just stop, as they do when the agent is killed.
     pub fn break_off_turn(&mut self) {
-        self.abort_turn("The transcript ends before the step does");
-        self.gap("a turn breaks off, so the agent was killed or is still at work");
+        self.abort_turn(StopCause::TranscriptEnds);
+        self.notice(Notice::TurnBreaksOff);
     }
 
     /// Makes `id` the step that further content belongs to.
@@ -189,7 +188,7 @@ impl<'a> Narrator<'a> {
             );
         }
         self.session.step =
-            Some(OpenStep { id: id.into(), outcome: Outcome::COMPLETED, finish: None, inputs: HashMap::new() });
+            Some(OpenStep { id: id.into(), outcome: End::COMPLETED, finish: None, inputs: HashMap::new() });
         self.session.owes_reply &= kind == StepKind::Compaction;
         self.session.is_in_turn = true;
         self.mark_work();
@@ -200,7 +199,7 @@ impl<'a> Narrator<'a> {
         self.change_step(StepChange::Opened { kind: StepKind::Compaction, agent: None, model: None, prompt: None });
     }
 
-    pub fn set_outcome(&mut self, outcome: Outcome, finish: Option<String>) {
+    pub fn set_outcome(&mut self, outcome: End, finish: Option<String>) {
         if let Some(step) = &mut self.session.step {
             (step.outcome, step.finish) = (outcome, finish.or(step.finish.take()));
         }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::format::{Folder, Format, Identity, Program, Reader, Setting, Shape, is_within};
 use super::narrator::{Narrator, tool_result};
-use crate::fact::{Change, Channel, Outcome};
-use crate::snapshot::{Millis, Status, StepKind, Tokens, Usage};
+use crate::fact::{Change, Channel, End};
+use crate::snapshot::{Millis, Notice, Status, StepKind, Tokens, Usage};
 use crate::source::fields::Fields;
 
 pub static FORMAT: Format = Format {
@@ -88,7 +88,7 @@ fn aside(id: &str, kind: &str, entry: Fields, narrator: &mut Narrator) {
         spend(entry.get("usage"), narrator);
         (narrator.session.model, narrator.session.owes_reply) = (own_model, owed_reply);
     } else if kind != "usage" && !entry.get("fromHook").is_true() {
-        narrator.gap("this version of pi doesn't count the requests that write summaries");
+        narrator.notice(Notice::UncountedSummaries);
     }
 }
 
@@ -136,9 +136,9 @@ fn message(id: &str, message: Fields, narrator: &mut Narrator) -> Option<()> {
             }
             let (reason, error) = (message.get("stopReason").string(), message.get("errorMessage").str().unwrap_or(""));
             let outcome = match reason.as_deref() {
-                Some("error") => Outcome::failed(error),
-                Some("aborted") => Outcome::aborted(error),
-                _ => Outcome::COMPLETED,
+                Some("error") => End::failed(error),
+                Some("aborted") => End::aborted(error),
+                _ => End::COMPLETED,
             };
             narrator.session.owes_reply &= outcome.status == Status::Completed;
             narrator.set_outcome(outcome, reason);

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::format::{Format, Identity, Reader, Setting};
 use super::narrator::Narrator;
-use crate::fact::{Change, Description, Fact, Outcome, RecorderChange};
+use crate::fact::{Change, Description, End, Fact, RecorderChange};
 use crate::source::fields::{Fields, Flaw};
 
 pub struct Retelling<'a> {
@@ -37,7 +37,7 @@ impl<'a> Retelling<'a> {
 
     pub fn end_session(&mut self) {
         self.reader.end_session(&mut self.narrator);
-        self.narrator.end_turn(Outcome::COMPLETED);
+        self.narrator.end_turn(End::COMPLETED);
         if self.skipped > 0 {
             self.narrator.say(Change::Recorder(RecorderChange::Malformed(std::mem::take(&mut self.skipped))));
         }

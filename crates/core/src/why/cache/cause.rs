@@ -4,22 +4,22 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Pair, lifetime};
 use crate::snapshot::{Millis, OfferedTool, Requests, Rewrite, RewriteKind, Setup, SystemPrompt};
-use crate::why::finding::{CallName, Change, Filler};
-use crate::why::run::{Priced, Run, sent_at};
+use crate::why::finding::{BreakReason, CallName, Filler};
+use crate::why::run::{Priced, PricedRun, sent_at};
 
 const LINES_KEPT: usize = 5;
 /// No tokenizer gets fewer bytes into a token of prose, so a prefix can't be more tokens than this allows.
 const FEWEST_BYTES_PER_TOKEN: u64 = 2;
 
 /// Of several changes, the one that comes first in the request, since a cache is lost from there on.
-pub fn of(run: &Run, pair: Pair) -> Change {
+pub fn of(run: &PricedRun, pair: Pair) -> BreakReason {
     let (before, after) = (&run.steps[pair.before], &run.steps[pair.step]);
     let since = &run.steps[pair.before + 1..=pair.step];
     let rewrites = || since.iter().filter_map(|priced| priced.step.request.as_ref()?.rewrite);
     let was = |kind| rewrites().any(|rewrite| rewrite.kind == kind);
     let agent = (before.step.agent.as_ref().zip(after.step.agent.as_ref()))
         .filter(|(from, to)| from != to)
-        .map(|(from, to)| Change::Agent { from: from.clone(), to: to.clone() });
+        .map(|(from, to)| BreakReason::Agent { from: from.clone(), to: to.clone() });
 
     if let Some(change) = model(before, after) {
         return change;
@@ -28,32 +28,32 @@ pub fn of(run: &Run, pair: Pair) -> Change {
         return agent.unwrap_or(change);
     }
     if was(RewriteKind::Compaction) || since.iter().any(Priced::is_compaction) {
-        return Change::Compaction;
+        return BreakReason::Compaction;
     }
     if was(RewriteKind::Pruning) || since.iter().any(|priced| priced.follows_pruning) {
-        return Change::Pruning;
+        return BreakReason::Pruning;
     }
-    let edit = rewrites().next().map(|Rewrite { kept_messages, .. }| Change::Edit { kept_messages });
+    let edit = rewrites().next().map(|Rewrite { kept_messages, .. }| BreakReason::Edit { kept_messages });
     let is_revert = was(RewriteKind::Revert) || before.step.reverted && !after.step.reverted;
-    let history = if is_revert { Some(Change::Revert) } else { edit.map(|edit| agent.clone().unwrap_or(edit)) };
+    let history = if is_revert { Some(BreakReason::Revert) } else { edit.map(|edit| agent.clone().unwrap_or(edit)) };
     // A changed message leaves the system prompt readable, so it can't be why nothing at all was read.
     let (first, second) = if pair.read == 0 { (idle(run, pair), history) } else { (history, idle(run, pair)) };
     let is_recorded =
         [before, after].iter().all(|priced| priced.setup.is_some_and(|told| told.system_prompt.is_some()));
-    first.or(second).or(agent).unwrap_or(Change::Unknown { is_recorded })
+    first.or(second).or(agent).unwrap_or(BreakReason::Unknown { is_recorded })
 }
 
-fn model(before: &Priced, after: &Priced) -> Option<Change> {
+fn model(before: &Priced, after: &Priced) -> Option<BreakReason> {
     let (from, to) = before.step.model.clone().zip(after.step.model.clone())?;
     if from != to {
-        return Some(Change::Model { from, to });
+        return Some(BreakReason::Model { from, to });
     }
     let (old, new) = before.setup.zip(after.setup).filter(|(old, new)| old.variant != new.variant)?;
     let named = |setup: &Setup| format!("{to} ({})", setup.variant.as_deref().unwrap_or("default"));
-    Some(Change::Model { from: named(old), to: named(new) })
+    Some(BreakReason::Model { from: named(old), to: named(new) })
 }
 
-fn prefix(run: &Run, pair: Pair) -> Option<Change> {
+fn prefix(run: &PricedRun, pair: Pair) -> Option<BreakReason> {
     let requests = &*run.snapshot.requests;
     let (old, new) = run.steps[pair.before].setup.zip(run.steps[pair.step].setup)?;
     let change = tools(requests, old, new).or_else(|| {
@@ -69,7 +69,7 @@ fn prefix(run: &Run, pair: Pair) -> Option<Change> {
     (pair.read <= by_own_size.max(by_the_rest)).then_some(change)
 }
 
-fn tools(requests: &Requests, old: &Setup, new: &Setup) -> Option<Change> {
+fn tools(requests: &Requests, old: &Setup, new: &Setup) -> Option<BreakReason> {
     if old.toolset == new.toolset {
         return None;
     }
@@ -80,29 +80,29 @@ fn tools(requests: &Requests, old: &Setup, new: &Setup) -> Option<Change> {
             let differing = tools.iter().filter(|tool| differs(tool, others.get(&tool.name).copied()));
             differing.map(|tool| tool.name.clone()).collect()
         };
-    Some(Change::Tools {
+    Some(BreakReason::Tools {
         added: names(&new, &old, |_, other| other.is_none()),
         removed: names(&old, &new, |_, other| other.is_none()),
         changed: names(&new, &old, |tool, other| other.is_some_and(|other| other.digest != tool.digest)),
     })
 }
 
-fn lines(requests: &Requests, old: &SystemPrompt, new: &SystemPrompt) -> Change {
+fn lines(requests: &Requests, old: &SystemPrompt, new: &SystemPrompt) -> BreakReason {
     let only_in = |prompt, other| {
         let others: HashSet<&str> = requests.lines_of(other).map(str::trim).collect();
         let own = requests.lines_of(prompt).map(str::trim).filter(|line| !line.is_empty() && !others.contains(line));
         own.take(LINES_KEPT).map(Into::into).collect()
     };
-    Change::SystemPrompt { added: only_in(new, old), removed: only_in(old, new) }
+    BreakReason::SystemPrompt { added: only_in(new, old), removed: only_in(old, new) }
 }
 
-fn idle(run: &Run, pair: Pair) -> Option<Change> {
+fn idle(run: &PricedRun, pair: Pair) -> Option<BreakReason> {
     let gap = sent_at(run.steps[pair.step].step).saturating_sub(sent_at(run.steps[pair.before].step));
     let lifetime = lifetime::of(run, pair).filter(|lifetime| gap > *lifetime)?;
-    Some(Change::Idle { gap, lifetime, filler: filler(run, pair, gap) })
+    Some(BreakReason::Idle { gap, lifetime, filler: filler(run, pair, gap) })
 }
 
-fn filler(run: &Run, pair: Pair, gap: Millis) -> Filler {
+fn filler(run: &PricedRun, pair: Pair, gap: Millis) -> Filler {
     let (before, after) = (run.steps[pair.before].step, run.steps[pair.step].step);
     let is_told = run.steps[pair.before + 1..=pair.step].iter().any(|priced| priced.told.is_some());
     let is_root = run.steps[pair.step].session == 0;

@@ -3,7 +3,7 @@
 use super::Pair;
 use crate::price::bare_name;
 use crate::snapshot::Millis;
-use crate::why::run::Run;
+use crate::why::run::PricedRun;
 
 const MINUTE: Millis = 60_000;
 const HOUR: Millis = 60 * MINUTE;
@@ -11,7 +11,7 @@ const HOUR: Millis = 60 * MINUTE;
 const SHORTEST: Millis = 5 * MINUTE;
 
 /// `None` when the provider names no lifetime and the miss doesn't look like the end of one.
-pub fn of(run: &Run, pair: Pair) -> Option<Millis> {
+pub fn of(run: &PricedRun, pair: Pair) -> Option<Millis> {
     let model = run.steps[pair.step].step.model.as_deref().unwrap_or("");
     if let Some(own) = run.prices.own_price(model, |price| price.cache_lifetime_ms.is_some()) {
         return own.cache_lifetime_ms;

@@ -5,8 +5,8 @@ mod lifetime;
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::finding::{Cause, Change};
-use super::run::{BYTES_PER_TOKEN, Priced, Run, Session, shown_bytes};
+use super::finding::{BreakReason, Cause};
+use super::run::{BYTES_PER_TOKEN, Priced, PricedRun, Session};
 use crate::price::bare_name;
 use crate::snapshot::{Step, Tokens};
 
@@ -28,7 +28,7 @@ pub struct Caching {
 pub struct Break {
     pub step: usize,
     pub missed: u64,
-    pub change: Change,
+    pub change: BreakReason,
 }
 
 /// One model's steps in a long session, none of which read a cache.
@@ -47,7 +47,7 @@ struct Pair {
     read: u64,
 }
 
-pub fn examine(run: &Run) -> Caching {
+pub fn examine(run: &PricedRun) -> Caching {
     let in_tree = caching_models(&run.steps);
     let mut caching = Caching::default();
     for session in &run.sessions {
@@ -76,7 +76,7 @@ pub fn examine(run: &Run) -> Caching {
 }
 
 /// Gemini stores whole blocks, so its reads trail the prompt even while nothing is lost.
-fn is_lag(run: &Run, pair: &Pair) -> bool {
+fn is_lag(run: &PricedRun, pair: &Pair) -> bool {
     let read_before = run.steps[pair.before].turn().and_then(|tokens| tokens.cache_read).unwrap_or(0);
     let is_gemini = run.steps[pair.step].step.model.as_ref().is_some_and(|model| bare_name(model).contains("gemini"));
     is_gemini && pair.read >= read_before && pair.readable - pair.read < GEMINI_BLOCK + LEAST_TOKENS
@@ -89,7 +89,7 @@ fn caching_models<'a>(steps: &[Priced<'a>]) -> HashSet<Option<&'a str>> {
 }
 
 /// Steps that don't report their cache reads say nothing about a cache, and are left out.
-fn pairs_by_model<'a>(run: &Run<'a>, session: &Session) -> BTreeMap<Option<&'a str>, Vec<Pair>> {
+fn pairs_by_model<'a>(run: &PricedRun<'a>, session: &Session) -> BTreeMap<Option<&'a str>, Vec<Pair>> {
     let mut pairs: BTreeMap<_, Vec<Pair>> = BTreeMap::new();
     for (earlier, (step, tokens)) in run.turns(session).zip(run.turns(session).skip(1)) {
         if let Some(read) = tokens.cache_read {
@@ -101,7 +101,7 @@ fn pairs_by_model<'a>(run: &Run<'a>, session: &Session) -> BTreeMap<Option<&'a s
 }
 
 /// How much of a step's prompt the step before left in the cache.
-fn readable(run: &Run, (before, earlier): (usize, Tokens), (step, tokens): (usize, Tokens)) -> u64 {
+fn readable(run: &PricedRun, (before, earlier): (usize, Tokens), (step, tokens): (usize, Tokens)) -> u64 {
     let (first, last) = (run.steps[before].step, run.steps[step].step);
     // A provider that bills writes keeps only what was written; the others keep every prompt.
     let writes = earlier.cache_write > Some(0) || tokens.cache_write > Some(0) && first.model == last.model;
@@ -117,7 +117,7 @@ fn readable(run: &Run, (before, earlier): (usize, Tokens), (step, tokens): (usiz
         return left.min(tokens.prompt());
     }
     // The prompt shrank, so some of what it still holds is new, and was in no cache.
-    let results = run.calls(before..step).filter_map(|((at, _), call)| shown_bytes(run.steps[at].step, call));
+    let results = run.calls(before..step).filter_map(|((at, _), call)| run.steps[at].step.shown_bytes(call));
     let told = run.steps[before + 1..=step].iter().filter_map(|priced| priced.told);
     let is_undone = first.reverted && !last.reverted;
     let bytes = results.filter(|_| !is_undone).chain(told).fold(0, u64::saturating_add);
@@ -125,7 +125,7 @@ fn readable(run: &Run, (before, earlier): (usize, Tokens), (step, tokens): (usiz
     left.min(tokens.prompt().saturating_sub(new))
 }
 
-fn uncached(run: &Run, pairs: &[Pair]) -> Uncached {
+fn uncached(run: &PricedRun, pairs: &[Pair]) -> Uncached {
     let causes: Vec<Cause> = pairs.iter().map(|pair| cause::of(run, *pair).cause()).collect();
     let is_usual = |cause: &Cause| causes.iter().filter(|other| *other == cause).count() * 2 > causes.len();
     let cause = [Cause::SystemPrompt, Cause::Tools, Cause::History, Cause::Idle].into_iter().find(is_usual);

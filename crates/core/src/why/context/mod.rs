@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 pub use window::{Content, Stay};
 
 use self::window::{Piece, Window};
-use super::run::{BYTES_PER_TOKEN, Priced, Run, Session, sent_at, shown_bytes};
+use super::run::{BYTES_PER_TOKEN, Priced, PricedRun, Session, sent_at};
 use crate::snapshot::{Millis, Setup, Tokens};
 
 /// What wraps each message in a request, so that an empty result weighs something.
@@ -24,12 +24,12 @@ const SAME_COUNT: f64 = 0.02;
 const NOTABLE_REMOVAL: u64 = 2000;
 
 /// For each step that sent the conversation, the stays that include it add up to its prompt.
-pub fn trace<'a>(run: &Run<'a>) -> Vec<Stay<'a>> {
+pub fn trace<'a>(run: &PricedRun<'a>) -> Vec<Stay<'a>> {
     run.sessions.iter().flat_map(|session| Tracer::follow(run, session)).collect()
 }
 
 struct Tracer<'r, 'a> {
-    run: &'r Run<'a>,
+    run: &'r PricedRun<'a>,
     window: Window<'a>,
     prefix: BTreeMap<Content<'a>, Piece>,
     /// The bytes that `prefix` was last sized by.
@@ -47,7 +47,7 @@ struct Arrival<'a> {
 }
 
 impl<'r, 'a> Tracer<'r, 'a> {
-    fn follow(run: &'r Run<'a>, session: &Session) -> impl Iterator<Item = Stay<'a>> + use<'a> {
+    fn follow(run: &'r PricedRun<'a>, session: &Session) -> impl Iterator<Item = Stay<'a>> + use<'a> {
         let (window, prefix, prefix_bytes, doomed) = Default::default();
         let mut tracer = Self { run, window, prefix, prefix_bytes, bytes_per_token: BYTES_PER_TOKEN, doomed };
         let mut earlier = None;
@@ -154,7 +154,7 @@ impl<'r, 'a> Tracer<'r, 'a> {
             tokens: (bytes as f64 + FRAME_BYTES) / BYTES_PER_TOKEN,
         };
         let results = run.calls(before..step).filter_map(|(place, call)| {
-            Some(arrival(Content::Result(place), place.0, shown_bytes(run.steps[place.0].step, call)?))
+            Some(arrival(Content::Result(place), place.0, run.steps[place.0].step.shown_bytes(call)?))
         });
         let told = (before + 1..=step).filter_map(|at| Some(arrival(speaker(&run.steps[at]), at, run.steps[at].told?)));
         results.chain(told).filter(|arrival| !is_undone(arrival.step)).collect()
@@ -211,7 +211,7 @@ impl<'r, 'a> Tracer<'r, 'a> {
 }
 
 /// The bytes of each part of the prefix that the request tells.
-fn prefix_parts<'a>(run: &Run<'a>, setup: Option<&Setup>) -> BTreeMap<Content<'a>, f64> {
+fn prefix_parts<'a>(run: &PricedRun<'a>, setup: Option<&Setup>) -> BTreeMap<Content<'a>, f64> {
     let requests = &*run.snapshot.requests;
     let system =
         setup.and_then(|setup| requests.system_prompt(setup)).map(|prompt| (Content::SystemPrompt, prompt.bytes));

@@ -5,16 +5,16 @@ use std::collections::HashSet;
 use super::suspect::{Results, Suspect};
 use crate::why::context::Content;
 use crate::why::finding::{CallName, Subject};
-use crate::why::run::{Run, shown_bytes};
+use crate::why::run::PricedRun;
 
 const LEAST_TOKENS: f64 = 10_000.0;
 
 /// A result that one of `others` claims is theirs alone.
-pub fn find<'a>(run: &Run, results: &Results, others: &[Suspect]) -> Vec<Suspect<'a>> {
+pub fn find<'a>(run: &PricedRun, results: &Results, others: &[Suspect]) -> Vec<Suspect<'a>> {
     let taken: HashSet<&Content> = others.iter().flat_map(|suspect| &suspect.pieces).collect();
     let large = results.iter().filter(|&(&place, carried)| {
         // No text has more tokens than bytes: then something that the record doesn't show came with it.
-        let bytes = shown_bytes(run.steps[place.0].step, run.call(place)).unwrap_or(0);
+        let bytes = run.steps[place.0].step.shown_bytes(run.call(place)).unwrap_or(0);
         (LEAST_TOKENS..=bytes as f64).contains(&carried.tokens.round()) && !taken.contains(&Content::Result(place))
     });
     large

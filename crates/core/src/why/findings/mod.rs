@@ -13,10 +13,10 @@ use super::account::{Account, Share};
 use super::cache::{Break, Caching, Uncached};
 use super::context::Content;
 use super::finding::{Finding, Subject};
-use super::run::Run;
+use super::run::PricedRun;
 use crate::price::Cost;
 
-pub fn find(run: &Run, account: &Account, caching: Caching) -> Vec<Finding> {
+pub fn find(run: &PricedRun, account: &Account, caching: Caching) -> Vec<Finding> {
     let results = suspect::results(account);
     let mut suspects = repeats::find(run, &results);
     suspects.extend(large_outputs::find(run, &results, &suspects));
@@ -46,7 +46,7 @@ pub fn find(run: &Run, account: &Account, caching: Caching) -> Vec<Finding> {
     findings
 }
 
-pub fn of_break(run: &Run, Break { step, missed, change }: Break) -> Finding {
+pub fn of_break(run: &PricedRun, Break { step, missed, change }: Break) -> Finding {
     let cost = Share::beyond_a_read(&run.steps[step], missed as f64).cost(run);
     finding(run, Subject::CacheBreak(change), &[step], missed as f64, cost)
 }
@@ -76,7 +76,7 @@ fn claim_pieces(account: &Account, suspects: &[Suspect], left: &mut [Share]) -> 
     (shares, tokens)
 }
 
-fn of_uncached(run: &Run, uncached: &Uncached, claimed_tokens: &[f64], left: &mut [Share]) -> Finding {
+fn of_uncached(run: &PricedRun, uncached: &Uncached, claimed_tokens: &[f64], left: &mut [Share]) -> Finding {
     let (mut share, mut tokens) = (Share::default(), 0.0);
     for &(step, resent) in &uncached.steps {
         let beyond = Share::beyond_a_read(&run.steps[step], (resent as f64 - claimed_tokens[step]).max(0.0));
@@ -92,7 +92,7 @@ fn of_uncached(run: &Run, uncached: &Uncached, claimed_tokens: &[f64], left: &mu
     finding(run, Subject::NoCache { model, cause: uncached.cause }, &steps, tokens, cost)
 }
 
-fn finding(run: &Run, subject: Subject, steps: &[usize], tokens: f64, list_cost: Cost) -> Finding {
+fn finding(run: &PricedRun, subject: Subject, steps: &[usize], tokens: f64, list_cost: Cost) -> Finding {
     let first = &run.steps[steps[0]];
     let session = &run.sessions[first.session];
     Finding {

@@ -6,14 +6,14 @@ use super::suspect::Suspect;
 use crate::command::effect;
 use crate::snapshot::{Build, BuildError, BuildResult, ToolCall, ToolStatus};
 use crate::why::finding::Subject;
-use crate::why::run::{Run, Session};
+use crate::why::run::{PricedRun, Session};
 
 const LEAST_FAILURES: usize = 3;
 
 /// One build, with the step and the call that ran it.
 type Try<'a> = (usize, &'a ToolCall, &'a Build);
 
-pub fn find<'a>(run: &Run) -> Vec<Suspect<'a>> {
+pub fn find<'a>(run: &PricedRun) -> Vec<Suspect<'a>> {
     // Some providers use a call's id again, so the time tells which call it was.
     let builds = run.snapshot.builds.iter().map(|build| ((&*build.session_id, &*build.call_id, build.at), build));
     let builds: BTreeMap<_, _> = builds.collect();
@@ -69,7 +69,7 @@ fn of_builds<'a>(streak: &[Try]) -> Suspect<'a> {
     suspect(subject, (first..=last).collect())
 }
 
-fn of_edits<'a>(run: &Run, session: &Session) -> Vec<Suspect<'a>> {
+fn of_edits<'a>(run: &PricedRun, session: &Session) -> Vec<Suspect<'a>> {
     let mut by_file: BTreeMap<&str, Vec<(usize, bool)>> = BTreeMap::new();
     for ((step, _), call) in run.calls(session.steps.clone()) {
         if let Some(files) = effect::edited_files(call)

@@ -6,7 +6,7 @@ use super::suspect::Suspect;
 use crate::why::account::Account;
 use crate::why::context::Content;
 use crate::why::finding::Subject;
-use crate::why::run::Run;
+use crate::why::run::PricedRun;
 
 const LEAST_TOKENS: f64 = 2000.0;
 /// Fewer requests than this have had no occasion to call anything.
@@ -48,7 +48,7 @@ struct Offer {
     first_step: usize,
 }
 
-pub fn find<'a>(run: &Run<'a>, account: &Account<'a>) -> Vec<Suspect<'a>> {
+pub fn find<'a>(run: &PricedRun<'a>, account: &Account<'a>) -> Vec<Suspect<'a>> {
     let mut servers: BTreeMap<&str, BTreeMap<&str, Offer>> = BTreeMap::new();
     for stay in &account.stays {
         let Content::Tools(Some(name)) = stay.content else { continue };

@@ -297,8 +297,9 @@ fn a_prune_never_trades_a_snapshot_without_a_state_for_a_shorter_log() {
 fn with_a_newer_snapshot_and_no_log_nothing_counts_as_saved() {
     on_both(|world, host| {
         world.start(Interval::Budgeted, false).take(host.round(1), world.now);
-        let state = serde_json::value::to_raw_value(&json!({ "version": 999 })).ok();
-        world.disk.put_snapshot(serde_json::to_vec(&MetricsOutput { state, ..world.snapshot() }).unwrap());
+        let mut newer = world.snapshot();
+        newer.header.format_version = 999;
+        world.disk.put_snapshot(serde_json::to_vec(&newer).unwrap());
         let mut process = world.start(Interval::Budgeted, false);
         process.take(host.round(2), world.now);
         assert!(!process.recording.is_saved() && process.recording.is_held_up());

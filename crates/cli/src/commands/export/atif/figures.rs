@@ -20,7 +20,7 @@ pub fn of_step(usage: Usage, list_cost: Cost) -> Value {
 pub fn of_trajectory(Shared { run, explanation }: &Shared, outline: &Outline) -> Value {
     let totals = &run.snapshot.totals;
     let (usage, billed, list_cost) = match outline.subagent.map(|subagent| subagent.tree_usage) {
-        None => (totals.usage, Cost::billed_run(totals), explanation.list_cost),
+        None => (totals.usage, Cost::from(run.snapshot.digest.billed), explanation.list_cost),
         Some(usage) if usage == Usage::UNKNOWN => (usage, Cost::UNKNOWN, Cost::UNKNOWN),
         Some(usage) => {
             let steps = outline.tree_steps();

@@ -16,7 +16,6 @@ use self::steps::Steps;
 use super::stream::{write_list, write_members, write_value};
 use crate::share::{Shared, Uncut};
 use metrics_store::config::PACKAGE;
-use metrics_store::runs::Outcome;
 
 const VERSION: &str = "ATIF-v1.8";
 
@@ -72,7 +71,7 @@ impl Export<'_> {
         let warnings = &run.snapshot.diagnostics.warnings;
         json!({
             "title": header.title, "directory": header.directory, "batch": header.batch, "job": header.job,
-            "tags": header.tags, "status": run.snapshot.status, "outcome": Outcome::of(run.state, &run.snapshot.digest),
+            "tags": header.tags, "status": run.snapshot.status, "outcome": run.outcome(),
             "duration_ms": header.duration(), "forked_from": header.forked_from, "imported": header.imported,
             "with_text": self.uncut.is_some(), "still_cut": self.uncut.map(Uncut::still_cut),
             "cut_cause": self.uncut.and_then(Uncut::cause), "warnings": (!warnings.is_empty()).then_some(warnings),

@@ -80,7 +80,7 @@ impl<'a> Steps<'a> {
             "extra": known(json!({
                 "id": step.id, "round": step.round, "kind": step.kind, "agent": step.agent, "status": step.status,
                 "finish": step.finish.as_deref().and_then(filled), "error": error, "duration_ms": step.duration,
-                "first_token_ms": step.first_token_latency, "retries": (step.retries > 0).then_some(step.retries),
+                "first_token_ms": step.first_token_latency, "retries": (step.retries > Some(0)).then_some(step.retries),
                 "reverted": flag(step.reverted), "cache_break": cost.cache_break,
             })),
         }))

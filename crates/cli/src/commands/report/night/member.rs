@@ -50,7 +50,7 @@ pub struct Compared {
 impl Member {
     /// `side` is the run's side of the comparison, if it is on one.
     pub fn read(entry: &Entry, place: usize, side: Option<usize>, terms: &Terms) -> Result<(Self, Studied)> {
-        let stored = entry.files.load(clock::now())?;
+        let stored = entry.files.load(terms.prices, clock::now())?;
         let stored_conditions = side.map(|_| Conditions::of(&stored.snapshot));
         let stored_errors = (!terms.with_text).then(|| errors::of_run(&stored.snapshot, terms.prices));
         let subject = Subject::prepare(stored, terms)?;
@@ -60,7 +60,7 @@ impl Member {
         let (snapshot, header) = (&run.snapshot, &run.snapshot.header);
         let mut entry = entry.clone();
         (entry.head, entry.state) = (Head::of(snapshot), run.state);
-        let mut studied = Studied::new(entry, Study::of(snapshot, explanation, terms.prices));
+        let mut studied = Studied { entry, study: Study::of(snapshot, explanation, terms.prices) };
         if let Some(stored) = stored_errors {
             studied.study.errors = without_text(stored, &studied.study.errors);
         }
@@ -74,9 +74,9 @@ impl Member {
             id: header.session_id.clone(),
             job: header.job.clone(),
             batch: header.batch.clone(),
-            outcome: studied.listed.outcome,
+            outcome: run.outcome(),
             list_cost: explanation.list_cost,
-            billed: Cost::billed_run(&snapshot.totals),
+            billed: snapshot.digest.billed.into(),
             avoidable: subject.avoidable(),
             sources: by_kind(&explanation.sources),
             build_steps: build_steps(snapshot),

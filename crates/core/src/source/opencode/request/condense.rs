@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::super::Event;
 use super::{lengths, tools, whole_prompt};
-use crate::digest;
 use crate::fact::PromptEdit;
+use crate::hash;
 use crate::originals::Originals;
 use crate::snapshot::LineIndex;
 use crate::source::fields::Fields;
@@ -84,7 +84,7 @@ impl Condenser {
 
     fn tools(&mut self, session: &str, data: Fields) -> Option<Value> {
         let tools = tools::offered(data, self.rules.get(session).map_or(&[], Vec::as_slice))?;
-        let digest = digest::of_tools(&tools);
+        let digest = hash::of_tools(&tools);
         let offered = self.logged.insert(digest.clone()).then_some(tools);
         Some(
             json!({ "tools": null, "rules": null, "switches": null, "apiModel": null, "digest": digest, "offered": offered }),

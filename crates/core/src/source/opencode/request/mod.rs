@@ -11,8 +11,8 @@ use serde::Deserialize;
 pub use condense::Condenser;
 
 use super::common;
-use crate::digest;
 use crate::fact::{Change, Lengths, PromptEdit, SentRequest};
+use crate::hash;
 use crate::snapshot::{OfferedTool, Setup, StepKind};
 use crate::source::fields::Fields;
 
@@ -29,7 +29,7 @@ pub(super) fn system_prompt(data: Fields) -> Option<Change> {
 pub(super) fn tools(data: Fields) -> Option<Change> {
     let Some(digest) = data.get("digest").string() else {
         let tools = tools::offered(data, &[])?;
-        return Some(Change::ToolsOffered { digest: digest::of_tools(&tools), tools: Some(tools) });
+        return Some(Change::ToolsOffered { digest: hash::of_tools(&tools), tools: Some(tools) });
     };
     let tools = Option::<Vec<OfferedTool>>::deserialize(data.get("offered").value).ok()?;
     Some(Change::ToolsOffered { digest, tools })

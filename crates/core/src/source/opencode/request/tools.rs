@@ -3,7 +3,7 @@
 use regex::Regex;
 use serde_json::Value;
 
-use crate::digest;
+use crate::hash;
 use crate::snapshot::OfferedTool;
 use crate::source::fields::Fields;
 
@@ -21,7 +21,7 @@ pub fn offered(data: Fields, session_rules: &[Value]) -> Option<Vec<OfferedTool>
             || data.value["apiModel"].as_str().is_some_and(|model| !suits(name, model))
     };
     let tools = data.value["tools"].as_object()?.iter().filter(|(name, _)| !is_hidden(name)).map(|(name, tool)| {
-        let (digest, bytes) = digest::of_json(tool);
+        let (digest, bytes) = hash::of_json(tool);
         OfferedTool { name: name.clone(), digest: Some(digest), bytes: Some(bytes) }
     });
     Some(tools.collect())

@@ -9,11 +9,10 @@ use serde::{Deserialize, Serialize};
 use self::tools::success;
 use super::{Sink, Verdict, common};
 use crate::fact::{
-    Ask, BillChange, Change, Channel, Description, Outcome, Prompt, Revert, StepChange, TextEdit, ToolChange,
-    ToolResult,
+    Ask, BillChange, Change, Channel, Description, End, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
 };
 use crate::labels::Labels;
-use crate::snapshot::{Decision, Millis, StepKind};
+use crate::snapshot::{Decision, Millis, StepKind, StopCause};
 use crate::source::fields::Fields;
 
 /// Known types that add nothing to the others.
@@ -143,9 +142,9 @@ impl Memory {
                 (session.retrying, session.compacting) = (false, false);
                 self.shells.retain(|_, shell| shell.owner.is_some());
                 Change::Idle(match kind {
-                    "execution.succeeded" => Outcome::COMPLETED,
+                    "execution.succeeded" => End::COMPLETED,
                     "execution.failed" => outcome(data.get("error")),
-                    _ => Outcome::aborted("Execution interrupted"),
+                    _ => End::stopped(StopCause::Interrupted),
                 })
             }
             "usage.updated" if self.session(sink.session).compacting => {
@@ -330,12 +329,12 @@ fn end_step(step: &str, message: &str, data: Fields, sink: &mut Sink) {
             StepChange::Used { key: if message == step { "first".into() } else { message.into() }, usage },
         );
     }
-    let outcome = data.get("error").present().map_or(Outcome::COMPLETED, outcome);
+    let outcome = data.get("error").present().map_or(End::COMPLETED, outcome);
     let finish = Some(data.get("finish").string().unwrap_or_else(|| "stop".into()));
     sink.step(None, step, StepChange::Ended { outcome, finish, tentative: false });
 }
 
-fn outcome(error: Fields) -> Outcome {
+fn outcome(error: Fields) -> End {
     let message = error.get("message").or(error.get("type")).str().unwrap_or("Error");
-    if error.get("type").is("aborted") { Outcome::aborted(message) } else { Outcome::failed(message) }
+    if error.get("type").is("aborted") { End::aborted(message) } else { End::failed(message) }
 }

@@ -9,8 +9,8 @@ use super::calls::{Calls, tagged};
 use super::copies;
 use super::counts::Counts;
 use super::responses::{Responses, extra_requests};
-use crate::fact::{Change, Channel, Description, Outcome};
-use crate::snapshot::{Millis, StepKind};
+use crate::fact::{Change, Channel, Description, End};
+use crate::snapshot::{Millis, StepKind, StopCause};
 use crate::source::fields::Fields;
 use crate::source::transcript::format::{Reader, Setting};
 use crate::source::transcript::narrator::{Narrator, hash_of};
@@ -184,14 +184,14 @@ impl Claude {
             return false;
         }
         if self.session.is_billed && !self.session.awaits_model {
-            narrator.abort_turn("Claude Code exited before the step ended");
+            narrator.abort_turn(StopCause::AgentExited);
         } else {
             narrator.break_off_turn();
         }
         true
     }
 
-    fn end_turn(&mut self, outcome: Outcome, narrator: &mut Narrator) {
+    fn end_turn(&mut self, outcome: End, narrator: &mut Narrator) {
         self.session.is_mid_response = false;
         narrator.end_turn(outcome);
     }
@@ -223,7 +223,7 @@ impl Claude {
         let text = content.text();
         let begins_with = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
         if text.starts_with("[Request interrupted") {
-            self.end_turn(Outcome::aborted(&text), narrator);
+            self.end_turn(End::aborted(&text), narrator);
         } else if begins_with(NOTICES) && !has_results {
             self.session.calls.notice(&text, narrator.now(), narrator);
             if text.starts_with(NOTICES[0]) {
@@ -233,7 +233,7 @@ impl Claude {
         } else if begins_with(LOCAL) {
             self.session.command = None;
             self.end_unfinished_turn(narrator);
-            self.end_turn(Outcome::COMPLETED, narrator);
+            self.end_turn(End::COMPLETED, narrator);
         } else if let Some(name) = tagged(&text, "command-name").filter(|_| text.starts_with("<command-")) {
             let command = format!("{name} {}", tagged(&text, "command-args").unwrap_or(""));
             self.session.command = Some((command.trim().into(), narrator.now()));
@@ -326,7 +326,7 @@ impl Claude {
         }
         self.session.note_stop_reason(message);
         (self.session.step, self.session.awaits_model, self.session.is_billed) = (Some(step), false, false);
-        narrator.set_outcome(Outcome::COMPLETED, message.get("stop_reason").string());
+        narrator.set_outcome(End::COMPLETED, message.get("stop_reason").string());
         Some(())
     }
 

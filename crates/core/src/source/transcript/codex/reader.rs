@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::calls::Calls;
 use super::counts::{Counts, Meter};
 use super::replay::Replay;
-use crate::fact::{Change, Channel, Description, Outcome};
-use crate::snapshot::StepKind;
+use crate::fact::{Change, Channel, Description, End};
+use crate::snapshot::{StepKind, StopCause};
 use crate::source::fields::Fields;
 use crate::source::transcript::format::{Reader, Setting};
 use crate::source::transcript::narrator::{Narrator, between};
@@ -160,11 +160,11 @@ impl Codex {
                 let error = event.get("error").present().map(|error| error.get("message").or(error).text());
                 self.turn.error = error.or(self.turn.error.take());
                 self.ends_turns = true;
-                self.end_turn(narrator, |narrator| narrator.end_turn(Outcome::COMPLETED));
+                self.end_turn(narrator, |narrator| narrator.end_turn(End::COMPLETED));
             }
             ("turn_aborted", _) => {
-                self.mark_unfinished_step(Outcome::aborted("The turn was aborted"), narrator);
-                self.end_turn(narrator, |narrator| narrator.abort_turn("The turn was aborted"));
+                self.mark_unfinished_step(End::stopped(StopCause::Interrupted), narrator);
+                self.end_turn(narrator, |narrator| narrator.abort_turn(StopCause::Interrupted));
             }
             ("error", _) if self.turn.is_open || narrator.session.owes_reply => {
                 self.turn.error = event.get("message").string();
@@ -209,7 +209,7 @@ impl Codex {
         self.calls.end_turn(narrator);
         match self.turn.error.take() {
             Some(error) => {
-                self.mark_unfinished_step(Outcome::failed(&error), narrator);
+                self.mark_unfinished_step(End::failed(&error), narrator);
                 narrator.fail_turn(&error);
             }
             None => otherwise(narrator),
@@ -219,12 +219,12 @@ impl Codex {
 
     fn end_unfinished_turn(&mut self, narrator: &mut Narrator) {
         if self.turn.is_open || narrator.session.owes_reply || self.turn.error.is_some() {
-            self.mark_unfinished_step(Outcome::aborted("The transcript ends before the step does"), narrator);
+            self.mark_unfinished_step(End::stopped(StopCause::TranscriptEnds), narrator);
             self.end_turn(narrator, Narrator::break_off_turn);
         }
     }
 
-    fn mark_unfinished_step(&self, outcome: Outcome, narrator: &mut Narrator) {
+    fn mark_unfinished_step(&self, outcome: End, narrator: &mut Narrator) {
         if self.step.as_ref().is_some_and(|step| !step.is_whole) {
             narrator.set_outcome(outcome, None);
         }

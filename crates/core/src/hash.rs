@@ -1,4 +1,4 @@
-//! Short names for content, which tell equal from unequal after the content itself has been cut or dropped.
+//! Hashes of content. They tell whether two texts were equal after the texts themselves have been cut or dropped.
 //!
 //! Snapshots store them, so the recipe is fixed: the first 64 bits of SHA-256, as 16 hex digits.
 

@@ -1,12 +1,13 @@
-//! The list prices built into the command. `scripts/prices.mjs` writes `models.json`.
+//! The list prices built into the plugin. `scripts/prices.mjs` writes `models.json`.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use metrics_core::price::{bare_name, spellings};
-use metrics_core::snapshot::Rates;
+use super::names::{bare_name, spellings};
+use crate::hash;
+use crate::snapshot::Rates;
 
 #[derive(Deserialize)]
 pub struct Catalogue {
@@ -35,8 +36,13 @@ pub struct Listed {
     pub resellers: Option<u64>,
 }
 
+const TEXT: &str = include_str!("models.json");
+
+/// Changes with any price in the catalogue.
+pub static FINGERPRINT: LazyLock<String> = LazyLock::new(|| hash::of_text(TEXT));
+
 pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
-    let mut catalogue: Catalogue = serde_json::from_str(include_str!("models.json")).expect("a valid catalogue");
+    let mut catalogue: Catalogue = serde_json::from_str(TEXT).expect("a valid catalogue");
     for (place, model) in catalogue.models.iter().enumerate() {
         catalogue.places.insert(model.name.to_lowercase(), place);
         catalogue.places.entry(bare_name(&model.name)).or_insert(place);
@@ -54,8 +60,4 @@ pub fn find(model: &str) -> Option<&'static Listed> {
     let place_of = |name: &String| CATALOGUE.places.get(name).copied();
     let place = place_of(&model.to_lowercase()).or_else(|| spellings(model).iter().find_map(place_of))?;
     CATALOGUE.models.get(place)
-}
-
-pub fn rates(model: &str) -> Option<&'static Rates> {
-    find(model).map(|listed| &listed.rates)
 }
