@@ -38,6 +38,33 @@ fn growth_decides_what_results_weigh_and_size_only_splits_it() {
     assert_eq!([file(&why, "a").tokens, file(&why, "b").tokens], [4500, 1500]);
 }
 
+/// "An example in numbers" in `docs/why.md` has these figures.
+#[test]
+fn the_worked_example_in_the_manual_holds() {
+    let mut script = Script::new();
+    script.read("a.ets", 3000).call("read", json!({ "filePath": "b.ets" }), "b", 1000).context += 800;
+    let why = script.step().step().explain();
+
+    let contexts: Vec<_> = why.steps.iter().map(|step| step.context).collect();
+    assert_eq!(contexts, [5100, 9950, 10_000].map(Some));
+    for (step, usd) in why.steps.iter().zip([0.016_050, 0.016_830, 0.003_885]) {
+        assert_near(step.list_cost.known, usd);
+    }
+    let expected = [
+        (SourceKind::Prefix, None, 5000, 0.018_000),
+        (SourceKind::Tool, Some("a.ets"), 3600, 0.011_880),
+        (SourceKind::Tool, Some("b.ets"), 1200, 0.003_960),
+        (SourceKind::Output, None, 150, 0.002_565),
+        (SourceKind::Prompt, None, 100, 0.000_360),
+    ];
+    assert_eq!(why.sources.len(), expected.len());
+    for (source, (kind, target, tokens, usd)) in why.sources.iter().zip(expected) {
+        assert_eq!((source.kind, source.target.as_deref(), source.tokens), (kind, target, tokens));
+        assert_near(source.list_cost.known, usd);
+    }
+    assert_near(why.list_cost.known, 0.036_765);
+}
+
 #[test]
 fn reasoning_is_carried_only_where_the_next_prompt_shows_it() {
     for carried in [0, 800] {

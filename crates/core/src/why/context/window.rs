@@ -1,4 +1,4 @@
-//! The pieces that one session's prompt holds, as they come and go.
+//! Keeps track of the pieces in one session's prompt, and of the steps during which each piece was there.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -8,10 +8,10 @@ use crate::why::run::CallPlace;
 /// What a piece of a prompt is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Content<'a> {
-    /// System prompt and tools, where their sizes are not recorded.
+    /// The system prompt and the tools together, when their sizes were not recorded.
     Prefix,
     SystemPrompt,
-    /// One tool's definition, or those that the host didn't tell.
+    /// One tool's definition. `None` stands for all the tools that the host didn't list.
     Tools(Option<&'a str>),
     FromPerson,
     FromParent,
@@ -20,19 +20,21 @@ pub enum Content<'a> {
     Summary,
     /// The history that a session had before its first recorded step.
     Inherited,
+    /// Growth that nothing recorded explains.
     Other,
 }
 
-/// A piece of one size in the prompts of some steps. One that changes its size stays on as another.
+/// A stretch of steps during which a piece was in the prompt at one size. When the piece changes its size, this stay
+/// ends and another begins.
 pub struct Stay<'a> {
     pub content: Content<'a>,
     pub tokens: f64,
     pub steps: Range<usize>,
-    /// It entered at the first of `steps`.
+    /// Whether the piece entered the prompt at the first of `steps`, rather than being resized there.
     pub is_new: bool,
 }
 
-/// Names a piece for as long as it is there.
+/// Identifies a piece in a `Window`. It stays the same when the piece is resized.
 pub type Piece = usize;
 
 #[derive(Default)]
@@ -40,11 +42,13 @@ pub struct Window<'a> {
     /// The step whose prompt this is.
     pub step: usize,
     pub tokens: f64,
-    /// The stay that each piece is in now; of no tokens once it has left.
+    /// Each piece's current stay. A piece that has left the prompt has 0 tokens.
     pieces: Vec<Stay<'a>>,
+    /// The stays that have ended.
     over: Vec<Stay<'a>>,
-    /// Oldest first, each with the step that it came from.
+    /// The pieces after the prefix, oldest first, each with the step that it came from.
     messages: VecDeque<(Piece, usize)>,
+    /// The messages that the model wrote, oldest first.
     outputs: Vec<Piece>,
 }
 
@@ -123,13 +127,13 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// All stays, with those that still last ending before the step `end`.
+    /// Ends the current stays before the step `end`, and returns all stays.
     pub fn close(self, end: usize) -> impl Iterator<Item = Stay<'a>> {
         let lasting = self.pieces.into_iter().map(move |stay| Stay { steps: stay.steps.start..end, ..stay });
         self.over.into_iter().chain(lasting).filter(|stay| stay.tokens > 0.0)
     }
 
-    /// Returns whether some of the piece is left.
+    /// Cuts the piece until the whole is `tokens` or the piece is gone. Returns whether some of it is left.
     fn trim(&mut self, piece: Piece, tokens: f64) -> bool {
         let left = (self.size(piece) - (self.tokens - tokens)).max(0.0);
         self.resize(piece, left);
