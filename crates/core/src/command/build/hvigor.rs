@@ -24,21 +24,23 @@ patterns! {
 /// Messages at error level that only wrap, sum up or explain other errors.
 const NOT_ERRORS: &[&str] = &["at ", "* Try", "> ", "Detail:", "AdaptorError", "FAILED:", "ninja: build stopped"];
 
-/// An output of one run or several.
+/// The output of a command, which may have invoked hvigor several times.
 #[derive(Default)]
 pub struct Log {
     total: BuildReport,
-    /// Those of the run that decides the result.
+    /// The errors of the invocation that decides the result.
     errors: Vec<BuildError>,
-    run: Run,
+    /// The invocation that is being read.
+    invocation: Invocation,
     is_hvigor: bool,
 }
 
+/// What one invocation of hvigor printed.
 #[derive(Default)]
-struct Run {
+struct Invocation {
     report: BuildReport,
     has_tasks: bool,
-    /// `hvigorw test` calls a run successful whatever its assertions did.
+    /// `hvigorw test` reports success even when its assertions fail.
     has_failed_tests: bool,
     block: Block,
     errors: Vec<BuildError>,
@@ -89,22 +91,22 @@ impl Log {
         let is_prefixed = prefix.is_some();
         if is_prefixed {
             self.is_hvigor |= line.starts_with(['>', '[']) || entry.is_some();
-            self.run.block =
+            self.invocation.block =
                 if logged_level == Some("DEBUG") || level == Some("WARN") { Block::Ignored } else { Block::Other };
         }
         if logged_level == Some("DEBUG") || self.read_progress(message, is_prefixed) {
-            self.run.awaited = Awaited::Nothing;
+            self.invocation.awaited = Awaited::Nothing;
             return true;
         }
         if level.is_some() || is_prefixed {
-            self.run.awaited = Awaited::Nothing;
+            self.invocation.awaited = Awaited::Nothing;
         }
         let is_compiler_entry = message.starts_with("ArkTS:ERROR") || message.starts_with("ETS:ERROR");
         match level {
-            Some("WARN") => self.run.report.warnings += u64::from(!message.is_empty()),
+            Some("WARN") => self.invocation.report.warnings += u64::from(!message.is_empty()),
             _ if is_compiler_entry => {
-                (self.is_hvigor, self.run.report.succeeded) = (true, Some(false));
-                self.run.count_error(message);
+                (self.is_hvigor, self.invocation.report.succeeded) = (true, Some(false));
+                self.invocation.count_error(message);
             }
             Some("ERROR")
                 if is_numbered
@@ -115,14 +117,14 @@ impl Log {
                     .and_then(|inner| inner.get(3))
                     .map_or(message, |inner| inner.as_str().trim());
                 self.is_hvigor |= CODE.is_match(message);
-                self.run.count_error(message);
+                self.invocation.count_error(message);
             }
             Some("ERROR") if is_prefixed || CODE.is_match(message) => {
-                self.run.read_error(message.trim_start_matches("Error: "));
+                self.invocation.read_error(message.trim_start_matches("Error: "));
             }
             _ => {
-                self.run.read_diagnostic(body);
-                self.run.read_details(body);
+                self.invocation.read_diagnostic(body);
+                self.invocation.read_details(body);
             }
         }
         level == Some("WARN")
@@ -130,15 +132,15 @@ impl Log {
 
     /// The report, which is `None` when none of the output is hvigor's, and the first errors.
     pub fn finish(mut self) -> (Option<BuildReport>, Vec<BuildError>) {
-        self.end_run();
+        self.end_invocation();
         (self.is_hvigor.then_some(self.total), self.errors)
     }
 
     /// Reads a task, a verdict or a summary. Returns whether the line was one.
     fn read_progress(&mut self, message: &str, is_prefixed: bool) -> bool {
-        let report = &mut self.run.report;
+        let report = &mut self.invocation.report;
         if let Some(task) = TASK.captures(message) {
-            self.run.has_tasks = true;
+            self.invocation.has_tasks = true;
             report.built |= !matches!(task[3].rsplit('@').next(), Some("clean" | "init"));
             if &task[1] == "Failed" {
                 report.succeeded = Some(false);
@@ -150,10 +152,10 @@ impl Log {
             VERDICT.captures(message).filter(|verdict| is_prefixed || verdict.get(2).is_some())
         {
             // Gradle prints the same words, but with neither the prefix nor the spaces.
-            report.succeeded = Some(&verdict[1] == "SUCCESSFUL" && !self.run.has_failed_tests);
+            report.succeeded = Some(&verdict[1] == "SUCCESSFUL" && !self.invocation.has_failed_tests);
             *self.total.verdicts.get_or_insert(0) += 1;
             report.duration_ms = verdict.get(2).map(|text| duration(text.as_str()));
-            self.end_run();
+            self.end_invocation();
         } else if let Some(result) = COMPILE_RESULT.captures(message) {
             let count = |group: usize| {
                 result.get(group).and_then(|digits| digits.as_str().parse::<u32>().ok()).map_or(0, u64::from)
@@ -162,9 +164,9 @@ impl Log {
             if &result[1] == "FAIL" {
                 report.succeeded = Some(false);
                 // The count includes the head error, which is usually an empty wrapper.
-                self.run.stated_errors += count(2).saturating_sub(1).max(1);
+                self.invocation.stated_errors += count(2).saturating_sub(1).max(1);
             }
-            self.run.stated_warnings += count(3);
+            self.invocation.stated_warnings += count(3);
         } else if is_prefixed && matches!(message, "build failed" | "sync failed") {
             report.succeeded = Some(false);
         } else {
@@ -174,9 +176,10 @@ impl Log {
         true
     }
 
-    /// The last run decides the result, unless it only cleaned.
-    fn end_run(&mut self) {
-        let Run { report, has_tasks, errors, stated_errors, stated_warnings, .. } = std::mem::take(&mut self.run);
+    /// The last invocation decides the result, unless it only cleaned.
+    fn end_invocation(&mut self) {
+        let Invocation { report, has_tasks, errors, stated_errors, stated_warnings, .. } =
+            std::mem::take(&mut self.invocation);
         let total = &mut self.total;
         let only_cleaned = has_tasks && !report.built && report.succeeded != Some(false);
         if (has_tasks || report.succeeded.is_some()) && !only_cleaned {
@@ -196,7 +199,7 @@ impl Log {
     }
 }
 
-impl Run {
+impl Invocation {
     /// One of hvigor's own messages at error level.
     fn read_error(&mut self, message: &str) {
         if DIAGNOSTIC.is_match(message) {
