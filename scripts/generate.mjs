@@ -9,16 +9,24 @@ import { readJson, root, run } from './shell.mjs'
 /** @type {(value: unknown) => string} */
 const json = (value) => `${JSON.stringify(value, null, 2)}\n`
 
+/** @type {(schemaText: string) => any} */
+const parseSchema = (schemaText) =>
+  // A reference with a description beside it would become a type of its own.
+  JSON.parse(schemaText, (_, value) => (value?.allOf?.length === 1 ? value.allOf[0] : value))
+
+/** @type {(parsedSchema: object, name: string) => Promise<string>} */
+const typesOf = (parsedSchema, name) =>
+  compile({ ...parsedSchema, title: name }, name, {
+    bannerComment: '// Generated from the Rust types by `npm run generate`.',
+    additionalProperties: false,
+    style: readJson('.prettierrc.json'),
+  })
+
 const schema = run(process.execPath, ['dist/cli.js', 'schema'], { capture: true })
-const bannerComment = '// Generated from the Rust types by `npm run generate`.'
-// A reference with a description beside it would become a type of its own.
-const plainSchema = JSON.parse(schema, (_, value) => (value?.allOf?.length === 1 ? value.allOf[0] : value))
-plainSchema.properties.state.tsType = plainSchema.definitions.ToolCall.properties.input.tsType = 'unknown'
-const types = await compile(plainSchema, 'MetricsOutput', {
-  bannerComment,
-  additionalProperties: false,
-  style: readJson('.prettierrc.json'),
-})
+const snapshot = parseSchema(schema)
+snapshot.properties.state.tsType = snapshot.definitions.ToolCall.properties.input.tsType = 'unknown'
+// An example is built with the tests' features, so this shares its dependencies with `cargo test`.
+const page = parseSchema(run('cargo', ['run', '--quiet', '--locked', '--example', 'page-schema'], { capture: true }))
 
 const addonTypes = join(root, 'target', 'napi', 'index.d.ts')
 /** @type {Record<string, string>} */
@@ -26,7 +34,8 @@ const files = {
   // Only a release build writes these.
   ...(existsSync(addonTypes) && { 'index.d.ts': readFileSync(addonTypes, 'utf8') }),
   'schema/snapshot.schema.json': schema,
-  'src/js/snapshot.ts': types,
+  'src/js/snapshot.ts': await typesOf(snapshot, 'MetricsOutput'),
+  'crates/cli/src/commands/report/page/embedded.d.ts': await typesOf(page, 'Embedded'),
   ...Object.fromEntries(platforms.map(({ name, manifest }) => [`npm/${name}/package.json`, json(manifest)])),
 }
 

@@ -20,6 +20,7 @@ mod view;
 
 pub use self::clock::Clock;
 use self::commands::Arguments;
+pub use self::commands::page_schema;
 use self::console::Console;
 use self::context::Context;
 pub use self::context::Launcher;

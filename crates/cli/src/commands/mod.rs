@@ -21,6 +21,7 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, FromArgMatches};
 
+pub use self::report::page_schema;
 use crate::context::{CommonFlags, Context};
 use crate::ending::{Ending, SUCCESS};
 use crate::error::Result;

@@ -1,20 +1,23 @@
-//! Keeps the steps of a page within a size, whatever the order in which threads offer them.
+//! Keeps the steps and text of a page within `--max-size`.
+//!
+//! Runs are prepared on several threads and finish in any order, so a part that was accepted can be dropped again
+//! when a more important one arrives.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use serde_json::Value;
+use serde::Serialize;
 
-use super::words::embeddable;
+use super::script::embeddable;
 
-/// What a page can do without. Every run's steps come before any run's text.
+/// The parts of a run that may be left out, the more important first: all text is dropped before any steps are.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
     Steps,
     Texts,
 }
 
-/// JSON by part and by its run's place on the page. Earlier places are kept first.
+/// The JSON of each part, keyed by its kind and its run's position on the page. The last keys are dropped first.
 pub type Parts = BTreeMap<(Part, usize), String>;
 
 pub struct Allowance {
@@ -26,8 +29,9 @@ pub struct Allowance {
 struct Kept {
     parts: Parts,
     bytes: usize,
-    /// Nothing from here on fits.
+    /// The most important part that was dropped. No part that sorts after it is accepted any more.
     cut: Option<(Part, usize)>,
+    /// Whether any part was left out.
     is_short: bool,
 }
 
@@ -36,15 +40,15 @@ impl Allowance {
         Self { bytes, kept: Mutex::default() }
     }
 
-    /// Returns whether the part is kept so far.
-    pub fn offer(&self, part: Part, place: usize, compose: impl FnOnce() -> Value) -> bool {
+    /// Returns whether the part is kept for now. `compose` is not called if the part is already known not to fit.
+    pub fn offer<T: Serialize>(&self, part: Part, place: usize, compose: impl FnOnce() -> T) -> bool {
         let key = (part, place);
         if self.kept().is_past_the_cut(key) {
             return false;
         }
         let json = embeddable(&compose());
         let mut kept = self.kept();
-        // One giant must not cost the runs after it their steps.
+        // A part that exceeds the limit by itself is refused here, so that it doesn't push out the later runs' parts.
         if json.len() > self.bytes || kept.is_past_the_cut(key) {
             kept.is_short = true;
             return false;

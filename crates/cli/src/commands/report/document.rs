@@ -1,15 +1,21 @@
 //! The file itself: the page's sources and its data, in one piece of HTML.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
-use strum::VariantArray;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use serde_json::{Map, Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
+use strum::VariantArray;
 
 use super::allowance::{Part, Parts};
-use super::steps;
-use super::words::{self, embeddable};
-use crate::view::{Section, html, names, units};
+use super::bilingual::Bilingual;
+use super::night::NightSummary;
+use super::run::{Overview, RunEntry};
+use super::script::embeddable;
+use super::steps::{Mark, PackedSteps};
+use super::texts::Texts;
+use crate::view::{html, names, units};
 use metrics_core::snapshot::{Millis, WaitKind};
 use metrics_store::runs::Outcome;
 
@@ -44,6 +50,8 @@ const NOT_IN_A_URL: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'?');
 
 pub struct Document {
     pub overview: Overview,
+    /// `None` on the page of a single run.
+    pub night: Option<Bilingual<NightSummary>>,
     pub parts: Parts,
     pub with_text: bool,
     /// In megabytes.
@@ -51,18 +59,55 @@ pub struct Document {
     pub now: Millis,
 }
 
-/// What the page always holds.
-pub struct Overview {
-    pub title: String,
-    /// Null on the page of one run.
-    pub night: Value,
-    pub runs: Vec<Value>,
-    /// For a preview that runs no script, such as a mail client's.
-    pub plain: Vec<Section>,
+/// The content of the element `#overview`, which the page reads first.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct PageIndex<'a> {
+    written_at: String,
+    version: &'static str,
+    with_text: bool,
+    /// In megabytes.
+    max_size: f64,
+    names: Bilingual<Vocabulary>,
+    /// Null on the page of a single run.
+    night: Option<&'a Bilingual<NightSummary>>,
+    runs: &'a [RunEntry],
+}
+
+/// The words that people read for the keys in the data.
+#[derive(Serialize, JsonSchema)]
+struct Vocabulary {
+    outcomes: BTreeMap<String, &'static str>,
+    waits: Vec<NamedWait>,
+    marks: Vec<NamedMark>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct NamedWait {
+    #[schemars(with = "String")]
+    key: WaitKind,
+    name: &'static str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct NamedMark {
+    key: Mark,
+    name: &'static str,
+}
+
+#[derive(Serialize)]
+struct ImportMap {
+    imports: BTreeMap<String, String>,
+}
+
+/// The JSON Schema of all data in a page. `npm run generate` turns it into `page/embedded.d.ts`.
+pub fn page_schema() -> schemars::Schema {
+    let generator = schemars::generate::SchemaSettings::draft07().for_serialize().into_generator();
+    generator.into_root_schema_for::<(PageIndex, PackedSteps, Texts)>()
 }
 
 impl Document {
-    /// One pass over the shell, so that a slot's name inside recorded text stays text.
+    /// Fills the `@@name@@` slots of `index.html` in one pass, so that recorded text is never mistaken for a slot.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         for (index, piece) in SHELL.split("@@").enumerate() {
             match (index % 2 == 1).then_some(piece) {
@@ -83,12 +128,16 @@ impl Document {
     fn write_data(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut element =
             |id: &str, json: &str| writeln!(out, r#"<script id="{id}" type="application/json">{json}</script>"#);
-        let overview = json!({
-            "writtenAt": units::local_time(self.now), "version": env!("CARGO_PKG_VERSION"), "withText": self.with_text,
-            "maxSize": self.max_size, "names": words::in_both(vocabulary),
-            "night": self.overview.night, "runs": self.overview.runs,
-        });
-        element("overview", &embeddable(&overview))?;
+        let index = PageIndex {
+            written_at: units::local_time(self.now),
+            version: env!("CARGO_PKG_VERSION"),
+            with_text: self.with_text,
+            max_size: self.max_size,
+            names: Bilingual::new(vocabulary),
+            night: self.night.as_ref(),
+            runs: &self.overview.runs,
+        };
+        element("overview", &embeddable(&index))?;
         self.parts.iter().try_for_each(|((part, place), json)| match part {
             Part::Steps => element(&format!("steps-{place}"), json),
             Part::Texts => element(&format!("texts-{place}"), json),
@@ -97,23 +146,23 @@ impl Document {
 }
 
 /// Lets the modules import each other inside one file, with no bundler.
-fn import_map() -> Value {
+fn import_map() -> ImportMap {
     let imports = MODULES.iter().map(|(name, source)| {
-        // Nothing is relative to a data URL.
+        // A module loaded from a data URL can't import a relative path, so it imports the map's names instead.
         let source = source.replace(" from './", " from 'page/");
         let url = format!("data:text/javascript;charset=utf-8,{}", utf8_percent_encode(&source, NOT_IN_A_URL));
-        (format!("page/{name}"), Value::from(url))
+        (format!("page/{name}"), url)
     });
-    json!({ "imports": imports.collect::<Map<_, _>>() })
+    ImportMap { imports: imports.collect() }
 }
 
-/// The words for the keys in the data.
-fn vocabulary() -> Value {
-    let outcomes =
-        Outcome::VARIANTS.iter().map(|&outcome| (outcome.into_str().to_owned(), Value::from(names::outcome(outcome))));
-    json!({
-        "outcomes": Map::from_iter(outcomes),
-        "waits": WaitKind::ALL.map(|kind| json!({ "key": kind, "name": names::wait(kind) })),
-        "marks": steps::Mark::ALL.map(|mark| json!({ "key": mark, "name": mark.name() })),
-    })
+fn vocabulary() -> Vocabulary {
+    Vocabulary {
+        outcomes: Outcome::VARIANTS
+            .iter()
+            .map(|&outcome| (outcome.into_str().to_owned(), names::outcome(outcome)))
+            .collect(),
+        waits: WaitKind::ALL.iter().map(|&key| NamedWait { key, name: names::wait(key) }).collect(),
+        marks: Mark::VARIANTS.iter().map(|&key| NamedMark { key, name: key.name() }).collect(),
+    }
 }

@@ -2,18 +2,38 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::view::{details, text};
 use metrics_core::analysis::timeline::{Layer, Segment, Timeline};
 use metrics_core::snapshot::{MetricsOutput, Millis, WaitKind};
 use metrics_core::span::Span;
 
-/// Stands where an index into `WaitKind::ALL` would, for time in which the session did nothing.
+/// The kind of a stretch in which the session did nothing. The other kinds are indexes into `WaitKind::ALL`.
 const GAP: usize = WaitKind::ALL.len();
 
-/// The root, then each subagent after its parent. `first` is the number of its first step.
-pub fn all(snapshot: &MetricsOutput) -> Value {
+/// One session's time from the start of the run, cut into stretches by what it was waiting for.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PackedLane {
+    /// Null for the main session.
+    name: Option<String>,
+    title: Option<String>,
+    /// 0 for the main session, 1 for its subagents, and so on.
+    depth: usize,
+    /// The number of the session's first step, or null if it has none.
+    first: Option<usize>,
+    /// How many steps the session has.
+    count: usize,
+    /// One digit for each stretch: an index into `names.waits`, or one past its end for idle time.
+    kinds: String,
+    /// Each stretch's length in milliseconds.
+    lengths: Vec<Millis>,
+}
+
+/// Returns the root's lane first, and each subagent's after its parent's.
+pub fn all(snapshot: &MetricsOutput) -> Vec<PackedLane> {
     let mut asks: HashMap<&str, Vec<(Layer, Span)>> = HashMap::new();
     let permissions =
         snapshot.permissions().iter().map(|ask| (&ask.session_id, Layer::Permission, ask.asked_at, ask.wait_ms));
@@ -40,15 +60,13 @@ pub fn all(snapshot: &MetricsOutput) -> Value {
             timeline.add(layer, span);
         }
         let (kinds, lengths) = stretches(timeline, snapshot.header.start_time);
-        json!({
-            "name": names.get(id), "title": title.map(text::one_line), "depth": depth,
-            "first": firsts.get(id), "count": steps.len(), "kinds": kinds, "lengths": lengths,
-        })
+        let (name, title, first) = (names.get(id).cloned(), title.map(text::one_line), firsts.get(id).copied());
+        PackedLane { name, title, depth, first, count: steps.len(), kinds, lengths }
     });
     lanes.collect()
 }
 
-/// By session id. Subagents of one agent are numbered, as in "general 2".
+/// Maps each subagent's session id to its name. Subagents that share an agent are numbered, as in "general 2".
 pub fn subagent_names(snapshot: &MetricsOutput) -> HashMap<&str, String> {
     let mut by_agent: HashMap<&str, Vec<&str>> = HashMap::new();
     for child in &snapshot.subagents {
@@ -62,20 +80,21 @@ pub fn subagent_names(snapshot: &MetricsOutput) -> HashMap<&str, String> {
     names
 }
 
-/// What fills the root's lane between its steps: subagents at work in the background, else the host.
+/// Explains the time between the root's steps. It belongs to subagents while one is working, and otherwise to the
+/// host while a round is open.
 fn around_the_root(snapshot: &MetricsOutput) -> Timeline {
     let mut timeline = Timeline::default();
     for step in snapshot.subagents.iter().flat_map(|child| &child.steps) {
         timeline.add(Layer::DescendantWork, Span(step.start_time, step.end_time()));
     }
-    // Of a round with idle gaps, the snapshot doesn't say where they lie.
+    // A round with idle gaps is left out, because the snapshot doesn't say when they were.
     for round in snapshot.rounds.iter().filter(|round| round.duration == round.end_time - round.start_time) {
         timeline.add(Layer::Round, Span(round.start_time, round.end_time));
     }
     timeline
 }
 
-/// From `origin` on and without holes: a digit for each stretch, which is an index into `WaitKind::ALL`, and its length.
+/// Cuts the time from `origin` on into consecutive stretches, and returns a lane's `kinds` and `lengths`.
 fn stretches(timeline: Timeline, origin: Millis) -> (String, Vec<Millis>) {
     let kind_of = |segment: Segment| segment.kind().or(segment.has(Layer::Round).then_some(WaitKind::Host));
     let (mut merged, mut reached) = (Vec::<(usize, Millis)>::new(), origin);

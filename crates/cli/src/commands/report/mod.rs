@@ -1,23 +1,28 @@
 //! `report`: one HTML file that needs nothing else, for a run or a whole night.
 //!
-//! Every judgement, sum and sentence is made here, and embedded as JSON. The modules in `page/` lay it out and draw.
+//! Every judgement, sum and sentence is made here, and embedded as JSON. The modules in `page/` only lay it out.
+//! Their types are generated from the structs here, so run `npm run generate` after changing one.
 
 mod allowance;
+mod bilingual;
 mod document;
 mod lanes;
 mod night;
 mod places;
 mod records;
 mod run;
+mod script;
 mod steps;
+mod table;
 mod texts;
-mod words;
 
 use std::path::{Path, PathBuf};
 
+pub use self::document::page_schema;
+
 use self::allowance::Allowance;
 use self::document::Document;
-use self::run::{Subject, Terms};
+use self::run::{ReportedRun, Terms};
 use crate::clock;
 use crate::selection::{Filter, LATEST};
 use crate::share::Sharing;
@@ -60,16 +65,17 @@ impl Report {
         let (allowance, now) = (Allowance::new((self.max_size * 1e6) as usize), clock::now());
         let (share, with_text) = (&self.sharing.preparer(context), self.sharing.with_text);
         let terms = Terms { share, prices: context.prices(), allowance: &allowance, with_text, now };
-        let (name, overview) = if self.all {
-            ("night.html".into(), night::overview(self, context, &terms)?)
+        let (name, overview, night) = if self.all {
+            let (overview, night) = night::overview(self, context, &terms)?;
+            ("night.html".into(), overview, Some(night))
         } else {
             let run = context.run(&self.id, &self.filter)?;
-            let subject = Subject::prepare(run, &terms)?;
-            subject.offer_steps(0, &allowance);
-            (subject.run.file_name("html"), subject.overview())
+            let reported = ReportedRun::prepare(run, &terms)?;
+            reported.offer_steps(0, &allowance);
+            (reported.run.file_name("html"), reported.overview(), None)
         };
         let (parts, is_short) = allowance.finish();
-        let document = Document { overview, parts, with_text, max_size: self.max_size, now };
+        let document = Document { overview, night, parts, with_text, max_size: self.max_size, now };
         let path = self.output.clone().unwrap_or_else(|| name.into());
         context.console.write_to(Some(&path), |out| document.write(out))?;
         if is_short {

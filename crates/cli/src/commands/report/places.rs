@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use metrics_core::snapshot::{Build, Failure, MetricsOutput, Millis, Permission};
 
-/// Numbers with their steps' start times, in order of time.
+/// The start time and the number of some steps, earliest first.
 type Timed = Vec<(Millis, usize)>;
 
 #[derive(Default)]
 pub struct Places<'a> {
     steps: HashMap<(&'a str, &'a str), usize>,
-    /// Some agents use a call's id again.
+    /// Some agents reuse call ids, so one id can belong to several steps.
     calls: HashMap<(&'a str, &'a str), Timed>,
     sessions: HashMap<&'a str, Timed>,
 }
@@ -46,7 +46,7 @@ impl<'a> Places<'a> {
         self.call(&build.session_id, &build.call_id, build.at)
     }
 
-    /// A session can fail outside any step.
+    /// Returns `None` for a failure that happened outside any step.
     pub fn failure(&self, failure: &Failure) -> Option<usize> {
         self.step(&failure.session_id, failure.step_id.as_ref()?)
     }

@@ -1,12 +1,13 @@
-//! What the page says of a run even without its steps: how it came out, what it cost, and why.
+//! A run's summary: its outcome, its cost and its findings. The page has it even when the run's steps are left out.
 
 use indexmap::IndexMap;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::allowance::{Allowance, Part};
-use super::document::Overview;
+use super::bilingual::Bilingual;
 use super::places::Places;
-use super::words::{self, figure, table};
+use super::table::{Table, TableCell};
 use super::{steps, texts};
 use crate::Result;
 use crate::clock;
@@ -14,18 +15,18 @@ use crate::language::word;
 use crate::share::Shared;
 use crate::view::money::Money;
 use crate::view::why::{self, spending, wording};
-use crate::view::{Cell, reason, summary, units};
+use crate::view::{Cell, Section, reason, summary, units};
 use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{BuildResult, Millis};
-use metrics_core::why::{Explanation, Finding};
+use metrics_core::why::{Cause, Explanation, Finding, FindingKind};
 use metrics_store::runs::{Outcome, Run};
 
-/// Of one kind and cause.
+/// How many findings of one kind and cause are listed.
 const MOST_FINDINGS: usize = 10;
-/// Of one finding.
+/// How many of a finding's steps are listed.
 const MOST_STEPS: usize = 40;
 
-/// What all runs of a page are written with, on any thread.
+/// The settings that all runs of a page have in common. Several threads use them at once.
 pub struct Terms<'a> {
     pub share: &'a (dyn Fn(Run) -> Result<Shared> + Sync),
     pub prices: Prices<'a>,
@@ -34,18 +35,133 @@ pub struct Terms<'a> {
     pub now: Millis,
 }
 
-/// A run that is fit to be passed around.
-pub struct Subject {
+/// A run that is ready to be shared: its secrets are masked, and its text is removed unless the user asked for it.
+pub struct ReportedRun {
     pub run: Run,
     pub explanation: Explanation,
     outcome: Outcome,
     with_text: bool,
-    /// Whether an error was recorded, which the shared run no longer tells.
+    /// Whether the stored run had an error message. `run` can't tell once its text is removed.
     had_error: bool,
     now: Millis,
 }
 
-impl Subject {
+/// What the page holds however small `--max-size` is.
+pub struct Overview {
+    pub title: String,
+    pub runs: Vec<RunEntry>,
+    /// The summary for a viewer that runs no scripts, such as a mail client's preview.
+    pub plain: Vec<Section>,
+}
+
+/// A run as the page lists it.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunEntry {
+    #[serde(flatten)]
+    pub summary: Bilingual<RunSummary>,
+    /// False for a run that is on the page only as part of the baseline, and so is in no total.
+    pub is_counted: bool,
+    pub column: ColumnAmounts,
+}
+
+/// A run's amounts with the same number of decimals as the other runs', so that they line up in a column.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ColumnAmounts {
+    list_cost: String,
+    billed: String,
+    avoidable: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunSummary {
+    /// The run's position on the page, which names the elements that hold its steps and its text.
+    place: usize,
+    id: String,
+    title: Option<String>,
+    job: Option<String>,
+    batch: Option<String>,
+    model: Option<String>,
+    #[schemars(with = "String")]
+    outcome: Outcome,
+    /// Sorts the outcomes. The lowest needs a person most.
+    urgency: u8,
+    reason: String,
+    last_build: Option<LastBuild>,
+    start: Figure<Millis>,
+    /// The offset from UTC, in milliseconds, of the machine that wrote the page, at the start of the run.
+    utc_offset: Millis,
+    duration: Figure<Millis>,
+    list_cost: Figure<Option<f64>>,
+    billed: Figure<Option<f64>>,
+    avoidable: Figure<Option<f64>>,
+    tokens: Figure<Option<u64>>,
+    peak_context: Figure<Option<u64>>,
+    cache_hit: String,
+    steps: Figure<usize>,
+    builds: Figure<usize>,
+    failed_builds: Figure<usize>,
+    failures: Figure<usize>,
+    findings: Vec<FindingGroup>,
+    sources: Option<Table>,
+    agents: Option<Table>,
+    time: Option<Table>,
+    cost: Option<Table>,
+    code: Option<Table>,
+    facts: Option<Table>,
+    caveats: Option<Table>,
+    prices: Option<Table>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Figure<T> {
+    text: String,
+    value: T,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct LastBuild {
+    tool: String,
+    result: TableCell,
+    step: Option<usize>,
+}
+
+/// A run's findings of one kind and cause.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct FindingGroup {
+    #[schemars(with = "String")]
+    kind: FindingKind,
+    #[schemars(with = "Option<String>")]
+    cause: Option<Cause>,
+    title: String,
+    count: usize,
+    list_cost: String,
+    advice: String,
+    /// The dearest few of the `count` findings.
+    cases: Vec<FindingCase>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct FindingCase {
+    detail: String,
+    list_cost: String,
+    /// The numbers of the first few of its `stepCount` steps.
+    steps: Vec<usize>,
+    step_count: usize,
+}
+
+impl ColumnAmounts {
+    pub fn new(money: Money, list_cost: Cost, billed: Cost, avoidable: Cost) -> Self {
+        Self { list_cost: money.text(list_cost), billed: money.text(billed), avoidable: money.text(avoidable) }
+    }
+}
+
+impl ReportedRun {
     pub fn prepare(run: Run, &Terms { share, with_text, now, .. }: &Terms) -> Result<Self> {
         let had_error = run.snapshot.digest.last_error.is_some();
         let Shared { run, explanation } = share(run.up_to(now))?;
@@ -60,13 +176,16 @@ impl Subject {
         }
     }
 
-    /// For a page of this run alone.
+    /// The overview of a page that shows only this run.
     pub fn overview(&self) -> Overview {
         let (snapshot, header) = (&self.run.snapshot, &self.run.snapshot.header);
         let mut plain = vec![summary::overview(&self.run), summary::cost(snapshot, &self.explanation)];
         plain.extend(why::sections(snapshot, &self.explanation));
         let title = Cell::text(header.title.as_ref().unwrap_or(&header.session_id)).text;
-        Overview { title, night: Value::Null, runs: vec![self.data(0)], plain }
+        let (listed, billed) = (self.explanation.list_cost, Cost::from(snapshot.digest.billed));
+        let column = ColumnAmounts::new(Money::fitting([listed, billed]), listed, billed, self.avoidable());
+        let entry = RunEntry { summary: self.summary(0), is_counted: true, column };
+        Overview { title, runs: vec![entry], plain }
     }
 
     pub fn reason(&self) -> String {
@@ -76,52 +195,70 @@ impl Subject {
         reason::of_run(&self.run, self.now)
     }
 
-    /// What its findings claim. Without a price that is unknown, even if there are none.
+    /// The cost of all findings together. It is unknown for a run without a price, even if the run has no findings.
     pub fn avoidable(&self) -> Cost {
         self.explanation.list_cost.usd().map_or(Cost::UNKNOWN, |_| self.explanation.findings_cost())
     }
 
-    pub fn data(&self, place: usize) -> Value {
+    pub fn summary(&self, place: usize) -> Bilingual<RunSummary> {
         let places = Places::of(&self.run.snapshot);
-        words::in_both(|| self.in_words(place, &places))
+        Bilingual::new(|| self.in_words(place, &places))
     }
 
-    fn in_words(&self, place: usize, places: &Places) -> Value {
+    fn in_words(&self, place: usize, places: &Places) -> RunSummary {
         let (snapshot, explanation) = (&self.run.snapshot, &self.explanation);
         let (header, totals) = (&snapshot.header, &snapshot.totals);
         let line = |text: &Option<String>| text.as_ref().map(|text| Cell::excerpt(text).text);
         let (listed, billed) = (explanation.list_cost, Cost::from(snapshot.digest.billed));
         let money = Money::fitting([listed, billed]);
-        let amount = |cost: Cost| figure(money.text(cost), cost.usd());
-        let count = |number: usize| figure(units::count(number as u64), number);
-        let brief = |number: Option<u64>| figure(units::brief_count(number), number);
+        let amount = |cost: Cost| Figure { text: money.text(cost), value: cost.usd() };
+        let count = |value: usize| Figure { text: units::count(value as u64), value };
+        let brief = |value: Option<u64>| Figure { text: units::brief_count(value), value };
         let failed_builds = snapshot.builds.iter().filter(|build| build.result == BuildResult::Failed).count();
-        let last_build = snapshot.builds.last().map(|build| {
-            json!({ "tool": build.tool, "result": words::cell(&Cell::verdict(build.result)), "step": places.build(build) })
+        let last_build = snapshot.builds.last().map(|build| LastBuild {
+            tool: build.tool.clone(),
+            result: TableCell::of(&Cell::verdict(build.result)),
+            step: places.build(build),
         });
         let facts = summary::overview_without_outcome(&self.run);
-        json!({
-            "place": place, "id": header.session_id, "title": line(&header.title), "job": line(&header.job),
-            "batch": line(&header.batch), "model": line(&header.model), "outcome": self.outcome,
-            "urgency": self.outcome as u8, "reason": self.reason(), "lastBuild": last_build,
-            "start": figure(units::brief_time(header.start_time), header.start_time),
-            "utcOffset": utc_offset(header.start_time),
-            "duration": figure(units::duration(header.duration()), header.duration()),
-            "listCost": amount(listed), "billed": amount(billed), "avoidable": amount(self.avoidable()),
-            "tokens": brief(totals.usage.total_tokens()), "peakContext": brief(explanation.peak_context),
-            "cacheHit": units::percent(totals.cache_hit_ratio), "steps": count(explanation.steps.len()),
-            "builds": count(snapshot.builds.len()), "failedBuilds": count(failed_builds),
-            "failures": count(snapshot.failures.len()), "findings": self.findings(places, money),
-            "sources": table(&spending::by_source(explanation, true)),
-            "agents": table(&spending::by_agent(explanation, true)),
-            "time": table(&summary::time(snapshot)), "cost": table(&summary::cost(snapshot, explanation)),
-            "code": table(&summary::code(snapshot)), "facts": table(&facts),
-            "caveats": table(&summary::caveats(&self.run)), "prices": table(&why::price_notes(explanation)),
-        })
+        RunSummary {
+            place,
+            id: header.session_id.clone(),
+            title: line(&header.title),
+            job: line(&header.job),
+            batch: line(&header.batch),
+            model: line(&header.model),
+            outcome: self.outcome,
+            urgency: self.outcome as u8,
+            reason: self.reason(),
+            last_build,
+            start: Figure { text: units::brief_time(header.start_time), value: header.start_time },
+            utc_offset: utc_offset(header.start_time),
+            duration: Figure { text: units::duration(header.duration()), value: header.duration() },
+            list_cost: amount(listed),
+            billed: amount(billed),
+            avoidable: amount(self.avoidable()),
+            tokens: brief(totals.usage.total_tokens()),
+            peak_context: brief(explanation.peak_context),
+            cache_hit: units::percent(totals.cache_hit_ratio),
+            steps: count(explanation.steps.len()),
+            builds: count(snapshot.builds.len()),
+            failed_builds: count(failed_builds),
+            failures: count(snapshot.failures.len()),
+            findings: self.findings(places, money),
+            sources: Table::of(&spending::by_source(explanation, true)),
+            agents: Table::of(&spending::by_agent(explanation, true)),
+            time: Table::of(&summary::time(snapshot)),
+            cost: Table::of(&summary::cost(snapshot, explanation)),
+            code: Table::of(&summary::code(snapshot)),
+            facts: Table::of(&facts),
+            caveats: Table::of(&summary::caveats(&self.run)),
+            prices: Table::of(&why::price_notes(explanation)),
+        }
     }
 
-    /// By kind and cause, the dearest first.
-    fn findings(&self, places: &Places, money: Money) -> Value {
+    /// Groups the findings by kind and cause, with the dearest group first.
+    fn findings(&self, places: &Places, money: Money) -> Vec<FindingGroup> {
         let mut groups: IndexMap<_, Vec<&Finding>> = IndexMap::new();
         for finding in &self.explanation.findings {
             groups.entry((finding.kind(), finding.cause())).or_default().push(finding);
@@ -130,24 +267,28 @@ impl Subject {
         groups.sort_by(|_, left, _, right| cost(right).known.total_cmp(&cost(left).known));
         let case = |finding: &&Finding| {
             let steps = finding.steps.iter().take(MOST_STEPS).filter_map(|id| places.step(&finding.session_id, id));
-            json!({
-                "detail": wording::detail(finding), "listCost": money.text(finding.list_cost),
-                "steps": steps.collect::<Value>(), "stepCount": finding.steps.len(),
-            })
+            FindingCase {
+                detail: wording::detail(finding),
+                list_cost: money.text(finding.list_cost),
+                steps: steps.collect(),
+                step_count: finding.steps.len(),
+            }
         };
-        let groups = groups.into_iter().map(|((kind, cause), findings)| {
-            json!({
-                "kind": kind, "cause": cause, "title": wording::title(kind, cause), "count": findings.len(),
-                "listCost": money.text(cost(&findings)),
-                "advice": wording::advice(findings[0], &self.run.snapshot.header.source),
-                "cases": findings.iter().take(MOST_FINDINGS).map(case).collect::<Value>(),
-            })
+        let groups = groups.into_iter().map(|((kind, cause), findings)| FindingGroup {
+            kind,
+            cause,
+            title: wording::title(kind, cause),
+            count: findings.len(),
+            list_cost: money.text(cost(&findings)),
+            advice: wording::advice(findings[0], &self.run.snapshot.header.source),
+            cases: findings.iter().take(MOST_FINDINGS).map(case).collect(),
         });
         groups.collect()
     }
 }
 
-/// In milliseconds. With it, the script's times agree with those written here, wherever the page is read.
+/// The page formats the times of steps itself. It adds this offset so that they are in the same time zone as the times
+/// formatted here, wherever the page is read.
 fn utc_offset(at: Millis) -> Millis {
     let time = clock::local(at).unwrap_or_default();
     Millis::from(time.offset().local_minus_utc()) * 1000

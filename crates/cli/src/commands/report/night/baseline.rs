@@ -1,10 +1,12 @@
-//! The change from an earlier batch.
+//! Compares a night's runs with those of an earlier batch, the baseline.
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::super::{Report, words};
+use super::super::Report;
+use super::super::table::Table;
 use super::member::Member;
 use crate::commands::diff::batches;
 use crate::language::word;
@@ -15,7 +17,7 @@ use metrics_core::mask;
 use metrics_core::night::conditions::Difference;
 use metrics_store::runs::Entry;
 
-/// Of the columns of `diff --batch`: job, verdict, outcome, list cost and its change, tokens and time.
+/// The columns of `diff --batch` that the page shows: job, verdict, outcome, list cost and its change, tokens and time.
 const COLUMNS: [usize; 7] = [0, 7, 8, 9, 10, 4, 5];
 
 pub struct Baseline {
@@ -24,8 +26,19 @@ pub struct Baseline {
     sides: [HashSet<String>; 2],
 }
 
+/// The tables of `diff --batch`.
+#[derive(Serialize, JsonSchema)]
+pub struct BatchComparison {
+    /// The name of the earlier side.
+    a: String,
+    /// The name of the later side.
+    b: String,
+    jobs: Option<Table>,
+    details: Vec<Table>,
+}
+
 impl Baseline {
-    /// The batch that was asked for; else the one before the latest, among `chosen`.
+    /// Takes the batch that `--baseline` names. Without the flag, takes the second latest batch among `chosen`.
     pub fn choose(report: &Report, context: &Context, all: &[Entry], chosen: &[Entry]) -> Result<Option<Self>> {
         let batch_of = |entry: &Entry| entry.head.header.batch.clone();
         let (earlier, later): (Vec<Entry>, Vec<&Entry>) = if let Some(batch) = &report.baseline {
@@ -52,10 +65,11 @@ impl Baseline {
     }
 }
 
-pub fn comparison(members: &[Member]) -> Value {
+/// Returns `None` unless both sides have runs.
+pub fn comparison(members: &[Member]) -> Option<BatchComparison> {
     let compared = || members.iter().filter_map(|member| Some((member, member.compared.as_ref()?)));
     let of = |place| compared().filter(move |(_, compared)| compared.place == place);
-    let [Some(a), Some(b)] = [0, 1].map(|place| name(of(place).map(|(member, _)| member))) else { return Value::Null };
+    let [Some(a), Some(b)] = [0, 1].map(|place| name(of(place).map(|(member, _)| member))) else { return None };
     let sides = [0, 1].map(|place| {
         let sides = of(place).map(|(member, compared)| {
             let mut side = compared.side.clone();
@@ -75,23 +89,24 @@ pub fn comparison(members: &[Member]) -> Value {
     }
 
     let mut sections = batches::sections(&comparison, None).into_iter();
-    let jobs = sections.next().map(|mut jobs| {
+    let jobs = sections.next().and_then(|mut jobs| {
         jobs.headers = COLUMNS.map(|column| jobs.headers[column]).into();
         jobs.rows.iter_mut().for_each(|row| row.cells = COLUMNS.map(|column| row.cells[column].clone()).into());
-        words::linked_table(&jobs, "run", comparison.jobs.iter().map(|job| job.b.sessions.last().cloned()))
+        Table::linking_runs(&jobs, comparison.jobs.iter().map(|job| job.b.sessions.last().cloned()))
     });
-    let details: Vec<_> = sections.map(|section| words::table(&section)).filter(|table| !table.is_null()).collect();
-    json!({ "a": a, "b": b, "jobs": jobs, "details": details })
+    let details = sections.filter_map(|section| Table::of(&section)).collect();
+    Some(BatchComparison { a, b, jobs, details })
 }
 
-/// `None` when a side has no runs.
+/// Names a side after its batch, if all its runs are in the same one. Returns `None` for a side without runs.
 fn name<'a>(mut side: impl Iterator<Item = &'a Member>) -> Option<String> {
     let batch = side.next()?.batch.as_ref();
     let shared = batch.filter(|_| side.all(|member| member.batch.as_ref() == batch));
     Some(shared.map_or(word("the other runs", "其余运行").into(), |batch| text::one_line(batch)))
 }
 
-/// What the stored runs found, in the words of the shared ones.
+/// Only the stored runs can tell whether a condition changed, but only the shared runs' values are safe to show.
+/// This takes the verdict from the first and the values from the second.
 fn shareable((truth, shared): (Difference, Difference)) -> Difference {
     let edited = truth.edited.iter().map(|tool| mask::text(&text::one_line(tool)).into()).collect();
     Difference { changed: truth.changed, edited, ..shared }

@@ -1,11 +1,11 @@
-//! What a night keeps of each run, so that no more than a few snapshots are in memory at a time.
+//! The figures that a night's page needs from each run. The snapshot is dropped once they are taken, so that only a few
+//! snapshots are in memory at a time.
 
 use std::collections::HashMap;
 
-use serde_json::Value;
-
+use super::super::bilingual::Bilingual;
 use super::super::places::Places;
-use super::super::run::{Subject, Terms};
+use super::super::run::{ReportedRun, RunSummary, Terms};
 use crate::Result;
 use crate::clock;
 use crate::language::{Language, word};
@@ -27,14 +27,14 @@ pub struct Member {
     pub outcome: Outcome,
     pub list_cost: Cost,
     pub billed: Cost,
-    /// What its findings claim.
+    /// The cost of all its findings together.
     pub avoidable: Cost,
-    /// One for each kind.
+    /// The run's sources, summed by kind.
     pub sources: Vec<Source>,
     /// The step of each failed build, by the id of its call.
     pub build_steps: HashMap<String, usize>,
     pub compared: Option<Compared>,
-    pub data: Value,
+    pub summary: Bilingual<RunSummary>,
     /// In English and Chinese.
     reasons: [String; 2],
 }
@@ -53,10 +53,10 @@ impl Member {
         let stored = entry.files.load(terms.prices, clock::now())?;
         let stored_conditions = side.map(|_| Conditions::of(&stored.snapshot));
         let stored_errors = (!terms.with_text).then(|| errors::of_run(&stored.snapshot, terms.prices));
-        let subject = Subject::prepare(stored, terms)?;
-        subject.offer_steps(place, terms.allowance);
+        let reported = ReportedRun::prepare(stored, terms)?;
+        reported.offer_steps(place, terms.allowance);
 
-        let Subject { run, explanation, .. } = &subject;
+        let ReportedRun { run, explanation, .. } = &reported;
         let (snapshot, header) = (&run.snapshot, &run.snapshot.header);
         let mut entry = entry.clone();
         (entry.head, entry.state) = (Head::of(snapshot), run.state);
@@ -77,12 +77,12 @@ impl Member {
             outcome: run.outcome(),
             list_cost: explanation.list_cost,
             billed: snapshot.digest.billed.into(),
-            avoidable: subject.avoidable(),
+            avoidable: reported.avoidable(),
             sources: by_kind(&explanation.sources),
             build_steps: build_steps(snapshot),
             compared,
-            data: subject.data(place),
-            reasons: [Language::English, Language::Chinese].map(|language| language.speak(|| subject.reason())),
+            summary: reported.summary(place),
+            reasons: [Language::English, Language::Chinese].map(|language| language.speak(|| reported.reason())),
         };
         Ok((member, studied))
     }
@@ -109,8 +109,10 @@ fn build_steps(snapshot: &MetricsOutput) -> HashMap<String, usize> {
     failed.filter_map(|build| Some((build.call_id.clone(), places.build(build)?))).collect()
 }
 
-/// Only its message tells an error without a code from another, so the stored run's errors are counted. Their keys
-/// group them and are never shown, and their wording is what the `shared` run has left.
+/// Counts build errors for a page without text.
+///
+/// Errors without a code differ only in their messages, which sharing removes. So the counts and the keys that group
+/// them come from the `stored` run. The keys are never shown: codes and messages come from the `shared` run.
 fn without_text(stored: Vec<RunError>, shared: &[ErrorSum]) -> Vec<ErrorSum> {
     let wordings: HashMap<_, _> = shared.iter().map(|error| (&error.key, error)).collect();
     let worded = stored.into_iter().map(|RunError { key, count, list_cost, first_build, .. }| {

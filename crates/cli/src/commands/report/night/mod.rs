@@ -4,15 +4,17 @@ mod baseline;
 mod member;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use self::baseline::Baseline;
+use self::baseline::{Baseline, BatchComparison};
 use self::member::Member;
-use super::document::Overview;
-use super::run::Terms;
-use super::{Report, words};
+use super::Report;
+use super::bilingual::Bilingual;
+use super::run::{ColumnAmounts, Overview, RunEntry, Terms};
+use super::table::Table;
 use crate::language::{word, words};
 use crate::night::summary::{By, Summary};
 use crate::view::money::{self, Money};
@@ -20,13 +22,81 @@ use crate::view::why::{spending, wording};
 use crate::view::{Cell, Section, units};
 use crate::{Context, Error, Result};
 use metrics_core::price::Cost;
-use metrics_core::why::{Explanation, Source};
+use metrics_core::why::{Cause, Explanation, FindingKind, Source};
 use metrics_store::runs::Outcome;
 
-/// Of the kinds of build error.
+/// How many different build errors are listed.
 const MOST_ERRORS: usize = 50;
 
-pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<Overview> {
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct NightSummary {
+    title: String,
+    from: Option<String>,
+    to: Option<String>,
+    outcomes: Vec<OutcomeCount>,
+    /// The id of each job's latest run.
+    latest: Vec<String>,
+    list_cost: String,
+    billed: String,
+    /// The list cost of all runs, divided by the number of green ones.
+    per_green: Option<String>,
+    avoidable: String,
+    avoidable_share: Option<String>,
+    tokens: String,
+    cache_hit: String,
+    unpriced_runs: u64,
+    /// Explains the signs, such as `~`, that the amounts carry.
+    legend: String,
+    sources: Option<Table>,
+    findings: Vec<NightFinding>,
+    /// The most widespread of the `errorKinds` different build errors.
+    errors: Vec<NightError>,
+    error_kinds: usize,
+    comparison: Option<BatchComparison>,
+}
+
+/// How many jobs have a latest run with this outcome.
+#[derive(Serialize, JsonSchema)]
+struct OutcomeCount {
+    #[schemars(with = "String")]
+    outcome: Outcome,
+    jobs: u64,
+}
+
+/// The findings of one kind and cause in all runs.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NightFinding {
+    #[schemars(with = "String")]
+    kind: FindingKind,
+    #[schemars(with = "Option<String>")]
+    cause: Option<Cause>,
+    title: String,
+    runs: u64,
+    count: u64,
+    list_cost: String,
+    advice: &'static str,
+    /// The id of the run in which they cost most.
+    run: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct NightError {
+    code: Option<String>,
+    message: Option<String>,
+    runs: u64,
+    count: u64,
+    jobs: BTreeSet<String>,
+    list_cost: String,
+    /// The id of the latest run that had the error.
+    run: String,
+    /// The step of the first build in that run that had it.
+    step: Option<usize>,
+}
+
+pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<(Overview, Bilingual<NightSummary>)> {
     let all = context.all_entries();
     let chosen = context.narrow(&all, &report.filter)?;
     let baseline = Baseline::choose(report, context, &all, &chosen)?;
@@ -39,7 +109,7 @@ pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<Ove
         let side = baseline.as_ref().and_then(|baseline| baseline.side_of(entry));
         Member::read(entry, place, side, terms)
     });
-    let (mut members, mut studied): (Vec<_>, Vec<_>) =
+    let (members, mut studied): (Vec<_>, Vec<_>) =
         read.into_iter().filter_map(|result| context.console.or_skip(result)).unzip();
     // The baseline's runs are on the page, but in no total unless the filters took them too.
     let counted = members.partition_point(|member| member.place < chosen.len());
@@ -50,61 +120,67 @@ pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<Ove
 
     let summary = Summary::of(&studied, By::Job, terms.now);
     let money = Money::fitting([summary.total.billed, summary.total.list_cost]);
-    let night = words::in_both(|| {
-        // Its advice is in the language spoken.
-        let mut night = in_words(&Summary::of(&studied, By::Job, terms.now), &members[..counted], money);
-        night["comparison"] = baseline::comparison(&members);
-        night
+    let night = Bilingual::new(|| {
+        // A summary holds advice in words, so it is made again for each language.
+        let summary = Summary::of(&studied, By::Job, terms.now);
+        in_words(&summary, &members[..counted], baseline::comparison(&members), money)
     });
     let (title, plain) = (title(&members[..counted]), plain(&members[..counted], money));
-    let runs = members.iter_mut().enumerate().map(|(index, member)| {
-        let mut run = member.data.take();
-        run["isCounted"] = (index < counted).into();
-        // A column of money has one precision.
-        run["column"] = json!({
-            "listCost": money.text(member.list_cost), "billed": money.text(member.billed),
-            "avoidable": money.text(member.avoidable),
-        });
-        run
+    let runs = members.into_iter().enumerate().map(|(index, member)| RunEntry {
+        summary: member.summary,
+        is_counted: index < counted,
+        column: ColumnAmounts::new(money, member.list_cost, member.billed, member.avoidable),
     });
-    Ok(Overview { title, night, runs: runs.collect(), plain })
+    Ok((Overview { title, runs: runs.collect(), plain }, night))
 }
 
-fn in_words(summary: &Summary, members: &[Member], money: Money) -> Value {
+fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchComparison>, money: Money) -> NightSummary {
     let (total, by_id) = (&summary.total, members.iter().map(|member| (&member.id, member)).collect::<HashMap<_, _>>());
     let avoidable: Cost = members.iter().map(|member| member.avoidable).sum();
     let share = avoidable.usd().zip(total.list_cost.usd().filter(|whole| *whole > 0.0)).map(|(part, all)| part / all);
     let mut jobs: BTreeMap<Reverse<Outcome>, u64> = BTreeMap::new();
     summary.latest.iter().for_each(|run| *jobs.entry(Reverse(run.outcome)).or_default() += 1);
-    let findings = summary.findings.iter().map(|finding| {
-        json!({
-            "kind": finding.kind, "cause": finding.cause, "title": wording::title(finding.kind, finding.cause),
-            "runs": finding.runs, "count": finding.count, "listCost": money.text(finding.list_cost),
-            "advice": finding.advice, "run": finding.session_id,
-        })
+    let findings = summary.findings.iter().map(|finding| NightFinding {
+        kind: finding.kind,
+        cause: finding.cause,
+        title: wording::title(finding.kind, finding.cause),
+        runs: finding.runs,
+        count: finding.count,
+        list_cost: money.text(finding.list_cost),
+        advice: finding.advice,
+        run: finding.session_id.clone(),
     });
-    let errors = summary.build_errors.iter().take(MOST_ERRORS).map(|error| {
-        let step = by_id.get(&error.session_id).and_then(|member| member.build_steps.get(&error.call_id));
-        json!({
-            "code": error.code, "message": error.message.as_ref().map(|text| Cell::excerpt(text).text),
-            "runs": error.runs, "count": error.count, "jobs": error.job_names, "listCost": money.text(error.list_cost),
-            "run": error.session_id, "step": step,
-        })
+    let errors = summary.build_errors.iter().take(MOST_ERRORS).map(|error| NightError {
+        code: error.code.clone(),
+        message: error.message.as_ref().map(|text| Cell::excerpt(text).text),
+        runs: error.runs,
+        count: error.count,
+        jobs: error.job_names.clone(),
+        list_cost: money.text(error.list_cost),
+        run: error.session_id.clone(),
+        step: by_id.get(&error.session_id).and_then(|member| member.build_steps.get(&error.call_id)).copied(),
     });
-    json!({
-        "title": title(members), "from": summary.start_time.map(units::brief_time),
-        "to": summary.end_time.map(units::brief_time),
-        "outcomes": jobs.iter().map(|(outcome, jobs)| json!({ "outcome": outcome.0, "jobs": jobs })).collect::<Value>(),
-        "latest": summary.latest.iter().map(|run| run.session_id.as_str()).collect::<Value>(),
-        "listCost": money.text(total.list_cost), "billed": money.text(total.billed),
-        "perGreen": summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(|cost| money.text(cost)),
-        "avoidable": money.text(avoidable), "avoidableShare": share.map(units::percent),
-        "tokens": units::brief_count(total.usage.total_tokens()),
-        "cacheHit": units::percent(total.usage.cache_hit_ratio()), "unpricedRuns": total.unpriced_runs,
-        "legend": money::legend([total.billed, total.list_cost]),
-        "sources": words::table(&sources(members, total.list_cost)), "findings": findings.collect::<Value>(),
-        "errors": errors.collect::<Value>(), "errorKinds": summary.build_errors.len(),
-    })
+    NightSummary {
+        title: title(members),
+        from: summary.start_time.map(units::brief_time),
+        to: summary.end_time.map(units::brief_time),
+        outcomes: jobs.into_iter().map(|(Reverse(outcome), jobs)| OutcomeCount { outcome, jobs }).collect(),
+        latest: summary.latest.iter().map(|run| run.session_id.clone()).collect(),
+        list_cost: money.text(total.list_cost),
+        billed: money.text(total.billed),
+        per_green: summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(|cost| money.text(cost)),
+        avoidable: money.text(avoidable),
+        avoidable_share: share.map(units::percent),
+        tokens: units::brief_count(total.usage.total_tokens()),
+        cache_hit: units::percent(total.usage.cache_hit_ratio()),
+        unpriced_runs: total.unpriced_runs,
+        legend: money::legend([total.billed, total.list_cost]),
+        sources: Table::of(&sources(members, total.list_cost)),
+        findings: findings.collect(),
+        errors: errors.collect(),
+        error_kinds: summary.build_errors.len(),
+        comparison,
+    }
 }
 
 fn title(members: &[Member]) -> String {

@@ -1,4 +1,4 @@
-// The cards that hold a run's charts. The charts outlive each drawing of the page, until another run is shown.
+// The cards that hold a run's charts. A chart is kept when the page is drawn again, until another run is shown.
 
 import { overview } from './data.js'
 import { word } from './format.js'
@@ -9,13 +9,14 @@ import { html, nothing } from './vendor/lit-html.min.js'
 import { card, markLabel, swatch } from './widgets.js'
 import { Zoom } from './zoom.js'
 
-/** @import { Run, Step, Steps } from './data.js' */
+/** @import { Step, Steps } from './data.js' */
+/** @import { NamedMark, RunEntry } from './embedded.js' */
 /** @import { Plot } from './plot.js' */
 
 /** @type {{ steps: Steps, plots: Plot[], step?: Step } | undefined} */
 let current
 
-/** @type {(run: Run, steps: Steps) => { perStep: unknown, timeline: unknown }} */
+/** @type {(run: RunEntry, steps: Steps) => { perStep: unknown, timeline: unknown }} */
 export function chartsOf(run, steps) {
   const zooms = {
     steps: new Zoom('zoom', [0.5, steps.all.length + 0.5], 4),
@@ -36,11 +37,14 @@ export function chartsOf(run, steps) {
   current.step = step
   const [context, cost, timeline] = current.plots.map((plot) => plot.update())
   const occurring = new Set(steps.all.flatMap(({ marks }) => marks))
+  /** @type {(isShown: (mark: NamedMark) => boolean) => unknown} */
   const marks = (isShown) =>
     overview()
       .names.marks.filter((mark) => occurring.has(mark) && isShown(mark))
       .map((mark) => markLabel(mark))
-  const waits = overview().names.waits.filter((_, index) => steps.lanes.some(({ kinds }) => kinds.includes(index)))
+  const waits = overview().names.waits.filter((_, index) =>
+    steps.lanes.some(({ kinds }) => kinds.includes(String(index))),
+  )
   const subagents = word('Shaded: subagents.', '阴影部分为子代理。')
   const hint = word('Click for a step; drag to zoom.', '点击查看步骤，拖动可放大。')
   const cut = word(

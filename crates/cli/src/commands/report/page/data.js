@@ -2,15 +2,29 @@
 
 import { language } from './route.js'
 
+/** @import { CallDetails, NamedMark, PackedLane, PackedSteps, PageIndex, RecordTables } from './embedded.js' */
+/** @import { RunEntry, StepColumns, StepSetup, Texts } from './embedded.js' */
+
 /**
- * @typedef {{ text: string, value: number | null }} Figure
- * @typedef {string | [text: string, tone: string]} Cell
- * @typedef {{ cells: Cell[], note?: Cell, step?: number, run?: string }} Row
- * @typedef {{ title: string, headers: string[], isNumeric: boolean[], rows: Row[] }} Table
- * @typedef {Record<string, any>} Run As `run.rs` writes it.
- * @typedef {Record<string, any>} Night As `night/mod.rs` writes it.
- * @typedef {Record<string, any>} Step One row of the columns that `steps.rs` writes, with its lane and marks.
- * @typedef {{ all: Step[], lanes: any[], records: Record<string, Table | null>, isPriced: boolean }} Steps
+ * @typedef {{ [Name in keyof StepColumns]: NonNullable<StepColumns[Name]>[number] }} StoredStep One item of each column.
+ * @typedef {Omit<StoredStep, 'calls'> & StepSetup & StepDetails} Step
+ * @typedef {CallDetails & { tool: string, duration: number, size: number }} Call
+ * @typedef {PackedLane & { steps: Step[] }} Lane
+ * @typedef {{ all: Step[], lanes: Lane[], records: RecordTables, isPriced: boolean }} Steps
+ */
+
+/**
+ * @typedef {object} StepDetails
+ * @property {number} number Counts from 1.
+ * @property {number} start Milliseconds since the start of the run.
+ * @property {Lane} lane
+ * @property {Call[]} calls
+ * @property {NamedMark[]} marks
+ * @property {string | undefined} cause Why the step lost its cache, if it did.
+ * @property {PackedSteps['retries'][string]} retries
+ * @property {number | null} uncached The tokens of the prompt that were not read from the cache.
+ * @property {number | null} weight What ranks the step by expense: its list cost, or its tokens in a run without prices.
+ * @property {string} [searchable] The step's words in lower case, kept from the first search.
  */
 
 /** @type {Map<string, any>} */
@@ -31,21 +45,32 @@ function readInLanguage(id) {
   return read(id, (_, value) => (value?.en !== undefined && value.zh !== undefined ? value[spoken] : value))
 }
 
+/** @type {() => PageIndex} */
 export const overview = () => once(`overview ${language()}`, () => readInLanguage('overview'))
 
-/** @type {(id: string | undefined) => Run | undefined} */
+/** @type {(id: string) => RunEntry | undefined} */
 export const runById = (id) =>
-  once(`runs ${language()}`, () => new Map(overview().runs.map((/** @type {Run} */ run) => [run.id, run]))).get(id)
+  once(`runs ${language()}`, () => new Map(overview().runs.map((run) => [run.id, run]))).get(id)
 
 /**
- * Null where the page has none.
- * @type {(run: Run) => { prompts: string[], steps: any[] } | null}
+ * Returns null if the page holds no text for the run.
+ * @type {(run: RunEntry) => Texts | null}
  */
 export const textsOf = (run) => once(`texts ${run.place}`, () => read(`texts-${run.place}`))
 
 /**
- * Null where they are left out.
- * @type {(run: Run) => Steps | null}
+ * The prompt or task that the step follows from, if the page holds it.
+ * @type {(run: RunEntry, step: Step) => string | undefined}
+ */
+export function promptOf(run, step) {
+  const texts = textsOf(run)
+  const index = texts?.steps[step.number - 1].prompt
+  return typeof index === 'number' ? texts?.prompts[index] : undefined
+}
+
+/**
+ * Returns null if the run's steps were left out to keep the page small.
+ * @type {(run: RunEntry) => Steps | null}
  */
 export const stepsOf = (run) =>
   once(`steps ${run.place} ${language()}`, () => {
@@ -53,31 +78,42 @@ export const stepsOf = (run) =>
     return stored && unpack(stored)
   })
 
-/** @type {(stored: any) => Steps} */
-function unpack({ count, columns, setups, tools, lanes, marks, causes, retries, records }) {
-  const [names, isPriced] = [Object.keys(columns), 'listCost' in columns]
+/** @type {(columns: StepColumns, index: number) => StoredStep} */
+const rowOf = (columns, index) =>
+  /** @type {StoredStep} */ (Object.fromEntries(Object.entries(columns).map(([name, items]) => [name, items[index]])))
+
+/** @type {(stored: PackedSteps) => Steps} */
+function unpack({ count, columns, setups, tools, lanes: packedLanes, marks, causes, retries, records }) {
+  const isPriced = columns.listCost !== undefined
+  /** @type {Lane[]} */
+  const lanes = packedLanes.map((lane) => ({ ...lane, steps: [] }))
+  /** @type {Lane[]} */
+  const laneOfStep = Array.from({ length: count })
+  for (const lane of lanes) if (lane.first) laneOfStep.fill(lane, lane.first - 1, lane.first - 1 + lane.count)
+
   let start = 0
-  const all = Array.from({ length: count }, (_, index) => {
-    /** @type {Step} */
-    const step = { number: index + 1, marks: [], cause: causes[index + 1], retries: retries[index + 1] ?? [] }
-    for (const name of names) step[name] = columns[name][index]
-    step.start = start += step.sincePrevious
-    step.calls = step.calls.map(([tool, duration, size, unusual]) => ({
-      tool: tools[tool],
-      duration,
-      size,
-      ...unusual,
-    }))
-    step.uncached = typeof step.context === 'number' ? step.context - (step.cacheRead ?? 0) : null
-    // Without prices, what the cache didn't cover is the best sign of expense.
-    const fresh = step.uncached === null ? null : step.uncached + step.output + (step.reasoning ?? 0)
-    step.weight = isPriced ? step.listCost : fresh
-    return Object.assign(step, setups[step.setup])
+  /** @type {Step[]} */
+  const all = laneOfStep.map((lane, index) => {
+    const [row, number] = [rowOf(columns, index), index + 1]
+    const uncached = typeof row.context === 'number' ? row.context - (row.cacheRead ?? 0) : null
+    // Without prices, the tokens that the cache didn't cover are the best sign of expense.
+    const fresh = uncached === null ? null : uncached + (row.output ?? 0) + (row.reasoning ?? 0)
+    start += row.sincePrevious
+    return {
+      ...row,
+      ...setups[row.setup],
+      number,
+      start,
+      lane,
+      calls: row.calls.map(([tool, duration, size, details]) => ({ tool: tools[tool], duration, size, ...details })),
+      marks: [],
+      cause: causes[number],
+      retries: retries[number] ?? [],
+      uncached,
+      weight: isPriced ? (row.listCost ?? null) : fresh,
+    }
   })
-  for (const lane of lanes) {
-    lane.steps = lane.first ? all.slice(lane.first - 1, lane.first - 1 + lane.count) : []
-    for (const step of lane.steps) step.lane = lane
-  }
+  for (const step of all) step.lane.steps.push(step)
   for (const [index, mark] of overview().names.marks.entries())
     for (const number of marks[index]) all[number - 1].marks.push(mark)
   return { all, lanes, records, isPriced }

@@ -12,9 +12,10 @@ export const word = (english, chinese) => (language() === 'zh' ? chinese : engli
 /** @type {(format: (value: number) => string) => (value: Figure) => string} */
 const known = (format) => (value) => (typeof value === 'number' ? format(value) : UNKNOWN)
 const twoDigits = (/** @type {number} */ value) => String(value).padStart(2, '0')
-const [WHOLE, BRIEF] = [{}, { notation: 'compact', maximumFractionDigits: 1 }].map(
-  (options) => new Intl.NumberFormat('en', options),
-)
+const [WHOLE, BRIEF] = [
+  new Intl.NumberFormat('en'),
+  new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 }),
+]
 
 export const count = known((value) => WHOLE.format(value))
 export const briefCount = known((value) => BRIEF.format(value).replace('K', 'k').replace('B', 'G'))

@@ -7,14 +7,19 @@ import { adjust, elsewhere, language, route } from './route.js'
 import { runView } from './run.js'
 import { html, nothing, render } from './vendor/lit-html.min.js'
 
+const page = /** @type {HTMLElement} */ (document.getElementById('page'))
 const prefersDark = matchMedia('(prefers-color-scheme: dark)')
-/** Where the reader left each view, by its run's id. */
+/**
+ * How far the reader had scrolled in each view, by its run's id.
+ * @type {Map<string | undefined, number>}
+ */
 const scrolls = new Map()
-let shown = { id: route().run, finding: undefined, step: undefined }
+/** @type {{ id?: string, finding?: string, step?: string }} */
+let shown = { id: route().run }
 
 function draw() {
   const [{ night, runs }, { run: id, theme, finding, step }] = [overview(), route()]
-  const run = night ? runById(id) : runs[0]
+  const run = night ? runById(id ?? '') : runs[0]
   const isDark = theme ? theme === 'dark' : prefersDark.matches
   if (id !== shown.id) scrolls.set(shown.id, scrollY)
   document.documentElement.lang = word('en', 'zh-CN')
@@ -22,8 +27,8 @@ function draw() {
   if (night) document.title = run ? `${runName(run)} · ${night.title}` : night.title
 
   const missing = html`<p class="notice">${word(`This page has no run ${id}.`, `此页面中没有运行 ${id}。`)}</p>`
-  const view = run ? runView(run) : html`${id ? missing : nothing}${nightView(night)}`
-  render(html`${topBar(run && night, isDark)}${view}${footer()}`, document.getElementById('page'))
+  const view = run ? runView(run) : html`${id ? missing : nothing}${night && nightView(night)}`
+  render(html`${topBar(run && night, isDark)}${view}${footer()}`, page)
 
   if (id !== shown.id) scrollTo(0, scrolls.get(id) ?? 0)
   if (finding !== shown.finding) document.querySelector('.finding.chosen')?.scrollIntoView({ block: 'center' })

@@ -1,11 +1,11 @@
-// When each job ran. Every batch has an axis of its own, since the day between two nights would be most of one.
+// When each job ran. Each batch has its own axis, because a shared one would mostly show the day between two nights.
 
 import { clock, runName, word } from './format.js'
 import { elsewhere } from './route.js'
 import { html, nothing } from './vendor/lit-html.min.js'
 import { card, folded, outcomeName } from './widgets.js'
 
-/** @import { Run } from './data.js' */
+/** @import { RunEntry } from './embedded.js' */
 
 const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000]
 /** Round lengths of time, for the ticks of an axis. */
@@ -17,18 +17,21 @@ export const TICKS = [
 ]
 const MOST_TICKS = 6
 
-/** @type {(runs: Run[], keyOf: (run: Run) => any) => Map<any, Run[]>} */
+/** @type {<Key>(runs: RunEntry[], keyOf: (run: RunEntry) => Key) => Map<Key, RunEntry[]>} */
 function grouped(runs, keyOf) {
-  const groups = new Map(runs.map((run) => [keyOf(run), []]))
-  for (const run of runs) groups.get(keyOf(run)).push(run)
+  const groups = new Map()
+  for (const run of runs) {
+    if (!groups.has(keyOf(run))) groups.set(keyOf(run), [])
+    groups.get(keyOf(run)).push(run)
+  }
   return groups
 }
 
-const endOf = (/** @type {Run} */ run) => run.start.value + run.duration.value
+const endOf = (/** @type {RunEntry} */ run) => run.start.value + run.duration.value
 
 /**
- * The latest first, both batches and their runs.
- * @type {(runs: Run[]) => Map<string | null, Run[]>}
+ * Groups runs by batch. The latest batch comes first, and so does the latest run in each.
+ * @type {(runs: RunEntry[]) => Map<string | null, RunEntry[]>}
  */
 export const byBatch = (runs) =>
   grouped(
@@ -36,17 +39,18 @@ export const byBatch = (runs) =>
     (run) => run.batch,
   )
 
-/** @type {(runs: Run[]) => unknown} */
+/** @type {(runs: RunEntry[]) => unknown} */
 export function nightTimeline(runs) {
   const batches = [...byBatch(runs)]
   const [shown, more] = folded('timeline', batches, 1)
+  /** @type {(batch: string | null) => unknown} */
   const heading = (batch) =>
     batches.length > 1 ? html`<h3>${batch ?? word('(no batch)', '（无批次）')}</h3>` : nothing
   const content = html`${shown.map(([batch, own]) => html`${heading(batch)}${chart(batch, own)}`)}${more}`
   return card('timeline', word('When the jobs ran', '任务时间线'), content)
 }
 
-/** @type {(batch: string | null, runs: Run[]) => unknown} */
+/** @type {(batch: string | null, runs: RunEntry[]) => unknown} */
 function chart(batch, runs) {
   const inOrder = runs.toSorted((left, right) => left.start.value - right.start.value)
   const [from, { utcOffset }] = [inOrder[0].start.value, inOrder[0]]
@@ -56,7 +60,7 @@ function chart(batch, runs) {
   const first = Math.ceil((from + utcOffset) / interval) * interval - utcOffset
   const ticks = Array.from({ length: (from + length - first) / interval + 1 }, (_, index) => first + index * interval)
   const part = interval >= DAY ? [0, 5] : length > DAY ? [0, 11] : [6, interval < MINUTE ? 14 : 11]
-  const bar = (/** @type {Run} */ run) => {
+  const bar = (/** @type {RunEntry} */ run) => {
     const label = `${runName(run)}: ${outcomeName(run.outcome)}, ${run.start.text}, ${run.duration.text}, ${run.column.listCost}`
     const place = `left: ${percent(run.start.value - from)}; width: ${percent(run.duration.value)}`
     return html`<a

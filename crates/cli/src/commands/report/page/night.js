@@ -8,15 +8,15 @@ import { runsTable } from './runs-table.js'
 import { html, nothing } from './vendor/lit-html.min.js'
 import { badge, barsCard, card, folded, followRow, outcomeName, prose, runLink, table, tile } from './widgets.js'
 
-/** @import { Night, Run } from './data.js' */
+/** @import { NightError, NightFinding, NightSummary, RunEntry, Table } from './embedded.js' */
 
 const WELL = new Set(['green', 'done', 'running'])
 const MOST_BATCHES = 7
 
-/** @type {(night: Night) => unknown} */
+/** @type {(night: NightSummary) => unknown} */
 export function nightView(night) {
   const runs = overview().runs.filter((run) => run.isCounted)
-  const troubled = night.latest.map(runById).filter((run) => !WELL.has(run.outcome))
+  const troubled = night.latest.flatMap((id) => runById(id) ?? []).filter((run) => !WELL.has(run.outcome))
   const size = `${counted(night.latest.length, 'job', '个任务')} · ${counted(runs.length, 'run', '次运行')}`
   return html`<header>
       <h1>${night.title}</h1>
@@ -29,14 +29,14 @@ export function nightView(night) {
     </main>`
 }
 
-/** @type {(night: Night, troubled: Run[], hasReruns: boolean) => unknown} */
+/** @type {(night: NightSummary, troubled: RunEntry[], hasReruns: boolean) => unknown} */
 function outcomes(night, troubled, hasReruns) {
   const [all, bad] = [night.latest.length, troubled.length]
   const [green, done] = ['green', 'done'].map(
     (kind) => night.outcomes.find(({ outcome }) => outcome === kind)?.jobs ?? 0,
   )
   const jobCount = counted(all, 'job', '个任务')
-  // Jobs that build nothing are not worse for it.
+  // A job that finished without building anything counts as having ended well.
   const built =
     done > 0
       ? word(`${green + done} of ${jobCount} ended well. `, `${jobCount}中有 ${green + done} 个顺利完成，`)
@@ -59,7 +59,7 @@ function outcomes(night, troubled, hasReruns) {
   return card('outcomes', built + look, content)
 }
 
-/** @type {(night: Night) => unknown} */
+/** @type {(night: NightSummary) => unknown} */
 function totals({ listCost, billed, avoidable, avoidableShare, perGreen, tokens, cacheHit, unpricedRuns, legend }) {
   const share = avoidableShare && word(`${avoidableShare} of the cost`, `占费用的 ${avoidableShare}`)
   const unpriced = word(
@@ -90,19 +90,20 @@ export const noFindings = () =>
     ${word('Nothing found: no lost cache, loop or stalled fix.', '未发现问题：没有缓存失效、循环或停滞的修复。')}
   </p>`
 
-/** @type {(night: Night) => unknown} */
+/** @type {(night: NightSummary) => unknown} */
 function findings(night) {
   const [shown, more] = folded('findings', night.findings, 3)
+  /** @type {(finding: NightFinding) => unknown} */
   const item = (finding) => {
     const [run, key] = [runById(finding.run), findingKey(finding)]
-    const step = run.findings.find((own) => findingKey(own) === key)?.cases[0].steps[0]
+    const step = run?.findings.find((own) => findingKey(own) === key)?.cases[0].steps[0]
     const [times, runs] = [counted(finding.count, 'time', '次'), counted(finding.runs, 'run', '次运行')]
     return html`<li class="finding">
       <h3><span>${finding.title}</span><b>${finding.listCost}</b></h3>
       <p>${prose(finding.advice)}</p>
       <p class="note">
         ${finding.runs > 1 ? word(`${times} in ${runs}; dearest in`, `${runs}中共 ${times}；最严重的是`) : word(`${times} in`, `共 ${times}，见`)}
-        <a href=${elsewhere({ run: run.id, finding: key, step })}>${runName(run)}</a>
+        <a href=${elsewhere({ run: finding.run, finding: key, step })}>${run && runName(run)}</a>
       </p>
     </li>`
   }
@@ -113,9 +114,10 @@ function findings(night) {
   return card('findings', word('What to change', '可改进之处'), shown.length > 0 ? content : noFindings(), 'half')
 }
 
-/** @type {(night: Night) => unknown} */
+/** @type {(night: NightSummary) => unknown} */
 function comparison({ comparison: change }) {
   if (!change) return nothing
+  /** @type {(part: Table) => Table} */
   const named = (part) => ({
     ...part,
     headers: part.headers.map((header) => ({ A: change.a, B: change.b })[header] ?? header),
@@ -134,14 +136,16 @@ function comparison({ comparison: change }) {
   return card('comparison', word(`Did it help? ${title}`, `改动有效吗？${title}`), content)
 }
 
-/** Jobs by batch, the latest batch last. */
+/** A table with a row for each job and a column for each batch, the latest batch last. */
 function grid() {
   const all = [...byBatch(overview().runs)]
   const batches = all.slice(0, MOST_BATCHES).toReversed()
   const jobs = [...new Set(batches.flatMap(([, runs]) => runs.flatMap((run) => run.job ?? [])))].toSorted()
   if (all.length < 2 || jobs.length === 0) return nothing
   const [shown, more] = folded('grid', jobs, 30)
+  /** @type {(batch: string | null) => string} */
   const label = (batch) => batch ?? word('(no batch)', '（无批次）')
+  /** @type {(job: string, batch: [name: string | null, runs: RunEntry[]]) => unknown} */
   const cell = (job, [batch, runs]) => {
     const own = runs.filter((run) => run.job === job).toReversed()
     return html`<td data-label=${label(batch)} class=${own.length > 0 ? '' : 'empty'}>
@@ -173,7 +177,7 @@ function grid() {
   return card('grid', word('Jobs by batch', '各批次的任务'), content)
 }
 
-/** @type {(night: Night) => unknown} */
+/** @type {(night: NightSummary) => unknown} */
 function errors({ errors: all, errorKinds }) {
   if (all.length === 0) return nothing
   const [shown, more] = folded('errors', all, 8)
@@ -181,6 +185,7 @@ function errors({ errors: all, errorKinds }) {
     ['error', 'runs', 'times', 'cost of fixing', 'jobs'],
     ['错误', '运行', '次数', '修复费用', '任务'],
   )
+  /** @type {(found: NightError) => unknown} */
   const row = (found) =>
     html`<tbody class="leads" @click=${followRow}>
       <tr>

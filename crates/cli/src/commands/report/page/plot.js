@@ -9,7 +9,20 @@ import { html, render } from './vendor/lit-html.min.js'
 import { MARK_SIGNS, stepMarks, whoseStep } from './widgets.js'
 
 /** @import { Step } from './data.js' */
+/** @import { NamedMark } from './embedded.js' */
 /** @import { Range, Zoom } from './zoom.js' */
+
+/**
+ * @typedef {object} Design
+ * @property {string} id
+ * @property {string} label
+ * @property {Zoom} zoom
+ * @property {number} height
+ * @property {uPlot.AlignedData} data
+ * @property {Omit<uPlot.Options, 'width' | 'height'>} options
+ * @property {(chart: uPlot) => void} paint Draws on top of what uPlot has drawn.
+ * @property {(chart: uPlot, left: number, top: number) => Step | undefined} stepAt Finds the step under the pointer.
+ */
 
 export const FONT = 'system-ui, sans-serif'
 
@@ -21,12 +34,10 @@ export class Plot {
   element = Object.assign(document.createElement('div'), { className: 'plot', role: 'img' })
   #tip = Object.assign(document.createElement('div'), { className: 'tip', hidden: true })
   #observer = new ResizeObserver(() => this.#resize())
+  /** @type {uPlot | undefined} */
   #chart
 
-  /**
-   * @param {{ id: string, label: string, zoom: Zoom, height: number, data: unknown[], options: object,
-   *   paint: (chart: any) => void, stepAt: (chart: any, left: number, top: number) => Step | undefined }} design
-   */
+  /** @param {Design} design */
   constructor(design) {
     this.design = design
     Object.assign(this.element, { id: design.id, ariaLabel: design.label })
@@ -51,9 +62,10 @@ export class Plot {
     if (size.width === 0 || matchMedia('print').matches) return
     if (this.#chart) return this.#chart.setSize(size)
     const { zoom, data, options, paint, stepAt } = this.design
+    /** @type {(chart: uPlot) => void} */
     const zoomToSelection = (chart) => {
       const [from, to] = [0, chart.select.width].map((offset) => chart.posToVal(chart.select.left + offset, 'x'))
-      chart.setSelect({ width: 0, height: 0 }, false)
+      chart.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false)
       if (from < to) zoom.show((from + to) / 2, to - from)
     }
     const chart = new uPlot(
@@ -81,8 +93,9 @@ export class Plot {
     this.#chart = chart
   }
 
+  /** @param {uPlot} chart */
   #point(chart) {
-    const { left, top } = chart.cursor
+    const { left = -1, top = -1 } = chart.cursor
     const step = left >= 0 ? this.design.stepAt(chart, left, top) : undefined
     this.#tip.hidden = !step
     if (!step) return
@@ -98,7 +111,7 @@ export class Plot {
   }
 }
 
-/** @type {(more: object) => object} */
+/** @type {(more: uPlot.Axis) => uPlot.Axis} */
 export const axis = (more) => ({
   font: `11px ${FONT}`,
   stroke: colour('axis'),
@@ -108,8 +121,8 @@ export const axis = (more) => ({
 })
 
 /**
- * Paints inside the plot's area alone.
- * @type {(chart: any, paint: (canvas: CanvasRenderingContext2D) => void) => void}
+ * Clips what `paint` draws to the plot's area.
+ * @type {(chart: uPlot, paint: (canvas: CanvasRenderingContext2D) => void) => void}
  */
 export function within({ ctx, bbox }, paint) {
   ctx.save()
@@ -121,8 +134,8 @@ export function within({ ctx, bbox }, paint) {
 }
 
 /**
- * The gravest marks are painted last, and so are on top.
- * @type {(canvas: CanvasRenderingContext2D, steps: Step[], isShown: (mark: any) => boolean, place: (step: Step) => Range) => void}
+ * Paints each step's most serious mark. The serious ones are painted last, so that they are on top.
+ * @type {(canvas: CanvasRenderingContext2D, steps: Step[], isShown: (mark: NamedMark) => boolean, place: (step: Step) => Range) => void}
  */
 export function paintMarks(canvas, steps, isShown, place) {
   Object.assign(canvas, {

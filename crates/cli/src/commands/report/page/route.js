@@ -1,8 +1,8 @@
-// The address holds all that decides what is shown, so every view has a link that survives a reload.
+// Everything that decides what is shown is kept in the address, so every view has a link that survives a reload.
 
 /** @typedef {Record<string, string | number | null | undefined>} Changes */
 
-/** What stays when the reader goes to another view. */
+/** The parts of the address that are kept when the reader goes to another view. */
 const PREFERENCES = ['lang', 'theme']
 
 /** @type {() => Record<string, string | undefined>} */

@@ -10,21 +10,37 @@ import { stepPanel } from './step.js'
 import { html, nothing } from './vendor/lit-html.min.js'
 import { badge, barsCard, card, facts, folded, prose, stepLink, table, textAndTone, tile } from './widgets.js'
 
-/** @import { Run, Steps, Table } from './data.js' */
+/** @import { Steps } from './data.js' */
+/** @import { FindingCase, FindingGroup, RecordTables, RunEntry, Table } from './embedded.js' */
 
-const RECORDS = 'builds fixCycles failures permissions questions subagents droid2hmos otherAgents harness rounds tools'
+/** @type {(keyof RecordTables)[]} */
+const RECORDS = [
+  'builds',
+  'fixCycles',
+  'failures',
+  'permissions',
+  'questions',
+  'subagents',
+  'droid2hmos',
+  'otherAgents',
+  'harness',
+  'rounds',
+  'tools',
+]
 const LINKED_STEPS = 8
 
-/** @type {(run: Run) => unknown} */
+/** @type {(run: RunEntry) => unknown} */
 export function runView(run) {
   const steps = stepsOf(run)
   const hasSteps = steps !== null && steps.all.length > 0
+  /** @type {(step: number | null, text: unknown) => unknown} */
   const link = (number, text) => (steps && number ? stepLink(number, text) : text)
   const name = (overview().night ? run.job : null) ?? run.title ?? run.job ?? run.id
   const about = [run.job, run.title, run.batch, run.model, run.start.text].filter((part) => part && part !== name)
+  /** @type {(wait: string) => string} */
   const waitColour = (wait) => overview().names.waits.find((known) => known.name === wait)?.key ?? 'idle'
-  const tableCard = (/** @type {string} */ id, /** @type {Table | null} */ rows, size) =>
-    rows ? card(id, rows.title, table(`${run.id} ${id}`, rows), size) : nothing
+  /** @type {(id: string, rows: Table | null | undefined, size?: 'half') => unknown} */
+  const tableCard = (id, rows, size) => (rows ? card(id, rows.title, table(`${run.id} ${id}`, rows), size) : nothing)
   const charts = hasSteps ? chartsOf(run, steps) : undefined
   return html`<header>
       <h1>${name}</h1>
@@ -35,27 +51,28 @@ export function runView(run) {
       ${[run.prices, run.caveats].map((notes) => (notes ? html`<div class="wide note">${facts(notes.rows)}</div>` : nothing))}
       ${barsCard('sources', run.sources)} ${findings(run, steps)} ${leftOut(run, steps)} ${charts?.perStep}
       ${hasSteps ? stepList(run, steps) : nothing} ${charts?.timeline} ${barsCard('time', run.time, waitColour)}
-      ${barsCard('agents', run.agents)} ${RECORDS.split(' ').map((id) => tableCard(id, steps?.records[id]))}
+      ${barsCard('agents', run.agents)} ${RECORDS.map((id) => tableCard(id, steps?.records[id]))}
       ${tableCard('cost', run.cost)} ${tableCard('facts', run.facts, 'half')} ${tableCard('code', run.code, 'half')}
     </main>
     ${steps ? stepPanel(run, steps) : nothing}`
 }
 
-/** @type {(run: Run, link: (step: number | null, text: unknown) => unknown) => unknown} */
+/** @type {(run: RunEntry, link: (step: number | null, text: unknown) => unknown) => unknown} */
 function verdict({ outcome, reason, lastBuild }, link) {
   const [result, tone] = textAndTone(lastBuild?.result)
-  const build = () =>
+  const build =
+    lastBuild &&
     html`<p>
       ${word('Last build:', '最后一次构建：')}
       ${link(lastBuild.step, html`${lastBuild.tool}, <b class=${tone}>${result}</b>`)}
     </p>`
   return html`<section id="verdict" class="card wide ${outcome}">
     <h2>${badge(outcome)} <span>${reason}</span></h2>
-    ${lastBuild ? build() : nothing}
+    ${build ?? nothing}
   </section>`
 }
 
-/** @type {(run: Run) => unknown} */
+/** @type {(run: RunEntry) => unknown} */
 function totals({
   outcome,
   listCost,
@@ -71,6 +88,7 @@ function totals({
   findings: all,
 }) {
   const found = all.reduce((sum, group) => sum + group.count, 0)
+  /** @type {(figure: { value: number }) => string} */
   const faults = (figure) => (figure.value > 0 ? 'bad' : '')
   const others = failures.value > 0 ? counted(failures.value, 'other failure', '次其他失败') : ''
   return html`<dl id="totals" class="tiles">
@@ -91,9 +109,10 @@ function totals({
   </dl>`
 }
 
-/** @type {(run: Run, steps: Steps | null) => unknown} */
+/** @type {(run: RunEntry, steps: Steps | null) => unknown} */
 function findings(run, steps) {
   const chosen = route().finding
+  /** @type {(group: FindingGroup, one: FindingCase) => unknown} */
   const instance = (group, { detail, listCost, steps: numbers, stepCount }) => {
     const linked = steps ? numbers.slice(0, LINKED_STEPS) : []
     const rest = linked.length > 0 && stepCount > linked.length ? ` … (${count(stepCount)})` : ''
@@ -102,6 +121,7 @@ function findings(run, steps) {
       ${linked.map((number, index) => (index > 0 ? [', ', stepLink(number, number)] : stepLink(number)))}${rest}
     </li>`
   }
+  /** @type {(group: FindingGroup) => unknown} */
   const item = (group) => {
     const [shown, more] = folded(`${run.id} ${findingKey(group)}`, group.cases, 2)
     const cheaper = group.count - group.cases.length
@@ -125,7 +145,7 @@ function findings(run, steps) {
   return card('findings', word('What to change', '可改进之处'), content, 'half')
 }
 
-/** @type {(run: Run, steps: Steps | null) => unknown} */
+/** @type {(run: RunEntry, steps: Steps | null) => unknown} */
 function leftOut(run, steps) {
   const { withText, maxSize } = overview()
   if (steps && (!withText || textsOf(run))) return nothing

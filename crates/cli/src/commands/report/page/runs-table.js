@@ -5,22 +5,34 @@ import { here, route } from './route.js'
 import { html } from './vendor/lit-html.min.js'
 import { badge, card, folded, followRow, noteRow, runLink } from './widgets.js'
 
-/** @import { Run } from './data.js' */
-/** @typedef {{ key: string, label: string, isFigure?: boolean, value: (run: Run) => any, show: (run: Run) => unknown }} Column */
+/** @import { RunEntry } from './embedded.js' */
+
+/**
+ * @typedef {object} Column
+ * @property {string} key
+ * @property {string} label
+ * @property {boolean} [isFigure]
+ * @property {(run: RunEntry) => string | number | null} value What the column sorts by.
+ * @property {(run: RunEntry) => unknown} show
+ */
 
 const collator = new Intl.Collator(undefined, { numeric: true })
 
-/** @type {(key: string, label: string) => Column} */
+/** @type {(key: 'start' | 'duration' | 'steps' | 'failedBuilds' | 'tokens' | keyof RunEntry['column'], label: string) => Column} */
 const figure = (key, label) => ({
   key,
   label,
   isFigure: true,
   value: (run) => run[key].value,
-  show: (run) => run.column[key] ?? run[key].text,
+  show: (run) => run[key].text,
 })
 
-/** @type {(runs: Run[]) => Column[]} */
+/** @type {(key: keyof RunEntry['column'], label: string) => Column} */
+const amount = (key, label) => ({ ...figure(key, label), show: (run) => run.column[key] })
+
+/** @type {(runs: RunEntry[]) => Column[]} */
 function columnsOf(runs) {
+  /** @type {Column} */
   const batch = {
     key: 'batch',
     label: word('batch', '批次'),
@@ -36,22 +48,23 @@ function columnsOf(runs) {
     figure('steps', word('steps', '步数')),
     figure('failedBuilds', word('failed builds', '构建失败')),
     figure('tokens', word('tokens', 'token')),
-    figure('billed', word('billed', '实际计费')),
-    figure('listCost', word('list cost', '标价费用')),
-    figure('avoidable', word('avoidable', '可避免')),
+    amount('billed', word('billed', '实际计费')),
+    amount('listCost', word('list cost', '标价费用')),
+    amount('avoidable', word('avoidable', '可避免')),
   ]
 }
 
-/** @type {(runs: Run[]) => unknown} */
+/** @type {(runs: RunEntry[]) => unknown} */
 export function runsTable(runs) {
   const [columns, { sort = 'outcome' }] = [columnsOf(runs), route()]
   const isFalling = sort.startsWith('-')
   const by = columns.find(({ key }) => key === sort.replace(/^-/, '')) ?? columns[0]
   const sorted = runs.toSorted((...pair) => {
     const [left, right] = pair.map(by.value)
-    // What is unknown comes last either way.
+    // Unknown values come last in both directions.
     if (left === null || right === null) return Number(left === null) - Number(right === null)
-    return (typeof left === 'string' ? collator.compare(left, right) : left - right) * (isFalling ? -1 : 1)
+    const order = typeof left === 'string' ? collator.compare(left, String(right)) : left - Number(right)
+    return isFalling ? -order : order
   })
   const [shown, more] = folded('runs', sorted, 60)
   const header = (/** @type {Column} */ column) => {
@@ -61,9 +74,9 @@ export function runsTable(runs) {
       <a href=${here({ sort: (willFall ? '-' : '') + column.key })}>${column.label}</a>
     </th>`
   }
-  const cell = (/** @type {Run} */ run, /** @type {Column} */ { key, label, isFigure, show }) =>
+  const cell = (/** @type {RunEntry} */ run, /** @type {Column} */ { key, label, isFigure, show }) =>
     html`<td class=${isFigure ? 'number' : key === 'job' ? 'name' : ''} data-label=${label}>${show(run)}</td>`
-  const row = (/** @type {Run} */ run) =>
+  const row = (/** @type {RunEntry} */ run) =>
     html`<tbody class="leads" @click=${followRow}>
       <tr>
         ${columns.map((column) => cell(run, column))}

@@ -1,12 +1,13 @@
 // Finds steps: the dearest, those that are marked, or those that hold some words.
 
-import { textsOf } from './data.js'
+import { promptOf, textsOf } from './data.js'
 import { briefCount, clock, count, duration, money, word } from './format.js'
 import { adjust, here, route } from './route.js'
 import { html, nothing } from './vendor/lit-html.min.js'
 import { card, followRow, noteRow, stepLink, stepMarks, whoseStep } from './widgets.js'
 
-/** @import { Run, Step, Steps } from './data.js' */
+/** @import { Step, Steps } from './data.js' */
+/** @import { RunEntry } from './embedded.js' */
 
 const FIRST_ROWS = 8
 const MORE_ROWS = 100
@@ -20,34 +21,39 @@ const stringsIn = (value) =>
       : []
 
 /**
- * All that a step can be found by. A prompt belongs to the first step that it led to.
- * @type {(run: Run, step: Step) => string}
+ * The text that a search looks through. A prompt is counted only with the first step that followed it.
+ * @type {(run: RunEntry, step: Step) => string}
  */
 function wordsOf(run, step) {
   const texts = textsOf(run)
   const [before, own] = [2, 1].map((back) => texts?.steps[step.number - back])
-  const prompt = own?.prompt === before?.prompt ? null : texts.prompts[own.prompt]
+  const prompt = own?.prompt === before?.prompt ? null : promptOf(run, step)
   const names = [whoseStep(step), step.agent, step.model, step.cause, step.marks.map(({ name }) => name)]
   return stringsIn([own, prompt, names, step.calls.map(({ tool }) => tool)]).join('\n')
 }
 
-/** @type {(run: Run, step: Step, term: string) => unknown} */
+/** @type {(run: RunEntry, step: Step) => string} */
+const searchable = (run, step) => (step.searchable ??= wordsOf(run, step).toLowerCase())
+
+/** @type {(run: RunEntry, step: Step, term: string) => unknown} */
 function excerpt(run, step, term) {
-  const [all, at] = [wordsOf(run, step), step.searchable.indexOf(term)]
+  const [all, at] = [wordsOf(run, step), searchable(run, step).indexOf(term)]
   const end = at + term.length
   return html`…${all.slice(Math.max(0, at - 40), at)}<mark>${all.slice(at, end)}</mark>${all.slice(end, end + 80)}…`
 }
 
-/** @type {(event: { target: HTMLInputElement }) => unknown} */
+/** @typedef {{ target: HTMLInputElement, key?: string }} FieldEvent */
+
+/** @type {(event: FieldEvent) => unknown} */
 const goToStep = ({ target }) => (location.hash = here({ step: target.value }))
 
-/** @type {(run: Run, steps: Steps) => unknown} */
+/** @type {(run: RunEntry, steps: Steps) => unknown} */
 export function stepList(run, { all, isPriced }) {
   const { q: query = '', list = 'dearest', rows, step: chosen } = route()
   const terms = query.toLowerCase().split(/\s+/).filter(Boolean)
-  const holds = (step, term) => (step.searchable ??= wordsOf(run, step).toLowerCase()).includes(term)
   const found = all.filter(
-    (step) => (list !== 'marked' || step.marks.length > 0) && terms.every((term) => holds(step, term)),
+    (step) =>
+      (list !== 'marked' || step.marks.length > 0) && terms.every((term) => searchable(run, step).includes(term)),
   )
   if (list === 'dearest') found.sort((left, right) => (right.weight ?? -1) - (left.weight ?? -1))
   const shown = found.slice(0, Number(rows) || FIRST_ROWS)
@@ -60,6 +66,7 @@ export function stepList(run, { all, isPriced }) {
   const hint = textsOf(run)
     ? word('Search text, tools, agents', '搜索文本、工具、代理')
     : word('Search tools, agents', '搜索工具、代理')
+  /** @type {[label: string, show: (step: Step) => string][]} */
   const figures = [
     [word('started', '开始'), (step) => clock(run.start.value + step.start, run.utcOffset).slice(6)],
     [word('time', '耗时'), (step) => duration(step.duration)],
@@ -93,7 +100,7 @@ export function stepList(run, { all, isPriced }) {
         placeholder=${hint}
         aria-label=${hint}
         .value=${query}
-        @input=${({ target }) => adjust({ q: target.value, rows: null })}
+        @input=${(/** @type {FieldEvent} */ { target }) => adjust({ q: target.value, rows: null })}
       />
       <input
         id="step-number"
@@ -103,7 +110,7 @@ export function stepList(run, { all, isPriced }) {
         placeholder=${word('Step no.', '步骤号')}
         aria-label=${word('Go to a step', '跳到步骤')}
         @change=${goToStep}
-        @keydown=${(event) => event.key === 'Enter' && goToStep(event)}
+        @keydown=${(/** @type {FieldEvent} */ event) => event.key === 'Enter' && goToStep(event)}
       />
     </div>
     <table class="stacks">

@@ -1,23 +1,28 @@
 // One step, in a panel that is fixed to the window so that it never opens out of sight.
 
-import { overview, textsOf } from './data.js'
+import { overview, promptOf, textsOf } from './data.js'
 import { bytes, clock, count, counted, duration, money, word } from './format.js'
 import { here, route } from './route.js'
 import { html, nothing } from './vendor/lit-html.min.js'
 import { facts, prose, stepLink, stepMarks, textAndTone, whoseStep } from './widgets.js'
 
-/** @import { Run, Step, Steps } from './data.js' */
+/** @import { Call, Step, Steps } from './data.js' */
+/** @import { CallText, RecordTables, RunEntry, Table, TableCell, TableRow } from './embedded.js' */
 
-/** The lists whose rows tell more of their step. */
+/**
+ * The tables whose rows are repeated in the panel of the step that they link to.
+ * @type {(keyof RecordTables)[]}
+ */
 const RECORDS = ['builds', 'failures', 'permissions', 'questions', 'droid2hmos']
 
 /** @type {(steps: Steps) => Step | undefined} */
 export const chosenStep = (steps) => steps.all[Number(route().step) - 1]
 
-/** @type {(run: Run, steps: Steps) => unknown} */
+/** @type {(run: RunEntry, steps: Steps) => unknown} */
 export function stepPanel(run, steps) {
   const [asked, step, last] = [route().step, chosenStep(steps), steps.all.length]
   if (!asked) return nothing
+  /** @type {(number: number, sign: string, label: string) => unknown} */
   const move = (number, sign, label) =>
     steps.all[number - 1]
       ? html`<a class="button" href=${here({ step: number })} aria-label=${label}>${sign}</a>`
@@ -29,16 +34,16 @@ export function stepPanel(run, steps) {
   return html`<aside id="step" aria-live="polite">
     <div class="head">
       <h2>${word('Step', '步骤')} ${asked}${step ? ` · ${whoseStep(step)}` : ''}</h2>
-      ${move(step?.number - 1, '‹', word('Previous step', '上一步'))}
-      ${move(step?.number + 1, '›', word('Next step', '下一步'))}
+      ${step && move(step.number - 1, '‹', word('Previous step', '上一步'))}
+      ${step && move(step.number + 1, '›', word('Next step', '下一步'))}
       <a class="button" href=${here({ step: null })} aria-label=${word('Close', '关闭')}>×</a>
     </div>
     <div class="body">${step ? body(run, steps, step) : missing}</div>
   </aside>`
 }
 
-/** @type {(pairs: [label: string, value: unknown][]) => unknown} */
-const labelled = (pairs) => facts(pairs.filter(([, value]) => value).map((cells) => ({ cells })))
+/** @type {(pairs: [label: string, value: TableCell | false | null | undefined][]) => unknown} */
+const labelled = (pairs) => facts(pairs.flatMap(([label, value]) => (value ? { cells: [label, value] } : [])))
 
 /** @type {(title: string, text: string | null | undefined, tone?: string) => unknown} */
 const passage = (title, text, tone = '') =>
@@ -47,12 +52,11 @@ const passage = (title, text, tone = '') =>
         <pre class=${tone}>${text}</pre>`
     : nothing
 
-/** @type {(run: Run, steps: Steps, step: Step) => unknown} */
+/** @type {(run: RunEntry, steps: Steps, step: Step) => unknown} */
 function body(run, steps, step) {
-  const texts = textsOf(run)
-  const text = texts?.steps[step.number - 1]
+  const text = textsOf(run)?.steps[step.number - 1]
   const { lane } = step
-  const own = step.number - lane.first + 1
+  const own = lane.steps.indexOf(step) + 1
   const findings = run.findings.flatMap(({ title, cases }) =>
     cases.filter((one) => one.steps.includes(step.number)).map(({ detail }) => ({ title, detail })),
   )
@@ -85,7 +89,7 @@ function body(run, steps, step) {
       [word('reasoning', '推理'), count(step.reasoning)],
     ])}
     ${retries(step, text?.retryReasons ?? [])} ${RECORDS.map((id) => records(steps.records[id], step))}
-    ${passage(lane.name ? word('Task', '任务') : word('Prompt', '提示词'), texts?.prompts[text.prompt])}
+    ${passage(lane.name ? word('Task', '任务') : word('Prompt', '提示词'), promptOf(run, step))}
     ${passage(word('Reasoning', '推理'), text?.reasoning)} ${passage(word('Answer', '回答'), text?.text)}
     ${step.calls.map((one, index) => call(one, text?.calls[index], steps))}
     ${overview().withText ? nothing : html`<p class="note">${prose(withoutText)}</p>`}`
@@ -94,6 +98,7 @@ function body(run, steps, step) {
 /** @type {(step: Step, reasons: string[]) => unknown} */
 function retries(step, reasons) {
   if (step.retries.length === 0) return nothing
+  /** @type {(lengths: number[], index: number) => unknown} */
   const item = (lengths, index) => {
     const [request, wait] = lengths.map(duration)
     const story = word(
@@ -108,30 +113,31 @@ function retries(step, reasons) {
     </ol>`
 }
 
-/** @type {(table: import('./data.js').Table | null, step: Step) => unknown} */
+/** @type {(table: Table | null, step: Step) => unknown} */
 function records(table, step) {
   const rows = table?.rows.filter((row) => row.step === step.number) ?? []
-  const shown = ({ cells, note }) => {
-    const pairs = [
-      ...cells.map((cell, column) => [table.headers[column], cell]),
-      [word('first error', '首个错误'), note],
-    ]
-    return labelled(pairs.filter(([, cell]) => !['', '-'].includes(textAndTone(cell)[0])))
-  }
-  return rows.length > 0
-    ? html`<h3>${table.title}</h3>
-        ${rows.map(shown)}`
-    : nothing
+  if (!table || rows.length === 0) return nothing
+  const labels = [...table.headers, word('first error', '首个错误')]
+  /** @type {(row: TableRow) => unknown} */
+  const shown = ({ cells, note }) =>
+    labelled(
+      [...cells, note].map((cell, column) => [labels[column], !['', '-'].includes(textAndTone(cell)[0]) && cell]),
+    )
+  return html`<h3>${table.title}</h3>
+    ${rows.map(shown)}`
 }
 
-/** @type {(call: Record<string, any>, text: Record<string, any> | undefined, steps: Steps) => unknown} */
+/** @type {(call: Call, text: CallText | undefined, steps: Steps) => unknown} */
 function call({ tool, duration: time, size, status, exitCode, subagent }, text, steps) {
+  /** @type {Partial<Record<NonNullable<Call['status']>, string>>} */
   const states = {
     error: word('failed', '失败'),
     aborted: word('aborted', '已中止'),
     running: word('running', '运行中'),
   }
-  const trouble = [states[status], exitCode && word(`exit code ${exitCode}`, `退出码 ${exitCode}`)].filter(Boolean)
+  const trouble = [status && states[status], exitCode && word(`exit code ${exitCode}`, `退出码 ${exitCode}`)].filter(
+    Boolean,
+  )
   return html`<h3 class="call">
       ${tool} <span class="bad">${trouble.join(', ')}</span>
       <span class="note">${duration(time)} · ${bytes(size)}</span>
@@ -142,7 +148,7 @@ function call({ tool, duration: time, size, status, exitCode, subagent }, text, 
 }
 
 /**
- * Each value inside a tool's input under its path, so that commands and files read as they were written.
+ * Lists each value in a tool's input with its path. As JSON, commands and files would be full of escapes.
  * @type {(value: unknown, path: string) => [string, string][]}
  */
 const fields = (value, path) =>

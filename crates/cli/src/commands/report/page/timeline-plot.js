@@ -7,25 +7,27 @@ import { axis, colour, FONT, paintMarks, Plot, within } from './plot.js'
 import { chosenStep } from './step.js'
 
 /** @import { Steps } from './data.js' */
+/** @import { Design } from './plot.js' */
 /** @import { Zoom } from './zoom.js' */
 
 /** In CSS pixels. */
 const LANE = 38
-/** A canvas can't be much taller. */
+/** Browsers limit the height of a canvas, so later lanes are left out. */
 export const MOST_LANES = 100
 
 /** @type {(steps: Steps, zoom: Zoom) => Plot} */
 export function timelinePlot(steps, zoom) {
   const lanes = steps.lanes.slice(0, MOST_LANES)
+  /** @type {Design['paint']} */
   const paint = (chart) =>
     within(chart, (canvas) => {
-      const [x, ratio] = [(at) => chart.valToPos(at, 'x', true), devicePixelRatio]
+      const [x, ratio] = [(/** @type {number} */ at) => chart.valToPos(at, 'x', true), devicePixelRatio]
       const [colours, chosen] = [overview().names.waits.map(({ key }) => colour(key)), chosenStep(steps)]
       for (const [row, lane] of lanes.entries()) {
-        const y = (offset) => chart.bbox.top + (row * LANE + offset) * ratio
+        const y = (/** @type {number} */ offset) => chart.bbox.top + (row * LANE + offset) * ratio
         let at = 0
         for (const [index, length] of lane.lengths.entries()) {
-          canvas.fillStyle = colours[lane.kinds[index]] ?? 'transparent'
+          canvas.fillStyle = colours[Number(lane.kinds[index])] ?? 'transparent'
           canvas.fillRect(x(at), y(16), x(at + length) - x(at), 11 * ratio)
           at += length
         }
@@ -48,14 +50,16 @@ export function timelinePlot(steps, zoom) {
         )
       }
     })
+  /** @type {Design['stepAt']} */
   const stepAt = (chart, left, top) => {
     const [at, own] = [chart.posToVal(left, 'x'), lanes[Math.floor(top / LANE)]?.steps ?? []]
     return own.findLast((step) => step.start <= at) ?? own[0]
   }
-  const label = (at) =>
+  const label = (/** @type {number} */ at) =>
     `+${duration(at)
       .replace(/\.0s$/, 's')
       .replace(/(?<=[mh])00[sm]$/, '')}`
+  /** @type {Design['options']} */
   const options = {
     padding: [0, 16, 0, 12],
     scales: { y: { range: [0, 1] } },

@@ -5,9 +5,13 @@ import { count, word } from './format.js'
 import { elsewhere, here, redraw } from './route.js'
 import { html, nothing } from './vendor/lit-html.min.js'
 
-/** @import { Cell, Row, Step, Table } from './data.js' */
+/** @import { Step } from './data.js' */
+/** @import { Mark, NamedMark, Table, TableCell, TableRow } from './embedded.js' */
 
-/** Shapes as well as colours, for print and for readers who can't tell red from green. */
+/**
+ * Outcomes have shapes as well as colours, for print and for readers who can't tell red from green.
+ * @type {Record<string, string>}
+ */
 const OUTCOME_SIGNS = {
   green: '✓',
   done: '✓',
@@ -18,7 +22,7 @@ const OUTCOME_SIGNS = {
   stuck: '…',
   running: '►',
 }
-/** @type {Record<string, string>} */
+/** @type {Record<Mark, string>} */
 export const MARK_SIGNS = {
   failed: '✖',
   aborted: '■',
@@ -41,7 +45,7 @@ addEventListener('beforeprint', () => ((isPrinting = true), redraw()))
 addEventListener('afterprint', () => ((isPrinting = false), redraw()))
 
 /**
- * The first `most` items and a button for the rest. Print has all, unless `isAlwaysCut`.
+ * Returns the first `most` items and a button that shows the rest. A printed page has them all, unless `isAlwaysCut`.
  * @type {<T>(key: string, items: T[], most: number, isAlwaysCut?: boolean) => [T[], unknown]}
  */
 export function folded(key, items, most, isAlwaysCut = false) {
@@ -76,7 +80,7 @@ export const outcomeName = (outcome) => overview().names.outcomes[outcome]
 export const badge = (outcome) =>
   html`<span class="badge ${outcome}" data-sign=${OUTCOME_SIGNS[outcome]}>${outcomeName(outcome)}</span>`
 
-/** @type {(mark: { key: string, name: string }, text?: string) => unknown} */
+/** @type {(mark: NamedMark, text?: string) => unknown} */
 export const markLabel = ({ key, name }, text = name) =>
   html`<span class="mark" data-sign=${MARK_SIGNS[key]} style="--colour: var(--${key})">${text}</span>`
 
@@ -84,13 +88,15 @@ export const markLabel = ({ key, name }, text = name) =>
 export const swatch = (colour, name) => html`<span class="swatch" style="--colour: var(--${colour})">${name}</span>`
 
 /**
- * What sets a step apart, in words.
+ * The labels of a step's marks.
  * @type {(step: Step) => unknown[]}
  */
 export const stepMarks = (step) =>
   step.marks.map((mark) => {
     const codes = step.calls.flatMap((call) => call.exitCode ?? []).join(', ')
-    const detail = { lostCache: step.cause, exitCode: word(`exit code ${codes}`, `退出码 ${codes}`) }[mark.key]
+    /** @type {Partial<Record<Mark, string>>} */
+    const details = { lostCache: step.cause, exitCode: word(`exit code ${codes}`, `退出码 ${codes}`) }
+    const detail = details[mark.key]
     return markLabel(mark, detail ? word(`${mark.name}: ${detail}`, `${mark.name}：${detail}`) : mark.name)
   })
 
@@ -104,19 +110,19 @@ export const stepLink = (number, text = word(`step ${number}`, `步骤 ${number}
 /** @type {(id: string, text: unknown) => unknown} */
 export const runLink = (id, text) => html`<a href=${elsewhere({ run: id })}>${text}</a>`
 
-/** @type {(cell: Cell | undefined) => [text: string, tone: string]} */
-export const textAndTone = (cell = '') => (typeof cell === 'string' ? [cell, ''] : cell)
+/** @type {(cell: TableCell | null | undefined) => [text: string, tone: string]} */
+export const textAndTone = (cell) => (Array.isArray(cell) ? cell : [cell ?? '', ''])
 
 /**
  * A click anywhere in a row follows its first link.
- * @type {(event: MouseEvent) => void}
+ * @type {(event: { target: Element, currentTarget: Element }) => void}
  */
 export function followRow({ target, currentTarget }) {
   if (!target.closest('a') && getSelection()?.isCollapsed) currentTarget.querySelector('a')?.click()
 }
 
 /**
- * Shows `code` in a sentence as such.
+ * Turns the parts of a sentence that are in backticks into `<code>` elements.
  * @type {(sentence: string) => unknown[]}
  */
 export const prose = (sentence) =>
@@ -128,7 +134,7 @@ export function table(key, { headers, isNumeric, rows }, most = 8) {
   const [shown, more] = folded(key, rows, most)
   const hasSteps = rows.some((row) => row.step)
   const align = (/** @type {number} */ column) => (isNumeric[column] ? 'number' : '')
-  const line = (/** @type {Row} */ { cells, note, step, run }) =>
+  const line = (/** @type {TableRow} */ { cells, note, step, run }) =>
     html`<tbody class=${step || run ? 'leads' : ''} @click=${followRow}>
       <tr>
         ${hasSteps ? html`<td>${step ? stepLink(step) : nothing}</td>` : nothing}
@@ -158,7 +164,7 @@ export const noteRow = (content, columns) =>
     <td colspan=${columns}>${content}</td>
   </tr>`
 
-/** @type {(rows: Row[]) => unknown} */
+/** @type {(rows: TableRow[]) => unknown} */
 export const facts = (rows) =>
   html`<dl class="facts">
     ${rows.map(({ cells }) => {

@@ -10,7 +10,9 @@ import { html } from './vendor/lit-html.min.js'
 export class Zoom {
   /** @param {string} key @param {Range} whole @param {number} narrowest */
   constructor(key, whole, narrowest) {
-    Object.assign(this, { key, whole, narrowest })
+    this.key = key
+    this.whole = whole
+    this.narrowest = narrowest
   }
 
   /** @returns {Range} */
@@ -34,6 +36,7 @@ export class Zoom {
   buttons(/** @type {number | undefined} */ focus) {
     const [from, to] = this.range
     const [middle, width, isWhole] = [(from + to) / 2, to - from, !route()[this.key]]
+    /** @type {(name: string, sign: string, label: string, isOff: boolean, ...view: [middle: number, width: number]) => unknown} */
     const button = (name, sign, label, isOff, ...view) =>
       html`<button name=${name} aria-label=${label} ?disabled=${isOff} @click=${() => this.show(...view)}>
         ${sign}
