@@ -327,3 +327,13 @@ test('every command has help with an example, and shells get completions', async
   for (const shell of ['bash', 'zsh', 'fish', 'powershell'])
     assert.match(await command.text('completions', shell), /require-green-build/)
 })
+
+test('list shows the spend so far of a run without a log that was recorded with other prices', async (t) => {
+  const command = new Command()
+  const prices = { other: { input: 1, output: 1 } }
+  const options = { dirs: command.dirs, prices, eventLogging: false, checkpointFlushIntervalMs: 600_000 }
+  const [recording, session] = [new Recording(options), new Session('s')]
+  t.after(() => recording.runtime.dispose())
+  recording.save(session.create(), session.prompt('go'), session.step({})).send(session.step({}), session.step({}))
+  await until(async () => (await command.json('list'))[0].cost === 0.75, 'all three steps in the list')
+})

@@ -5,7 +5,7 @@ import { test } from 'node:test'
 
 import { startNode } from './support/command.mjs'
 import { Session } from './support/events.mjs'
-import { readJsonLines, readText } from './support/files.mjs'
+import { dirsIn, readJson, readJsonLines, readText, scratchFolder, until } from './support/files.mjs'
 import { evaluate, Recording } from './support/recording.mjs'
 
 const HALVES = ['Done \ud83c', '\udf89 now']
@@ -66,4 +66,19 @@ test('a host that exits in the middle of a text keeps that text', async () => {
     process.exit()`
   assert.deepEqual(await startNode(evaluate({ options: { dirs } }, body)).ended, { code: 0, out: '', err: '' })
   assert.equal(read('s').steps[0].text, 'so far')
+})
+
+test('two instances that hear the same deltas at different times store the text once', async () => {
+  const { default: plugin } = await import('../dist/plugin.js')
+  const dirs = dirsIn(scratchFolder())
+  const instances = await Promise.all([1, 2].map(() => plugin.server({ directory: scratchFolder() }, { dirs })))
+  const session = new Session('s')
+  const events = [...session.prompt('go'), ...session.step({ deltas: ['one ', 'two'], isOpen: true })]
+  for (const hooks of instances) {
+    for (const [index, event] of events.entries()) hooks.event({ event: { ...event, id: `evt_${index}` } })
+    const heard = Date.now()
+    await until(() => Date.now() > heard, 'the next millisecond')
+  }
+  for (const hooks of instances) await hooks.dispose()
+  assert.equal(readJson(dirs.metricsDir, 's.json').steps[0].text, 'one two')
 })

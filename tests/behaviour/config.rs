@@ -159,7 +159,7 @@ fn variables_in_a_path_expand_and_never_name_a_folder() {
     for (path, cause) in refusals {
         let (folder, warning) = read(path);
         assert_eq!(folder, environment.base_folder().join("metrics"));
-        assert!(warning.to_string().contains(cause), "{path}: {warning}");
+        assert!(warning.contains(cause), "{path}: {warning}");
     }
 }
 

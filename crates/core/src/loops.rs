@@ -184,7 +184,7 @@ fn fingerprints(call: &ToolCall) -> Option<(u64, u64)> {
     let is_whole_command = effect::command_line(call).is_some() && call.input_bytes < Some(UNCUT_INPUT_BYTES);
     match call.input.as_object().filter(|_| is_whole_command) {
         Some(members) => {
-            members.iter().filter(|(key, _)| *key != "description").for_each(|member| member.hash(&mut input))
+            members.iter().filter(|(key, _)| *key != "description").for_each(|member| member.hash(&mut input));
         }
         None => call.input_digest.as_ref()?.hash(&mut input),
     }

@@ -55,6 +55,8 @@ struct Shared {
     queue: Queue,
     /// Held by the worker's thread for as long as that runs.
     worker: Mutex<Worker>,
+    /// When the latest wait at the end of work ran out of time, if it did.
+    gave_up: Mutex<Option<Instant>>,
 }
 
 impl Default for Recorder {
@@ -66,7 +68,12 @@ impl Default for Recorder {
 impl Recorder {
     fn with_capacity(bytes: usize) -> Self {
         let id = &metrics_store::unique_id()[..12];
-        Self(Arc::new(Shared { id: id.into(), queue: Queue::new(bytes), worker: Mutex::new(Worker::new(id)) }))
+        Self(Arc::new(Shared {
+            id: id.into(),
+            queue: Queue::new(bytes),
+            worker: Mutex::new(Worker::new(id)),
+            gave_up: Mutex::default(),
+        }))
     }
 
     pub fn start(&self, instance: &Arc<Instance>) {
@@ -90,8 +97,11 @@ impl Recorder {
     pub fn host_event(&self, instance: &Arc<Instance>, json: String, at: Option<Millis>) {
         let is_end = ends_work(&json);
         self.event(instance, json, at);
-        if is_end {
+        // A host may announce one end twice in a row. If the disk is blocked, it waits only for the first.
+        if is_end && lock(&self.0.gave_up).is_none_or(|at| at.elapsed() > END_OF_WORK_WAIT) {
+            let began = Instant::now();
             self.wait_until_stored(instance, END_OF_WORK_WAIT);
+            *lock(&self.0.gave_up) = (began.elapsed() >= END_OF_WORK_WAIT).then(Instant::now);
         }
     }
 

@@ -133,8 +133,8 @@ impl Router {
 
     /// Routes an event, unless another instance has delivered it already.
     fn route_once(&mut self, instance: &Arc<Instance>, event: Event, at: Millis) {
-        if event.has_id() {
-            let hash = self.hasher.hash_one(&event.text);
+        if let Some(content) = event.as_delivered_to_all() {
+            let hash = self.hasher.hash_one((event.session(), content));
             if self.seen.get(&hash).is_some() {
                 let id = event.session().unwrap_or("");
                 if let Some(session) = self.sessions.get_mut(self.roots.get(id).map_or(id, String::as_str)) {

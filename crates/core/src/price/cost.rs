@@ -67,7 +67,7 @@ impl From<Cost> for Amount {
 
 impl From<Amount> for Cost {
     fn from(Amount { usd, is_estimate, is_partial, unpriced_steps }: Amount) -> Self {
-        Self { known: usd.unwrap_or(0.0), is_estimate, is_partial, unpriced_steps }
+        Self { known: usd.unwrap_or(0.0), is_estimate, is_partial: is_partial || usd.is_none(), unpriced_steps }
     }
 }
 

@@ -19,6 +19,8 @@ pub fn notice(sentence: &str) -> Notice {
         Notice::TextLeftOut { kept_mebibytes: 48 }
     } else if sentence.starts_with("The event log has a gap") {
         Notice::LogIncomplete
+    } else if let Some((path, problem)) = sentence.strip_suffix("; set aside").and_then(|rest| rest.split_once(": ")) {
+        Notice::FileSetAside { path: path.into(), problem: problem.into() }
     } else {
         Notice::Other { text: sentence.into() }
     }

@@ -30,8 +30,8 @@ pub fn upgraded(snapshot: &MetricsOutput) -> Option<Box<RawValue>> {
 }
 
 fn upgrade_notes(notes: &mut Value, snapshot: &MetricsOutput) -> Option<()> {
-    let noted = snapshot.diagnostics.notices.iter().filter(|notice| !matches!(notice, Notice::Configuration { .. }));
-    notes.get_mut("diagnostics")?.as_object_mut()?.insert("notices".into(), json!(noted.collect::<Vec<_>>()));
+    let kept = snapshot.diagnostics.notices.iter().filter(|notice| !matches!(notice, Notice::Configuration { .. }));
+    notes.get_mut("diagnostics")?.as_object_mut()?.insert("notices".into(), json!(kept.collect::<Vec<_>>()));
     notes["isUnmetered"] = snapshot.wait_breakdown.is_none().into();
     Some(())
 }

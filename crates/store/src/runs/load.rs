@@ -86,7 +86,9 @@ impl Files {
     ) -> Result<Option<Entry>> {
         let basis = analysis::basis(prices);
         let settled = || Head::read(&self.snapshot).filter(|(head, position)| self.is_settled(head.status, *position));
-        let (mut head, is_settled) = if let Some(head) = self.live_head().filter(|head| head.digest.basis == basis) {
+        // Without a log, nothing is as fresh as the live head, so it counts even at the recorder's prices.
+        let live = self.live_head().filter(|head| head.digest.basis == basis || Stamp::at(&self.log).is_none());
+        let (mut head, is_settled) = if let Some(head) = live {
             (head, false)
         } else if let Some((mut head, _)) = settled() {
             if head.digest.basis != basis {

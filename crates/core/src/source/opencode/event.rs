@@ -78,8 +78,11 @@ impl Event {
         self.value["type"].as_str().unwrap_or("")
     }
 
-    pub fn has_id(&self) -> bool {
-        self.value["id"].is_string()
+    /// What is the same when another instance delivers this event too. Each instance joins deltas by its own clock, so
+    /// only their id is. `None` for an event without an id.
+    pub fn as_delivered_to_all(&self) -> Option<&str> {
+        let id = self.value["id"].as_str()?;
+        Some(if self.value["properties"]["until"].is_null() { &self.text } else { id })
     }
 
     pub fn session(&self) -> Option<&str> {
