@@ -50,3 +50,14 @@ fn an_old_import_does_not_claim_that_nothing_was_asked_or_retried() {
     upgrade::snapshot(&mut snapshot);
     assert_holds!(snapshot, { "permissions": null, "questions": null, "steps": [{ "retries": null }] });
 }
+
+#[test]
+fn a_warning_in_an_old_log_gets_its_type() {
+    let mut story = Story::new(true);
+    let warning = "/m/a.json: broken JSON; set aside";
+    story.prompt("go").emit("metrics.recorder", json!({ "change": { "warning": warning } }));
+    assert_holds!(story.snapshot().diagnostics, {
+        "malformedEvents": 0,
+        "notices": [{ "kind": "file-set-aside", "path": "/m/a.json", "problem": "broken JSON" }],
+    });
+}

@@ -21,6 +21,7 @@ use crate::ledger::Ledger;
 use crate::originals::Originals;
 use crate::snapshot::{Activity, FORMAT_VERSION, MetricsOutput, Millis};
 use crate::source::opencode::{Event, Translator, recorder_event};
+use crate::upgrade;
 
 const SURVIVORS: &str = "metrics.survivors";
 
@@ -81,6 +82,8 @@ impl Tree {
 
     /// Folds in an event that the recorder `by` received at `at`. Returns whether it is worth logging.
     pub fn apply(&mut self, event: &Event, at: Millis, by: &str) -> bool {
+        let upgraded = upgrade::logged_event(event);
+        let event = upgraded.as_ref().unwrap_or(event);
         if event.kind() == SURVIVORS {
             let alive = event.value["data"]["alive"].as_array();
             let is_dead = |recorder: &str| alive.is_some_and(|alive| alive.iter().all(|name| name != recorder));

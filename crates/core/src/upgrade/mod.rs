@@ -11,11 +11,9 @@ mod state;
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde_json::Value;
-
 use crate::fact::RecorderChange;
 use crate::snapshot::{FORMAT_VERSION, FailureKind, MetricsOutput, Notice, Step};
+use crate::source::opencode::{Event, recorder_event};
 
 /// The digest is left as it is, since a reader works it out again whenever its `basis` is not the reader's own.
 pub fn snapshot(snapshot: &mut MetricsOutput) {
@@ -37,12 +35,10 @@ pub fn snapshot(snapshot: &mut MetricsOutput) {
     snapshot.header.format_version = FORMAT_VERSION;
 }
 
-/// Reads what a recorder of any release wrote into an event log.
-pub fn logged_change(change: &Value) -> Option<RecorderChange> {
-    match change["warning"].as_str() {
-        Some(sentence) => Some(RecorderChange::Noticed(sentences::notice(sentence))),
-        None => RecorderChange::deserialize(change).ok(),
-    }
+/// Today's form of an event that an earlier release logged. `None` when it has that form already.
+pub fn logged_event(event: &Event) -> Option<Event> {
+    let sentence = event.value["data"]["change"]["warning"].as_str().filter(|_| event.kind() == "metrics.recorder")?;
+    Some(recorder_event(event.session()?, &RecorderChange::Noticed(sentences::notice(sentence))))
 }
 
 fn type_sentences(snapshot: &mut MetricsOutput) {

@@ -6,7 +6,6 @@ use serde_json::json;
 use super::{Event, Sink, Translator, Verdict, common, request, v2};
 use crate::fact::{BillChange, BuildOutput, Change, RecorderChange, ToolChange};
 use crate::source::fields::Fields;
-use crate::upgrade;
 
 pub const PREFIX: &str = "metrics.";
 
@@ -55,7 +54,7 @@ impl Translator {
                 sink.tool(None, data.get("step").str()?, data.get("call").str()?, ToolChange::BuildLogRead(report));
             }
             "recorder" => {
-                let change = upgrade::logged_change(data.get("change").value)?;
+                let change = RecorderChange::deserialize(data.get("change").value).ok()?;
                 if let RecorderChange::Abandoned { sessions, .. } = &change {
                     for session in sessions {
                         self.v1.forget_work(session);
