@@ -51,9 +51,21 @@ pub const SECRETS: &[&str] = &[
     "https://hooks.slack.com/services/«T0Zq7/B0Lk2/Xw9Vb3» https://open.feishu.cn/open-apis/bot/v2/hook/«7c1e-Zq7Lk2»",
     "https://maps.test/v1?key=«Zq7Lk2»&zoom=3 https://a.test/?x=1&sig=«Xw9%2BVb3»",
     "machine git.test login me password «Zq7Lk2»",
+    // Passwords that look a little like code.
+    "password: «CorrectHorse», user: me\nPOSTGRES_PASSWORD: «password»\ndb.password = «john.doe»\ntoken = «Summer(2024)»",
+    "local token=«hunter»; PASSWORD=«this.one» run; password: «$ECRET123»; secret: «MonKey»",
+    "const password = '«hunter»'; val token: String = \"«BinaryLike»\"; this.secret = «123456»",
 ];
 
 const HARMLESS: &[&str] = &[
+    "function sign(password: BinaryLike, privateKey: KeyObject): void; secret: NodeJS.ArrayBufferView;",
+    "fun login(password: CharArray, token: Flow<String>?) { val apiKey: Credential = stored }",
+    "@State password: ResourceStr = ''; token?: Session\nthis.password = password\nconst apiKey = parsed.key || other",
+    "login({ password: form.password, token: tokens[index], apiKey: BuildConfig.MAPS, getToken: async () => 1 })",
+    "self.timerToken = (self.timerToken or 0) + 1\nif timerToken == other then timerToken = 0 end",
+    "API_KEY=your_api_key OPENAI_API_KEY=sk-... run --api-key <key> https://a.test/?api_key=$API_KEY_V2",
+    "key: 'X-Frame-Options', key:1850804422 (TOKEN=[masked])",
+    "../../../ShadowRunnerExtra/UGCProjects/Game2/Script/Blueprint/UIMainPanel.lua\nDone",
     "max_tokens: 4096, a task-runner-configuration-file, the password field, src/home/page.ets",
     "sk-learn-experiments-archive npm_config_registry_mirror",
     r#"{"key": "app_title_text", "access": "restricted", "token": null, "auth": "required"}"#,

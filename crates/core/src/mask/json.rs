@@ -63,7 +63,7 @@ fn object(members: &mut Map<String, Value>, place: Place) -> bool {
             _ if may_be_secret
                 && (rules::is_secret_name(key)
                     || key == "value" && names_a_secret
-                    || rules::is_vague_name(key) && (is_login || member.as_str().is_some_and(rules::is_random))) =>
+                    || rules::is_vague_name(key) && (is_login || member.as_str().is_some_and(rules::is_key))) =>
             {
                 *member = MASK.into();
                 true

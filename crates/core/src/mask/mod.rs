@@ -1,9 +1,10 @@
-//! Finds secrets and masks them, for what is shared and, with `redact`, for what is recorded.
+//! Finds secrets and masks them, for what is recorded, printed or shared.
 //!
 //! Only the secret itself is replaced, so that quotes, line breaks and whatever else gives a text its meaning stay.
 //! A secret that looks like any other word, with nothing beside it to name it, can't be found. No pattern is compiled
 //! until a text needs it.
 
+mod code;
 mod command;
 mod facts;
 mod json;

@@ -109,4 +109,11 @@ fn is_full_line(run: &str) -> bool {
         && run.contains(|letter: char| letter.is_ascii_digit() || letter == '+')
         && is_common(u8::is_ascii_uppercase)
         && is_common(u8::is_ascii_lowercase)
+        && !is_path(run)
+}
+
+/// Folders with capitals in their names have both cases too, but their small letters stand together.
+fn is_path(run: &str) -> bool {
+    let words = run.split(|letter: char| !letter.is_ascii_lowercase()).map(str::len).filter(|&letters| letters >= 3);
+    run.matches('/').count() >= 3 && !run.contains('+') && words.sum::<usize>() * 5 >= run.len() * 2
 }

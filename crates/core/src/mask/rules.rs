@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 
-use super::{MASK, compile, is_plain};
+use super::{MASK, code, compile, is_plain};
 
 /// How the name of a secret ends. `tokens` is no such name.
 const NAME: &str = concat!(
@@ -51,7 +51,7 @@ static FAMILIES: LazyLock<[Family; 6]> = LazyLock::new(|| {
     [
         family(NAME, named, is_value),
         family(CHINESE_NAME, named_in_chinese, is_value),
-        family(&format!(r#"{VAGUE_NAME}\\*["']? *[:=]"#), vaguely_named, is_random),
+        family(&format!(r#"{VAGUE_NAME}\\*["']? *[:=]"#), vaguely_named, is_key),
         family("mysql|mariadb|sshpass|login|redis-cli|mongo|curl|zip|7z|pass:", flags, is_value),
         family("://|[?&][A-Za-z-]+=|hook", in_urls, is_value),
         family(r#"(?i-u:bearer|cookie)|(?:api|oauth|wellknown)\\*""#, in_credentials, is_value),
@@ -90,11 +90,26 @@ pub fn is_random(value: &str) -> bool {
         && !is_plain(value)
 }
 
+/// Whether a value under a vague name is a secret. Most are not: they are a table's number, or words such as
+/// `X-Frame-Options`.
+pub fn is_key(value: &str) -> bool {
+    let is_number = value.len() < 16 && value.bytes().all(|byte| byte.is_ascii_digit());
+    let humps = value.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+    let is_words = value.contains(['-', '_', '.'])
+        && value.bytes().all(|byte| byte.is_ascii_alphabetic() || b"-_.".contains(&byte))
+        && value.contains(|letter: char| letter.is_ascii_lowercase())
+        && humps.count() * 6 <= value.len();
+    is_random(value) && !is_number && !is_words
+}
+
 /// Whether what stands in a secret's place could be one, and is no type, keyword or reference to one kept elsewhere.
 fn is_value(value: &str) -> bool {
     static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
         compile(concat!(
-            r"^(?:\s.*|(?:true|false|null|undefined|None|nil|[Ss]tring|str|number|boolean|await|new|Bearer|Basic",
+            r"^(?:\s.*|(?:true|false|null|undefined|None|nil|[Ss]tring|str|number|boolean|async|await|new|0|Bearer|Basic",
+            // What a manual writes in a secret's place.
+            r"|string;|<[a-z]+(?:[ _-][a-z]+|[A-Z][a-z]+)*>|(?:your|YOUR)(?:[_-][A-Za-z]+)+|x{3,}|[a-z_-]{0,7}\.\.\.",
+            r"|Bearer (?:\.\.\.|\{env:[A-Z0-9_]+\}|\$\{[A-Za-z0-9_.]+\})|\$[A-Z]+(?:_[A-Z0-9]+)+",
             // A call, such as `store.get(` or `readToken(`.
             r"|[a-z]+(?:\.[A-Za-z]+|[A-Z][a-z]+)+\(.*",
             // A prompt for a password ends no line, so a build's next words may follow it.
@@ -102,7 +117,7 @@ fn is_value(value: &str) -> bool {
             r"|--[a-z-]+|\$\{[A-Za-z0-9_.]+\}|\$[A-Z_]+|%[A-Z_]+%|\{env:[A-Z0-9_]+\}|process\.env\.[A-Z0-9_]+)[?)\]}>]*)$",
         ))
     });
-    value != MASK && value.contains(char::is_alphanumeric) && !HARMLESS.is_match(value)
+    value.strip_prefix(MASK).unwrap_or(value).contains(char::is_alphanumeric) && !HARMLESS.is_match(value)
 }
 
 /// Leaves out of a value what belongs to the text around it.
@@ -116,7 +131,7 @@ fn narrow(text: &str, value: Range<usize>) -> Option<Range<usize>> {
     let start = before.strip_suffix(':').and_then(|name| name.trim_end_matches(is_name).strip_suffix(':'));
     let is_task = start.is_some_and(|start| start.chars().next_back().is_none_or(|last| " '".contains(last)));
     let is_syntax = before.trim_end_matches([' ', ':', '\\', '"', '\'', '`']).ends_with("xpected token");
-    (!is_task && !is_syntax).then_some(value)
+    (!is_task && !is_syntax && !code::is_code(text, &value)).then_some(value)
 }
 
 fn named(value: &str) -> Vec<String> {
