@@ -100,7 +100,11 @@ impl Console {
     }
 
     pub fn print_json(&self, value: &impl Serialize) -> Result<()> {
-        self.write_to(None, |out| writeln!(out, "{}", text::inert_json(&serde_json::to_string_pretty(value)?)))
+        self.write_to(None, |out| writeln!(out, "{}", text::inert_json(&format!("{:#}", masked(value)?))))
+    }
+
+    pub fn print_json_line(&self, value: &impl Serialize) -> Result<()> {
+        self.write_to(None, |out| writeln!(out, "{}", text::inert_json(&masked(value)?.to_string())))
     }
 
     /// Prints the help, the version or a mistake in the command line, all of which clap reports as errors.
@@ -166,6 +170,12 @@ impl Console {
     fn has_colour(&self, stream: &Stream) -> bool {
         self.allows_colour && stream.is_terminal
     }
+}
+
+fn masked(value: &impl Serialize) -> io::Result<serde_json::Value> {
+    let mut value = serde_json::to_value(value)?;
+    view::secrets::mask_json(&mut value);
+    Ok(value)
 }
 
 /// An exported snapshot has no `state`, so it doesn't count as a recording and may be overwritten.

@@ -7,3 +7,4 @@ mod goldens;
 mod machine;
 mod nights;
 mod scenarios;
+mod secrets;

@@ -7,6 +7,7 @@ pub mod markdown;
 pub mod money;
 pub mod names;
 pub mod reason;
+pub mod secrets;
 pub mod summary;
 pub mod terminal;
 pub mod text;

@@ -1,8 +1,9 @@
-//! Keeps recorded text from acting on a terminal, and measures it as a terminal does.
+//! Keeps recorded text from acting on a terminal or showing a secret, and measures it as a terminal does.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use metrics_core::mask;
 use regex::{Captures, Regex};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -21,11 +22,15 @@ pub fn inert_json(json: &str) -> Cow<'_, str> {
     ACTIVE.replace_all(json, |found: &Captures| format!("\\u{:04x}", found[0].chars().next().map_or(0, u32::from)))
 }
 
+/// Recorded text as it may be printed. Masking comes first, since a secret that was cut, or whose lines were joined,
+/// may no longer be found.
 pub fn one_line(text: &str) -> String {
+    let text = inert(text);
+    let text = mask::text(&text);
     if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
         return text.into();
     }
-    inert(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// At most `columns` wide, ending in an ellipsis where something was cut.

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use regex::Regex;
 
+use crate::mask;
 use crate::price::{Cost, Prices};
 use crate::snapshot::{Build, BuildError, BuildResult, MetricsOutput, Millis};
 
@@ -82,7 +83,9 @@ pub fn of_run(snapshot: &MetricsOutput, prices: Prices) -> Vec<RunError> {
 /// `None` where nothing is kept that tells the error from another.
 fn key(error: &BuildError) -> Option<String> {
     let wording = || {
-        let general = PARTICULARS.replace_all(&error.message, "#");
+        // A key with its digits taken out would no longer be known for one.
+        let message = mask::text(&error.message);
+        let general = PARTICULARS.replace_all(&message, "#");
         Some(general.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|general| !general.is_empty())
     };
     error.code.clone().or_else(wording).or_else(|| error.rule.clone())

@@ -6,7 +6,6 @@ use super::{List, items, table};
 use crate::clock;
 use crate::context::Context;
 use crate::error::Result;
-use crate::view::text;
 use metrics_store::runs::Entry;
 
 const PAUSE: Duration = Duration::from_secs(1);
@@ -25,8 +24,7 @@ pub fn keep_current(list: &List, context: &Context) -> Result<()> {
             context.console.redraw(|| table::sections(&runs, context, now))?;
         } else if printed.replace(progress(&runs)) != printed {
             if list.json {
-                let line = items(&runs, now).to_string();
-                context.console.write_to(None, |out| writeln!(out, "{}", text::inert_json(&line)))?;
+                context.console.print_json_line(&items(&runs, now))?;
             } else {
                 context.console.present(|| table::sections(&runs, context, now))?;
                 context.console.say("")?;

@@ -15,6 +15,7 @@ use crate::error::{Error, Result};
 use crate::language::word;
 use crate::selection::Filter;
 use crate::view::{Cell, Row, Section, text};
+use metrics_core::mask;
 use metrics_store::runs::Entry;
 
 const K1: f64 = 1.2;
@@ -159,7 +160,7 @@ fn hit(entry: &Entry, passage: &Passage, score: f64, query: &Query) -> Hit {
         step_id: passage.step.map(str::to_owned),
         subagent_id: passage.subagent.map(str::to_owned),
         score,
-        snippet: snippet(&passage.text, query),
+        snippet: snippet(&mask::text(&passage.text), query),
     }
 }
 
