@@ -1,4 +1,4 @@
-// With `redact`, no file holds a secret, and every figure is as it would be without.
+// By default, no file holds a secret, and every figure is as it would be with `"redact": false`.
 
 import assert from 'node:assert/strict'
 import { spawn } from 'node:child_process'
@@ -65,12 +65,12 @@ test('no file holds a secret, the figures are exact, and the log replays to the 
   writeFileSync(buildLog, FAILED)
   mkdirSync(join(command.base, 'work/app'), { recursive: true })
   const events = tell(join(command.base, 'work/app'), buildLog)
-  const recording = new Recording({ dirs: command.dirs, redact: true, syncSnapshotToWorkspace: true })
+  const recording = new Recording({ dirs: command.dirs, syncSnapshotToWorkspace: true })
   // Each flush ends the bridge's join, so that every cut between two deltas reaches the recorder.
   for (const event of events) recording.save([event])
   assertNoSecret(command.base, /metrics.s\.json$/, /s\.log$/, /work.s\.json$/)
 
-  const [masked, plain] = [recording.read('s'), new Recording().save(events).read('s')]
+  const [masked, plain] = [recording.read('s'), new Recording({ redact: false }).save(events).read('s')]
   const figures = ({ totals, rounds, steps, builds }) => [
     totals,
     rounds[0].promptBytes,
@@ -99,7 +99,7 @@ test('a kill in the middle of parallel secrets leaves no part of them', async ()
     ])
     for (const index of streams[0].keys()) recording.send(streams.map((stream) => stream[index]))
     setInterval(() => {}, 1000)`
-  const child = spawn(process.execPath, evaluate({ options: { dirs: command.dirs, redact: true } }, body))
+  const child = spawn(process.execPath, evaluate({ options: { dirs: command.dirs } }, body))
   const logged = () => [...filesIn(command.dirs.eventsDir).values()].join('').split('so good').length - 1
   mkdirSync(command.dirs.eventsDir, { recursive: true })
   while (logged() < 2 && child.exitCode === null) await pause(20)
@@ -128,10 +128,7 @@ test('an import obeys the option', async () => {
     JSON.stringify({ info, messages: messages.map((message) => ({ info: message, parts: partsOf(message) })) }),
   )
   mkdirSync(join(command.home, '.opencode'), { recursive: true })
-  writeFileSync(
-    join(command.home, '.opencode/opencode-metrics.json'),
-    JSON.stringify({ redact: true, dirs: command.dirs }),
-  )
+  writeFileSync(join(command.home, '.opencode/opencode-metrics.json'), JSON.stringify({ dirs: command.dirs }))
   assert.match(await command.text('import', file), /^imported s/)
   assertNoSecret(command.base, /s\.json$/)
   const { header, steps } = readJson(command.dirs.metricsDir, 's.json')

@@ -17,7 +17,7 @@ export interface MetricsOptions {
   syncSnapshotToWorkspace?: boolean
   dirs?: { metricsDir?: string; eventsDir?: string; logFile?: string }
   countLines?: boolean
-  /** Masks secrets before anything is written to disk. */
+  /** Masks secrets before anything is written to disk. It is on unless this is `false`. */
   redact?: boolean
   hangThresholdMs?: number
   batch?: string

@@ -21,7 +21,7 @@ fn from_file(content: impl AsRef<[u8]>) -> Config {
 }
 
 #[test]
-fn exactly_one_source_applies() {
+fn the_users_file_supplies_what_the_chosen_source_leaves_out() {
     let (home, inline) = (tempdir().unwrap(), json!({ "job": "inline" }));
     let labels = |inline: &Value| {
         let config = find(home.path(), inline);
@@ -30,9 +30,44 @@ fn exactly_one_source_applies() {
     write_files(home.path(), &[(".config/opencode/opencode-metrics.jsonc", r#"{"job":"user","batch":"user"}"#)]);
     write_files(home.path(), &[(".opencode/opencode-metrics.json", r#"{"job":"above the worktree"}"#)]);
     assert_eq!(labels(&json!({})), r#"Some("user") Some("user")"#);
-    assert_eq!(labels(&inline), r#"Some("inline") None"#);
+    assert_eq!(labels(&inline), r#"Some("inline") Some("user")"#);
     write_files(home.path(), &[(PROJECT_FILE, r#"{"job":"project"}"#)]);
-    assert_eq!(labels(&inline), r#"Some("project") None"#);
+    assert_eq!(labels(&json!({ "job": "inline", "batch": "inline" })), r#"Some("project") Some("user")"#);
+}
+
+#[test]
+fn the_users_wish_for_privacy_holds_until_a_project_names_that_option() {
+    let home = tempdir().unwrap();
+    let user = |options: &str| write_files(home.path(), &[(".config/opencode/opencode-metrics.json", options)]);
+    assert!(find(home.path(), &Value::Null).redact);
+    user(r#"{"enabled":false,"redact":false,"agents":["plan"],"dirs":{"metricsDir":"~/m","eventsDir":"~/e"}}"#);
+    let config = find(home.path(), &json!({ "batch": "monday", "dirs": { "eventsDir": "~/other" } }));
+    assert_eq!((config.enabled, config.redact, config.agent_patterns), (false, false, vec!["plan".to_owned()]));
+    assert_eq!([config.folders.metrics, config.folders.events], ["m", "other"].map(|name| home.path().join(name)));
+    let config = find(home.path(), &json!({ "enabled": true, "redact": true, "agents": [] }));
+    assert_eq!((config.enabled, config.redact, config.agents.is_none()), (true, true, true));
+    user(r#"{"enabled":fals"#);
+    assert_eq!(find(home.path(), &json!({ "eventLogging": true })).detail, Detail::Figures);
+}
+
+#[test]
+fn a_missing_or_full_width_comma_is_read_only_where_it_has_one_meaning() {
+    for text in [
+        "{\r\n\"job\": \"笔记\" // why\r\n\"agents\": [\"a\" \"b\"]\r\n}",
+        r#"{"job": "笔记" agents: ["a", "b"]}"#,
+        r#"{"job"："笔记"，"agents": ["a"，"b"]}"#,
+    ] {
+        let config = from_file(text);
+        assert_eq!((config.job.as_deref(), config.agent_patterns.len()), (Some("笔记"), 2), "{:?}", config.warnings);
+        assert_eq!((config.detail, config.prices().is_incomplete), (Detail::Full, false));
+        assert!(config.warnings[0].to_string().contains("a comma or a colon"));
+    }
+    for text in
+        [r#"{"hangThresholdMs": 60 000}"#, r#"{"hangThresholdMs": 1,5}"#, r#"{"job": "a "b" c"}"#, r#"{"job" "a"}"#]
+    {
+        let config = from_file(text);
+        assert_eq!((config.detail, config.prices().is_incomplete), (Detail::Figures, true), "{text}");
+    }
 }
 
 #[test]
@@ -65,7 +100,7 @@ fn a_bad_value_or_unknown_key_costs_only_itself() {
 
 #[test]
 fn a_file_that_does_not_parse_keeps_figures_only() {
-    for (content, cause) in [("{\n\"a\": 1\n\"b\": 2}".into(), "line 3"), ("[".repeat(100_000), "brackets")] {
+    for (content, cause) in [("{\n\"a\": 1,\n\"b\" 2}".into(), "line 3"), ("[".repeat(100_000), "brackets")] {
         let config = from_file(content);
         assert_eq!(config.detail, Detail::Figures);
         assert!(config.warnings[0].to_string().contains(cause), "{:?}", config.warnings);

@@ -222,7 +222,7 @@ impl Work {
             }),
             ..OwnPrice::default()
         });
-        Profile::of(&snapshot, &why::explain(&snapshot, Prices { own: &own }))
+        Profile::of(&snapshot, &why::explain(&snapshot, Prices { own: &own, ..Prices::default() }))
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::console::Console;
 use crate::error::{Error, Result};
-use crate::language::Language;
+use crate::language::{Language, word};
 use crate::surroundings::Surroundings;
 use metrics_core::price::Prices;
 use metrics_store::Folders;
@@ -85,8 +85,9 @@ impl<'a> Context<'a> {
 
     /// An entry of the option that can't be read is left out, so other rates than the user's would apply unnoticed.
     pub fn warn_of_bad_prices(&self) {
-        let warnings = self.config.warnings.iter().filter(|warning| warning.is_about_prices());
-        warnings.for_each(|warning| self.console.warn(warning));
+        let warnings = self.config.warnings.iter().filter(|warning| warning.loses_prices);
+        let effect = self.console.language.speak(|| word("list costs may be wrong", "标价费用可能有误"));
+        warnings.for_each(|warning| self.console.warn(&format_args!("{warning}; {effect}")));
     }
 
     /// Every pair of folders to read runs from.

@@ -6,5 +6,6 @@
 mod goldens;
 mod machine;
 mod nights;
+mod options;
 mod scenarios;
 mod secrets;

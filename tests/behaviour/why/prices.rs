@@ -25,7 +25,7 @@ fn step(input: u64, read: u64, write: u64, cost: Option<f64>) -> Step {
 #[test]
 fn the_option_comes_before_the_bill_the_recorded_rates_and_the_catalogue() {
     let (config, recorded) = (config(&json!({ "own": { "input": 1, "output": 0 } })), flat(3.0));
-    let prices = Prices { own: &config.prices };
+    let prices = Prices { own: &config.prices, ..Prices::default() };
     let cost = |model, recorded, billed| prices.tariff(Some(model), recorded).of_step(&step(1_000_000, 0, 0, billed));
     assert_eq!(cost("x/own", Some(&recorded), Some(2.0)), Cost::estimate(1.0));
     assert_eq!(cost("x/other", Some(&recorded), Some(2.0)), Cost::exact(2.0));
@@ -40,7 +40,7 @@ fn the_most_exact_pattern_wins() {
     let config = config(
         &json!({ "*": entry(1), "plan/*": entry(2), "glm-*-air": entry(3), "GLM-5": entry(4), "plan/glm-5": entry(5) }),
     );
-    let prices = Prices { own: &config.prices };
+    let prices = Prices { own: &config.prices, ..Prices::default() };
     let rates = ["a/b", "plan/b", "plan/glm-4-air", "a/z/glm-5", "plan/glm-5", "a/glm-55"];
     assert_eq!(rates.map(|model| prices.tariff(Some(model), None).own.unwrap().input as u32), [1, 2, 3, 4, 5, 1]);
 }
@@ -50,10 +50,25 @@ fn tiers_price_the_whole_request_and_an_hours_cache_costs_double() {
     let tiers = [json!({ "above": 200_000, "input": 6, "output": 20 })];
     let config =
         config(&json!({ "m": { "input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75, "tiers": tiers } }));
-    let cost = |step: Step| Prices { own: &config.prices }.tariff(Some("m"), None).of_step(&step).known;
+    let cost =
+        |step: Step| Prices { own: &config.prices, ..Prices::default() }.tariff(Some("m"), None).of_step(&step).known;
     assert_near(cost(step(100_000, 100_000, 0, None)), 0.3 + 0.03);
     assert_near(cost(step(100_000, 200_000, 0, None)), 0.6 + 0.12);
     assert_near(cost(Step { cache_write_1h: Some(60_000), ..step(0, 0, 100_000, None) }), 0.36 + 0.15);
+}
+
+#[test]
+fn rates_are_read_as_they_are_plainly_meant() {
+    let tiers = json!([{ "above": 200_000, "input": 6, "output": 20 }]);
+    let meant =
+        config(&json!({ "m": { "input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 4, "tiers": tiers } }));
+    for entry in [
+        json!({ "input": "3", "output": " $15.00", "cache_read": "0.3", "Cache-Write": 4, "tiers": tiers }),
+        json!({ "Input": 3, "output": 15, "cache": { "read": 0.3, "write": 4 }, "context_over_200k": { "input": 6, "output": "20" } }),
+    ] {
+        let config = config(&json!({ "m": entry }));
+        assert_eq!((&config.prices, config.warnings), (&meant.prices, vec![]), "{entry}");
+    }
 }
 
 #[test]
@@ -61,8 +76,10 @@ fn a_bad_entry_costs_only_itself_and_is_named() {
     let bad = [
         json!({ "input": 1 }),
         json!({ "input": -1, "output": 1 }),
-        json!({ "input": "3", "output": 1 }),
-        json!({ "input": 1, "output": 1, "cache_read": 1 }),
+        json!({ "input": "1,500", "output": 1 }),
+        json!({ "input": "NaN", "output": 1 }),
+        json!({ "input": 1, "output": 1, "cache_read": 1, "cacheRead": 2 }),
+        json!({ "input": 1, "output": 1, "cach": 1 }),
         json!({ "input": 1, "output": 1, "tiers": [{ "input": 2, "output": 2 }] }),
         json!({}),
         json!([1, 2]),
@@ -86,7 +103,7 @@ fn nothing_unpriced_is_zero() {
         (script.snapshot.steps[0].usage.cost.map(|usd| (usd * 1e12).round() / 1e12), None, 1)
     );
     let free = config(&json!({ "mock/*": { "input": 0, "output": 0 } }));
-    assert_eq!(script.explain_at(Prices { own: &free.prices }).list_cost.whole(), Some(0.0));
+    assert_eq!(script.explain_at(Prices { own: &free.prices, ..Prices::default() }).list_cost.whole(), Some(0.0));
 }
 
 #[test]

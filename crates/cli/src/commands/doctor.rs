@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::Result;
 use crate::view::{Cell, Section, Tone, units};
-use metrics_store::config::{Environment, PACKAGE, log_folder};
+use metrics_store::config::{Config, Environment, PACKAGE, log_folder};
 use metrics_store::{files, plugin_log};
 
 const MAX_LOG_WARNINGS: usize = 10;
@@ -57,7 +57,7 @@ impl Doctor {
         let warnings: Vec<_> = config.warnings.iter().map(ToString::to_string).collect();
         let mut problems = warnings.clone();
         if !config.enabled {
-            problems.push(format!("Recording is off: {} sets enabled to false", config.source));
+            problems.push(format!("Recording is off: {} sets enabled to false", config.source_of("enabled")));
         }
         if registered.is_none() && last_start.is_none() {
             problems.push(format!("No opencode.json here or in opencode's config folder names the plugin: add \"{PACKAGE}\" or its path to \"plugin\""));
@@ -83,7 +83,7 @@ impl Doctor {
             let report = json!({
                 "ok": problems.is_empty(), "problems": problems,
                 "addon": { "version": metrics_core::VERSION, "path": context.launcher.addon }, "registeredIn": registered,
-                "config": { "source": config.source, "enabled": config.enabled, "agents": config.agent_patterns, "warnings": warnings },
+                "config": { "source": config.source, "enabled": config.enabled, "agents": config.agent_patterns, "warnings": warnings, "options": config.given },
                 "folders": folders.into_iter().collect::<Value>(), "sessions": sessions,
                 "lastStart": last_start, "cachedCopies": copies, "alsoRead": also_read,
             });
@@ -108,10 +108,24 @@ impl Doctor {
         let all_well = problems.is_empty().then(|| ("", Cell::text("none found").toned(Tone::Good)));
         let sections = [
             Section::facts("Set-up", facts.into_iter().map(|(label, value)| (label, Cell::text(value)))),
+            options(config),
             Section::facts("Problems", verdicts.chain(all_well)),
         ];
         context.console.show(&sections).map(|()| ending)
     }
+}
+
+/// Each option that is set, with its value and where that came from.
+fn options(config: &Config) -> Section {
+    let given = config.given.iter().map(|(option, given)| {
+        let value = match &given.value {
+            Value::Object(prices) => prices.keys().map(String::as_str).collect::<Vec<_>>().join(", "),
+            value => value.to_string(),
+        };
+        (option.as_str(), Cell::text(format!("{value}, from {}", given.source)))
+    });
+    let rest = if config.given.is_empty() { "all" } else { "all others" };
+    Section::facts("Options", given.chain([(rest, Cell::text("defaults"))]))
 }
 
 /// The last start line, and the warnings since.

@@ -98,6 +98,10 @@ impl Arguments {
 
 impl Command {
     pub(super) fn run(&self, context: &Context) -> Result<Ending> {
+        // The first two give every warning themselves, and the others read no option.
+        if !matches!(self, Self::Doctor(_) | Self::Attach(_) | Self::Completions { .. } | Self::Schema) {
+            context.warn_of_bad_prices();
+        }
         match self {
             Self::List(command) => command.run(context),
             Self::Summary(command) => command.run(context),

@@ -43,7 +43,6 @@ struct Price {
 
 impl Prices {
     pub fn run(&self, context: &Context) -> Result<Ending> {
-        context.warn_of_bad_prices();
         let prices = match &self.model {
             Some(model) => vec![of_model(context, model).ok_or_else(|| unpriced(model))?],
             None => (context.config.prices.iter().filter_map(|own| Price::own(&own.pattern, own)))
@@ -155,7 +154,7 @@ fn sources(context: &Context, prices: &[Price]) -> Section {
         (
             is_used(Origin::Option),
             word("option", "选项"),
-            words!("`prices` in {}", "{} 中的 `prices`", context.config.source),
+            words!("`prices` in {}", "{} 中的 `prices`", context.config.source_of("prices")),
         ),
         (
             is_used(Origin::Recorded),

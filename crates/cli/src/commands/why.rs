@@ -37,7 +37,6 @@ impl Why {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         let snapshot = &context.run(&self.id, &self.filter)?.snapshot;
         let explanation = &explain(snapshot, context.prices());
-        context.warn_of_bad_prices();
         if self.json {
             return context.console.print_json(&why::as_json(snapshot, explanation)).map(|()| SUCCESS);
         }

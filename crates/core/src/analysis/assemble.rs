@@ -86,7 +86,7 @@ pub fn assemble(mut ledger: Ledger) -> MetricsOutput {
     if ledger.notes.is_unmetered {
         forget_usage_and_time(&mut snapshot);
     }
-    snapshot.digest = digest(&snapshot, Prices { own: &ledger.settings.prices });
+    snapshot.digest = digest(&snapshot, Prices { own: &ledger.settings.prices, ..Prices::default() });
     snapshot
 }
 

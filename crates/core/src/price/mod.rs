@@ -16,6 +16,8 @@ use crate::snapshot::{MetricsOutput, Millis, Rates, Step, Usage};
 #[derive(Clone, Copy, Default)]
 pub struct Prices<'a> {
     pub own: &'a [OwnPrice],
+    /// Some of the user's own prices could not be read, so a list cost keeps no limit.
+    pub is_incomplete: bool,
 }
 
 /// One entry of the `prices` option.

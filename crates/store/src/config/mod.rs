@@ -5,9 +5,11 @@ mod options;
 mod paths;
 mod prices;
 mod privacy;
+mod punctuation;
 mod registration;
 mod sources;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -17,6 +19,7 @@ use serde_json::Value;
 pub use folders::{Environment, log_folder, worktree_of};
 pub use registration::{PACKAGE, Registration};
 
+use self::sources::Source;
 use crate::Folders;
 use metrics_core::fact::{Detail, Settings};
 use metrics_core::price::{OwnPrice, Prices};
@@ -43,9 +46,18 @@ pub struct Config {
     /// `None` when other agents are not followed.
     pub external_agents: Option<ExternalAgents>,
     pub prices: Vec<OwnPrice>,
-    /// Where the options came from, for people to read.
+    /// The source that prevails, for people to read.
     pub source: String,
+    /// The options that are not left at their defaults, by names such as "dirs.metricsDir".
+    pub given: BTreeMap<String, Given>,
     pub warnings: Vec<ConfigWarning>,
+}
+
+/// An option's value as it was written, and where.
+#[derive(Clone, serde::Serialize)]
+pub struct Given {
+    pub value: Value,
+    pub source: String,
 }
 
 /// Something in the options that could not be used as it was written.
@@ -55,6 +67,8 @@ pub struct ConfigWarning {
     /// As in "prices.gpt-5". It is `None` when the whole source could not be read.
     pub option: Option<String>,
     pub problem: String,
+    /// Rates that the user meant to apply may have been left out.
+    pub loses_prices: bool,
 }
 
 #[derive(Clone, Default)]
@@ -67,33 +81,22 @@ impl Config {
     /// The configuration of a plugin instance in `directory`. It never fails: what is wrong becomes a warning.
     pub fn find(directory: &Path, worktree: Option<&Path>, inline: &Value, environment: &Environment) -> Self {
         let found = sources::find(directory, worktree, inline, environment);
-        match found.options {
-            Ok(options) => Self::read(&options, found.name, &found.project, environment),
-            Err(cause) => {
-                // The file may have asked for privacy.
-                let warnings = vec![ConfigWarning {
-                    source: found.name.clone(),
-                    option: None,
-                    problem: format!("{cause}; {}", privacy::FIGURES_ONLY),
-                }];
-                Self {
-                    detail: Detail::Figures,
-                    warnings,
-                    ..Self::read(&Value::Null, found.name, &found.project, environment)
-                }
-            }
-        }
+        Self::of_sources(&found.sources, &found.project, environment)
     }
 
     /// Reads one source's options. A relative path starts at `project`.
     pub fn read(options: &Value, source: String, project: &Path, environment: &Environment) -> Self {
+        Self::of_sources(&[Source::given(source, options)], project, environment)
+    }
+
+    fn of_sources(sources: &[Source], project: &Path, environment: &Environment) -> Self {
         let base = environment.base_folder();
         let mut config = Self {
             enabled: true,
             agents: None,
             agent_patterns: Vec::new(),
             detail: Detail::Full,
-            redact: false,
+            redact: true,
             checkpoint_interval_ms: None,
             sync_to_workspace: false,
             counts_lines: true,
@@ -105,17 +108,29 @@ impl Config {
             job: None,
             external_agents: Some(ExternalAgents::default()),
             prices: Vec::new(),
-            source,
+            source: sources.last().map_or("defaults", |source| &source.name).into(),
+            given: BTreeMap::new(),
             warnings: Vec::new(),
         };
-        options::apply(&mut config, options, project, environment);
-        config.batch = environment.text("OPENCODE_METRICS_BATCH").or(config.batch.take());
-        config.job = environment.text("OPENCODE_METRICS_JOB").or(config.job.take());
+        options::apply(&mut config, sources, project, environment);
+        for (option, variable, label) in
+            [("batch", "OPENCODE_METRICS_BATCH", &mut config.batch), ("job", "OPENCODE_METRICS_JOB", &mut config.job)]
+        {
+            if let Some(text) = environment.text(variable) {
+                config.given.insert(option.into(), Given { value: text.as_str().into(), source: variable.into() });
+                *label = Some(text);
+            }
+        }
         config
     }
 
     pub fn prices(&self) -> Prices<'_> {
-        Prices { own: &self.prices }
+        Prices { own: &self.prices, is_incomplete: self.warnings.iter().any(|warning| warning.loses_prices) }
+    }
+
+    /// Where an option's value came from.
+    pub fn source_of(&self, option: &str) -> &str {
+        self.given.get(option).map_or(&self.source, |given| &given.source)
     }
 
     pub fn logs_events(&self) -> bool {
@@ -134,12 +149,6 @@ impl Config {
             prices: self.prices.clone(),
             ..Settings::default()
         }
-    }
-}
-
-impl ConfigWarning {
-    pub fn is_about_prices(&self) -> bool {
-        self.option.as_ref().is_some_and(|option| option.split('.').next() == Some("prices"))
     }
 }
 

@@ -6,19 +6,19 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde_json::{Map, Value};
 
-use super::{Config, ConfigWarning, Environment, ExternalAgents, folders, paths, prices, privacy};
+use super::sources::Source;
+use super::{Config, ConfigWarning, Environment, ExternalAgents, Given, folders, paths, prices, privacy};
 use metrics_core::fact::Detail;
 
 type Problem = Cow<'static, str>;
 
 const UNKNOWN: &str = "unknown option";
 
-pub fn apply(config: &mut Config, options: &Value, project: &Path, environment: &Environment) {
-    let mut reader = Reader { config, project, environment, may_want_privacy: false };
-    match options {
-        Value::Object(members) => reader.read_members("", members),
-        Value::Null => {}
-        _ => reader.fail_closed("options", "expected an object"),
+/// Each source replaces the values that those before it gave, and leaves the others.
+pub fn apply(config: &mut Config, sources: &[Source], project: &Path, environment: &Environment) {
+    let mut reader = Reader { config, source: "", project, environment, may_want_privacy: false };
+    for source in sources {
+        reader.read_source(source);
     }
     if reader.may_want_privacy {
         config.detail = Detail::Figures;
@@ -27,12 +27,32 @@ pub fn apply(config: &mut Config, options: &Value, project: &Path, environment: 
 
 struct Reader<'a> {
     config: &'a mut Config,
+    source: &'a str,
     project: &'a Path,
     environment: &'a Environment,
     may_want_privacy: bool,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn read_source(&mut self, source: &'a Source) {
+        self.source = &source.name;
+        for line in &source.mended_lines {
+            self.warn(&format!("line {line}"), "a comma or a colon is missing or full-width; read as if it were right");
+        }
+        match &source.options {
+            Ok(Value::Object(members)) => self.read_members("", members),
+            Ok(Value::Null) => {}
+            Ok(_) => self.lose_source(Some("options"), "expected an object"),
+            Err(cause) => self.lose_source(None, cause),
+        }
+    }
+
+    /// What can't be read may have asked for privacy, and may have held prices.
+    fn lose_source(&mut self, key: Option<&str>, cause: &str) {
+        self.may_want_privacy = true;
+        self.add_warning(key, &format!("{cause}; {}", privacy::FIGURES_ONLY), true);
+    }
+
     fn read_members(&mut self, prefix: &str, members: &Map<String, Value>) {
         for (key, value) in members {
             let key = format!("{prefix}{key}");
@@ -46,7 +66,7 @@ impl Reader<'_> {
             } else if let Some(option) = privacy::misspelt(&key, value).filter(|_| problem == UNKNOWN) {
                 self.fail_closed(&key, &format!("{problem}, perhaps meant for {option}"));
             } else {
-                self.warn(&key, &problem);
+                self.add_warning(Some(&key), &problem, prices::may_be_meant(&key, value));
             }
         }
     }
@@ -57,11 +77,27 @@ impl Reader<'_> {
     }
 
     fn warn(&mut self, key: &str, problem: &str) {
-        let source = self.config.source.clone();
-        self.config.warnings.push(ConfigWarning { source, option: Some(key.into()), problem: problem.into() });
+        self.add_warning(Some(key), problem, false);
+    }
+
+    fn add_warning(&mut self, key: Option<&str>, problem: &str, loses_prices: bool) {
+        let (source, option) = (self.source.into(), key.map(Into::into));
+        self.config.warnings.push(ConfigWarning { source, option, problem: problem.into(), loses_prices });
     }
 
     fn read_option(&mut self, key: &str, value: &Value) -> Result<(), Problem> {
+        self.set(key, value)?;
+        let is_group = value.is_object() && key != "prices";
+        if !is_group && !value.is_null() && key != "$schema" {
+            // A group and its members replace each other, as `"externalAgents": false` and its `tools` do.
+            let is_within = |inner: &str, outer: &str| inner.split_once('.').is_some_and(|(group, _)| group == outer);
+            self.config.given.retain(|other, _| !is_within(other, key) && !is_within(key, other));
+            self.config.given.insert(key.into(), Given { value: value.clone(), source: self.source.into() });
+        }
+        Ok(())
+    }
+
+    fn set(&mut self, key: &str, value: &Value) -> Result<(), Problem> {
         match key {
             "$schema" => {}
             "enabled" => self.config.enabled = flag(value)?,
@@ -108,10 +144,16 @@ impl Reader<'_> {
                 self.config.external_agents.get_or_insert_default().roots = roots;
             }
             "prices" => {
-                for (model, price) in value.as_object().ok_or("expected an object of rates by model")? {
+                let entries = value.as_object().ok_or("expected an object of rates by model")?;
+                // These take the place of another source's, so what was wrong with those no longer counts.
+                self.config.prices.clear();
+                for warning in self.config.warnings.iter_mut().filter(|warning| warning.source != self.source) {
+                    warning.loses_prices = false;
+                }
+                for (model, price) in entries {
                     match prices::read(model, price) {
                         Ok(price) => self.config.prices.push(price),
-                        Err(problem) => self.warn(&format!("{key}.{model}"), problem),
+                        Err(problem) => self.add_warning(Some(&format!("{key}.{model}")), problem, true),
                     }
                 }
             }

@@ -1,7 +1,7 @@
 //! The `prices` option.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use metrics_core::price::OwnPrice;
 use metrics_core::snapshot::{Millis, RateTier, Rates};
@@ -24,8 +24,62 @@ struct Entry {
 }
 
 pub fn read(pattern: &str, value: &Value) -> Result<OwnPrice, &'static str> {
-    let entry = Entry::deserialize(value).ok().filter(|entry| value.is_object() && entry.above.is_none());
-    entry.and_then(|entry| entry.price(pattern)).ok_or(EXPECTED)
+    let entry = respell(value).and_then(|value| Entry::deserialize(value).ok()).filter(|entry| entry.above.is_none());
+    entry.and_then(|entry| entry.price(pattern.trim())).ok_or(EXPECTED)
+}
+
+/// Whether a member that could not be used was meant to give prices: by its name, or since it holds rates.
+pub fn may_be_meant(key: &str, value: &Value) -> bool {
+    let has_rates = |value: &Value| value.get("input").or(value.get("output")).is_some();
+    strsim::jaro_winkler(&letters(key), "prices") > 0.8
+        || has_rates(value)
+        || value.as_object().is_some_and(|members| members.values().any(has_rates))
+}
+
+/// An entry with our names and with numbers, from one spelled as opencode, models.dev or a price list would.
+/// It is `None` when two spellings give one rate different values.
+fn respell(entry: &Value) -> Option<Value> {
+    let (mut members, mut tiers) = (Map::new(), Vec::new());
+    let mut put = |name: &str, value: &Value| {
+        let amount = json!(amount(value)?);
+        members.insert(name.into(), amount.clone()).is_none_or(|earlier| earlier == amount).then_some(())
+    };
+    for (key, value) in entry.as_object()?.iter().filter(|(_, value)| !value.is_null()) {
+        match letters(key).as_str() {
+            name @ ("input" | "output" | "above") => put(name, value)?,
+            "cacheread" | "cachereads" | "cachedread" | "cachedinput" | "cachehit" => put("cacheRead", value)?,
+            "cachewrite" | "cachewrites" | "cachedwrite" | "cachecreation" => put("cacheWrite", value)?,
+            "cachelifetimems" => put("cacheLifetimeMs", value)?,
+            "cache" => {
+                for (side, rate) in value.as_object()? {
+                    match letters(side).as_str() {
+                        "read" => put("cacheRead", rate)?,
+                        "write" => put("cacheWrite", rate)?,
+                        _ => return None,
+                    }
+                }
+            }
+            "tiers" => tiers.extend(value.as_array()?.iter().map(respell).collect::<Option<Vec<_>>>()?),
+            "contextover200k" => {
+                let mut tier = respell(value)?;
+                tier["above"] = json!(200_000);
+                tiers.push(tier);
+            }
+            _ => return None,
+        }
+    }
+    members.insert("tiers".into(), tiers.into());
+    Some(members.into())
+}
+
+/// A number, perhaps in quotes and with a dollar sign. "1,500" has two readings, so it is none.
+fn amount(value: &Value) -> Option<f64> {
+    let quoted = || value.as_str()?.trim().trim_start_matches('$').parse().ok();
+    value.as_f64().or_else(quoted).filter(|amount| amount.is_finite())
+}
+
+fn letters(name: &str) -> String {
+    name.replace(|letter: char| !letter.is_alphanumeric(), "").to_lowercase()
 }
 
 impl Entry {

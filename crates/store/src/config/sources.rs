@@ -1,4 +1,4 @@
-//! Picks the one source of options that applies, and parses it.
+//! Finds the sources of options that apply, and parses them.
 
 use std::fs::File;
 use std::io::Read;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Environment, worktree_of};
+use super::{Environment, punctuation, worktree_of};
 
 const FILE_NAMES: [&str; 2] = ["opencode-metrics.json", "opencode-metrics.jsonc"];
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -14,45 +14,69 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_BRACKETS: usize = 200;
 
 pub struct Found {
-    pub name: String,
+    /// Each prevails over those before it.
+    pub sources: Vec<Source>,
     /// Where relative paths start.
     pub project: PathBuf,
-    pub options: Result<Value, String>,
 }
 
+pub struct Source {
+    pub name: String,
+    pub options: Result<Value, String>,
+    /// The lines on which a comma or a colon had to be put right.
+    pub mended_lines: Vec<usize>,
+}
+
+impl Source {
+    pub fn given(name: String, options: &Value) -> Self {
+        Self { name, options: Ok(options.clone()), mended_lines: Vec::new() }
+    }
+
+    fn of_file(path: &Path) -> Self {
+        let mut mended_lines = Vec::new();
+        let options = read_text(path).and_then(|text| {
+            parse(&text, MAX_BRACKETS).or_else(|cause| {
+                let (mended, lines) =
+                    is_shallow(&text, MAX_BRACKETS).then(|| punctuation::mend(&text)).flatten().ok_or(cause)?;
+                mended_lines = lines;
+                parse(&mended, MAX_BRACKETS)
+            })
+        });
+        Self { name: path.display().to_string(), options, mended_lines }
+    }
+}
+
+/// The user's own files, and over them the project's file or else the inline options.
 pub fn find(directory: &Path, worktree: Option<&Path>, inline: &Value, environment: &Environment) -> Found {
     // Outside git, opencode 1.x names the file system's root as the worktree.
     let worktree = worktree.filter(|root| root.parent().is_some() && directory.starts_with(root));
     let top = worktree.or_else(|| worktree_of(directory)).unwrap_or(directory);
     let file_in = |folder: PathBuf| FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file());
-    let from_file = |path: PathBuf, project: &Path| Found {
-        options: read_options(&path),
-        name: path.display().to_string(),
-        project: project.into(),
-    };
-    for project in directory.ancestors().take_while(|folder| folder.starts_with(top)) {
-        if let Some(path) = file_in(project.join(".opencode")) {
-            return from_file(path, project);
-        }
-    }
-    if !inline.is_null() && inline.as_object().is_none_or(|options| !options.is_empty()) {
-        return Found { name: "inline options".into(), project: directory.into(), options: Ok(inline.clone()) };
-    }
+    let mut projects = directory.ancestors().take_while(|folder| folder.starts_with(top));
+    let (project, project_file) =
+        projects.find_map(|folder| Some((folder, file_in(folder.join(".opencode"))?))).unzip();
     let custom = environment.text("OPENCODE_CONFIG_DIR").map(|folder| directory.join(folder));
-    match custom.and_then(file_in).or_else(|| file_in(environment.config_folder())) {
-        Some(path) => from_file(path, directory),
-        None => Found { name: "defaults".into(), project: directory.into(), options: Ok(Value::Null) },
-    }
+    let has_inline = !inline.is_null() && inline.as_object().is_none_or(|options| !options.is_empty());
+    let inline = (has_inline && project_file.is_none()).then(|| Source::given("inline options".into(), inline));
+    let mut files: Vec<_> =
+        [file_in(environment.config_folder()), custom.and_then(file_in), project_file].into_iter().flatten().collect();
+    files.dedup();
+    let sources = files.iter().map(|path| Source::of_file(path)).chain(inline).collect();
+    Found { sources, project: project.unwrap_or(directory).into() }
 }
 
-fn read_options(path: &Path) -> Result<Value, String> {
+fn read_text(path: &Path) -> Result<String, String> {
     let bytes = read(path)?;
     let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
     if is_garbled || text.contains('\0') {
         let line = text.lines().position(|line| line.contains([char::REPLACEMENT_CHARACTER, '\0'])).unwrap_or(0) + 1;
         return Err(format!("line {line} is neither UTF-8 nor UTF-16 with a byte order mark: save the file as UTF-8"));
     }
-    parse(&text, MAX_BRACKETS)
+    Ok(text.into())
+}
+
+fn is_shallow(text: &str, max_brackets: usize) -> bool {
+    text.matches(['{', '[']).count() <= max_brackets
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>, String> {
@@ -64,7 +88,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>, String> {
 }
 
 pub fn parse(text: &str, max_brackets: usize) -> Result<Value, String> {
-    if text.matches(['{', '[']).count() > max_brackets {
+    if !is_shallow(text, max_brackets) {
         return Err(format!("more than {max_brackets} opening brackets"));
     }
     match json5::from_str::<Value>(text) {

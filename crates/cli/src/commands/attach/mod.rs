@@ -46,7 +46,10 @@ impl Attach {
         let config = &context.config;
         config.warnings.iter().for_each(|warning| context.console.warn(warning));
         if !config.enabled || config.detail == Detail::Figures {
-            return Err(Error(format!("{} turns recording off or can't be read: mend it first", config.source)));
+            return Err(Error(format!(
+                "{} turns recording off or can't be read: mend it first",
+                config.source_of("enabled")
+            )));
         }
         (context.launcher.hold_signals)();
         stop::listen().map_err(|error| Error(format!("cannot listen for Ctrl-C: {error}")))?;

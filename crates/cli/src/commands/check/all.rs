@@ -12,6 +12,7 @@ use crate::language::{Language, word, words};
 use crate::selection::Filter;
 use crate::values::amount;
 use crate::view::{Cell, Row, Section, Tone, units};
+use metrics_core::price::Prices;
 use metrics_store::files::Stamp;
 use metrics_store::runs::{Entry, Files, Outcome};
 
@@ -92,7 +93,7 @@ impl Judgement {
                 Err(metrics_store::runs::LoadError(problem)) => breaches.push(Breach::plain("unreadable", problem)),
             }
         }
-        breaches.extend(totals.breaches(&spending, runs.len()));
+        breaches.extend(totals.breaches(&spending, runs.len(), prices));
         Self::new(runs, breaches)
     }
 
@@ -139,7 +140,7 @@ impl TotalLimits {
         self.max_total_cost.or(self.max_total_list_cost).or(self.max_total_tokens).is_some()
     }
 
-    fn breaches(&self, spending: &[(String, Spent)], jobs: usize) -> impl Iterator<Item = Breach> {
+    fn breaches(&self, spending: &[(String, Spent)], jobs: usize, prices: Prices) -> impl Iterator<Item = Breach> {
         let sum = |pick: fn(&Spent) -> &Figure| {
             let figures = || spending.iter().map(|(id, spent)| (id, pick(spent)));
             let gap = |(id, figure): (&String, &Figure)| match (&figure.gaps[..], figure.value) {
@@ -163,7 +164,11 @@ impl TotalLimits {
         });
         [
             sum(|spent| &spent.cost).against("max-total-cost", self.max_total_cost, units::cost),
-            sum(|spent| &spent.list_cost).against("max-total-list-cost", self.max_total_list_cost, units::cost),
+            sum(|spent| &spent.list_cost).by(prices).against(
+                "max-total-list-cost",
+                self.max_total_list_cost,
+                units::cost,
+            ),
             sum(|spent| &spent.tokens).against("max-total-tokens", self.max_total_tokens, show_count),
             too_few,
         ]

@@ -77,9 +77,9 @@ impl Limits {
         [
             unfinished,
             spent.cost.against("max-cost", self.max_cost, units::cost),
-            spent.list_cost.against("max-list-cost", self.max_list_cost, units::cost),
+            spent.list_cost.clone().by(prices).against("max-list-cost", self.max_list_cost, units::cost),
             self.max_findings_cost.and_then(|limit| {
-                findings_cost(snapshot, prices).against("max-findings-cost", Some(limit), units::cost)
+                findings_cost(snapshot, prices).by(prices).against("max-findings-cost", Some(limit), units::cost)
             }),
             spent.tokens.against("max-tokens", self.max_tokens, show_count),
             duration.against("max-duration", self.max_duration.map(millis), show_time),
@@ -120,6 +120,13 @@ impl Figure {
             is_estimate: cost.is_estimate,
             ..Self::new(cost.usd(), snapshot, cost.is_partial.then(|| if_partial.into()))
         }
+    }
+
+    /// A figure that rests on `prices` is unknown while some of them can't be read.
+    pub fn by(mut self, prices: Prices) -> Self {
+        let unread = word("the configuration's prices could not all be read", "配置中的价格未能全部读取");
+        self.gaps.extend(prices.is_incomplete.then(|| unread.into()));
+        self
     }
 
     pub fn against(&self, check: &'static str, limit: Option<f64>, show: fn(f64) -> String) -> Option<Breach> {

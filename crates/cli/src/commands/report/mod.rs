@@ -61,7 +61,6 @@ pub struct Report {
 
 impl Report {
     pub fn run(&self, context: &Context) -> Result<Ending> {
-        context.warn_of_bad_prices();
         let (allowance, now) = (Allowance::new((self.max_size * 1e6) as usize), clock::now());
         let (share, with_text) = (&self.sharing.preparer(context), self.sharing.with_text);
         let terms = Terms { share, prices: context.prices(), allowance: &allowance, with_text, now };

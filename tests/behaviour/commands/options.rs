@@ -1,0 +1,68 @@
+//! What the commands make of the configuration, and of slips in it.
+
+use serde_json::json;
+
+use super::machine::Machine;
+use super::nights::two_nights;
+use crate::assert_holds;
+
+const USERS_FILE: &str = ".config/opencode/opencode-metrics.json";
+
+#[test]
+fn doctor_says_where_each_value_came_from() {
+    let mut machine = Machine::new();
+    machine.write(USERS_FILE, r#"{"enabled":false,"job":"mine"}"#);
+    machine.configure(json!({ "job": "notes" }));
+    machine.environment.variables.insert("OPENCODE_METRICS_BATCH".into(), "monday".into());
+    let report = machine.json("doctor");
+    let (options, project) = (&report["config"]["options"], &report["config"]["source"]);
+    assert_holds!(options, {
+        "enabled": { "value": false }, "job": { "value": "notes", "source": project },
+        "dirs.metricsDir": { "source": project }, "batch": { "value": "monday", "source": "OPENCODE_METRICS_BATCH" },
+    });
+    let user = options["enabled"]["source"].as_str().unwrap();
+    assert_eq!(std::path::Path::new(user), machine.path(USERS_FILE));
+    assert_eq!(report["problems"][0], format!("Recording is off: {user} sets enabled to false"));
+    assert!(machine.text("doctor").contains(r#""monday", from OPENCODE_METRICS_BATCH"#));
+}
+
+#[test]
+fn prices_that_are_plainly_meant_apply() {
+    let machine = two_nights();
+    machine.configure(json!({}));
+    let cost = |prices: &str| {
+        machine.write(USERS_FILE, &format!(r#"{{"prices":{{"*":{prices}}}}}"#));
+        assert_eq!(machine.run("list").stderr, "");
+        machine.json("why mon-maps")["listCost"].as_f64().unwrap()
+    };
+    let meant = cost(r#"{"input":90,"output":450,"cacheRead":9}"#);
+    assert!(meant > cost(r#"{"input":1,"output":1}"#));
+    for slip in [r#"{"input":"90","output":450,"cache_read":9}"#, r#"{"input":90 "output":450,"cacheRead":9}"#] {
+        assert!((cost(slip) - meant).abs() < 1e-9, "{slip}");
+    }
+}
+
+#[test]
+fn prices_that_cannot_be_read_are_named_by_every_command_and_keep_no_limit() {
+    let machine = Machine::new();
+    machine.record(super::nights::Job::new("mon-maps", "03-02 22:00").build(super::nights::GREEN).end("Done."));
+    let limits = ["--max-list-cost 999", "--max-findings-cost 999", "--all --max-total-list-cost 999"];
+    let codes = || limits.map(|limit| machine.run(&format!("check {limit}")).code);
+    assert_eq!(codes(), [0; 3]);
+    for options in [
+        r#"{"prices":{"*":{"input":"three","output":15}}}"#,
+        r#"{"prices":{"*":{"input":3,75,"output":15}}}"#,
+        r#"{"prices":[{"input":3,"output":15}]}"#,
+        r#"{"pricing":{"*":{"input":3,"output":15}}}"#,
+        r#"{"prices":{},"my-model":{"input":3,"output":15}}"#,
+    ] {
+        machine.write(USERS_FILE, options);
+        assert_eq!(codes(), [1; 3], "{options}");
+        for line in ["list", "summary --json", "show", "why", "export", "prices", "check --max-cost 999"] {
+            let output = machine.run(line);
+            assert_eq!((output.code, output.stderr.matches("list costs may be wrong").count()), (0, 1), "{line}");
+        }
+    }
+    machine.configure(json!({ "prices": { "*": { "input": 3, "output": 15 } } }));
+    assert_eq!(codes(), [0; 3], "the project's prices replace the user's");
+}
