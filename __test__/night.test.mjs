@@ -119,7 +119,10 @@ test('a wait runs up to now, a failure gives its error, and a death its 429', as
 
   child.kill('SIGKILL')
   await child.ended
-  assert.equal((await listed('limited')).reason, 'its process died waiting to retry (429 Too Many Requests)')
+  assert.equal(
+    (await listed('limited')).reason,
+    'its process died waiting to retry (429 Too Many Requests); 1 retry in a row',
+  )
 })
 
 test('summary adds up outcomes, money and recurring errors', async () => {

@@ -54,7 +54,7 @@ function record(details, prompt, ...steps) {
  */
 const NAMES = {
   header:
-    'sessionId title directory agent model agents.KEY models.KEY switches.from switches.to batch job tags tags.KEY ' +
+    'sessionId title directory agent model agents.KEY models.KEY switches.from switches.to batch batches.batch job tags tags.KEY ' +
     'source hostVersion pluginVersion forkedFrom',
   activity: 'sessionId agent',
   totals: 'tools.KEY',

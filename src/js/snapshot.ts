@@ -192,8 +192,19 @@ export interface Header {
     [k: string]: number
   }
   switches: Switch[]
+  /**
+   * The last round's batch.
+   */
   batch: string | null
+  /**
+   * Each change of batch, from the start on. It is left out when all rounds ran in `batch`.
+   */
+  batches?: BatchStart[]
   job: string | null
+  /**
+   * Someone named the job. It is left out when the name is only the directory's.
+   */
+  jobIsGiven?: boolean
   /**
    * Further labels, such as a score or a variant.
    */
@@ -233,6 +244,13 @@ export interface Switch {
   kind: SwitchKind
   from: string
   to: string
+}
+/**
+ * The work from `since` on ran in `batch`.
+ */
+export interface BatchStart {
+  batch: string | null
+  since: number
 }
 export interface Activity {
   sessionId: string
@@ -460,6 +478,10 @@ export interface Amount {
    */
   isPartial: boolean
   unpricedSteps: number
+  /**
+   * The run has `gaps`, so the whole may be more.
+   */
+  hasGap: boolean
 }
 export interface Gap {
   kind: GapKind

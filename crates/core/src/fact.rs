@@ -329,6 +329,11 @@ pub enum RecorderChange {
         steps: Vec<(String, String)>,
         sessions: Vec<String>,
     },
+    /// The recorder still lived at this time, so work that it leaves open lasted until then.
+    LastAlive {
+        recorder: String,
+        at: Millis,
+    },
     /// What was billed so far belongs to agents outside the allow-list.
     Joined,
     /// The work is watched from outside, so steps and tokens can't be seen.

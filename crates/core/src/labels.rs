@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::originals::MASK;
-use crate::snapshot::{Header, Tags};
+use crate::snapshot::{BatchStart, Header, Tags};
+use crate::span::Span;
 
 /// Of what a session brings, since every listing reads it.
 const MOST_TAGS: usize = 50;
@@ -22,6 +23,9 @@ pub struct Labels {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<String>,
     pub tags: Tags,
+    /// Batches for stretches of the run. They win over `batch`, and a later one over an earlier.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub batch_spans: Vec<(String, Span)>,
 }
 
 impl Labels {
@@ -36,7 +40,7 @@ impl Labels {
         };
         let tags = holder["tags"].as_object().into_iter().flatten();
         let tags = tags.filter_map(|(key, value)| Some((clipped(key), text(value)?))).take(MOST_TAGS).collect();
-        Some(Self { batch: text(&holder["batch"]), job: text(&holder["job"]), tags })
+        Some(Self { batch: text(&holder["batch"]), job: text(&holder["job"]), tags, ..Self::default() })
             .filter(|own| *own != Self::default())
     }
 
@@ -58,24 +62,41 @@ impl Labels {
         let mut tags: Tags = pairs.take(MOST_TAGS).collect::<Option<_>>()?;
         tags.retain(|key, value| !key.is_empty() && !value.is_empty());
         let (batch, job) = (tags.remove("batch"), tags.remove("job"));
-        (batch.is_some() || job.is_some()).then_some(Self { batch, job, tags })
+        (batch.is_some() || job.is_some()).then_some(Self { batch, job, tags, ..Self::default() })
     }
 
     /// These, with `later` where it says something.
     pub fn then(mut self, later: Self) -> Self {
         self.tags.extend(later.tags);
-        Self { batch: later.batch.or(self.batch), job: later.job.or(self.job), tags: self.tags }
+        self.batch_spans.retain(|_| later.batch.is_none());
+        self.batch_spans.extend(later.batch_spans);
+        Self { batch: later.batch.or(self.batch), job: later.job.or(self.job), ..self }
     }
 
     pub fn lay_over(self, header: &mut Header) {
+        header.batches.retain(|_| self.batch.is_none());
+        header.job_is_given |= self.job.is_some();
         for (own, given) in [(&mut header.batch, self.batch), (&mut header.job, self.job)] {
             if let Some(given) = given {
                 *own = Some(given).filter(|text| !text.is_empty());
             }
         }
+        self.batch_spans.iter().for_each(|(batch, span)| put_in_batch(header, batch, *span));
         header.tags.extend(self.tags);
         header.tags.retain(|_, value| !value.is_empty());
     }
+}
+
+fn put_in_batch(header: &mut Header, batch: &str, span: Span) {
+    let (given, extent) =
+        (Some(batch).filter(|batch| !batch.is_empty()), Span(header.start_time, header.end_time.saturating_add(1)));
+    let pieces = header.batch_spans().into_iter().flat_map(|(own, whole)| {
+        [(own, Span(extent.0, span.0)), (given, span), (own, Span(span.1, extent.1))]
+            .map(|(batch, piece)| (batch, piece.within(whole).within(extent)))
+    });
+    let starts = pieces.filter(|(_, piece)| piece.length() > 0);
+    let starts = starts.map(|(batch, piece)| BatchStart { batch: batch.map(Into::into), since: piece.0 }).collect();
+    header.set_batches(starts);
 }
 
 fn clipped(text: &str) -> String {

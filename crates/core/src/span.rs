@@ -2,13 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::snapshot::Millis;
+/// As in the snapshot's types, which themselves use this module.
+type Millis = i64;
 
 /// From one instant up to another. It is empty when the second is not later.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Span(pub Millis, pub Millis);
 
 impl Span {
+    pub const ALWAYS: Self = Self(Millis::MIN, Millis::MAX);
+
+    pub fn contains(self, at: Millis) -> bool {
+        (self.0..self.1).contains(&at)
+    }
+
     pub fn length(self) -> Millis {
         self.1.saturating_sub(self.0).max(0)
     }

@@ -1,6 +1,6 @@
 //! Holds a new session's events in memory until an allowed agent works in it. Only then is it admitted to the disk.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -30,6 +30,13 @@ pub struct Candidate {
     is_refused: bool,
     /// The latest request named an allowed agent; such news can overtake its prompt.
     expects_allowed: bool,
+}
+
+/// What describes a session that has been idle too long to stay a candidate. The host won't say it again.
+pub struct Shelved {
+    /// The latest event of each type, as text, which takes far less memory.
+    events: Vec<(Box<str>, Millis)>,
+    is_refused: bool,
 }
 
 struct Held {
@@ -63,6 +70,24 @@ impl Candidate {
             is_refused: false,
             expects_allowed: false,
         }
+    }
+
+    pub fn shelve(self) -> Shelved {
+        let mut kinds = HashSet::new();
+        let standing =
+            self.held.iter().rev().filter(|held| held.role == Role::Standing && kinds.insert(held.event.kind()));
+        let mut events: Vec<_> = standing.map(|held| (Box::from(&*held.event.text), held.at)).collect();
+        events.reverse();
+        Shelved { events, is_refused: self.is_refused }
+    }
+
+    pub fn take_back(&mut self, shelved: Shelved) {
+        for (text, at) in shelved.events {
+            if let Ok(event) = Event::parse(text.into()) {
+                self.hold(event, at);
+            }
+        }
+        self.is_refused = shelved.is_refused;
     }
 
     pub fn bytes(&self) -> usize {

@@ -24,6 +24,14 @@ impl<K: Hash + Eq, V, const SIZE: usize> Recent<K, V, SIZE> {
         self.young.get(key).or_else(|| self.old.get(key))
     }
 
+    pub fn remove<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+    {
+        let old = self.old.remove(key);
+        self.young.remove(key).or(old)
+    }
+
     pub fn insert(&mut self, key: K, value: V) {
         if self.young.len() == SIZE {
             std::mem::swap(&mut self.young, &mut self.old);

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use metrics_core::snapshot::Millis;
 use metrics_store::disk::SessionFiles;
-use metrics_store::snapshot_file;
 use metrics_store::writer::Writer;
+use metrics_store::{pulse, snapshot_file};
 
 use crate::clock::Now;
 use crate::disk_reads::DiskReads;
@@ -17,6 +17,9 @@ use crate::recording::{Done, Interval, Problem, Recording, Setup, Urgency};
 
 /// Loading this little takes a few milliseconds, which is not worth a thread.
 const SMALL_SESSION_BYTES: u64 = 256 << 10;
+
+/// How often open work is noted to be alive, and so how much of a killed run's last wait may be missing.
+const PULSE: Duration = Duration::from_secs(10);
 
 pub struct Recorded {
     pub recording: Recording,
@@ -27,6 +30,8 @@ pub struct Recorded {
     guests: Vec<Arc<Instance>>,
     /// A write was cut short because the process might end. It is tried again if the process is still here then.
     resumes: Option<Instant>,
+    /// `None` while no work is open.
+    pub next_pulse: Option<Instant>,
 }
 
 impl Recorded {
@@ -43,7 +48,15 @@ impl Recorded {
         let writer = instance.writer(recorder);
         let disk = SessionFiles { writer: Some(writer.clone()), ..SessionFiles::of(&config.folders, root) };
         let recording = Recording::open(setup, Arc::new(disk), at, Now::read());
-        Self { recording, instance, disk_reads: DiskReads::default(), writer, guests: Vec::new(), resumes: None }
+        Self {
+            recording,
+            instance,
+            disk_reads: DiskReads::default(),
+            writer,
+            guests: Vec::new(),
+            resumes: None,
+            next_pulse: None,
+        }
     }
 
     pub fn welcome(&mut self, instance: &Arc<Instance>) {
@@ -91,7 +104,23 @@ impl Recorded {
         for problem in std::mem::take(&mut self.recording.problems) {
             self.tell(problem);
         }
-        self.recording.due(urgency).into_iter().chain(self.resumes).min()
+        self.pulse();
+        self.recording.due(urgency).into_iter().chain(self.resumes).chain(self.next_pulse).min()
+    }
+
+    fn pulse(&mut self) {
+        // Only inside a host does our life say anything of the work's.
+        let is_in_host = self.instances().any(|instance| instance.is_open() && instance.settings.directory.is_some());
+        let (recorder, now) = (self.recording.recorder(), Instant::now());
+        let Some(ledger) = self.recording.ledger().filter(|ledger| is_in_host && ledger.is_working()) else {
+            self.next_pulse = None;
+            return;
+        };
+        if self.next_pulse.take_if(|due| *due <= now).is_some() && ledger.working_recorders().contains(recorder) {
+            // A folder that can't be written is reported by the writes that matter more.
+            let _ = pulse::write(&self.instance.config.folders.live(&ledger.root), recorder, metrics_store::now());
+        }
+        self.next_pulse.get_or_insert(now + PULSE);
     }
 
     fn tell(&mut self, problem: Problem) {

@@ -17,7 +17,7 @@ use metrics_store::head::Head;
 use metrics_store::live::Live;
 use metrics_store::lock::Presence;
 
-use crate::admission::Candidate;
+use crate::admission::{Candidate, Shelved};
 use crate::clock::Now;
 use crate::instance::Instance;
 use crate::panics::{self, lock};
@@ -37,6 +37,7 @@ pub struct Router {
     pub presences: HashMap<PathBuf, Presence>,
     /// The least recently heard from comes first.
     candidates: IndexMap<String, Candidate>,
+    shelved: Recent<String, Shelved, 10_000>,
     roots: Recent<String, String, 10_000>,
     /// Hashes of recent events. During a reload two instances deliver every event, and one may be thousands behind.
     seen: Recent<u64, (), 8192>,
@@ -224,6 +225,9 @@ impl Router {
         if !candidate.instance.is_open() {
             candidate.instance = instance.clone();
         }
+        if let Some(shelved) = self.shelved.remove(root) {
+            candidate.take_back(shelved);
+        }
         candidate.hold(event, at);
         let is_due = candidate.due.is_some_and(|due| due <= Instant::now());
         self.candidates.insert(root.into(), candidate);
@@ -236,7 +240,11 @@ impl Router {
         {
             match self.candidates.first() {
                 Some((oldest, candidate)) if candidate.due.is_some() => self.admit_candidate(&oldest.clone()),
-                _ => drop(self.candidates.shift_remove_index(0)),
+                _ => {
+                    if let Some((oldest, candidate)) = self.candidates.shift_remove_index(0) {
+                        self.shelved.insert(oldest, candidate.shelve());
+                    }
+                }
             }
         }
     }

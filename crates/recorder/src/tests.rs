@@ -208,3 +208,28 @@ fn a_host_gives_up_on_a_stalled_worker_and_its_events_follow_later() {
     drop(stalled_worker);
     assert_eq!(rig.finish().totals.usage.total_tokens(), Some(8));
 }
+
+#[test]
+fn a_session_keeps_its_batch_however_many_are_created_before_its_prompt() {
+    let rig = Rig::new(1 << 24);
+    rig.send("session.created", json!({ "metadata": { "batch": "tuesday" } }));
+    for other in 0..600 {
+        rig.send_to(&format!("other{other}"), "session.created", json!({}));
+    }
+    rig.send("session.step.ended", json!({ "tokens": { "input": 7, "output": 1 } }));
+    assert_eq!(rig.finish().header.batch.as_deref(), Some("tuesday"));
+}
+
+#[test]
+fn open_work_in_a_host_leaves_a_pulse() {
+    let mut rig = Rig::new(1 << 20);
+    let (config, environment) = (rig.instance.config.clone(), rig.instance.environment.clone());
+    rig.instance = Arc::new(Instance::new(config, environment, Some("/work/app".into()), None));
+    rig.send("session.step.started", json!({}));
+    rig.finish();
+    let hasten = |router: &mut crate::router::Router| {
+        router.sessions.get_mut("s").unwrap().next_pulse.replace(Instant::now()).is_some()
+    };
+    assert_eq!(rig.recorder.ask(AMPLE, hasten), Some(true));
+    until(|| metrics_store::pulse::path(&rig.instance.config.folders.live("s")).exists());
+}

@@ -5,13 +5,14 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use metrics_core::fact::RecorderChange;
 use metrics_core::snapshot::MetricsOutput;
 
 use crate::files::{self, Stamp};
 use crate::live::Live;
 use crate::snapshot_file::{self, ReadError, Written};
 use crate::writer::Writer;
-use crate::{Folders, lock};
+use crate::{Folders, lock, pulse};
 
 pub trait LogReader: Read + Seek {}
 impl<T: Read + Seek> LogReader for T {}
@@ -41,6 +42,10 @@ pub trait Disk: Send + Sync {
 
     fn is_alive(&self, recorder: &str) -> bool;
     fn living_recorders(&self) -> Vec<String>;
+    /// When a recorder with open work here last lived, if one has said so.
+    fn last_alive(&self) -> Option<RecorderChange> {
+        None
+    }
 }
 
 /// The real disk.
@@ -116,6 +121,11 @@ impl Disk for SessionFiles {
 
     fn remove_live(&self) {
         let _ = fs::remove_file(&self.live);
+        let _ = fs::remove_file(pulse::path(&self.live));
+    }
+
+    fn last_alive(&self) -> Option<RecorderChange> {
+        pulse::read(&self.live)
     }
 
     fn is_alive(&self, recorder: &str) -> bool {

@@ -8,7 +8,7 @@ use chrono::{DateTime, FixedOffset};
 use metrics_cli::{Clock, Launcher, Stream, Surroundings};
 use metrics_core::fact::{RecorderChange, Settings};
 use metrics_core::source::opencode::{Event, recorder_event};
-use metrics_core::tree::{Line, LogPosition, Tree, write_line};
+use metrics_core::tree::{Line, LogPosition, Tree, survivors_event, write_line};
 use metrics_store::config::Environment;
 use metrics_store::lock::Presence;
 use metrics_store::{Folders, snapshot_file};
@@ -88,6 +88,28 @@ impl Machine {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, content).unwrap();
         }
+    }
+
+    /// Stores only the event log of a story in `directory`. Each of `batches` is a process, which hears the events from
+    /// that time on.
+    pub fn record_in(&self, story: &Story, directory: &str, batches: &[(&str, i64)]) {
+        let (id, mut log) = (&story.root, Vec::new());
+        for (index, &(batch, from)) in batches.iter().enumerate() {
+            let until = batches.get(index + 1).map_or(i64::MAX, |next| next.1);
+            let settings =
+                Settings { batch: Some(batch.into()), directory: Some(directory.into()), ..Settings::default() };
+            let attached = RecorderChange::Attached { recorder: batch.into(), settings: Box::new(settings) };
+            let opening = [recorder_event(id, &attached), survivors_event(id, &[batch.into()])];
+            let heard = story.events.iter().filter(|(at, _)| (from..until).contains(at));
+            let heard = heard.map(|(at, event)| {
+                (*at, Event::parse(event.to_string().replace("/work/app", directory)).ok().unwrap())
+            });
+            for (number, (at, event)) in (1..).zip(opening.map(|event| (from, event)).into_iter().chain(heard)) {
+                write_line(&mut log, &event, at, batch, number);
+            }
+        }
+        fs::create_dir_all(&self.folders.events).unwrap();
+        fs::write(self.folders.event_log(id), log).unwrap();
     }
 
     /// Like `record`, but the recorder stays alive, so unfinished work is running or stuck.

@@ -9,3 +9,4 @@ mod nights;
 mod options;
 mod scenarios;
 mod secrets;
+mod spans;

@@ -2,6 +2,7 @@
 
 use clap::ArgGroup;
 
+use crate::clock;
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::{Error, Result};
@@ -9,7 +10,7 @@ use crate::selection::Filter;
 use crate::view::units;
 use metrics_core::labels::Labels;
 use metrics_store::labels;
-use metrics_store::runs::Files;
+use metrics_store::runs::{Files, Scope};
 
 const EXAMPLES: &str = "\
 An empty value takes a label away. Labels outlast a resume, a prune and another import.
@@ -49,6 +50,7 @@ impl Label {
             batch: trimmed(&self.set_batch),
             job: trimmed(&self.set_job),
             tags: self.set_tags.iter().cloned().collect(),
+            batch_spans: Vec::new(),
         };
         let mut chosen: Vec<Files> = if self.all {
             context.some_entries(&self.filter)?.into_iter().map(|entry| entry.files).collect()
@@ -65,6 +67,7 @@ impl Label {
             if copies.iter().all(|copy| copy.snapshot != files.snapshot) {
                 copies = vec![files.clone()];
             }
+            let labels = within_scope(labels.clone(), files, context)?;
             for copy in copies {
                 let path = labels::path(&copy.snapshot);
                 labels::add(&labels, &copy.snapshot)
@@ -74,6 +77,20 @@ impl Label {
         progress.clear();
         context.console.say(format_args!("Labelled {}", units::plural(chosen.len() as u64, "run"))).map(|()| SUCCESS)
     }
+}
+
+/// Where the filters take only a part of a run, only that part moves to the batch.
+fn within_scope(mut labels: Labels, files: &Files, context: &Context) -> Result<Labels> {
+    if labels.batch.is_some()
+        && files.scope != Scope::default()
+        && let Some(whole) = files.entry(context.prices(), clock::now())?
+        && !files.scope.takes_all(&whole.head.header)
+        && let Some(batch) = labels.batch.take()
+    {
+        labels.batch_spans =
+            files.scope.spans(&whole.head.header).into_iter().map(|span| (batch.clone(), span)).collect();
+    }
+    Ok(labels)
 }
 
 fn tag(text: &str) -> std::result::Result<(String, String), &'static str> {

@@ -40,8 +40,10 @@ impl Prune {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         let cutoff = clock::now() - self.older_than;
         let (mut files, mut bytes, mut has_failed) = (0, 0, false);
-        for entry in
-            context.entries(&self.filter).iter().filter(|entry| !entry.state.is_live() && last_work(entry) <= cutoff)
+        for entry in context
+            .whole_entries(&self.filter)
+            .iter()
+            .filter(|entry| !entry.state.is_live() && last_work(entry) <= cutoff)
         {
             for path in [&entry.files.log].into_iter().chain(self.snapshots.then_some(&entry.files.snapshot)) {
                 let Some(stamp) = Stamp::at(path) else { continue };

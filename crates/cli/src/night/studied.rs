@@ -72,6 +72,7 @@ struct WholeCost {
     is_estimate: bool,
     is_partial: bool,
     unpriced_steps: u64,
+    has_gap: bool,
 }
 
 /// Studies each run, or remembers it from an earlier time. An unreadable one is a warning.

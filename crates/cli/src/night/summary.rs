@@ -7,6 +7,7 @@ use chrono::NaiveDate;
 use serde::Serialize;
 
 use super::studied::{ErrorSum, FindingSum, Slice, Studied};
+use crate::selection::rerun_key;
 use crate::view::reason;
 use crate::view::why::wording;
 use metrics_core::price::Cost;
@@ -61,6 +62,8 @@ pub struct Tally {
     pub list_cost_is_estimate: bool,
     /// Runs of which some or all has no price.
     pub unpriced_runs: u64,
+    /// Runs that may have spent more than was recorded.
+    pub runs_with_gaps: u64,
 }
 
 #[derive(Serialize)]
@@ -116,7 +119,7 @@ impl Summary {
     pub fn of(runs: &[Studied], by: By, now: Millis) -> Self {
         let mut total = Tally::default();
         for run in runs {
-            total.add(run.entry.outcome(), run.study.slices.iter());
+            total.add(&run.entry, run.study.slices.iter());
         }
         let headers = || runs.iter().map(|run| &run.entry.head.header);
         let (greens, latest) = (total.outcomes.get(&Outcome::Green), latest(runs, now));
@@ -137,15 +140,19 @@ impl Summary {
 
 impl Tally {
     /// Adds one run, or the part of it that is in `slices`.
-    fn add<'a>(&mut self, outcome: Outcome, slices: impl Iterator<Item = &'a Slice>) {
-        let mut list_cost = Cost::ZERO;
+    fn add<'a>(&mut self, run: &Entry, slices: impl Iterator<Item = &'a Slice>) {
+        // Nothing tells in which slice a gap lies.
+        let has_gap = !run.head.digest.gaps.is_empty();
+        let mut list_cost = Cost { has_gap, ..Cost::ZERO };
+        self.billed.has_gap |= has_gap;
+        self.runs_with_gaps += u64::from(has_gap);
         for slice in slices {
             self.usage = self.usage.plus(slice.usage);
             self.billed += slice.billed;
             list_cost += slice.list_cost;
         }
         self.runs += 1;
-        *self.outcomes.entry(outcome).or_default() += 1;
+        *self.outcomes.entry(run.outcome()).or_default() += 1;
         self.unpriced_runs += u64::from(list_cost.is_partial);
         self.list_cost += list_cost;
         self.list_cost_is_estimate = self.list_cost.is_estimate;
@@ -174,11 +181,7 @@ fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
         let mut slices: BTreeMap<_, Vec<&Slice>> = BTreeMap::new();
         run.study.slices.iter().for_each(|slice| slices.entry(by.key(&run.entry, slice)).or_default().push(slice));
         for (key, slices) in slices {
-            tallies
-                .entry(key)
-                .or_insert_with(|| (place, Tally::default()))
-                .1
-                .add(run.entry.outcome(), slices.into_iter());
+            tallies.entry(key).or_insert_with(|| (place, Tally::default())).1.add(&run.entry, slices.into_iter());
         }
     }
     let mut groups: Vec<_> = tallies.into_iter().collect();
@@ -197,7 +200,7 @@ fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
 
 fn latest(runs: &[Studied], now: Millis) -> Vec<Latest> {
     let mut jobs = HashSet::new();
-    let is_latest = |run: &&Entry| run.head.header.job.clone().is_none_or(|job| jobs.insert(job));
+    let is_latest = |run: &&Entry| rerun_key(&run.head.header).is_none_or(|job| jobs.insert(job));
     let describe = |run: &Entry| {
         let header = &run.head.header;
         let (job, batch, session_id) = (header.job.clone(), header.batch.clone(), header.session_id.clone());

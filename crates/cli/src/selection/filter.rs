@@ -9,7 +9,8 @@ use strum::VariantNames;
 use crate::context::Context;
 use crate::values::instant;
 use metrics_core::snapshot::{Millis, Tags};
-use metrics_store::runs::{Entry, State};
+use metrics_core::span::Span;
+use metrics_store::runs::{Entry, Scope, State};
 
 #[derive(Clone, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Filters")]
@@ -20,7 +21,7 @@ pub struct Filter {
     /// Sessions in which this agent was the root's
     #[arg(long)]
     agent: Option<String>,
-    /// Sessions of this batch
+    /// Sessions of this batch, with the rounds that ran in it
     #[arg(long)]
     pub batch: Option<String>,
     /// Sessions of this job
@@ -32,10 +33,10 @@ pub struct Filter {
     /// Sessions with one of these; running includes stuck, and aborted dead
     #[arg(long, value_delimiter = ',', ignore_case = true, value_parser = state_parser())]
     status: Vec<State>,
-    /// Sessions that worked after this: an age such as 12h, or a local date or time
+    /// Work after this: an age such as 12h, or a local date or time
     #[arg(long, value_name = "WHEN", value_parser = |text: &str| instant(text, NaiveTime::MIN))]
     since: Option<Millis>,
-    /// Sessions that began before this; a date includes its whole day
+    /// Work before this; a date includes its whole day
     #[arg(long, value_name = "WHEN", value_parser = |text: &str| instant(text, END_OF_DAY))]
     until: Option<Millis>,
 }
@@ -57,6 +58,19 @@ impl Filter {
         Self { dir, agent, job, ..Self::default().in_batch(batch) }
     }
 
+    /// How much of each chosen run counts.
+    pub fn scope(&self) -> Scope {
+        let window =
+            Span(self.since.unwrap_or(Millis::MIN), self.until.map_or(Millis::MAX, |until| until.saturating_add(1)));
+        Scope { window, batch: self.batch.clone(), job: None }
+    }
+
+    /// It is asked of a run that is cut to its scope, since a run may have been dead in one batch only.
+    pub(super) fn accepts_state(&self, state: State) -> bool {
+        self.status.is_empty() || self.status.iter().any(|wanted| state.is_a(*wanted))
+    }
+
+    /// All but the status.
     pub(super) fn matcher(&self, context: &Context) -> impl Fn(&Entry) -> bool {
         // As typed, for sessions from another machine, and as this machine resolves it.
         let directories = self.dir.as_ref().map(|typed| {
@@ -76,10 +90,10 @@ impl Filter {
                     .agent
                     .as_ref()
                     .is_none_or(|agent| header.agent == self.agent || header.agents.contains_key(agent))
-                && (self.batch.is_none() || header.batch == self.batch)
-                && (self.job.is_none() || header.job == self.job)
+                && (self.batch.is_none()
+                    || header.batch_spans().iter().any(|(batch, _)| *batch == self.batch.as_deref()))
+                && (self.job.is_none() || header.job == self.job || entry.files.scope.job == self.job)
                 && self.tags.iter().all(|wanted| has_tag(&header.tags, wanted))
-                && (self.status.is_empty() || self.status.iter().any(|wanted| entry.state.is_a(*wanted)))
                 && self.since.is_none_or(|since| header.end_time >= since || entry.state.is_live())
                 && self.until.is_none_or(|until| header.start_time <= until)
         }

@@ -1,7 +1,9 @@
 //! Picks the runs that a command is about: by name, or by filters, from one folder or several.
 
 mod filter;
+mod jobs;
 mod no_match;
+mod parts;
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -10,7 +12,8 @@ use std::path::Path;
 use crate::cache::Cache;
 use crate::clock;
 pub use filter::Filter;
-use metrics_store::runs::{Entry, Files, Run};
+pub use jobs::rerun_key;
+use metrics_store::runs::{Entry, Files, Run, Scope};
 
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -48,10 +51,26 @@ impl Context<'_> {
         self.entries_named(|_| true)
     }
 
-    /// Those of `all` that pass `filter`. The error tells what there is instead.
+    /// Like `entries`, with each run whole, for a command that adds nothing up.
+    pub fn whole_entries(&self, filter: &Filter) -> Vec<Entry> {
+        let all = self.all_entries();
+        let chosen: BTreeSet<_> = self.narrow_or_warn(&all, filter).into_iter().map(|entry| entry.files.id).collect();
+        all.into_iter().filter(|entry| chosen.contains(&entry.files.id)).collect()
+    }
+
+    /// Those of `all` that pass `filter`, each cut to its batch and window. The error tells what there is instead.
     pub fn narrow(&self, all: &[Entry], filter: &Filter) -> Result<Vec<Entry>> {
         let accepts = filter.matcher(self);
-        let passing: Vec<Entry> = all.iter().filter(|entry| accepts(entry)).cloned().collect();
+        let scoped = all.iter().zip(jobs::distinct_names(all)).filter_map(|(entry, job)| {
+            let mut entry = entry.clone();
+            entry.files.scope = Scope { job: job.clone(), ..filter.scope() };
+            accepts(&entry).then(|| {
+                entry.head.header.job = job.or(entry.head.header.job);
+                entry
+            })
+        });
+        let mut passing = self.cut_to_scope(scoped.collect());
+        passing.retain(|entry| filter.accepts_state(entry.state));
         if passing.is_empty() { Err(no_match::explain(filter, all, &self.place())) } else { Ok(passing) }
     }
 
@@ -76,6 +95,7 @@ impl Context<'_> {
         }
         let mut candidates = self.entries_named(|id| id.starts_with(name)).0;
         candidates.retain(filter.matcher(self));
+        candidates.retain(|entry| filter.accepts_state(entry.state));
         match &candidates[..] {
             [] => Err(Error(format!(
                 "no session or file `{name}` in {}: `opencode-metrics list` shows what there is",
@@ -110,7 +130,9 @@ impl Context<'_> {
 
     fn latest(&self, filter: &Filter) -> Result<Files> {
         let mut entries = self.some_entries(filter)?;
-        let (count, latest) = (entries.len(), entries.swap_remove(0));
+        let (count, mut latest) = (entries.len(), entries.swap_remove(0));
+        // A window only chooses a single run, whereas a batch also says which of its rounds are meant.
+        latest.files.scope.window = Scope::default().window;
         if count > 1 && !filter.is_empty() {
             let job = latest.head.header.job.as_ref().map(|job| format!(" (job {job})")).unwrap_or_default();
             let ways = "`summary`, `check --all`, `report --all` and `export --all` take them all";

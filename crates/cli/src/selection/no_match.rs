@@ -20,8 +20,9 @@ pub fn explain(filter: &Filter, all: &[Entry], place: &str) -> Error {
         ));
     }
     let headers = || all.iter().map(|entry| &entry.head.header);
-    let batches = || existing("batches", headers().filter_map(|header| header.batch.clone()));
-    let is_in_batch = |header: &&Header| filter.batch.is_none() || header.batch == filter.batch;
+    let batches = || existing("batches", headers().flat_map(|header| batches_of(header).rev()));
+    let is_in_batch =
+        |header: &&Header| filter.batch.is_none() || batches_of(header).any(|batch| Some(batch) == filter.batch);
     let hint = if !headers().any(|header| is_in_batch(&header)) {
         batches()
     } else if filter.job.is_some() {
@@ -48,6 +49,10 @@ impl Context<'_> {
             Section::remark(if self.ids().is_empty() { advice } else { "" }),
         ]
     }
+}
+
+fn batches_of(header: &Header) -> impl DoubleEndedIterator<Item = String> {
+    header.batch_spans().into_iter().filter_map(|(batch, _)| batch.map(Into::into))
 }
 
 fn existing(noun: &str, names: impl Iterator<Item = String>) -> String {

@@ -66,7 +66,11 @@ fn cost(head: &Head) -> Option<Line> {
     let label = if cost.is_estimate { word("List cost", "标价费用") } else { word("Cost", "费用") };
     Some(match cost.usd() {
         Some(_) => Line::new(label, &money::text(cost), Tone::Plain),
-        None => Line::new(word("Tokens", "Token"), &units::brief_count(head.totals.usage.total_tokens()?), Tone::Plain),
+        None => Line::new(
+            word("Tokens", "Token"),
+            &units::tokens_so_far(Some(head.totals.usage.total_tokens()?), cost.has_gap),
+            Tone::Plain,
+        ),
     })
 }
 

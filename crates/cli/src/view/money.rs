@@ -1,7 +1,7 @@
-//! Money as people read it: `~` marks an estimate, `+` a sum that lacks something unpriced, and `-` is unknown.
+//! Money as people read it: `~` marks an estimate, `+` a sum that lacks something unpriced or unrecorded, and `-` is unknown.
 
 use super::{Cell, UNKNOWN};
-use crate::language::word;
+use crate::language::{word, words};
 use metrics_core::price::Cost;
 
 /// The one precision of the amounts in a column.
@@ -20,7 +20,7 @@ impl Money {
     pub fn text(self, amount: Cost) -> String {
         let Some(usd) = amount.usd() else { return UNKNOWN.into() };
         let (decimals, least) = (self.decimals, 0.1_f64.powi(self.decimals as i32));
-        let (about, more) = (if amount.is_estimate { "~" } else { "" }, if amount.is_partial { "+" } else { "" });
+        let (about, more) = (if amount.is_estimate { "~" } else { "" }, if amount.is_lower_bound() { "+" } else { "" });
         match usd.abs() {
             // Something is not nothing.
             size if size > 0.0 && size < least / 2.0 => format!("{about}<${least:.decimals$}{more}"),
@@ -41,12 +41,14 @@ pub fn text(amount: Cost) -> String {
 /// What the marks on `amounts` mean; empty when they have none.
 pub fn legend(amounts: impl IntoIterator<Item = Cost>) -> String {
     let all: Cost = amounts.into_iter().filter(|amount| amount.usd().is_some()).sum();
+    let lack = match (all.is_partial, all.has_gap) {
+        (true, true) => word("some spend has no price, or was not recorded", "部分用量没有价格或未被记录"),
+        (true, false) => word("some steps have no price", "部分步骤没有价格"),
+        (false, _) => word("some spend was not recorded", "部分用量未被记录"),
+    };
     let marks = [
-        (all.is_estimate, word("~ is an estimate at list prices", "~ 表示按标价估算")),
-        (
-            all.is_partial,
-            word("+ means at least this much: some steps have no price", "+ 表示至少这么多：部分步骤没有价格"),
-        ),
+        (all.is_estimate, word("~ is an estimate at list prices", "~ 表示按标价估算").to_owned()),
+        (all.is_lower_bound(), words!("+ means at least this much: {lack}", "+ 表示至少这么多：{lack}")),
     ];
     marks
         .into_iter()

@@ -19,7 +19,7 @@ pub fn reason(head: &Head, state: State, now: Millis) -> String {
         || digest.stop_cause.map(|cause| doubts::stop_cause(cause).into()).or(digest.last_error.as_deref().map(quote));
     match (Outcome::of(state, digest), &digest.deciding_build) {
         (Outcome::Running | Outcome::Stuck, _) => at_work(head, now),
-        (Outcome::Dead, _) => death(digest),
+        (Outcome::Dead, _) => with_streaks(death(digest), digest),
         (Outcome::Failed, _) => error().unwrap_or_else(|| word("no error was recorded", "没有记录到错误信息").into()),
         (Outcome::Aborted, _) => error().unwrap_or_else(|| word("stopped before its end", "未完成即被中止").into()),
         (_, None) => word("no build was run", "没有运行过构建").into(),
@@ -52,10 +52,17 @@ pub fn build_error(error: &BuildError) -> String {
 }
 
 fn at_work(head: &Head, now: Millis) -> String {
-    let (retries, builds) = (head.digest.retries_in_a_row, head.digest.failed_builds_in_a_row);
+    let activity =
+        State::bottleneck(&head.activity).map_or(word("working", "工作中").into(), |found| doing(found, now));
+    with_streaks(activity, &head.digest)
+}
+
+/// Adds what keeps going wrong to the words for what a run is or was doing.
+fn with_streaks(activity: String, digest: &Digest) -> String {
+    let (retries, builds) = (digest.retries_in_a_row, digest.failed_builds_in_a_row);
     let parts = [
-        Some(State::bottleneck(&head.activity).map_or(word("working", "工作中").into(), |found| doing(found, now))),
-        head.digest.r#loop.as_ref().map(circle),
+        Some(activity),
+        digest.r#loop.as_ref().map(circle),
         (retries == 1).then(|| word("1 retry in a row", "已连续重试 1 次").into()),
         (retries > 1).then(|| words!("{retries} retries in a row", "已连续重试 {retries} 次")),
         (builds > 0)

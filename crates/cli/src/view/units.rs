@@ -82,3 +82,8 @@ pub fn top(counts: &Counts) -> String {
     counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
     counts.iter().take(5).map(|(name, count)| format!("{name} ×{count}")).collect::<Vec<_>>().join(", ")
 }
+
+/// A brief count of tokens, with a `+` when some were not recorded.
+pub fn tokens_so_far(tokens: Option<u64>, has_gap: bool) -> String {
+    brief_count(tokens) + if has_gap && tokens.is_some() { "+" } else { "" }
+}

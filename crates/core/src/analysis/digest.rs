@@ -13,24 +13,31 @@ use crate::snapshot::{
 use crate::{hash, loops, why};
 
 /// Raise this when the same snapshot would get another digest, so that readers stop believing the stored ones.
-const RULES: u32 = 1;
+const RULES: u32 = 2;
 
 /// Names the rules and prices that a digest is worked out with.
 pub fn basis(prices: Prices) -> String {
     hash::of_text(&format!("{RULES} {FORMAT_VERSION} {}", prices.fingerprint()))
 }
 
-/// `died_doing` is a fact that only the recorder knows, so it stays as it is in `snapshot`.
+/// What a dead run was doing is a fact that only the recorder knows, so it stays as it is in `snapshot`.
 pub fn digest(snapshot: &MetricsOutput, prices: Prices) -> Digest {
     let last = snapshot.builds.last();
     let running = snapshot.all_steps().filter(|(_, step)| step.status == Status::Running);
     let last_error = last_error(snapshot);
     let notices = snapshot.diagnostics.notices.iter();
+    let at_death = Some(&snapshot.digest).filter(|stored| !stored.died_doing.is_empty());
+    let gaps = gaps::gaps(snapshot);
+    let has_gap = !gaps.is_empty();
     Digest {
         failures: snapshot.failures.len() as u64,
         last_build: last.map(|build| LastBuild { tool: build.tool.clone(), result: build.result }),
         failed_builds_in_a_row: last.map_or(0, |last| failed_in_a_row(&snapshot.builds, &last.tool)),
-        retries_in_a_row: running.filter_map(|(_, step)| step.retries).max().unwrap_or(0),
+        retries_in_a_row: running
+            .filter_map(|(_, step)| step.retries)
+            .max()
+            .or(at_death.map(|stored| stored.retries_in_a_row))
+            .unwrap_or(0),
         config_warnings: notices.filter(|notice| matches!(notice, Notice::Configuration { .. })).count() as u64,
         died_doing: snapshot.digest.died_doing.clone(),
         deciding_build: deciding_build(&snapshot.builds).map(|build| DecidingBuild {
@@ -41,11 +48,11 @@ pub fn digest(snapshot: &MetricsOutput, prices: Prices) -> Digest {
         }),
         last_error: last_error.map(|failure| failure.message.clone()).filter(|message| !message.is_empty()),
         stop_cause: last_error.and_then(|failure| failure.cause),
-        r#loop: loops::current(snapshot),
+        r#loop: loops::current(snapshot).or_else(|| at_death?.r#loop.clone()),
         spend: Some(spend::groups(snapshot)),
-        billed: Cost::billed_run(snapshot).into(),
-        list_cost: prices.of_run(snapshot).into(),
-        gaps: gaps::gaps(snapshot),
+        billed: Cost { has_gap, ..Cost::billed_run(snapshot) }.into(),
+        list_cost: Cost { has_gap, ..prices.of_run(snapshot) }.into(),
+        gaps,
         basis: basis(prices),
         context: context(snapshot),
         // A bug in the search for findings must not keep the snapshot from being written.

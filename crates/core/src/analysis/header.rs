@@ -2,7 +2,7 @@
 
 use crate::fact::Detail;
 use crate::ledger::Ledger;
-use crate::snapshot::{Counts, FORMAT_VERSION, Header, Step, StepKind, Switch, SwitchKind, Tags};
+use crate::snapshot::{BatchStart, Counts, FORMAT_VERSION, Header, Step, StepKind, Switch, SwitchKind, Tags};
 use crate::span::Span;
 
 /// In characters, for a title that is taken from a prompt.
@@ -29,6 +29,12 @@ pub fn header(ledger: &Ledger, extent: Span) -> Header {
         models: count_by(|step| step.model.as_ref()),
         switches: switches(steps().filter(|step| step.kind == StepKind::Agent)),
         batch: settings.batch.clone(),
+        batches: Vec::new(),
+        // An import stores the directory's name as its setting.
+        job_is_given: settings
+            .job
+            .as_deref()
+            .is_some_and(|job| !settings.imported || Some(job) != ledger.folder_name()),
         job: settings.job.clone().or(ledger.folder_name().map(str::to_owned)),
         tags: Tags::new(),
         start_time: extent.0,
@@ -45,6 +51,11 @@ pub fn header(ledger: &Ledger, extent: Span) -> Header {
         hang_threshold_ms: settings.hang_threshold_ms,
     };
     ledger.own_labels().lay_over(&mut header);
+    let starts = ledger.rounds.values().map(|round| BatchStart {
+        batch: round.batch.clone().or_else(|| header.batch.clone()).filter(|batch| !batch.is_empty()),
+        since: round.start,
+    });
+    header.set_batches(starts.collect());
     header
 }
 

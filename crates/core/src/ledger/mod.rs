@@ -9,6 +9,7 @@ mod call;
 mod clip;
 mod disk_read;
 mod notes;
+mod part;
 mod plan;
 mod recorders;
 mod recovery;
@@ -72,6 +73,9 @@ pub struct Ledger {
     listeners: recorders::Listeners,
     /// The latest sign of work anywhere in the tree.
     pub last_work: Option<Millis>,
+    /// A recorder that had open work, and when it was last known to live.
+    #[serde(skip_serializing_if = "is_default")]
+    last_alive: Option<(String, Millis)>,
     /// Silences of the whole tree that outlasted the hang threshold.
     pub silences: Vec<Span>,
     #[serde(skip)]
@@ -202,12 +206,17 @@ impl Ledger {
         if is_root {
             self.directory = description.directory.or(self.directory.take());
             self.host_version = description.host_version.or(self.host_version.take());
+            let earlier = self.own_labels().batch;
             // A title that the host makes up later takes no label away.
             if let Some(labels) = description.title.as_deref().and_then(Labels::in_title) {
                 self.title_labels = labels;
             }
             if let Some(labels) = description.labels {
                 self.metadata_labels = labels;
+            }
+            // A session's first label is for all of it. Another is for the work under way, and what follows.
+            if earlier.is_some() && !self.settings.imported {
+                self.leave_batch(earlier, self.rounds.len().saturating_sub(self.is_working().into()));
             }
         }
         let title = description.title.and_then(|title| self.keep(&title));

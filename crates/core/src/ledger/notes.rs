@@ -29,6 +29,7 @@ impl Ledger {
         match change {
             RecorderChange::Attached { recorder, settings } => self.attach(recorder, *settings, context.by),
             RecorderChange::Abandoned { steps, sessions } => self.abandon(&steps, &sessions),
+            RecorderChange::LastAlive { recorder, at } => self.last_alive = Some((recorder, at)),
             RecorderChange::Joined => self.sessions.values_mut().for_each(|session| session.bill.start_anew()),
             RecorderChange::Unmetered => self.notes.is_unmetered = true,
             RecorderChange::Scanned(lines) => self.notes.lines = lines,
@@ -69,7 +70,12 @@ impl Ledger {
             settings.batch = self.settings.batch.take();
             settings.job = settings.job.or(self.settings.job.take());
         }
+        // A listener from outside may have been first to hear of work whose host knows the batch.
+        let earlier = self.batch();
+        let is_outside = self.settings.directory.is_none() && !self.settings.imported;
+        let is_same_work = earlier.is_none() && is_outside && self.is_working();
         self.settings = settings;
+        self.leave_batch(earlier, self.rounds.len().saturating_sub(is_same_work.into()));
         if !self.notes.recorders.contains(&recorder) {
             self.restarted = !self.rounds.is_empty();
             self.listeners.welcome(&recorder, self.rounds.len(), self.settings.directory.is_none());

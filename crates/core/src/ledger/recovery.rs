@@ -1,6 +1,6 @@
 //! Ends the work that a dead recorder left open.
 
-use super::Ledger;
+use super::{Context, Ledger};
 use crate::fact::{End, RecorderChange};
 use crate::snapshot::{Status, StopCause, ToolStatus};
 
@@ -20,6 +20,13 @@ impl Ledger {
     }
 
     pub(super) fn abandon(&mut self, steps: &[(String, String)], sessions: &[String]) {
+        let last_alive = self.last_alive.take();
+        let death_of = |by: &str| last_alive.as_ref().filter(|(recorder, _)| recorder == by).map(|(_, at)| *at);
+        for id in sessions {
+            if let Some(at) = self.sessions.get(id).and_then(|session| death_of(&session.busy.as_ref()?.by)) {
+                self.mark_work(Context { session: id, at, by: "" });
+            }
+        }
         let tree_end = self.last_work.unwrap_or(0);
         for (session, step) in steps {
             let Some(session) = self.sessions.get_mut(session) else { continue };
@@ -31,6 +38,7 @@ impl Ledger {
             let awaits_child =
                 record.step.tools.iter().any(|call| call.subagent_id.is_some() && call.status == ToolStatus::Running);
             let end = if awaits_child { tree_end } else { record.trace.heard };
+            let end = record.trace.by.as_deref().and_then(death_of).map_or(end, |death| death.max(end));
             session.end_step(index, end, &End::stopped(StopCause::ProcessEnded), None, true);
             session.steps[index].mark_abandoned();
         }

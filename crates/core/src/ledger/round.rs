@@ -8,7 +8,7 @@ use super::disk_read::CodeChange;
 use super::{Context, Ledger, is_default};
 use crate::fact::{Detail, Prompt, Revert};
 use crate::hash;
-use crate::snapshot::{Millis, Status};
+use crate::snapshot::{Millis, Round, Status};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -35,6 +35,25 @@ pub struct RoundRecord {
     pub digest: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub bytes: Option<u64>,
+    /// The batch in which it ran, empty for none. It is `None` until the tree goes on in another.
+    #[serde(skip_serializing_if = "is_default")]
+    pub batch: Option<String>,
+}
+
+impl RoundRecord {
+    pub(super) fn sketch(round: &Round) -> Self {
+        Self {
+            received: round.start_time.saturating_sub(round.queued_ms),
+            start: round.start_time,
+            message: Arc::new(round.user_message.clone()),
+            outcome: Some(round.status),
+            resumed: round.resumed,
+            reverted: round.reverted,
+            digest: round.prompt_digest.clone(),
+            bytes: round.prompt_bytes,
+            ..Self::default()
+        }
+    }
 }
 
 impl Ledger {
@@ -47,6 +66,21 @@ impl Ledger {
     pub fn start_of(&self, id: &str) -> Option<Millis> {
         let step = || self.root_session().steps.get(id).map(|record| record.step.start_time);
         self.rounds.get(id).map(|round| round.start).or_else(step)
+    }
+
+    /// The batch of the next round.
+    pub(super) fn batch(&self) -> Option<String> {
+        self.own_labels().batch.or_else(|| self.settings.batch.clone())
+    }
+
+    /// If the tree is no longer in the batch `earlier`, its first `rounds` rounds stay there.
+    pub(super) fn leave_batch(&mut self, earlier: Option<String>, rounds: usize) {
+        if self.batch() != earlier {
+            let earlier = earlier.unwrap_or_default();
+            for round in self.rounds.values_mut().take(rounds) {
+                round.batch.get_or_insert_with(|| earlier.clone());
+            }
+        }
     }
 
     pub(super) fn receive_prompt(&mut self, context: Context, prompt: Prompt) {

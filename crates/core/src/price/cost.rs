@@ -15,6 +15,8 @@ pub struct Cost {
     /// Some term has no price, so the whole is more than `known`.
     pub is_partial: bool,
     pub unpriced_steps: u64,
+    /// Some spend was never recorded, so the whole may be more than `known`.
+    pub has_gap: bool,
 }
 
 impl Cost {
@@ -22,7 +24,7 @@ impl Cost {
     pub const UNKNOWN: Self = Self { is_partial: true, ..Self::ZERO };
 
     pub const fn exact(usd: f64) -> Self {
-        Self { known: usd, is_estimate: false, is_partial: false, unpriced_steps: 0 }
+        Self { known: usd, is_estimate: false, is_partial: false, unpriced_steps: 0, has_gap: false }
     }
 
     pub const fn estimate(usd: f64) -> Self {
@@ -52,6 +54,10 @@ impl Cost {
         (self.known != 0.0 || !self.is_partial).then(|| (self.known * 1e12).round() / 1e12 + 0.0)
     }
 
+    pub fn is_lower_bound(self) -> bool {
+        self.is_partial || self.has_gap
+    }
+
     /// The figure, if it lacks nothing.
     pub fn whole(self) -> Option<f64> {
         self.usd().filter(|_| !self.is_partial)
@@ -60,14 +66,20 @@ impl Cost {
 
 impl From<Cost> for Amount {
     fn from(cost: Cost) -> Self {
-        let Cost { is_estimate, is_partial, unpriced_steps, .. } = cost;
-        Self { usd: cost.usd(), is_estimate, is_partial, unpriced_steps }
+        let Cost { is_estimate, is_partial, unpriced_steps, has_gap, .. } = cost;
+        Self { usd: cost.usd(), is_estimate, is_partial, unpriced_steps, has_gap }
     }
 }
 
 impl From<Amount> for Cost {
-    fn from(Amount { usd, is_estimate, is_partial, unpriced_steps }: Amount) -> Self {
-        Self { known: usd.unwrap_or(0.0), is_estimate, is_partial: is_partial || usd.is_none(), unpriced_steps }
+    fn from(Amount { usd, is_estimate, is_partial, unpriced_steps, has_gap }: Amount) -> Self {
+        Self {
+            known: usd.unwrap_or(0.0),
+            is_estimate,
+            is_partial: is_partial || usd.is_none(),
+            unpriced_steps,
+            has_gap,
+        }
     }
 }
 
@@ -80,6 +92,7 @@ impl Add for Cost {
             is_estimate: self.is_estimate || other.is_estimate,
             is_partial: self.is_partial || other.is_partial,
             unpriced_steps: self.unpriced_steps.saturating_add(other.unpriced_steps),
+            has_gap: self.has_gap || other.has_gap,
         }
     }
 }

@@ -60,6 +60,9 @@ records! {
         /// Some of it has no price, so the whole is more.
         pub is_partial: bool,
         pub unpriced_steps: u64,
+        /// The run has `gaps`, so the whole may be more.
+        #[serde(default)]
+        pub has_gap: bool,
     }
 
     pub struct ContextUse {

@@ -52,6 +52,8 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
+use crate::span::Span;
+
 pub use audit::*;
 pub use code::*;
 pub use diagnostics::*;
@@ -151,8 +153,15 @@ records! {
         /// The root's steps by model.
         pub models: Counts,
         pub switches: Vec<Switch>,
+        /// The last round's batch.
         pub batch: Option<String>,
+        /// Each change of batch, from the start on. It is left out when all rounds ran in `batch`.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub batches: Vec<BatchStart>,
         pub job: Option<String>,
+        /// Someone named the job. It is left out when the name is only the directory's.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub job_is_given: bool,
         /// Further labels, such as a score or a variant.
         #[serde(default)]
         pub tags: Tags,
@@ -175,6 +184,12 @@ records! {
         pub deleted: bool,
         pub text_recorded: bool,
         pub hang_threshold_ms: Millis,
+    }
+
+    /// The work from `since` on ran in `batch`.
+    pub struct BatchStart {
+        pub batch: Option<String>,
+        pub since: Millis,
     }
 
     pub struct Switch {
@@ -228,6 +243,36 @@ impl MetricsOutput {
 }
 
 impl Header {
+    /// Each batch with its stretch of time, in order. Together they cover all time.
+    pub fn batch_spans(&self) -> Vec<(Option<&str>, Span)> {
+        if self.batches.is_empty() {
+            return vec![(self.batch.as_deref(), Span::ALWAYS)];
+        }
+        let edge = |index: usize| match self.batches.get(index) {
+            _ if index == 0 => Millis::MIN,
+            start => start.map_or(Millis::MAX, |start| start.since),
+        };
+        let starts = self.batches.iter().enumerate();
+        starts.map(|(index, start)| (start.batch.as_deref(), Span(edge(index), edge(index + 1)))).collect()
+    }
+
+    /// Sets `batch` and `batches` from `starts`, which are in order of time.
+    pub fn set_batches(&mut self, mut starts: Vec<BatchStart>) {
+        starts.dedup_by(|later, kept| later.batch == kept.batch);
+        if let Some(last) = starts.last() {
+            self.batch.clone_from(&last.batch);
+        }
+        self.batches = if starts.len() > 1 { starts } else { Vec::new() };
+    }
+
+    /// The directory, when the job's name is only taken from it.
+    pub fn naming_directory(&self) -> Option<&str> {
+        let directory = self.directory.as_deref().filter(|_| !self.job_is_given)?;
+        // A reader may have put parent folders before the name.
+        let own = self.job.as_deref()?.rsplit('/').next();
+        (directory.rsplit(['/', '\\']).find(|name| !name.is_empty()) == own).then_some(directory)
+    }
+
     pub fn duration(&self) -> Millis {
         self.end_time.saturating_sub(self.start_time)
     }

@@ -1,6 +1,8 @@
 //! One session tree as a pure fold: log lines in, snapshot out, and back again.
 
+mod death;
 mod log_line;
+mod part;
 mod repeats;
 mod uncut;
 
@@ -11,15 +13,17 @@ use serde_json::json;
 use serde_json::value::to_raw_value;
 
 pub use log_line::{Line, LogMark, LogPosition, fingerprint, write_line};
+pub use part::part_of;
 pub use uncut::{FoundText, Side, TextFinder, TextPlace};
 
+use self::death::Death;
 use self::log_line::HeldLines;
 use self::repeats::Repeats;
 use crate::analysis;
 use crate::fact::{Change, RecorderChange};
 use crate::ledger::Ledger;
 use crate::originals::Originals;
-use crate::snapshot::{Activity, FORMAT_VERSION, MetricsOutput, Millis};
+use crate::snapshot::{FORMAT_VERSION, MetricsOutput, Millis};
 use crate::source::opencode::{Event, Translator, recorder_event};
 use crate::upgrade;
 
@@ -32,14 +36,8 @@ pub struct Tree {
     lines: HeldLines,
     repeats: Repeats,
     death: Option<Death>,
-}
-
-/// What was going on when a recorder last went away.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Death {
-    last_work: Option<Millis>,
-    activity: Vec<Activity>,
+    /// For reading the run as it stood at the end of an earlier round.
+    earlier_deaths: Vec<Death>,
 }
 
 /// The snapshot's private member. The log's position comes last, where a listing finds it without reading the file.
@@ -52,6 +50,8 @@ struct State {
     lines: HeldLines,
     repeats: Repeats,
     death: Option<Death>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    earlier_deaths: Vec<Death>,
     log_mark: Option<LogMark>,
     log_offset: u64,
 }
@@ -68,16 +68,17 @@ impl Tree {
             lines: HeldLines::default(),
             repeats: Repeats::default(),
             death: None,
+            earlier_deaths: Vec::new(),
         }
     }
 
     /// The tree that `snapshot` was made from, and how far into the log it reaches. `None` when it has no usable state.
     pub fn restore(mut snapshot: MetricsOutput) -> Option<(Self, LogPosition)> {
-        let State { version, ledger, source, lines, repeats, death, log_mark, log_offset } =
+        let State { version, ledger, source, lines, repeats, death, earlier_deaths, log_mark, log_offset } =
             serde_json::from_str(snapshot.state.take()?.get()).ok()?;
         let ledger = ledger.restore(snapshot).filter(|_| version == FORMAT_VERSION)?;
         let position = LogPosition { offset: log_offset, mark: log_mark };
-        Some((Self { ledger, translator: source, lines, repeats, death }, position))
+        Some((Self { ledger, translator: source, lines, repeats, death, earlier_deaths }, position))
     }
 
     /// Folds in an event that the recorder `by` received at `at`. Returns whether it is worth logging.
@@ -100,11 +101,14 @@ impl Tree {
         let Some(facts) = self.translator.translate(event, at) else { return false };
         self.ledger.originals = Originals::of_event(&event.value);
         for fact in facts {
-            if let Change::Recorder(RecorderChange::Abandoned { .. }) = fact.change {
-                self.death =
-                    Some(Death { last_work: self.ledger.last_work, activity: analysis::activities(&self.ledger) });
-            }
+            let is_death = matches!(fact.change, Change::Recorder(RecorderChange::Abandoned { .. }));
+            let death = is_death.then(|| Death::of(&self.ledger));
             self.ledger.apply(fact, by);
+            if let Some(mut death) = death {
+                death.last_work = self.ledger.last_work;
+                let earlier = self.death.replace(death);
+                self.earlier_deaths.extend(earlier.filter(|earlier| earlier.last_work != self.ledger.last_work));
+            }
         }
         true
     }
@@ -140,19 +144,30 @@ impl Tree {
     }
 
     pub fn into_snapshot(self, position: impl Into<LogPosition>) -> MetricsOutput {
-        let died_doing = self.died_doing();
+        let final_death = self.final_death();
         let LogPosition { offset: log_offset, mark: log_mark } = position.into();
-        let Self { ledger, translator: source, lines, repeats, death } = self;
-        let state = State { version: FORMAT_VERSION, ledger, source, lines, repeats, death, log_mark, log_offset };
+        let Self { ledger, translator: source, lines, repeats, death, earlier_deaths } = self;
+        let state = State {
+            version: FORMAT_VERSION,
+            ledger,
+            source,
+            lines,
+            repeats,
+            death,
+            earlier_deaths,
+            log_mark,
+            log_offset,
+        };
         let mut snapshot = MetricsOutput { state: to_raw_value(&state).ok(), ..analysis::assemble(state.ledger) };
-        snapshot.digest.died_doing = died_doing;
+        if let Some(death) = final_death {
+            death.tell(&mut snapshot.digest);
+        }
         snapshot
     }
 
     /// Any later work takes a death back.
-    fn died_doing(&self) -> Vec<Activity> {
-        let is_last = |death: &&Death| death.last_work == self.ledger.last_work && !self.ledger.is_working();
-        self.death.as_ref().filter(is_last).map_or_else(Vec::new, |death| death.activity.clone())
+    fn final_death(&self) -> Option<Death> {
+        self.death.clone().filter(|death| death.last_work == self.ledger.last_work && !self.ledger.is_working())
     }
 }
 

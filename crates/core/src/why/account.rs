@@ -88,7 +88,13 @@ impl Share {
 
     pub fn cost(self, run: &PricedRun) -> Cost {
         let known = self.usd.max(0.0);
-        Cost { known, is_estimate: run.is_estimate, is_partial: self.unpriced > 1e-6, unpriced_steps: 0 }
+        Cost {
+            known,
+            is_estimate: run.is_estimate,
+            is_partial: self.unpriced > 1e-6,
+            unpriced_steps: 0,
+            has_gap: false,
+        }
     }
 }
 

@@ -87,7 +87,7 @@ pub fn explain(snapshot: &MetricsOutput, prices: Prices) -> Explanation {
         *unpriced_models.entry(priced.step.model.clone().unwrap_or_default()).or_default() += 1;
     }
     Explanation {
-        list_cost: prices.of_run(snapshot),
+        list_cost: Cost { has_gap: !snapshot.digest.gaps.is_empty(), ..prices.of_run(snapshot) },
         unpriced_models,
         peak_context: steps.iter().filter_map(|step| step.context).max(),
         sources: sources::list(&run, &account, &caching.breaks),

@@ -133,6 +133,9 @@ impl Recording {
             (recording.setup.logs_events && journal::is_foreign(&*disk).unwrap_or(false)).then(|| disk.set_log_aside());
         recording.attach(at, now);
         if disk.snapshot_stamp().is_some() || journal::length(&*disk).is_ok_and(|length| length > 0) {
+            if let Some(change) = disk.last_alive() {
+                recording.note(&change, at, now);
+            }
             let mut alive = disk.living_recorders();
             alive.push(recording.setup.recorder.clone());
             recording.record(&survivors_event(&recording.setup.root, &alive), at, now);
@@ -165,6 +168,10 @@ impl Recording {
 
     pub fn ledger_mut(&mut self) -> Option<&mut Ledger> {
         self.state.loaded().map(|checkpoint| &mut checkpoint.tree.ledger)
+    }
+
+    pub fn recorder(&self) -> &str {
+        &self.setup.recorder
     }
 
     pub fn next_line(&self) -> u64 {
@@ -330,7 +337,7 @@ impl Recording {
             Ok(false) => {}
             Err(error) => self.problems.push(Problem::Read(error)),
         }
-        if let Some(change) = abandoned {
+        for change in abandoned.as_ref().and_then(|_| self.disk.last_alive()).into_iter().chain(abandoned) {
             self.note(&change, now.wall, now);
         }
     }

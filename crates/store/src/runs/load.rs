@@ -12,7 +12,7 @@ use metrics_core::snapshot::{Activity, Digest, Header, MetricsOutput, Millis, No
 use metrics_core::tree::LogPosition;
 
 use super::recover::recover;
-use super::{Outcome, State};
+use super::{Outcome, Scope, State};
 use crate::checkpoint::Checkpoint;
 use crate::disk::{Disk, SessionFiles};
 use crate::files::{self, Stamp};
@@ -29,6 +29,8 @@ const LIVE_AGE: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub struct Files {
     pub id: String,
+    /// How much of the run `load` gives.
+    pub scope: Scope,
     disk: SessionFiles,
     /// Someone put the snapshot aside, to keep the session as it stood.
     is_copy: bool,
@@ -57,7 +59,7 @@ type Result<T> = std::result::Result<T, LoadError>;
 
 impl Files {
     pub fn of(folders: &Folders, id: &str) -> Self {
-        Self { id: id.into(), disk: SessionFiles::of(folders, id), is_copy: false }
+        Self { id: id.into(), scope: Scope::default(), disk: SessionFiles::of(folders, id), is_copy: false }
     }
 
     /// A snapshot anywhere. Its log is in `events` beside its folder, else in the configured one.
@@ -68,7 +70,7 @@ impl Files {
         let is_in_place = beside.log.is_file() && beside.home.ends_with("metrics");
         let (is_copy, home) = (!is_in_place && configured.snapshot != path, configured.home.clone());
         let disk = SessionFiles { snapshot: path.into(), home, ..if is_in_place { beside } else { configured } };
-        Self { id, disk, is_copy }
+        Self { id, scope: Scope::default(), disk, is_copy }
     }
 
     /// The run as a listing needs it. A stored head answers where it can, and otherwise the whole run is loaded. `None`
@@ -105,10 +107,18 @@ impl Files {
     }
 
     pub fn load(&self, prices: Prices, now: Millis) -> Result<Run> {
+        let run = self.load_if_in_scope(prices, now)?;
+        run.ok_or_else(|| LoadError(format!("session {} did no work in that batch or at that time", self.id)))
+    }
+
+    pub fn load_if_in_scope(&self, prices: Prices, now: Millis) -> Result<Option<Run>> {
         let mut snapshot =
             self.read(prices)?.ok_or_else(|| LoadError(format!("session {} has no prompt or step yet", self.id)))?;
         self.add_outside_news(&mut snapshot.header, &mut snapshot.activity)?;
-        Ok(Run { state: State::of(&Head::of(&snapshot), now), snapshot })
+        Ok(self
+            .scope
+            .apply(snapshot, prices)
+            .map(|snapshot| Run { state: State::of(&Head::of(&snapshot), now), snapshot }))
     }
 
     /// Adds what no recorder hears of: labels given afterwards, and a command's printing into the host's file.

@@ -4,9 +4,11 @@ mod load;
 mod ongoing;
 mod outcome;
 mod recover;
+mod scope;
 mod state;
 
 pub use load::{Entry, Files, LoadError, Run};
 pub use outcome::Outcome;
 pub use recover::{prune_log, recover};
+pub use scope::Scope;
 pub use state::State;

@@ -19,7 +19,7 @@ pub fn recover(disk: &dyn Disk, Checkpoint { tree, position, .. }: &mut Checkpoi
             break;
         }
     }
-    if let Some(change) = &abandoned {
+    for change in abandoned.as_ref().and_then(|_| disk.last_alive()).iter().chain(&abandoned) {
         tree.apply(&recorder_event(&tree.ledger.root, change), tree.ledger.last_work.unwrap_or(0), "");
     }
     Ok(abandoned.is_some())

@@ -9,10 +9,11 @@ use super::limits::{Breach, Figure, Limits, Spent, show_count};
 use crate::clock;
 use crate::context::Context;
 use crate::language::{Language, word, words};
-use crate::selection::Filter;
+use crate::selection::{Filter, rerun_key};
 use crate::values::amount;
 use crate::view::{Cell, Row, Section, Tone, units};
 use metrics_core::price::Prices;
+use metrics_core::snapshot::Millis;
 use metrics_store::files::Stamp;
 use metrics_store::runs::{Entry, Files, Outcome};
 
@@ -61,17 +62,22 @@ impl Judgement {
             Err(error) => return Self::new(Vec::new(), vec![Breach::plain("selection", error.0)]),
         };
         let mut jobs = HashSet::new();
-        // A run without a job is nobody's rerun.
-        let mut is_latest = |entry: &Entry| entry.head.header.job.clone().is_none_or(|job| jobs.insert(job));
+        let mut is_latest = |entry: &Entry| rerun_key(&entry.head.header).is_none_or(|job| jobs.insert(job));
         let mut chosen: Vec<_> = entries.iter().map(|entry| (entry, is_latest(entry))).collect();
         chosen.retain(|(_, is_latest)| *is_latest || totals.limits_spend());
 
         let (language, prices) = (Language::spoken(), context.prices());
         let judged = context.map_in_parallel("checking", &chosen, |&(entry, is_latest)| {
             let run = entry.files.load(prices, clock::now())?;
-            let (header, spent) = (&run.snapshot.header, language.speak(|| Spent::of(&run.snapshot)));
+            let spent = language.speak(|| Spent::of(&run.snapshot));
+            // A limit on one run also holds for what it did before the window.
+            let mut from_start = entry.files.clone();
+            from_start.scope.window.0 = Millis::MIN;
+            let is_cut = is_latest && !entry.is_settled && from_start.scope != entry.files.scope;
+            let run = if is_cut { from_start.load(prices, clock::now())? } else { run };
+            let header = &run.snapshot.header;
             let judged = is_latest.then(|| {
-                let breaches = language.speak(|| limits.breaches(&run, &spent, prices));
+                let breaches = language.speak(|| limits.breaches(&run, &Spent::of(&run.snapshot), prices));
                 Judged {
                     session_id: header.session_id.clone(),
                     job: header.job.clone(),

@@ -88,6 +88,6 @@ fn item(run: &Entry, now: Millis) -> Value {
         "configWarnings": digest.config_warnings, "path": files.snapshot.to_string_lossy(),
         "outcome": run.outcome(), "reason": reason::reason(head, *state, now), "listCost": run.list_cost(),
         "unpricedSteps": run.list_cost().unpriced_steps, "listCostIsEstimate": run.list_cost().is_estimate,
-        "tags": header.tags,
+        "tags": header.tags, "gaps": digest.gaps,
     })
 }

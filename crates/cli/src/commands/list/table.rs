@@ -63,7 +63,7 @@ impl Style {
             Cell::outcome(run.outcome()),
             self.money.cell(run.list_cost()),
             self.money.cell(run.billed()),
-            Cell::number(units::brief_count(run.head.totals.usage.total_tokens())),
+            Cell::number(units::tokens_so_far(run.head.totals.usage.total_tokens(), run.list_cost().has_gap)),
             Cell::number(units::duration(run.duration(self.now))),
             Cell::faults(digest.failures),
             digest.last_build.as_ref().map_or_else(Cell::default, |build| Cell::verdict(build.result)),
@@ -95,7 +95,7 @@ impl Style {
             Cell::default(),
             self.money.cell(list_cost),
             self.money.cell(billed),
-            Cell::number(units::brief_count(usage.total_tokens())),
+            Cell::number(units::tokens_so_far(usage.total_tokens(), list_cost.has_gap)),
             Cell::number(units::duration(duration)),
             Cell::faults(failures),
         ];

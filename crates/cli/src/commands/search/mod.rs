@@ -77,7 +77,7 @@ impl Search {
         let prices = context.prices();
         let query = Query::new(&self.words.join(" "))
             .ok_or_else(|| Error("nothing to search for: give at least one word or number".into()))?;
-        let entries = context.entries(&self.filter);
+        let entries = context.whole_entries(&self.filter);
         let tallies = context.map_in_parallel("searching", &entries, |entry| {
             passages::read(entry, prices, |passages| tally(passages, &query))
         });

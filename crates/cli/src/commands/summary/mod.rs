@@ -73,16 +73,18 @@ impl Summary {
         let entries = context.narrow_or_warn(&all, &self.filter);
         let baseline = self.baseline.as_ref().filter(|_| !entries.is_empty());
         let baseline = baseline.map(|batch| self.compare(context, batch, &all, &entries)).transpose()?;
-        Ok(Answer {
-            summary: summary::Summary::of(&studied::study(context, &entries), self.by, clock::now()),
-            baseline,
-        })
+        let sum_up = |entries: &[Entry]| summary::Summary::of(&studied::study(context, entries), self.by, clock::now());
+        let mut summary = sum_up(&entries);
+        if self.by == By::Batch && entries.iter().any(|entry| !entry.head.header.batches.is_empty()) {
+            summary.groups = sum_up(&context.by_batch(&entries)).groups;
+        }
+        Ok(Answer { summary, baseline })
     }
 
     fn compare(&self, context: &Context, batch: &str, all: &[Entry], chosen: &[Entry]) -> Result<Comparison> {
         let earlier = context.narrow(all, &self.filter.for_baseline(batch))?;
-        let later: Vec<Entry> =
-            chosen.iter().filter(|entry| entry.head.header.batch.as_deref() != Some(batch)).cloned().collect();
+        let mut later = context.by_batch(chosen);
+        later.retain(|entry| entry.head.header.batch.as_deref() != Some(batch));
         let Some(latest) = later.first() else {
             return Err(Error(format!("every run that matches is in the baseline `{batch}`: choose later ones")));
         };

@@ -63,7 +63,10 @@ fn headline(summary: &Summary, money: Money) -> Section {
             word("at list prices", "按标价"),
             Cell::text(list_cost.into_iter().flatten().collect::<Vec<_>>().join(word("; ", "；"))),
         ),
-        (word("tokens", "token"), Cell::text(units::brief_count(total.usage.total_tokens()))),
+        (
+            word("tokens", "token"),
+            Cell::text(units::tokens_so_far(total.usage.total_tokens(), total.list_cost.has_gap)),
+        ),
     ];
     Section::facts(&words!("{runs} of {jobs}, {from} to {to}", "{jobs}，{runs}，{from} 至 {to}"), facts)
 }
@@ -93,7 +96,7 @@ fn groups(summary: &Summary, money: Money, width: Option<usize>) -> Section {
             Cell::text(key.as_deref().unwrap_or(word("(none)", "（无）"))),
             latest.map_or_else(|| outcomes(&tally.outcomes), |run| Cell::outcome(run.outcome)),
             Cell::number(units::count(tally.runs)),
-            Cell::number(units::brief_count(tally.usage.total_tokens())),
+            Cell::number(units::tokens_so_far(tally.usage.total_tokens(), tally.list_cost.has_gap)),
             money.cell(tally.billed),
             money.cell(tally.list_cost),
         ];

@@ -29,6 +29,7 @@ pub struct Amount {
     pub is_estimate: bool,
     /// It lacks something unpriced, so nothing can be said of a change in it.
     pub is_partial: bool,
+    pub has_gap: bool,
 }
 
 /// One figure of both sides.
@@ -71,10 +72,10 @@ pub fn of(snapshot: &MetricsOutput, list_cost: Cost) -> Vec<Figure> {
     let sizes = [("businessCodeLines", lines.business_code_lines), ("androidLines", android)];
 
     let figure = |name: &str, unit, value| Figure { name: name.into(), unit, amount: Amount::exact(value) };
-    let money = |name: &str, value, Cost { is_estimate, is_partial, .. }| Figure {
+    let money = |name: &str, value, Cost { is_estimate, is_partial, has_gap, .. }| Figure {
         name: name.into(),
         unit: Unit::Cost,
-        amount: Amount { value, is_estimate, is_partial },
+        amount: Amount { value, is_estimate, is_partial, has_gap },
     };
     let mut figures = vec![money("cost", totals.usage.cost, Cost::from(snapshot.digest.billed))];
     figures.extend(counts.map(|(name, count)| figure(name, Unit::Count, count.map(|count| count as f64))));
@@ -93,6 +94,7 @@ pub fn add(figures: &mut [Figure], later: &[Figure]) {
         sum.value = later.value.map(|value| value + earlier).or(sum.value);
         sum.is_estimate |= later.is_estimate;
         sum.is_partial |= later.is_partial;
+        sum.has_gap |= later.has_gap;
     }
 }
 
@@ -103,7 +105,13 @@ impl Amount {
 
     pub fn as_cost(self) -> Cost {
         let is_partial = self.is_partial || self.value.is_none();
-        Cost { known: self.value.unwrap_or(0.0), is_estimate: self.is_estimate, is_partial, unpriced_steps: 0 }
+        Cost {
+            known: self.value.unwrap_or(0.0),
+            is_estimate: self.is_estimate,
+            is_partial,
+            unpriced_steps: 0,
+            has_gap: self.has_gap,
+        }
     }
 }
 

@@ -32,7 +32,7 @@ pub fn of_trajectory(Shared { run, explanation }: &Shared, outline: &Outline) ->
         }
     };
     let mut extra = extra(usage, list_cost);
-    extra["cost_is_partial"] = billed.usd().and(billed.is_partial.then_some(true)).into();
+    extra["cost_is_partial"] = billed.usd().and(billed.is_lower_bound().then_some(true)).into();
     if outline.subagent.is_none() {
         let subagents = run.snapshot.subagents.iter().any(|subagent| subagent.usage != Usage::UNKNOWN);
         let subagents = if subagents { totals.subagents } else { Usage::UNKNOWN };
@@ -69,6 +69,6 @@ fn extra(Usage { tokens, .. }: Usage, list_cost: Cost) -> Value {
         "reasoning_tokens": tokens.and_then(|tokens| tokens.reasoning),
         "list_cost_usd": list_cost,
         "list_cost_is_estimate": list_cost.usd().map(|_| list_cost.is_estimate),
-        "list_cost_is_partial": list_cost.usd().and(list_cost.is_partial.then_some(true)),
+        "list_cost_is_partial": list_cost.usd().and(list_cost.is_lower_bound().then_some(true)),
     })
 }

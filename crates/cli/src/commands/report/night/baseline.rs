@@ -15,15 +15,24 @@ use crate::view::text;
 use crate::{Context, Error, Result};
 use metrics_core::mask;
 use metrics_core::night::conditions::Difference;
+use metrics_core::snapshot::Millis;
 use metrics_store::runs::Entry;
 
 /// The columns of `diff --batch` that the page shows: job, verdict, outcome, list cost and its change, tokens and time.
 const COLUMNS: [usize; 7] = [0, 7, 8, 9, 10, 4, 5];
 
+/// A run's id, and the start and the number of steps of the part that is meant.
+type PartKey = (String, Millis, u64);
+
+pub fn part_key(entry: &Entry) -> PartKey {
+    (entry.files.id.clone(), entry.head.header.start_time, entry.head.totals.steps)
+}
+
 pub struct Baseline {
-    pub earlier: Vec<Entry>,
-    /// The ids of the earlier runs, and of the later ones.
-    sides: [HashSet<String>; 2],
+    /// The runs of both sides. One that went on from one batch to the other is there twice, a part each time.
+    pub compared: Vec<Entry>,
+    /// The earlier runs, and the later ones.
+    sides: [HashSet<PartKey>; 2],
 }
 
 /// The tables of `diff --batch`.
@@ -40,6 +49,7 @@ pub struct BatchComparison {
 impl Baseline {
     /// Takes the batch that `--baseline` names. Without the flag, takes the second latest batch among `chosen`.
     pub fn choose(report: &Report, context: &Context, all: &[Entry], chosen: &[Entry]) -> Result<Option<Self>> {
+        let chosen = context.by_batch(chosen);
         let batch_of = |entry: &Entry| entry.head.header.batch.clone();
         let (earlier, later): (Vec<Entry>, Vec<&Entry>) = if let Some(batch) = &report.baseline {
             let earlier = context.narrow(all, &report.filter.for_baseline(batch))?;
@@ -55,13 +65,12 @@ impl Baseline {
             let of = |batch: Option<String>| chosen.iter().filter(move |entry| batch_of(entry) == batch);
             (of(Some(before)).cloned().collect(), of(latest).collect())
         };
-        let id = |entry: &Entry| entry.files.id.clone();
-        let sides = [earlier.iter().map(id).collect(), later.into_iter().map(id).collect()];
-        Ok(Some(Self { earlier, sides }))
+        let sides = [earlier.iter().map(part_key).collect(), later.iter().copied().map(part_key).collect()];
+        Ok(Some(Self { compared: later.into_iter().cloned().chain(earlier).collect(), sides }))
     }
 
     pub fn side_of(&self, entry: &Entry) -> Option<usize> {
-        self.sides.iter().position(|ids| ids.contains(&entry.files.id))
+        self.sides.iter().position(|ids| ids.contains(&part_key(entry)))
     }
 }
 
@@ -80,9 +89,10 @@ pub fn comparison(members: &[Member]) -> Option<BatchComparison> {
     });
     let mut comparison = Comparison::between([&a, &b], sides);
     let stored: HashMap<_, _> =
-        compared().map(|(member, compared)| (&member.id, &compared.stored_conditions)).collect();
+        compared().map(|(member, compared)| ((compared.place, &member.id), &compared.stored_conditions)).collect();
     for job in &mut comparison.jobs {
-        let [before, after] = [&job.a, &job.b].map(|side| side.sessions.last().and_then(|id| stored.get(id)));
+        let [before, after] = [(0, &job.a), (1, &job.b)]
+            .map(|(place, side)| side.sessions.last().and_then(|id| stored.get(&(place, id))));
         let truths = before.zip(after).map(|(before, after)| before.against(after)).unwrap_or_default();
         let pairs = truths.into_iter().zip(job.a.conditions.against(&job.b.conditions));
         job.changes = pairs.filter(|(truth, _)| truth.changed == Some(true)).map(shareable).collect();

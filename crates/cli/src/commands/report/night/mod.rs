@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::baseline::{Baseline, BatchComparison};
+use self::baseline::{Baseline, BatchComparison, part_key};
 use self::member::Member;
 use super::Report;
 use super::bilingual::Bilingual;
@@ -100,9 +100,9 @@ pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<(Ov
     let all = context.all_entries();
     let chosen = context.narrow(&all, &report.filter)?;
     let baseline = Baseline::choose(report, context, &all, &chosen)?;
-    let chosen_ids: HashSet<_> = chosen.iter().map(|entry| &entry.files.id).collect();
-    let others = baseline.iter().flat_map(|baseline| &baseline.earlier);
-    let entries = chosen.iter().chain(others.filter(|entry| !chosen_ids.contains(&entry.files.id)));
+    let chosen_parts: HashSet<_> = chosen.iter().map(part_key).collect();
+    let others = baseline.iter().flat_map(|baseline| &baseline.compared);
+    let entries = chosen.iter().chain(others.filter(|entry| !chosen_parts.contains(&part_key(entry))));
     let entries: Vec<_> = entries.enumerate().collect();
 
     let read = context.map_in_parallel("writing", &entries, |&(place, entry)| {
@@ -171,7 +171,7 @@ fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchCompa
         per_green: summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(|cost| money.text(cost)),
         avoidable: money.text(avoidable),
         avoidable_share: share.map(units::percent),
-        tokens: units::brief_count(total.usage.total_tokens()),
+        tokens: units::tokens_so_far(total.usage.total_tokens(), total.list_cost.has_gap),
         cache_hit: units::percent(total.usage.cache_hit_ratio()),
         unpriced_runs: total.unpriced_runs,
         legend: money::legend([total.billed, total.list_cost]),

@@ -50,7 +50,15 @@ export const overview = () => once(`overview ${language()}`, () => readInLanguag
 
 /** @type {(id: string) => RunEntry | undefined} */
 export const runById = (id) =>
-  once(`runs ${language()}`, () => new Map(overview().runs.map((run) => [run.id, run]))).get(id)
+  once(
+    `runs ${language()}`,
+    () =>
+      new Map(
+        overview()
+          .runs.toReversed()
+          .map((run) => [run.id, run]),
+      ),
+  ).get(id)
 
 /**
  * Returns null if the page holds no text for the run.
