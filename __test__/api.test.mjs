@@ -41,7 +41,7 @@ test('a checkpoint comes without a further event, unless the interval is 0', asy
   const timed = new Recording().send(events)
   manual.send(events)
   await until(
-    () => timed.read('open').steps[0].text === 'so far' && readText(manual.logPath('open')).includes('so far'),
+    () => timed.read('open').steps[0].text === 'so far' && /"delta":"(so )?far"/.test(readText(manual.logPath('open'))),
   )
   assert.ok(!existsSync(manual.path('open')))
   manual.send(session.idle())

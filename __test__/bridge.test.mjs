@@ -17,9 +17,9 @@ const reader = (dirs) => ({
   log: (id) => readJsonLines(join(dirs.eventsDir, `${id}.log`)).map(({ event }) => event),
 })
 
-async function host1() {
+async function host1(options = {}) {
   const dirs = dirsIn(scratchFolder())
-  const hooks = await plugin.server({ directory: scratchFolder() }, { dirs })
+  const hooks = await plugin.server({ directory: scratchFolder() }, { ...options, dirs })
   const send = (...groups) => groups.forEach((events) => [...events].forEach((event) => hooks.event({ event })))
   return { ...reader(dirs), dirs, send, dispose: hooks.dispose }
 }
@@ -59,7 +59,8 @@ const inTurn = (streams) => streams[0].flatMap((_, index) => streams.map((stream
 const deltasIn = (log) => log.filter(({ type }) => type === 'message.part.delta').map((event) => event.properties.delta)
 
 test('parallel streams are joined part by part, whatever else is handed over meanwhile', async () => {
-  const [host, ids, deltas] = [await host1(), ['a', 'b', 'c', 'd'], [...'0123456789'.repeat(200)]]
+  // Masking would hold the last word back, and log it apart.
+  const [host, ids, deltas] = [await host1({ redact: false }), ['a', 'b', 'c', 'd'], [...'0123456789'.repeat(200)]]
   const streams = inTurn(
     ids
       .map((id) => new Session(id))
@@ -72,7 +73,7 @@ test('parallel streams are joined part by part, whatever else is handed over mea
 
 test('events reach the log though the event loop never turns again, and text after one tick', async (t) => {
   t.mock.timers.enable({ apis: ['setTimeout'] })
-  const [host, session] = [await host1(), new Session('streaming')]
+  const [host, session] = [await host1({ redact: false }), new Session('streaming')]
   host.send(session.prompt('go'), session.step(), session.step({ deltas: ['so ', 'far'], isOpen: true }))
   const isLogged = () =>
     existsSync(host.logPath('streaming')) && readText(host.logPath('streaming')).includes('"finish"')

@@ -107,7 +107,9 @@ test('a kill in the middle of parallel secrets leaves no part of them', async ()
   await once(child, 'close')
   assertNoSecret(command.base, /s\.log$/)
   const { steps, subagents } = await command.json('export', 's', '--with-text')
-  assert.deepEqual([steps[0].text, subagents[0].steps[0].text], Array(2).fill('token: [masked] so far so good '))
+  // The last word is written too if the kill comes late.
+  for (const [{ text }] of [steps, subagents[0].steps])
+    assert.match(text, /^token: \[masked\] so far so good (\[masked\])?$/)
 })
 
 test('an import obeys the option', async () => {

@@ -78,6 +78,11 @@ impl Redactor {
         events
     }
 
+    /// Whether `flush` has something to give.
+    pub fn is_holding(&self) -> bool {
+        self.parts.values().any(|part| part.latest.is_some() && part.stream.is_holding())
+    }
+
     /// The events that carry all that is held back. Texts may go on afterwards.
     pub fn flush(&mut self) -> Vec<(Event, Millis)> {
         self.parts.values_mut().filter_map(Part::release).collect()

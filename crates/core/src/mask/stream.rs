@@ -54,6 +54,10 @@ impl Stream {
         masked
     }
 
+    pub fn is_holding(&self) -> bool {
+        self.last_word() < self.recent.len()
+    }
+
     /// Where the held word starts. Chinese has no spaces, and no secret's shape has Chinese in it.
     fn last_word(&self) -> usize {
         let held = self.recent[self.released..].bytes().rev().take(MAX_HELD).take_while(|&byte| is_of_word(byte));

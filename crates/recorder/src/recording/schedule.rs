@@ -11,6 +11,9 @@ use crate::clock::Now;
 
 /// Leaves time for the write, so that the file is never 2 s old.
 const LIVE_PAUSE: Duration = Duration::from_millis(1500);
+/// After this silence, the words that masking holds back are recorded. It is longer than the bridge joins deltas for,
+/// so a text that is still streaming is not cut in the middle of a word.
+const HELD_WORD_PAUSE: Duration = Duration::from_millis(1500);
 /// With the event log off, a snapshot is written once this much is in memory alone, whatever the interval.
 const MAX_UNSAVED_BYTES: usize = 16 << 20;
 
@@ -47,7 +50,10 @@ impl Recording {
     }
 
     pub fn is_saved(&self) -> bool {
-        self.is_checkpointed() && (self.own.is_logged() || !self.setup.logs_events) && !self.has_no_file()
+        self.is_checkpointed()
+            && (self.own.is_logged() || !self.setup.logs_events)
+            && !self.has_no_file()
+            && self.held_words_due().is_none()
     }
 
     /// Whether all that is left to write has failed, and waits for another try.
@@ -69,15 +75,18 @@ impl Recording {
 
     /// When `next_job` will next have something to do.
     pub fn due(&self, urgency: Urgency) -> Option<Instant> {
-        [self.log_due(urgency), self.snapshot_due(urgency), self.live_due(urgency)].into_iter().flatten().min()
+        [self.log_due(urgency), self.snapshot_due(urgency), self.live_due(urgency), self.held_words_due()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// Call it until there is none. Each job's result goes to `finish`.
     pub fn next_job(&mut self, urgency: Urgency, now: Now) -> Option<Job> {
-        if matches!(urgency, Urgency::Flushing | Urgency::Closing) {
+        let is_due = |due: Option<Instant>| due.is_some_and(|due| due <= now.instant);
+        if matches!(urgency, Urgency::Flushing | Urgency::Closing) || is_due(self.held_words_due()) {
             self.release_held_words(now);
         }
-        let is_due = |due: Option<Instant>| due.is_some_and(|due| due <= now.instant);
         if is_due(self.log_due(urgency)) {
             self.log_backoff.lift();
             self.write_log(now);
@@ -120,6 +129,10 @@ impl Recording {
         self.is_changed = false;
         self.own.begin_checkpoint();
         Some(job)
+    }
+
+    fn held_words_due(&self) -> Option<Instant> {
+        self.redactor.as_ref()?.is_holding().then(|| self.last_event + HELD_WORD_PAUSE)
     }
 
     fn log_due(&self, urgency: Urgency) -> Option<Instant> {
