@@ -86,17 +86,19 @@ test('events reach the log though the event loop never turns again, and text aft
   await host.dispose()
 })
 
-/** Runs a 1.x host that is killed the moment its round has ended. It gives how long the round's last event took. */
+/** Runs a 1.x host that is killed the moment its round has ended. It gives the longest that an event took. */
 async function endAbruptly(options) {
   const body = `
     const { writeSync } = await import('node:fs')
     const { default: plugin } = await import(${JSON.stringify(new URL('../dist/plugin.js', import.meta.url))})
     const hooks = await plugin.server({ directory: '/nowhere' }, given.plugin)
     const events = new Session('s').round('go')
-    for (const event of events.slice(0, -1)) hooks.event({ event })
-    const began = performance.now()
-    hooks.event({ event: events.at(-1) })
-    writeSync(1, String(performance.now() - began))
+    const waits = events.map((event) => {
+      const began = performance.now()
+      hooks.event({ event })
+      return performance.now() - began
+    })
+    writeSync(1, String(Math.max(...waits)))
     process.kill(process.pid, 'SIGKILL')`
   const { out, err } = await startNode(evaluate({ options: { enabled: false }, plugin: options }, body)).ended
   assert.ok(out, err)

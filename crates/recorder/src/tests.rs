@@ -152,7 +152,7 @@ fn a_full_queue_drops_text_before_usage_and_counts_it() {
     let rig = Rig::new(64 << 10);
     let stalled_worker = lock(&rig.recorder.0.worker);
     for _ in 0..100 {
-        rig.send("session.text.delta", json!({ "delta": "x".repeat(1000) }));
+        rig.send("session.text.delta", json!({ "delta": "word ".repeat(200) }));
     }
     rig.send("session.step.ended", json!({ "tokens": { "input": 7, "output": 1 }, "cost": 0.5 }));
     drop(stalled_worker);
@@ -180,7 +180,7 @@ fn an_instance_that_takes_over_open_work_brings_its_own_options() {
 #[test]
 fn a_question_is_answered_after_all_earlier_events_are_logged() {
     let rig = Rig::new(1 << 20);
-    (0..100).for_each(|count| rig.send("session.text.delta", json!({ "delta": format!("word {count}.") })));
+    (0..100).for_each(|count| rig.send("session.text.delta", json!({ "delta": format!("word {count}. ") })));
     let log = rig.instance.config.folders.event_log("s");
     assert!(rig.recorder.ask(AMPLE, |_| fs::read_to_string(log).unwrap()).unwrap().contains("word 99."));
 }
