@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{compile, rules};
+use super::compile;
 
 /// How much of the line before a value is looked at.
 const LEAD_BYTES: usize = 120;
@@ -40,7 +40,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns {
 });
 
 /// Whether the unquoted `value` is a type or an expression.
-pub fn is_code(text: &str, value: &Range<usize>) -> bool {
+pub fn is_code(text: &str, value: &Range<usize>, is_secret_name: fn(&str) -> bool) -> bool {
     let (before, found) = (&text[..value.start], &text[value.clone()]);
     // A shell, a URL and a `.env` file have no space here.
     if !before.ends_with(": ") && !before.ends_with("= ") {
@@ -50,7 +50,7 @@ pub fn is_code(text: &str, value: &Range<usize>) -> bool {
     let lead = &before[start.unwrap_or(0)..];
     let is_secrets_member = || {
         let member = found.trim_end_matches([')', '!']).rsplit_once('.');
-        member.is_some_and(|(_, member)| rules::is_secret_name(member))
+        member.is_some_and(|(_, member)| is_secret_name(member))
     };
     before.ends_with(": ") && PATTERNS.type_name.is_match(found)
         || PATTERNS.expression.is_match(found)

@@ -131,7 +131,7 @@ fn narrow(text: &str, value: Range<usize>) -> Option<Range<usize>> {
     let start = before.strip_suffix(':').and_then(|name| name.trim_end_matches(is_name).strip_suffix(':'));
     let is_task = start.is_some_and(|start| start.chars().next_back().is_none_or(|last| " '".contains(last)));
     let is_syntax = before.trim_end_matches([' ', ':', '\\', '"', '\'', '`']).ends_with("xpected token");
-    (!is_task && !is_syntax && !code::is_code(text, &value)).then_some(value)
+    (!is_task && !is_syntax && !code::is_code(text, &value, is_secret_name)).then_some(value)
 }
 
 fn named(value: &str) -> Vec<String> {
