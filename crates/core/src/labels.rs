@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::originals::MASK;
-use crate::snapshot::{BatchStart, Header, Tags};
+use crate::snapshot::{BatchStart, Header, Millis, Tags};
 use crate::span::Span;
 
 /// Of what a session brings, since every listing reads it.
@@ -23,6 +23,9 @@ pub struct Labels {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<String>,
     pub tags: Tags,
+    /// The run's last work when `batch` was given. If the run goes on in another batch later, that work stays there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub batch_until: Option<Millis>,
     /// Batches for stretches of the run. They win over `batch`, and a later one over an earlier.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub batch_spans: Vec<(String, Span)>,
@@ -68,18 +71,25 @@ impl Labels {
     /// These, with `later` where it says something.
     pub fn then(mut self, later: Self) -> Self {
         self.tags.extend(later.tags);
+        if later.batch.is_some() {
+            self.batch_until = later.batch_until;
+        }
         self.batch_spans.retain(|_| later.batch.is_none());
         self.batch_spans.extend(later.batch_spans);
         Self { batch: later.batch.or(self.batch), job: later.job.or(self.job), ..self }
     }
 
     pub fn lay_over(self, header: &mut Header) {
-        header.batches.retain(|_| self.batch.is_none());
+        let mut starts = std::mem::take(&mut header.batches);
+        if let Some(given) = &self.batch {
+            starts.retain(|start| self.batch_until.is_some_and(|until| start.since > until));
+            let batch = Some(given.clone()).filter(|given| !given.is_empty());
+            starts.insert(0, BatchStart { batch, since: header.start_time });
+        }
+        header.set_batches(starts);
         header.job_is_given |= self.job.is_some();
-        for (own, given) in [(&mut header.batch, self.batch), (&mut header.job, self.job)] {
-            if let Some(given) = given {
-                *own = Some(given).filter(|text| !text.is_empty());
-            }
+        if let Some(given) = self.job {
+            header.job = Some(given).filter(|text| !text.is_empty());
         }
         self.batch_spans.iter().for_each(|(batch, span)| put_in_batch(header, batch, *span));
         header.tags.extend(self.tags);

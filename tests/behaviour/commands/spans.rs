@@ -141,3 +141,28 @@ fn a_gap_marks_every_sum() {
     }
     assert_holds!(machine.json("summary"), { "runsWithGaps": 1, "unpricedRuns": 0 });
 }
+
+#[test]
+fn a_batch_given_afterwards_keeps_its_own_work_and_overhead() {
+    let (machine, mut story) = (Machine::new(), Story::starting("ses_shop", at("03-02 22:00"), true));
+    let bill = |steps: u64, usd: f64| {
+        let cache = json!({ "read": 0, "write": 0 });
+        json!({ "cost": usd, "tokens": { "input": 950 * steps, "output": 100 * steps, "reasoning": 0, "cache": cache } })
+    };
+    let batches = [("first", at("03-02 22:00")), ("tue", at("03-03 21:00"))];
+    spend(&mut story, "Port it", 40.0).emit("session.usage.updated", bill(1, 41.0)).idle().wait(DAY);
+    machine.record_in(&story, "/work/shop", &batches[..1]);
+    machine.text("label --all --set-batch mon");
+    spend(&mut story, "Go on", 0.5).emit("session.usage.updated", bill(2, 43.5)).idle();
+    machine.record_in(&story, "/work/shop", &batches);
+    let groups = machine.json("summary --by batch");
+    assert_holds!(groups, { "groups": [{ "key": "mon", "cost": 41.0 }, { "key": "tue", "cost": 2.5 }] });
+}
+
+#[test]
+fn a_cost_with_a_gap_decides_no_comparison() {
+    let (machine, mut story) = (resumed(false), Story::starting("tue-shop", at("03-03 22:00"), false));
+    story.prompt("Port it").step().say("Half").idle();
+    machine.record(spend(&mut story, "Go on", 0.5).idle());
+    assert_holds!(machine.json("diff --batch mon tue"), { "jobs": [{ "basis": "undecided" }] });
+}

@@ -10,7 +10,7 @@ use crate::selection::Filter;
 use crate::view::units;
 use metrics_core::labels::Labels;
 use metrics_store::labels;
-use metrics_store::runs::{Files, Scope};
+use metrics_store::runs::Files;
 
 const EXAMPLES: &str = "\
 An empty value takes a label away. Labels outlast a resume, a prune and another import.
@@ -50,7 +50,7 @@ impl Label {
             batch: trimmed(&self.set_batch),
             job: trimmed(&self.set_job),
             tags: self.set_tags.iter().cloned().collect(),
-            batch_spans: Vec::new(),
+            ..Labels::default()
         };
         let mut chosen: Vec<Files> = if self.all {
             context.some_entries(&self.filter)?.into_iter().map(|entry| entry.files).collect()
@@ -67,7 +67,7 @@ impl Label {
             if copies.iter().all(|copy| copy.snapshot != files.snapshot) {
                 copies = vec![files.clone()];
             }
-            let labels = within_scope(labels.clone(), files, context)?;
+            let labels = within_scope(labels.clone(), files, context);
             for copy in copies {
                 let path = labels::path(&copy.snapshot);
                 labels::add(&labels, &copy.snapshot)
@@ -79,18 +79,19 @@ impl Label {
     }
 }
 
-/// Where the filters take only a part of a run, only that part moves to the batch.
-fn within_scope(mut labels: Labels, files: &Files, context: &Context) -> Result<Labels> {
-    if labels.batch.is_some()
-        && files.scope != Scope::default()
-        && let Some(whole) = files.entry(context.prices(), clock::now())?
-        && !files.scope.takes_all(&whole.head.header)
-        && let Some(batch) = labels.batch.take()
-    {
-        labels.batch_spans =
-            files.scope.spans(&whole.head.header).into_iter().map(|span| (batch.clone(), span)).collect();
+/// Only the work that is chosen moves to the batch: not what the filters leave out, nor a later batch's.
+fn within_scope(mut labels: Labels, files: &Files, context: &Context) -> Labels {
+    let Some(batch) = labels.batch.clone() else { return labels };
+    // A run that can't be read can still be labelled.
+    let Ok(Some(whole)) = files.entry(context.prices(), clock::now()) else { return labels };
+    let header = &whole.head.header;
+    if files.scope.takes_all(header) {
+        labels.batch_until = Some(header.end_time);
+    } else {
+        labels.batch = None;
+        labels.batch_spans = files.scope.spans(header).into_iter().map(|span| (batch.clone(), span)).collect();
     }
-    Ok(labels)
+    labels
 }
 
 fn tag(text: &str) -> std::result::Result<(String, String), &'static str> {

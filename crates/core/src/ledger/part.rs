@@ -38,8 +38,15 @@ impl Ledger {
         ledger
     }
 
-    /// Keeps the steps that began in `spans`, which are in order. Spend outside steps has no time of its own, and goes
-    /// with `start`, the start of the run.
+    /// Spend outside steps has no time of its own. It goes with the start of its round, or else with the run's `start`.
+    fn overhead_within(&self, contains: impl Fn(Millis) -> bool, start: Millis) -> Usage {
+        let rounds = self.rounds.values().filter_map(|round| Some((round.start, round.overhead_before?)));
+        let marks: Vec<_> =
+            [(start, Usage::ZERO)].into_iter().chain(rounds).chain([(Millis::MAX, self.overhead())]).collect();
+        marks.windows(2).filter(|pair| contains(pair[0].0)).map(|pair| pair[1].1.minus(pair[0].1)).sum()
+    }
+
+    /// Keeps the steps that began in `spans`, which are in order. `start` is the whole run's.
     pub fn keep_within(&mut self, spans: &[Span], start: Millis) {
         let contains = |at: Millis| spans.iter().any(|span| span.contains(at));
         let clip = |whole: &[Span]| -> Vec<Span> {
@@ -52,6 +59,7 @@ impl Ledger {
         let place = |step: &Step| (step.round? as usize).checked_sub(1).filter(|place| *place < starts.len());
         let mut is_kept: Vec<bool> = starts.iter().map(|start| contains(*start)).collect();
         let mut last_work = None;
+        let overhead = self.overhead_within(contains, start);
 
         self.sessions.retain(|id, session| {
             let had_steps = !session.steps.is_empty();
@@ -72,14 +80,13 @@ impl Ledger {
             }
             session.worked = clip(&session.worked);
             session.errors.retain(|(at, _)| contains(*at));
-            if !contains(start) && session.bill.is_kept() {
-                session.bill.overhead = Usage::ZERO;
-            }
+            session.bill.overhead = Usage::UNKNOWN;
             let ends = session.steps.values().map(|record| record.step.end_time());
             last_work = ends.chain(session.worked.iter().map(|span| span.1)).chain(last_work).max();
             *id == self.root || !had_steps || !session.steps.is_empty() || session.is_working()
         });
 
+        self.sessions[0].bill.overhead = overhead;
         let is_working = self.is_working();
         if let Some(last) = is_kept.last_mut() {
             *last |= is_working;

@@ -8,7 +8,7 @@ use super::disk_read::CodeChange;
 use super::{Context, Ledger, is_default};
 use crate::fact::{Detail, Prompt, Revert};
 use crate::hash;
-use crate::snapshot::{Millis, Round, Status};
+use crate::snapshot::{Millis, Round, Status, Usage};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -38,6 +38,9 @@ pub struct RoundRecord {
     /// The batch in which it ran, empty for none. It is `None` until the tree goes on in another.
     #[serde(skip_serializing_if = "is_default")]
     pub batch: Option<String>,
+    /// The tree's spend outside steps when it began, where that is known.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) overhead_before: Option<Usage>,
 }
 
 impl RoundRecord {
@@ -66,6 +69,11 @@ impl Ledger {
     pub fn start_of(&self, id: &str) -> Option<Millis> {
         let step = || self.root_session().steps.get(id).map(|record| record.step.start_time);
         self.rounds.get(id).map(|round| round.start).or_else(step)
+    }
+
+    /// What the tree has spent outside steps.
+    pub(super) fn overhead(&self) -> Usage {
+        Usage::ZERO.plus(self.sessions.values().map(|session| session.bill.overhead).sum())
     }
 
     /// The batch of the next round.
@@ -123,6 +131,9 @@ impl Ledger {
         let Some(mut record) = self.inbox.swap_remove(id) else { return };
         record.message = Arc::new(std::mem::take(&mut record.draft));
         record.start = self.rounds.last().map_or(context.at, |(_, previous)| context.at.max(previous.start));
+        // A transcript tells its bill only at the end.
+        let is_billed = !self.settings.imported && !self.rounds.is_empty() && self.root_session().bill.is_kept();
+        record.overhead_before = is_billed.then(|| self.overhead());
         record.resumed = std::mem::take(&mut self.restarted);
         if self.rounds.is_empty() || record.resumed {
             self.code_change = CodeChange::Written;

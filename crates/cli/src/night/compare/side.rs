@@ -42,8 +42,10 @@ pub struct Side {
 impl Side {
     pub fn of(Run { snapshot, state }: &Run, explanation: &Explanation, now: Millis) -> Self {
         let (outcome, list_cost) = (Outcome::of(*state, &snapshot.digest), explanation.list_cost);
-        let attempts =
-            vec![Attempt { outcome, list_cost: list_cost.whole(), tokens: snapshot.totals.usage.total_tokens() }];
+        // A run that was cut off nearly always lacks its last step. In one that finished, a gap may be of any size.
+        let is_known = !list_cost.has_gap || *state != State::Completed;
+        let tokens = snapshot.totals.usage.total_tokens().filter(|_| is_known);
+        let attempts = vec![Attempt { outcome, list_cost: list_cost.whole().filter(|_| is_known), tokens }];
         Self {
             sessions: vec![snapshot.header.session_id.clone()],
             state: *state,
