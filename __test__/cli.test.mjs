@@ -82,7 +82,7 @@ test('list tells running, stuck and dead apart, reads the log, and changes no fi
   assert.deepEqual(stamps(command.base), before)
 
   await command.text('prune', '--older-than', '0s', '--yes')
-  assert.deepEqual(readdirSync(command.dirs.eventsDir).toSorted(), ['running.log', 'stuck.log'])
+  assert.deepEqual(readdirSync(command.dirs.eventsDir).toSorted(), ['.gitignore', 'running.log', 'stuck.log'])
   assert.equal(readJson(command.dirs.metricsDir, 'dead.json').totals.cost, 0.5)
 })
 

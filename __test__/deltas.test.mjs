@@ -24,7 +24,7 @@ test('an emoji that is split over two deltas some time apart stays whole, on 1.x
 })
 
 test("a replay's text is joined by the events' own times", () => {
-  const [recording, session] = [new Recording(), new Session('s')]
+  const [recording, session] = [new Recording({ redact: false }), new Session('s')]
   const events = [...session.prompt('go'), ...session.step({ deltas: [...'abcd'], isOpen: true })]
   for (const [index, event] of events.entries()) recording.runtime.event({ event, at: 1e12 + index * 500 })
   const joins = readJsonLines(recording.save().logPath('s')).filter(({ event }) => event.properties?.delta)
@@ -39,7 +39,7 @@ test("a replay's text is joined by the events' own times", () => {
 
 test('deltas go to their own session, though hundreds stream at once under the same ids', () => {
   const sessions = Array.from({ length: 300 }, (_, index) => new Session(`s${index}`))
-  const recording = new Recording()
+  const recording = new Recording({ redact: false })
   for (const session of sessions) recording.send(session.prompt('go'))
   for (const mark of '-.')
     recording.send(

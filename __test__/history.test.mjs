@@ -218,7 +218,7 @@ test('the older folders and other channels are read too, and of several copies t
   assert.deepEqual(await named(join(machine.home, '.local/share')), inData)
 })
 
-test('a run that the plugin recorded is neither replaced nor doubled', async () => {
+test('a run that the plugin recorded is completed where it is, and not doubled', async () => {
   const machine = new Machine()
   const recorded = '{ "of": "a later release" }'
   machine.write([
@@ -231,9 +231,10 @@ test('a run that the plugin recorded is neither replaced nor doubled', async () 
   writeFiles(machine.base, { 'events/ses_logged.log': '', 'events/ses_apart.log': '' })
   writeFiles(machine.base, { 'metrics/ses_unknown.json': recorded })
   const { out, err } = await machine.run('import')
-  assert.match(out, /RECORDED LIVE +SKIPPED\nopencode +1 .* 2 +1$/m)
+  assert.match(out, /IMPORTED .* SKIPPED\nopencode +3 .* 1$/m)
   assert.match(err, /kept ses_unknown: .* holds something else/)
-  assert.deepEqual(['ses_logged', 'ses_desktop'].map(machine.path).filter(existsSync), [])
+  const places = [machine.path('ses_desktop'), join(machine.home, desktop, 'metrics/ses_desktop.json')]
+  assert.deepEqual(places.map(existsSync), [false, true])
   assert.equal(readFileSync(machine.path('ses_unknown'), 'utf8'), recorded)
   assert.equal(machine.snapshot('ses_parent').totals.tokens.input, 1)
 })

@@ -158,7 +158,7 @@ test('import is repeatable, follows a growing file, and goes on past a file of n
   const command = new Command()
   writeFiles(command.home, { 'in/a.jsonl': codexHeader('thread', '/w/app') + codexTurn(100), 'notes.txt': 'words' })
   const { code, out, err } = await command.run('import', 'notes.txt', 'in', '--batch', 'old')
-  assert.deepEqual([code, out], [1, 'imported thread: codex, 1 step, 530 tokens\n'])
+  assert.deepEqual([code, out.split('\n')[0]], [1, 'imported thread: codex, 1 step, 530 tokens'])
   assert.match(err, /notes\.txt: no known format.*codex, pi, antigravity, claude, gz-ia, opencode/)
   const written = () => statSync(join(command.dirs.metricsDir, 'thread.json')).mtimeMs
   const before = written()

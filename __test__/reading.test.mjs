@@ -45,7 +45,7 @@ test('a dead run is still dead after a prune', async () => {
   const { runtime } = new Recording({ dirs: command.dirs }).send(session.prompt('go'), session.step({ isOpen: true }))
   runtime.dispose()
   await command.text('prune', '--older-than', '0s', '--yes')
-  assert.deepEqual(readdirSync(command.dirs.eventsDir), [])
+  assert.deepEqual(readdirSync(command.dirs.eventsDir), ['.gitignore'])
   assert.deepEqual((await command.json('list', '--status', 'dead')).map(essence), [['s', 'dead', null]])
 })
 

@@ -2,7 +2,8 @@
 // `SOAK_FAULTS`, `SOAK_KILLS` and `SOAK_SEED` change that.
 //
 // A step is owed once a flush has covered it, or once its tokens can be found in the files. From then on the commands
-// must show it, once. Only cutting its last copy out of the log lifts the debt.
+// must show it, once. Only cutting its last copy out of the log lifts the debt. The processes also keep a store, as a
+// host does, which is imported while they work. An import after their death makes all of that store owed.
 
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
@@ -11,7 +12,8 @@ import { join } from 'node:path'
 import { setTimeout as delay } from 'node:timers/promises'
 
 import { Command, startNode } from './support/command.mjs'
-import { readText, root, until } from './support/files.mjs'
+import { exported } from './support/events.mjs'
+import { readText, root, until, writeFiles } from './support/files.mjs'
 import { evaluate } from './support/recording.mjs'
 
 const { SOAK_FAULTS = '9000', SOAK_KILLS = '1000', SOAK_SEED = '1' } = process.env
@@ -19,9 +21,12 @@ const KILLS_PER_SESSION = 10
 
 // Each step has tokens of its own, with nine digits. It prints those that a flush has covered.
 const WORK = `
-  const { writeSync } = await import('node:fs')
+  const { appendFileSync, writeSync } = await import('node:fs')
+  const { storedMessages } = await import(${JSON.stringify(new URL('support/events.mjs', import.meta.url))})
   const session = new Session('s', { prefix: String(given.first) })
-  const stream = async (events) => {
+  const stream = async (happening) => {
+    const events = [...happening]
+    for (const message of storedMessages(events)) appendFileSync(given.store, '\\n' + JSON.stringify(message) + '\\n')
     for (const event of events) {
       recording.send([event])
       await new Promise((resolve) => setTimeout(resolve, 1))
@@ -36,7 +41,7 @@ const WORK = `
     if (input % 7 === 0 && recording.runtime.flush()) writeSync(1, input + '\\n')
   }`
 
-const counts = { kills: 0, pairs: 0, prunes: 0, cuts: 0, steps: 0 }
+const counts = { kills: 0, pairs: 0, prunes: 0, imports: 0, cuts: 0, steps: 0 }
 
 /** @type {(text: string) => number[]} */
 const tokensIn = (text) => [...text.matchAll(/"tokens":\{"input":(\d{9})\b/g)].map(([, tokens]) => Number(tokens))
@@ -53,12 +58,23 @@ async function soakSession(seed) {
     return new Set(tokensIn([...steps, ...linesOf(log).filter(isWhole)].join('\n')))
   }
   const prune = () => (counts.prunes++, command.text('prune', '--older-than', '0s', '--yes'))
+  const store = join(command.home, 'store.jsonl')
+  const importStore = async () => {
+    const messages = linesOf(store)
+      .filter(isWhole)
+      .map((line) => JSON.parse(line))
+    if (messages.length === 0) return []
+    writeFiles(command.home, { 'export.json': exported('s', messages) })
+    await command.text('import', 'export.json')
+    counts.imports++
+    return messages.flatMap(({ info }) => info.tokens?.input ?? [])
+  }
   let owed = new Set()
 
   const workAndDie = async (kill) => {
     const first = 100_000_002 + kill * 21_000
     const options = { dirs: command.dirs, checkpointFlushIntervalMs: [undefined, 0, 20][below(3)] }
-    const [child, afterMs] = [startNode(evaluate({ options, first }, WORK)), below(400)]
+    const [child, afterMs] = [startNode(evaluate({ options, first, store }, WORK)), below(400)]
     await until(
       () => child.out,
       'a recorder',
@@ -74,7 +90,12 @@ async function soakSession(seed) {
   for (let kill = 0; kill < KILLS_PER_SESSION; kill++) {
     const [isPair, isPruned] = [below(4) === 0 && kill + 2 <= KILLS_PER_SESSION, below(3) === 0]
     counts.pairs += Number(isPair)
-    await Promise.all([workAndDie(kill), isPair && workAndDie(++kill), isPruned && delay(below(400)).then(prune)])
+    await Promise.all([
+      workAndDie(kill),
+      isPair && workAndDie(++kill),
+      isPruned && delay(below(400)).then(prune),
+      below(2) === 0 && delay(below(600)).then(importStore),
+    ])
     owed = new Set([...owed, ...onDisk()])
     if (below(4) === 0 && existsSync(log)) {
       const before = onDisk()
@@ -84,6 +105,7 @@ async function soakSession(seed) {
       counts.cuts++
     }
     if (below(5) === 0) await prune()
+    if (below(4) === 0) owed = new Set([...owed, ...(await importStore())])
     if (owed.size === 0) continue
     const { steps, totals } = await command.json('export', 's', '--with-text')
     const billed = steps.filter(({ tokens }) => tokens).map(({ tokens }) => tokens.input)
@@ -120,6 +142,8 @@ const lane = async () => {
   while (seeds.length > 0) await soakSession(seeds.shift())
 }
 await Promise.all([lane(), lane(), lane()])
-const { kills, pairs, prunes, cuts, steps } = counts
-console.log(`${kills} kills over ${steps} steps, with ${pairs} second recorders, ${prunes} prunes and ${cuts} cut logs`)
+const { kills, pairs, prunes, imports, cuts, steps } = counts
+console.log(
+  `${kills} kills over ${steps} steps, with ${pairs} second recorders, ${prunes} prunes, ${imports} imports and ${cuts} cut logs`,
+)
 console.log('no token was lost or doubled')

@@ -53,7 +53,10 @@ for (const host of HOSTS) {
       assert.doesNotMatch(readAll(scene.home, '.local/share/opencode/log'), /MetricsPlugin/)
       const logs = join(scene.base, 'log/plugin')
       assert.match(
-        readText(logs, readdirSync(logs)[0]),
+        readText(
+          logs,
+          readdirSync(logs).find((name) => name.endsWith('.log')),
+        ),
         new RegExp(`^\\S+ INFO \\[MetricsPlugin\\] started plugin=\\S+ host=${header.hostVersion} .*config=defaults`),
       )
       for (const file of [`metrics/${header.sessionId}.json`, `events/${header.sessionId}.log`])

@@ -118,7 +118,7 @@ test('one 2.x server keeps two projects apart, through a reload in mid-step', as
     ],
   )
   assert.equal(both()[0].steps[0].text, 'Before the reload')
-  assert.deepEqual(readdirSync(join(scene.base, 'events')), [`${first}.log`])
+  assert.deepEqual(readdirSync(join(scene.base, 'events')).toSorted(), ['.gitignore', `${first}.log`])
 })
 
 const hasTmux = spawnSync('tmux', ['-V']).status === 0

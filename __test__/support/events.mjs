@@ -119,3 +119,17 @@ export const ticking =
   (now, step = 10) =>
   () =>
     (now += step)
+
+/** The messages that a host would store for these events, as `opencode export` has them. */
+export function storedMessages(events) {
+  const messages = new Map()
+  for (const { type, properties } of events) {
+    const { info, part } = properties
+    if (type === 'message.updated') messages.set(info.id, { info, parts: messages.get(info.id)?.parts ?? {} })
+    if (type === 'message.part.updated') messages.get(part.messageID).parts[part.id] = part
+  }
+  return [...messages.values()].map(({ info, parts }) => ({ info, parts: Object.values(parts) }))
+}
+
+export const exported = (id, messages, directory = '/nowhere/app') =>
+  JSON.stringify({ info: { id, directory, title: 'A title', time: { created: 1 } }, messages })

@@ -43,8 +43,9 @@ export const dirsIn = (folder) => ({
 export const readText = (...path) => readFileSync(join(...path), 'utf8')
 export const readJson = (...path) => JSON.parse(readText(...path))
 export const readAll = (...path) =>
-  readdirSync(join(...path))
-    .map((name) => readText(...path, name))
+  readdirSync(join(...path), { withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map(({ name }) => readText(...path, name))
     .join('')
 export const jsonLines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join('')
 export const readJsonLines = (...path) =>

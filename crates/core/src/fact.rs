@@ -314,6 +314,8 @@ pub enum BillChange {
     GrewAhead(Usage),
     /// That step has reported.
     CaughtUp,
+    /// The host's own sum of the session's steps, from a host that keeps no bill.
+    StepsAddUpTo(Usage),
 }
 
 /// What the recorder, rather than the host, has to say.

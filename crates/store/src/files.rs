@@ -1,12 +1,14 @@
 //! The few ways in which files are made: owner-only, and whole or not at all.
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use tempfile::{NamedTempFile, TempPath};
 
+/// What follows the name of a file that was set aside, before the time.
+pub const SET_ASIDE: &str = ".unreadable-";
 /// Windows scanners hold a file for a moment, during which it can't be replaced.
 const RENAME_PAUSES_MS: [u64; 6] = [5, 10, 25, 60, 150, 300];
 
@@ -33,11 +35,17 @@ impl Stamp {
     }
 }
 
+/// A folder of ours may lie in a project and holds what was said, so a new one tells git to ignore all that is in it. A
+/// hidden folder is a part of the one around it.
 pub fn create_folder(path: &Path) -> io::Result<()> {
+    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let own = path.parent().filter(|_| is_hidden).unwrap_or(path);
+    let is_new = !own.exists();
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
+    builder.recursive(true).create(path)?;
+    if is_new { owner_only().create(true).write(true).open(own.join(".gitignore"))?.write_all(b"*\n") } else { Ok(()) }
 }
 
 /// Opens a file for reading and appending, creating it and its folder as needed.
@@ -72,7 +80,7 @@ pub fn move_into_place(mut file: TempPath, destination: &Path) -> io::Result<()>
 /// Renames a file that can't be read, so that nothing overwrites it. Returns its new path.
 pub fn set_aside(path: &Path) -> io::Result<PathBuf> {
     let mut name = path.as_os_str().to_owned();
-    name.push(format!(".unreadable-{}", chrono::Utc::now().format("%Y%m%dT%H%M%S%3f")));
+    name.push(format!("{SET_ASIDE}{}", chrono::Utc::now().format("%Y%m%dT%H%M%S%3f")));
     fs::rename(path, &name).map(|()| name.into())
 }
 
@@ -96,8 +104,6 @@ fn owner_only() -> OpenOptions {
 
 #[cfg(test)]
 mod tests {
-    use std::io::Write;
-
     use super::*;
 
     #[test]

@@ -14,6 +14,7 @@ mod layout;
 pub mod live;
 pub mod lock;
 pub mod plugin_log;
+pub mod pruned;
 pub mod pulse;
 pub mod runs;
 pub mod snapshot_file;

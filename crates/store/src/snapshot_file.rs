@@ -117,7 +117,7 @@ impl BulkWriter {
     }
 
     /// A new file is not synced, which would take longer than making it. See `is_blank`.
-    pub fn write(&self, snapshot: &MetricsOutput, path: &Path, expected: Option<Stamp>) -> io::Result<()> {
+    pub fn write(&self, snapshot: &MetricsOutput, path: &Path, expected: Option<Stamp>) -> io::Result<Written> {
         let queue = || self.presence.lock().unwrap_or_else(PoisonError::into_inner);
         if let presence @ None = &mut *queue() {
             *presence = Some(lock::Presence::announce(&self.metrics, &self.name)?);
@@ -128,10 +128,7 @@ impl BulkWriter {
                 file.as_file().sync_data()?;
             }
             let _first_in_line = queue();
-            match put_in_place(file, path, expected, &self.writer)? {
-                Written::Done(_) => Ok(()),
-                Written::MovedOn => Err(io::Error::other("another process has just written it")),
-            }
+            put_in_place(file, path, expected, &self.writer)
         })
     }
 }

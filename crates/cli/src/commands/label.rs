@@ -63,12 +63,8 @@ impl Label {
         for files in &chosen {
             progress.advance(1);
             // Each folder that holds the run learns of it, since any of them may be read alone later.
-            let mut copies = context.copies(&files.id);
-            if copies.iter().all(|copy| copy.snapshot != files.snapshot) {
-                copies = vec![files.clone()];
-            }
             let labels = within_scope(labels.clone(), files, context);
-            for copy in copies {
+            for copy in files.witnesses() {
                 let path = labels::path(&copy.snapshot);
                 labels::add(&labels, &copy.snapshot)
                     .map_err(|error| Error(format!("cannot write {}: {error}", path.display())))?;

@@ -6,7 +6,7 @@ mod no_match;
 mod parts;
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use crate::cache::Cache;
@@ -83,12 +83,8 @@ impl Context<'_> {
         if name == LATEST {
             return self.latest(filter);
         }
-        match &self.copies(name)[..] {
-            [] => {}
-            [only] => return Ok(only.clone()),
-            [first, ..] => {
-                return Ok(self.entries_named(|id| id == name).0.pop().map_or(first.clone(), |best| best.files));
-            }
+        if let Some(files) = Files::united(self.copies(name)) {
+            return Ok(files);
         }
         if self.directory.join(name).is_file() {
             return Ok(Files::at(&self.directory.join(name), &self.config.folders));
@@ -114,7 +110,7 @@ impl Context<'_> {
     }
 
     /// The session's files in each folder that has any.
-    pub fn copies(&self, id: &str) -> Vec<Files> {
+    fn copies(&self, id: &str) -> Vec<Files> {
         let all = self.all_folders().filter(|_| store::is_safe_name(id)).map(|folders| Files::of(folders, id));
         all.filter(|files| files.snapshot.is_file() || files.log.is_file()).collect()
     }
@@ -142,10 +138,14 @@ impl Context<'_> {
     }
 
     fn entries_named(&self, is_wanted: impl Fn(&str) -> bool) -> (Vec<Entry>, Vec<Files>) {
-        let mut all = Vec::new();
+        let mut witnesses: BTreeMap<String, Vec<Files>> = BTreeMap::new();
         for folders in self.all_folders() {
-            all.extend(ids_in(folders).iter().filter(|id| is_wanted(id)).map(|id| Files::of(folders, id)));
+            for id in ids_in(folders).into_iter().filter(|id| is_wanted(id)) {
+                let files = Files::of(folders, &id);
+                witnesses.entry(id).or_default().push(files);
+            }
         }
+        let all: Vec<Files> = witnesses.into_values().filter_map(Files::united).collect();
         let (cache, prices) = (Cache::open(self, "digests"), self.prices());
         let read = self.map_in_parallel("reading", &all, |files| {
             files.entry_with(prices, clock::now(), |header, work_out| cache.find_or_make(files, header, work_out))
@@ -154,13 +154,6 @@ impl Context<'_> {
         let unreadable =
             all.into_iter().zip(&read).filter(|(_, entry)| entry.is_err()).map(|(files, _)| files).collect();
         let mut entries: Vec<Entry> = read.into_iter().filter_map(|entry| self.console.or_skip(entry)?).collect();
-        // Of a run's copies, the one that knows most stays. A copy of a working run has no lock, and looks dead.
-        let knowledge = |entry: &Entry| {
-            let (head, has_ended) = (&entry.head, entry.head.digest.died_doing.is_empty());
-            Reverse((head.header.end_time, has_ended, head.totals.steps, head.header.tags.len()))
-        };
-        entries.sort_by(|left, right| (&left.files.id, knowledge(left)).cmp(&(&right.files.id, knowledge(right))));
-        entries.dedup_by(|later, kept| later.files.id == kept.files.id);
         entries.sort_by_key(|entry| Reverse((entry.head.header.end_time, entry.head.header.start_time)));
         (entries, unreadable)
     }

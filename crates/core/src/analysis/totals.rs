@@ -12,13 +12,15 @@ pub fn totals(ledger: &Ledger) -> Totals {
     let overhead = billed(bills().map(|bill| bill.overhead).sum());
     // No overhead must not turn steps of unknown cost into a known zero.
     let usage: Usage = all().map(|step| step.usage).chain((!overhead.is_nothing()).then_some(overhead)).sum();
+    // The host's sum for a fork includes the steps that were copied into it.
+    let lacking = bills().skip(usize::from(ledger.forked)).map(|bill| bill.lacking);
     let tools = tool_table(all());
     Totals {
         usage,
         own: steps(ledger.root_session()).map(|step| step.usage).sum(),
         subagents: ledger.sessions.values().skip(1).flat_map(steps).map(|step| step.usage).sum(),
         overhead,
-        unrecorded: billed(bills().map(|bill| bill.unrecorded).sum()),
+        unrecorded: lacking.fold(billed(bills().map(|bill| bill.unrecorded).sum()), Usage::plus),
         rounds: ledger.rounds.len() as u64,
         steps: all().count() as u64,
         tool_calls: tools.values().map(|stats| stats.calls).sum(),

@@ -11,6 +11,9 @@ pub struct Bill {
     /// Unknown until the host has shown a bill or the session's start.
     pub unrecorded: Usage,
     pub overhead: Usage,
+    /// By how much the host's own sum of the steps has exceeded that of the steps that are here.
+    #[serde(skip_serializing_if = "Usage::is_nothing")]
+    pub lacking: Usage,
     latest: Usage,
     seen_from_start: bool,
     /// A lookup shows the present, which runs ahead of the events, so only a recorder's first one is believed.
@@ -45,6 +48,11 @@ impl Bill {
                 return matches!(change, BillChange::Grew(_));
             }
             BillChange::CaughtUp => return true,
+            BillChange::StepsAddUpTo(sum)
+                if sum.total_tokens() > spent.plus(self.lacking).total_tokens().or(Some(0)) =>
+            {
+                self.lacking = sum.minus(spent);
+            }
             _ => {}
         }
         false
@@ -66,6 +74,32 @@ impl Bill {
         }
     }
 
+    /// Joins another witness's bill of the same session. Each bill holds spend that its witness had no step for. What
+    /// the other's steps have `explained` of that, ours first, now counts as steps and must leave the bill.
+    pub(super) fn absorb(&mut self, other: &Self, explained: [Usage; 2], shares_steps: bool) {
+        let lacking = larger(left_of(self.lacking, explained[0]), left_of(other.lacking, explained[1]));
+        self.lacking = if lacking.is_nothing() { Usage::UNKNOWN } else { lacking };
+        if !self.is_kept() && !other.is_kept() {
+            return;
+        }
+        let ((own_rest, own_overhead), (rest, overhead)) = (self.without(explained[0]), other.without(explained[1]));
+        // Witnesses of different times saw different overhead.
+        let overhead = if shares_steps { larger(own_overhead, overhead) } else { own_overhead.plus(overhead) };
+        (self.overhead, self.unrecorded) = (overhead, left_of(larger(own_rest, rest), overhead));
+        self.latest = larger(self.latest, other.latest);
+    }
+
+    /// The steps are now all that the host's store has.
+    pub(super) fn trust_steps(&mut self) {
+        self.lacking = Usage::UNKNOWN;
+    }
+
+    /// All that is left beside the steps once `explained` counts among them, and the overhead within that.
+    fn without(&self, explained: Usage) -> (Usage, Usage) {
+        let rest = left_of(self.unrecorded.plus(self.overhead), explained);
+        (rest, if rest.total_tokens() < self.overhead.total_tokens() { rest } else { self.overhead })
+    }
+
     fn write_off(&mut self, bill: Usage, spent: Usage) {
         let accounted = self.unrecorded.plus(spent).plus(self.overhead);
         self.unrecorded = self.unrecorded.plus(bill.minus(accounted));
@@ -73,4 +107,13 @@ impl Bill {
             self.latest = bill;
         }
     }
+}
+
+/// Without tokens, what is left of a cost is rounding.
+fn left_of(whole: Usage, part: Usage) -> Usage {
+    Some(whole.minus(part)).filter(|left| left.total_tokens() > Some(0)).unwrap_or(Usage::ZERO)
+}
+
+fn larger(left: Usage, right: Usage) -> Usage {
+    if right.total_tokens() > left.total_tokens() { right } else { left }
 }

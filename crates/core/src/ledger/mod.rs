@@ -20,6 +20,7 @@ mod session;
 mod step;
 mod step_record;
 mod text;
+mod union;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -34,7 +35,7 @@ pub use round::RoundRecord;
 pub use session::Session;
 pub use step_record::StepRecord;
 
-use crate::fact::{Change, Description, Detail, Fact, Settings};
+use crate::fact::{BillChange, Change, Description, Detail, Fact, Settings};
 use crate::labels::Labels;
 use crate::originals::Originals;
 use crate::snapshot::{MetricsOutput, Millis};
@@ -157,6 +158,8 @@ impl Ledger {
                 self.plan.announce(context.at, todos);
             }
             Change::Revert(revert) if is_root => self.revert(revert),
+            // An import reads the session's sum before its steps, and has all the steps that are in it.
+            Change::Bill(BillChange::StepsAddUpTo(_)) if self.settings.imported => {}
             Change::Bill(change) => self.session(context.session).change_bill(change, by),
             Change::Recorder(change) => self.note(context, change),
             Change::Forked(_) | Change::Deleted | Change::Prompt(_) | Change::Planned(_) | Change::Revert(_) => {}

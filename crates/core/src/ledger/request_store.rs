@@ -43,9 +43,8 @@ impl RequestStore {
     pub(super) fn add_system_prompt(&mut self, text: &str, originals: &Originals, keeps_text: bool) -> u32 {
         let (digest, bytes) = originals.measure_text(text);
         let place = self.add_textless_prompt(&digest, bytes);
-        if keeps_text && self.requests.system_prompts[place as usize].stretches.is_empty() {
-            let (requests, places) = self.parts();
-            requests.system_prompts[place as usize].stretches = places.lines.store(&mut requests.lines, text);
+        if keeps_text {
+            self.spell_out(place, text);
         }
         place
     }
@@ -93,6 +92,26 @@ impl RequestStore {
         }
         let (requests, places) = self.parts();
         find_or_add(&mut requests.setups, &mut places.setups, key, setup)
+    }
+
+    /// Adds the setup at `place` in another tree's `requests`, with what it refers to, and returns its place here.
+    pub(super) fn copy_setup(&mut self, theirs: &Requests, place: u32) -> u32 {
+        let setup = theirs.setups.get(place as usize).cloned().unwrap_or_default();
+        let system_prompt = theirs.system_prompt(&setup).map(|prompt| {
+            let place = self.add_textless_prompt(&prompt.digest, prompt.bytes);
+            self.spell_out(place, &theirs.lines_of(prompt).collect::<String>());
+            place
+        });
+        let tools: Option<Vec<OfferedTool>> = theirs.tools_of(&setup).map(|tools| tools.cloned().collect());
+        let toolset = tools.and_then(|tools| self.add_toolset(&hash::of_tools(&tools), Some(tools)));
+        self.add_setup(Setup { system_prompt, toolset, ..setup })
+    }
+
+    fn spell_out(&mut self, place: u32, text: &str) {
+        if self.requests.system_prompts[place as usize].stretches.is_empty() {
+            let (requests, places) = self.parts();
+            requests.system_prompts[place as usize].stretches = places.lines.store(&mut requests.lines, text);
+        }
     }
 
     fn parts(&mut self) -> (&mut Requests, &mut Places) {

@@ -18,10 +18,10 @@ pub struct RoundRecord {
     pub received: Millis,
     pub start: Millis,
     /// The ids of the parts in its message. A prompt without any is the host's own.
-    parts: Vec<String>,
+    pub(super) parts: Vec<String>,
     /// The message, while it waits in the inbox and no round of the snapshot holds it.
     #[serde(skip_serializing_if = "is_default")]
-    draft: String,
+    pub(super) draft: String,
     #[serde(skip)]
     pub message: Arc<String>,
     /// `None` while it runs, and when a newer prompt took over.

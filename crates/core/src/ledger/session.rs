@@ -81,6 +81,10 @@ impl Session {
     }
 
     pub(super) fn change_bill(&mut self, change: BillChange, by: &str) {
+        // The host's sum may hold the tokens of an open step before its events have brought them.
+        if matches!(change, BillChange::StepsAddUpTo(_)) && !self.open.is_empty() {
+            return;
+        }
         if self.bill.change(change, self.spent, by) {
             self.bill.settle(self.spent);
         }
@@ -104,6 +108,7 @@ impl Ledger {
     pub(super) fn go_idle(&mut self, context: Context, outcome: &End) {
         let outcome = End { message: self.keep(&outcome.message).unwrap_or_default(), ..*outcome };
         let own_steps: Vec<usize> = self.own_open_steps(context).collect();
+        let (is_imported, mut may_go_on) = (self.settings.imported, false);
         let session = self.session(context.session);
         let is_stale = session.busy.as_ref().is_some_and(|busy| context.at < busy.since);
         if is_stale || !(session.is_working() || session.abandoned) {
@@ -112,12 +117,18 @@ impl Ledger {
         let began = session.busy.as_ref().map(|busy| busy.since);
         for index in own_steps {
             let is_cut = outcome.status == Status::Completed && session.steps[index].step.usage.tokens.is_none();
-            let outcome = if is_cut { &End::stopped(StopCause::WentIdle) } else { &outcome };
+            let cause = if is_imported { StopCause::TranscriptEnds } else { StopCause::WentIdle };
+            let outcome = if is_cut { &End::stopped(cause) } else { &outcome };
             session.end_step(index, context.at, outcome, None, true);
+            // The host may have been at work during the import, and a recorder may yet hear the rest.
+            if is_cut && is_imported {
+                session.steps[index].mark_abandoned();
+                may_go_on = true;
+            }
         }
         session.end_work(context.at);
         session.bill.settle(session.spent);
-        session.abandoned = false;
+        session.abandoned = may_go_on;
         // The next request's hook can overtake the end of the work before it.
         session.awaiting_model = session.awaiting_model.filter(|&sent| sent > context.at);
         if let Some(sent) = session.awaiting_model {

@@ -5,6 +5,7 @@ mod log_line;
 mod part;
 mod repeats;
 mod uncut;
+mod union;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

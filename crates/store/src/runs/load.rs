@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 use metrics_core::analysis;
 use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{Activity, Digest, Header, MetricsOutput, Millis, Notice, Status};
-use metrics_core::tree::LogPosition;
+use metrics_core::tree::{LogPosition, Tree};
 
 use super::recover::recover;
 use super::{Outcome, Scope, State};
@@ -34,6 +34,8 @@ pub struct Files {
     disk: SessionFiles,
     /// Someone put the snapshot aside, to keep the session as it stood.
     is_copy: bool,
+    /// The same session in other folders. The run is the union of all.
+    others: Vec<Self>,
 }
 
 /// A run as a listing knows it.
@@ -59,7 +61,13 @@ type Result<T> = std::result::Result<T, LoadError>;
 
 impl Files {
     pub fn of(folders: &Folders, id: &str) -> Self {
-        Self { id: id.into(), scope: Scope::default(), disk: SessionFiles::of(folders, id), is_copy: false }
+        Self {
+            id: id.into(),
+            scope: Scope::default(),
+            disk: SessionFiles::of(folders, id),
+            is_copy: false,
+            others: Vec::new(),
+        }
     }
 
     /// A snapshot anywhere. Its log is in `events` beside its folder, else in the configured one.
@@ -70,7 +78,20 @@ impl Files {
         let is_in_place = beside.log.is_file() && beside.home.ends_with("metrics");
         let (is_copy, home) = (!is_in_place && configured.snapshot != path, configured.home.clone());
         let disk = SessionFiles { snapshot: path.into(), home, ..if is_in_place { beside } else { configured } };
-        Self { id, scope: Scope::default(), disk, is_copy }
+        Self { id, scope: Scope::default(), disk, is_copy, others: Vec::new() }
+    }
+
+    /// One run from its files in several folders, whose order makes no difference. `None` when there are none.
+    pub fn united(mut witnesses: Vec<Self>) -> Option<Self> {
+        witnesses.sort_by(|left, right| right.snapshot.cmp(&left.snapshot));
+        witnesses.dedup_by(|left, right| left.snapshot == right.snapshot);
+        Some(Self { others: witnesses.split_off(witnesses.len().min(1)), ..witnesses.pop()? })
+    }
+
+    /// Its files in each folder, by themselves.
+    pub fn witnesses(&self) -> Vec<Self> {
+        let own = Self { others: Vec::new(), ..self.clone() };
+        std::iter::once(own).chain(self.others.iter().cloned()).collect()
     }
 
     /// The run as a listing needs it. A stored head answers where it can, and otherwise the whole run is loaded. `None`
@@ -87,12 +108,19 @@ impl Files {
         renew: impl FnOnce(&Header, &dyn Fn() -> Result<Digest>) -> Result<Digest>,
     ) -> Result<Option<Entry>> {
         let basis = analysis::basis(prices);
-        let settled = || Head::read(&self.snapshot).filter(|(head, position)| self.is_settled(head.status, *position));
+        // Plain copies of a finished run, as a backup makes them, need not be read whole and united.
+        let is_repeated = |head: &Head| {
+            self.others.iter().all(|other| other.settled_head().is_some_and(|theirs| is_alike(head, &theirs)))
+        };
+        let settled = || self.settled_head().filter(is_repeated);
         // Without a log, nothing is as fresh as the live head, so it counts even at the recorder's prices.
-        let live = self.live_head().filter(|head| head.digest.basis == basis || Stamp::at(&self.log).is_none());
+        let live = self
+            .live_head()
+            .filter(|_| self.others.is_empty())
+            .filter(|head| head.digest.basis == basis || Stamp::at(&self.log).is_none());
         let (mut head, is_settled) = if let Some(head) = live {
             (head, false)
-        } else if let Some((mut head, _)) = settled() {
+        } else if let Some(mut head) = settled() {
             if head.digest.basis != basis {
                 head.digest = renew(&head.header, &|| Ok(self.load(prices, now)?.snapshot.digest))?;
             }
@@ -123,10 +151,16 @@ impl Files {
 
     /// Adds what no recorder hears of: labels given afterwards, and a command's printing into the host's file.
     fn add_outside_news(&self, header: &mut Header, activities: &mut [Activity]) -> Result<()> {
-        let labels = labels::read(&self.snapshot).map_err(|error| {
-            problem(&labels::path(&self.snapshot), &format_args!("{error}; delete it, or label {} again", self.id))
-        })?;
-        labels.lay_over(header);
+        let mut snapshots: Vec<&Path> =
+            std::iter::once(self).chain(&self.others).map(|files| &*files.snapshot).collect();
+        // Where folders disagree, the label that was given last counts.
+        snapshots.sort_by_key(|snapshot| Stamp::at(&labels::path(snapshot)).map(|stamp| stamp.modified));
+        for snapshot in snapshots {
+            let labels = labels::read(snapshot).map_err(|error| {
+                problem(&labels::path(snapshot), &format_args!("{error}; delete it, or label {} again", self.id))
+            })?;
+            labels.lay_over(header);
+        }
         for activity in activities {
             let output = activity.output_file.as_ref().and_then(|path| Stamp::at(Path::new(path)));
             let printed = output.filter(|file| file.length > 0).and_then(|file| file.modified);
@@ -145,11 +179,37 @@ impl Files {
     }
 
     fn read(&self, prices: Prices) -> Result<Option<MetricsOutput>> {
-        let mut snapshot = self.read_files()?;
+        let mut snapshot = if self.others.is_empty() { self.read_files() } else { self.read_union() }?;
         if let Some(snapshot) = snapshot.as_mut().filter(|snapshot| snapshot.digest.basis != analysis::basis(prices)) {
             snapshot.digest = analysis::digest(snapshot, prices);
         }
         Ok(snapshot)
+    }
+
+    /// A witness that can't be read is an error only if no other can.
+    fn read_union(&self) -> Result<Option<MetricsOutput>> {
+        let (mut snapshots, mut failure) = (Vec::new(), None);
+        for witness in self.witnesses() {
+            match witness.read_files() {
+                Ok(snapshot) => snapshots.extend(snapshot),
+                Err(error) => failure = Some(error),
+            }
+        }
+        let united = snapshots.into_iter().reduce(|left, right| {
+            match [&left, &right].map(|snapshot| Tree::restore(snapshot.clone())) {
+                [Some((left, position)), Some((right, _))] => left.unite(right).into_snapshot(position),
+                // An export has no state, so it can only stand in for the other.
+                _ if right.totals.steps > left.totals.steps => right,
+                _ => left,
+            }
+        });
+        failure.filter(|_| united.is_none()).map_or(Ok(united), Err)
+    }
+
+    fn settled_head(&self) -> Option<Head> {
+        Head::read(&self.snapshot)
+            .filter(|(head, position)| self.is_settled(head.status, *position))
+            .map(|(head, _)| head)
     }
 
     fn read_files(&self) -> Result<Option<MetricsOutput>> {
@@ -164,7 +224,7 @@ impl Files {
         let is_settled = Head::read(&self.snapshot).is_some_and(|(head, position)| {
             head.header.end_time == snapshot.header.end_time && self.is_settled(snapshot.status, position)
         });
-        if !is_settled && !snapshot.header.imported {
+        if !is_settled {
             match Checkpoint::of(snapshot.clone(), stamp) {
                 Ok(checkpoint) => {
                     let recovered = self.recover(checkpoint)?;
@@ -247,6 +307,11 @@ impl Run {
         let id = self.snapshot.header.session_id.as_str();
         format!("{}.{extension}", if crate::is_safe_name(id) { id } else { "session" })
     }
+}
+
+fn is_alike(left: &Head, right: &Head) -> bool {
+    let essence = |Head { header, totals, .. }: &Head| (header.end_time, header.imported, totals.steps, totals.usage);
+    essence(left) == essence(right) && left.header.batch == right.header.batch
 }
 
 fn problem(path: &Path, cause: &dyn Display) -> LoadError {

@@ -1,95 +1,198 @@
-//! Writes one run's snapshot, unless that would overwrite other data or count the run twice.
+//! Adds one run's records to what is stored of that run already, so that nothing is lost or counted twice.
 
 use std::io;
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
+use super::lost_origins::LostOrigins;
+use super::rules::{self, Rules};
 use super::source::Source;
+use crate::context::Context;
 use crate::error::{Error, Result};
 use metrics_core::fact::Settings;
-use metrics_core::snapshot::{Header, MetricsOutput};
+use metrics_core::labels::Labels;
+use metrics_core::ledger::{Ledger, Session};
+use metrics_core::snapshot::{Header, MetricsOutput, Millis, Usage};
+use metrics_core::source::transcript::opencode_export;
 use metrics_core::tree::Tree;
-use metrics_store::external::{Progress, Transcript};
+use metrics_store::checkpoint::Checkpoint;
+use metrics_store::disk::{Disk, SessionFiles};
+use metrics_store::external::{Family, Progress};
 use metrics_store::files::Stamp;
 use metrics_store::head::Head;
-use metrics_store::snapshot_file::{self, BulkWriter};
-use metrics_store::{self as store, Folders};
+use metrics_store::snapshot_file::{self, BulkWriter, ReadError, Written};
+use metrics_store::{self as store, Folders, pruned, runs};
+
+/// A recorder or another import may replace a snapshot while it is being completed.
+const WRITE_ATTEMPTS: usize = 8;
 
 pub struct Importer<'a> {
-    /// Snapshots go into the first. The plugin may have recorded into any.
+    /// New snapshots go into the first. The plugin may have recorded into any.
     folders: Vec<&'a Folders>,
-    /// The configured settings, with the batch and job from the command line.
-    pub settings: Settings,
-    writer: BulkWriter,
+    writers: Vec<BulkWriter>,
+    /// Those of the command's own directory, with the batch and job from the command line.
+    settings: Settings,
+    rules: Rules<'a>,
+    lost_origins: LostOrigins<'a>,
 }
 
 pub enum ImportResult {
     Imported(Box<MetricsOutput>),
     Unchanged(Box<MetricsOutput>),
+    /// The plugin recorded the run, and this many steps or their tokens were missing.
+    Completed(Box<MetricsOutput>, u64),
     Recorded,
+    /// The options `enabled` or `agents` of its directory leave it out.
+    Excluded,
+    Pruned,
     /// What is stored already was left alone, for this reason.
     Kept(String),
     Empty,
 }
 
 impl<'a> Importer<'a> {
-    pub fn new(folders: Vec<&'a Folders>, settings: Settings) -> Self {
-        Self { writer: BulkWriter::new(&folders[0].metrics), folders, settings }
+    pub fn new(context: &'a Context, labels: Labels) -> Self {
+        let folders: Vec<_> = context.all_folders().collect();
+        Self {
+            writers: folders.iter().map(|folders| BulkWriter::new(&folders.metrics)).collect(),
+            settings: Settings {
+                batch: labels.batch,
+                job: labels.job,
+                config_warnings: Vec::new(),
+                ..context.config.settings()
+            },
+            rules: Rules::new(&context.config, &context.environment),
+            lost_origins: LostOrigins::new(folders[0]),
+            folders,
+        }
     }
 
     /// Adjusts `source` by what is stored already. A fork gets its origin from an earlier import, and a tree loses the
-    /// subagents that the plugin recorded.
-    pub fn prepare(&self, source: &mut Source) {
+    /// subagents that the plugin recorded as runs of their own.
+    pub fn prepare(&mut self, source: &mut Source) {
+        self.lost_origins.present.insert(source.id().into());
         match source {
-            Source::Files(family) => remember_fork(&mut family.0[0], self.folders[0]),
-            Source::Stored(tree) => tree.leave_out(|id| store::is_safe_name(id) && self.is_recorded(id)),
+            Source::Files(family) => self.lost_origins.remember(&mut family.0[0]),
+            Source::Stored(tree) => tree.leave_out(|id| store::is_safe_name(id) && self.recorded_in(id).is_some()),
         }
     }
 
+    /// The folders in which the run `id` is stored, or will be.
+    pub fn home_of(&self, id: &str) -> &Folders {
+        self.folders[self.recorded_in(id).unwrap_or(0)]
+    }
+
+    /// A text that changes whenever the options would import `source` differently.
+    pub fn terms(&self, source: &Source) -> String {
+        let own = self.rules.of(source.directory());
+        format!(
+            "{:?}",
+            (&self.settings, own.enabled, &own.agent_patterns, own.detail, own.redact, self.pruned_until(source.id()))
+        )
+    }
+
     pub fn import(&self, source: &Source, progress: Progress) -> Result<ImportResult> {
-        let (id, path) = (source.id(), self.folders[0].snapshot(source.id()));
+        let id = source.id();
         if !store::is_safe_name(id) {
             return Err(Error("its session id can't be a file name".into()));
-        }
-        let before = Stamp::at(&path);
-        if let Some(kept) = self.obstacle(source) {
-            return Ok(kept);
-        }
-        let earlier = before.and_then(|_| Head::read(&path)).map(|(head, _)| head);
-        let labels = earlier.as_ref().map(|head| head.header.clone());
-        let settings = Settings {
-            // Importing again without the labels doesn't take them away.
-            batch: self.settings.batch.clone().or_else(|| labels.as_ref()?.batch.clone()),
-            job: self.settings.job.clone().or_else(|| labels?.job),
-            ..self.settings.clone()
-        };
-        let mut ledger = source.fold(settings, progress).map_err(|error| Error(error.to_string()))?;
-        // The next import reads its labels from this snapshot's header. Storing the final labels in the settings now
-        // makes it write the same bytes, so that it reports the run as unchanged.
-        let own = ledger.own_labels();
-        ledger.settings.batch = own.batch.or(ledger.settings.batch.take());
-        ledger.settings.job = own.job.or(ledger.settings.job.take()).or(ledger.folder_name().map(str::to_owned));
-        let has_work = ledger.has_work();
-        let snapshot = Box::new(Tree::of(ledger).into_snapshot(0));
-        if matches!(source, Source::Stored(_))
-            && snapshot.totals.steps == 0
-            && snapshot.diagnostics.malformed_events > 0
-        {
-            return Err(Error("its messages are damaged, or of a form that this release doesn't know".into()));
-        } else if !has_work {
-            return Ok(ImportResult::Empty);
-        } else if earlier.is_some_and(|earlier| is_part_of(&snapshot, &earlier)) {
-            let reason = format!("an earlier import had more steps; delete {} to replace it", path.display());
+        } else if !self.rules.of(source.directory()).enabled {
+            return Ok(ImportResult::Excluded);
+        } else if let Some(reason) = self.obstacle(source) {
             return Ok(ImportResult::Kept(reason));
         }
-        let is_new = !is_same(&snapshot, &path).unwrap_or(false);
+        for attempt in 0..WRITE_ATTEMPTS {
+            if let Some(result) = self.try_import(source, if attempt == 0 { progress } else { &|_| {} })? {
+                return Ok(result);
+            }
+        }
+        Err(Error("another process keeps writing its snapshot; import it again later".into()))
+    }
+
+    /// `None` when someone else has written the snapshot meanwhile.
+    fn try_import(&self, source: &Source, progress: Progress) -> Result<Option<ImportResult>> {
+        let place = self.recorded_in(source.id()).unwrap_or(0);
+        let disk = SessionFiles::of(self.folders[place], source.id());
+        let failure = |error: &dyn std::fmt::Display| Error(format!("{}: {error}", disk.snapshot.display()));
+        let Checkpoint { tree: stored, position, stamp } =
+            stored(&disk, source.id()).map_err(|error| failure(&error))?;
+        let earlier = stored.ledger.has_work().then_some(&stored.ledger);
+        let fresh = match self.read(source, earlier, progress)? {
+            Ok(fresh) => fresh,
+            Err(nothing) => return Ok(Some(nothing)),
+        };
+        let recorded = earlier.filter(|ledger| !ledger.settings.imported).map(knowledge);
+        let tree = if earlier.is_some() { stored.unite(Tree::of(fresh)) } else { Tree::of(fresh) };
+        let now = knowledge(&tree.ledger);
+        if recorded == Some(now) {
+            return Ok(Some(ImportResult::Recorded));
+        }
+        let snapshot = Box::new(tree.into_snapshot(position));
+        let is_new = !is_same(&snapshot, &disk.snapshot).unwrap_or(false);
         if is_new {
-            (self.writer.write(&snapshot, &path, before))
-                .map_err(|error| Error(format!("cannot write {}: {error}", path.display())))?;
+            let written = self.writers[place].write(&snapshot, &disk.snapshot, stamp);
+            if let Written::MovedOn = written.map_err(|error| Error(format!("cannot write {}", failure(&error))))? {
+                return Ok(None);
+            }
         }
         self.remove_subagents(source);
-        Ok(if is_new { ImportResult::Imported(snapshot) } else { ImportResult::Unchanged(snapshot) })
+        Ok(Some(match recorded {
+            Some(before) => ImportResult::Completed(snapshot, now.reported_steps - before.reported_steps),
+            None if is_new => ImportResult::Imported(snapshot),
+            None => ImportResult::Unchanged(snapshot),
+        }))
+    }
+
+    /// The part of `source` that is wanted, or why there is none.
+    fn read(
+        &self,
+        source: &Source,
+        earlier: Option<&Ledger>,
+        progress: Progress,
+    ) -> Result<std::result::Result<Ledger, ImportResult>> {
+        let (own, mut settings) = (self.rules.of(source.directory()), self.settings.clone());
+        (settings.detail, settings.redact) = (own.detail, own.redact);
+        if let Some(earlier) = earlier.map(|ledger| &ledger.settings) {
+            // Importing again takes no label away, and shows no text that was masked or that the plugin left out.
+            settings.batch = settings.batch.or(earlier.batch.clone());
+            settings.job = settings.job.or(earlier.job.clone());
+            settings.redact |= earlier.redact;
+            if !earlier.imported && earlier.detail < settings.detail {
+                settings.detail = earlier.detail;
+            }
+        }
+        let mut ledger = self.fold(source, &settings, progress).map_err(|error| Error(error.to_string()))?;
+        let has_steps = ledger.sessions.values().any(|session| !session.steps.is_empty());
+        if matches!(source, Source::Stored(_)) && !has_steps && ledger.notes.diagnostics.malformed_events > 0 {
+            return Err(Error("its messages are damaged, or of a form that this release doesn't know".into()));
+        } else if !ledger.has_work() {
+            return Ok(Err(ImportResult::Empty));
+        }
+        // The option names opencode's agents.
+        if source.format().name == opencode_export::FORMAT.name && own.agents.is_some() {
+            let Some(since) = rules::allowed_since(&ledger, &own) else { return Ok(Err(ImportResult::Excluded)) };
+            ledger.forget_before(since);
+        }
+        if let Some(until) = self.pruned_until(source.id()) {
+            ledger.forget_before(until + 1);
+        }
+        // The next import reads its labels from this snapshot. Storing the final labels in the settings now makes it
+        // write the same bytes, so that it reports the run as unchanged.
+        let labels = ledger.own_labels();
+        ledger.settings.batch = labels.batch.or(ledger.settings.batch.take());
+        ledger.settings.job = labels.job.or(ledger.settings.job.take());
+        Ok(if ledger.has_work() { Ok(ledger) } else { Err(ImportResult::Pruned) })
+    }
+
+    /// Reads a fork a second time if its first steps turn out to be those of a session whose file is gone.
+    fn fold(&self, source: &Source, settings: &Settings, progress: Progress) -> io::Result<Ledger> {
+        let ledger = source.fold(settings.clone(), progress)?;
+        let Source::Files(family) = source else { return Ok(ledger) };
+        let Some((origin, until)) = self.lost_origins.find(family.root(), &ledger) else { return Ok(ledger) };
+        let mut fork = Family(family.0.clone());
+        let inheritance = &mut fork.0[0].inheritance;
+        (inheritance.origin, inheritance.own_since) = (Some(origin), Some(until + 1));
+        Source::Files(fork).fold(settings.clone(), &|_| {})
     }
 
     /// Deletes the snapshots of subagents that were once imported by themselves, since they now count in their root.
@@ -104,27 +207,27 @@ impl<'a> Importer<'a> {
         }
     }
 
-    /// Says why `source` must not be imported. Only an earlier import of the same format may be replaced.
-    fn obstacle(&self, source: &Source) -> Option<ImportResult> {
+    /// Says why `source` must not be imported.
+    fn obstacle(&self, source: &Source) -> Option<String> {
         let has_run =
             |id: &&str| store::is_safe_name(id) && self.folders.iter().any(|folders| folders.snapshot(id).exists());
         if let Some(parent) = source.lost_parent().filter(has_run) {
-            return Some(ImportResult::Kept(format!(
-                "it is a subagent of {parent}, and counts there; import the two together"
-            )));
+            return Some(format!("it is a subagent of {parent}, and counts there; import the two together"));
         }
-        if self.is_recorded(source.id()) {
-            return Some(ImportResult::Recorded);
-        }
-        let path = self.folders[0].snapshot(source.id());
+        let path = self.home_of(source.id()).snapshot(source.id());
         let is_free = !path.exists()
             || header(&path)
                 .map_or_else(|| snapshot_file::is_blank(&path), |header| header.source == source.format().name);
-        (!is_free).then(|| ImportResult::Kept(format!("{} holds something else", path.display())))
+        (!is_free).then(|| format!("{} holds something else", path.display()))
     }
 
-    fn is_recorded(&self, id: &str) -> bool {
-        self.folders.iter().any(|folders| {
+    fn pruned_until(&self, id: &str) -> Option<Millis> {
+        self.folders.iter().filter_map(|folders| pruned::until(&folders.snapshot(id))).max()
+    }
+
+    /// The place among `folders` of the first into which the plugin has recorded the session.
+    fn recorded_in(&self, id: &str) -> Option<usize> {
+        self.folders.iter().position(|folders| {
             folders.event_log(id).exists()
                 || folders.live(id).exists()
                 || header(&folders.snapshot(id)).is_some_and(|header| !header.imported)
@@ -132,34 +235,48 @@ impl<'a> Importer<'a> {
     }
 }
 
-fn header(path: &Path) -> Option<Header> {
-    Stamp::at(path)?;
-    Head::read(path).map(|(head, _)| head.header).or_else(|| Some(snapshot_file::read(path).ok()?.0.header))
+/// How much of a run's spend a ledger has seen.
+#[derive(Clone, Copy, PartialEq)]
+struct Knowledge {
+    steps: u64,
+    reported_steps: u64,
+    last_work: Option<Millis>,
+    tokens_beside_steps: [u64; 2],
+    notices: usize,
 }
 
-/// Claude Code deletes old sessions, after which only an earlier import knows where a fork's copies end.
-fn remember_fork(root: &mut Transcript, folders: &Folders) {
-    let is_open = root.inheritance.copies.is_empty() && store::is_safe_name(&root.identity.id);
-    let earlier = is_open.then(|| Head::read(&folders.snapshot(&root.identity.id))).flatten();
-    let Some(header) = earlier.map(|(head, _)| head.header) else { return };
-    let is_gone = |origin: &String| {
-        store::is_safe_name(origin)
-            && folders.snapshot(origin).exists()
-            && !root.path.with_file_name(format!("{origin}.jsonl")).exists()
-    };
-    if let Some(origin) = header.forked_from.filter(is_gone) {
-        (root.inheritance.origin, root.inheritance.own_since) = (Some(origin), Some(header.start_time));
+fn knowledge(ledger: &Ledger) -> Knowledge {
+    let steps = || ledger.sessions.values().flat_map(|session| session.steps.values());
+    let tokens =
+        |part: fn(&Session) -> Usage| ledger.sessions.values().filter_map(|session| part(session).total_tokens()).sum();
+    Knowledge {
+        steps: steps().count() as u64,
+        reported_steps: steps().filter(|record| record.step.usage.tokens.is_some()).count() as u64,
+        last_work: ledger.last_work,
+        tokens_beside_steps: [
+            tokens(|session| session.bill.overhead),
+            tokens(|session| session.bill.unrecorded.plus(session.bill.lacking)),
+        ],
+        notices: ledger.notes.diagnostics.notices.len(),
     }
 }
 
-/// Whether files that an earlier import read are missing now. If there are fewer steps but they cover the same time,
-/// the new import is a correction, and may replace the old one.
-fn is_part_of(snapshot: &MetricsOutput, earlier: &Head) -> bool {
-    let (header, totals) = (&snapshot.header, &snapshot.totals);
-    totals.steps < earlier.totals.steps
-        && (header.end_time < earlier.header.end_time
-            || header.start_time > earlier.header.start_time && !header.forked
-            || totals.subagents.total_tokens() < earlier.totals.subagents.total_tokens())
+/// What is stored of the run, up to its last logged event. An earlier import that can't be gone on from is replaced.
+fn stored(disk: &SessionFiles, id: &str) -> std::result::Result<Checkpoint, ReadError> {
+    let stamp = disk.snapshot_stamp();
+    let mut checkpoint = match Checkpoint::load(disk, id) {
+        Err(ReadError::Damaged(_)) if header(&disk.snapshot).is_none_or(|header| header.imported) => {
+            Checkpoint { stamp, ..Checkpoint::empty(id) }
+        }
+        loaded => loaded?.unwrap_or_else(|| Checkpoint::empty(id)),
+    };
+    runs::recover(disk, &mut checkpoint).map_err(ReadError::Io)?;
+    Ok(checkpoint)
+}
+
+fn header(path: &Path) -> Option<Header> {
+    Stamp::at(path)?;
+    Head::read(path).map(|(head, _)| head.header).or_else(|| Some(snapshot_file::read(path).ok()?.0.header))
 }
 
 fn is_same(snapshot: &MetricsOutput, path: &Path) -> io::Result<bool> {

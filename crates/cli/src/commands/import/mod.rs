@@ -2,12 +2,13 @@
 
 mod bulk;
 mod importer;
+mod lost_origins;
 mod opencode;
+mod rules;
 mod search;
 mod source;
 mod tally;
 
-use crate::view::doubts;
 use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
@@ -18,8 +19,8 @@ use self::source::Source;
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::{Error, Result};
-use crate::view::units;
-use metrics_core::fact::Settings;
+use crate::view::{doubts, units};
+use metrics_core::labels::Labels;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::source::transcript::FORMATS;
 use metrics_store::files::Stamp;
@@ -58,9 +59,8 @@ impl Import {
                 format!("nothing to import; the formats known are {}", format_names())
             }));
         }
-        let (batch, job) = (self.batch.clone(), self.job.clone());
-        let settings = Settings { batch, job, config_warnings: Vec::new(), ..context.config.settings() };
-        let importer = Importer::new(context.all_folders().collect(), settings);
+        let labels = Labels { batch: self.batch.clone(), job: self.job.clone(), ..Labels::default() };
+        let mut importer = Importer::new(context, labels);
         files.iter_mut().chain(&mut stored).for_each(|source| importer.prepare(source));
         if self.paths.is_empty() {
             stored.append(&mut files);
@@ -68,8 +68,10 @@ impl Import {
         problems += import_line_by_line(&files, &importer, context)?;
         if !stored.is_empty() {
             let tally = bulk::import(&stored, &importer, context);
-            context.console.present(|| tally.sections())?;
+            context.console.present(|| tally.sections(&context.config.folders.metrics))?;
             problems += tally.failures();
+        } else if context.config.folders.metrics.is_dir() {
+            context.console.say(tally::where_stored(&context.config.folders.metrics))?;
         }
         Ok(Ending::Exit(i32::from(problems > 0)))
     }
@@ -102,7 +104,16 @@ fn import_line_by_line(sources: &[Source], importer: &Importer, context: &Contex
         context.console.say(match outcome {
             Ok(ImportResult::Imported(snapshot)) => format!("imported {id}: {}", describe(&snapshot, context)),
             Ok(ImportResult::Unchanged(snapshot)) => format!("unchanged {id}: {}", describe(&snapshot, context)),
-            Ok(ImportResult::Recorded) => format!("kept {id}: the plugin recorded it"),
+            Ok(ImportResult::Completed(snapshot, steps)) => {
+                format!(
+                    "completed {id}, whose recording lacked {}: {}",
+                    units::plural(steps, "step"),
+                    describe(&snapshot, context)
+                )
+            }
+            Ok(ImportResult::Excluded) => format!("left out {id}: `enabled` or `agents` excludes it in its directory"),
+            Ok(ImportResult::Pruned) => format!("left out {id}: it was pruned"),
+            Ok(ImportResult::Recorded) => format!("kept {id}: the plugin recorded all of it"),
             Ok(ImportResult::Kept(reason)) => format!("kept {id}: {reason}"),
             Ok(ImportResult::Empty) => format!("empty {id}: it has no prompt or step"),
             Err(error) => {

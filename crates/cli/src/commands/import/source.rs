@@ -28,6 +28,13 @@ impl Source {
         self.ids()[0]
     }
 
+    pub fn directory(&self) -> Option<&str> {
+        match self {
+            Self::Files(family) => family.root().identity.directory.as_deref(),
+            Self::Stored(tree) => tree.directory(),
+        }
+    }
+
     /// The session that the root is a subagent of, which was not found.
     pub fn lost_parent(&self) -> Option<&str> {
         match self {

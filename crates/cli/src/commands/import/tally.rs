@@ -1,6 +1,9 @@
 //! What became of the runs of a whole history, agent by agent, and what to try next.
 
+use std::path::Path;
+
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 use crate::language::{word, words};
 use crate::view::money::{self, Money};
@@ -16,12 +19,22 @@ const LONGEST_BY_DAY: Millis = 45 * 24 * 3_600_000;
 
 pub enum Fate {
     Imported(Added),
-    Unchanged,
-    Recorded,
-    Empty,
+    /// The plugin had recorded only a part of it.
+    Completed,
+    AtRest(Rest),
     /// Each of these two has a line that says why.
     Kept(String),
     Failed(String),
+}
+
+/// Why there was nothing to write.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Rest {
+    Unchanged,
+    Recorded,
+    Empty,
+    Excluded,
+    Pruned,
 }
 
 /// What a new or grown snapshot holds.
@@ -43,10 +56,25 @@ pub struct Tally {
 #[derive(Default)]
 struct Runs {
     imported: Vec<Added>,
-    unchanged: u64,
-    recorded: u64,
-    empty: u64,
+    completed: u64,
+    /// In the order of `Rest`.
+    at_rest: [u64; 5],
     skipped: u64,
+}
+
+pub fn where_stored(folder: &Path) -> String {
+    words!("The snapshots are in {}", "快照位于 {}", folder.display())
+}
+
+impl Fate {
+    /// What another import would find, if nothing changed meanwhile.
+    pub fn next_time(&self) -> Rest {
+        match self {
+            Self::AtRest(rest) => *rest,
+            Self::Completed => Rest::Recorded,
+            _ => Rest::Unchanged,
+        }
+    }
 }
 
 impl Added {
@@ -68,9 +96,8 @@ impl Tally {
         runs.skipped += u64::from(matches!(fate, Fate::Kept(_) | Fate::Failed(_)));
         match fate {
             Fate::Imported(added) => runs.imported.push(added),
-            Fate::Unchanged => runs.unchanged += 1,
-            Fate::Recorded => runs.recorded += 1,
-            Fate::Empty => runs.empty += 1,
+            Fate::Completed => runs.completed += 1,
+            Fate::AtRest(rest) => runs.at_rest[rest as usize] += 1,
             Fate::Kept(note) => self.kept.push(note),
             Fate::Failed(note) => self.failed.push(note),
         }
@@ -87,13 +114,39 @@ impl Tally {
         notes.chain((more > 0).then(|| format!("skipped {} more", units::count(more))))
     }
 
-    pub fn sections(&self) -> Vec<Section> {
+    pub fn sections(&self, folder: &Path) -> Vec<Section> {
         let added = || self.agents.values().flat_map(|runs| &runs.imported);
         let costs = || self.agents.values().map(Runs::list_cost);
         let money = Money::fitting(costs());
         let headers = word(
-            ["agent", "imported", "tokens", "list cost", "since", "unchanged", "recorded live", "empty", "skipped"],
-            ["代理", "已导入", "token", "标价", "起始", "无变化", "插件已记录", "空会话", "已跳过"],
+            [
+                "agent",
+                "imported",
+                "tokens",
+                "list cost",
+                "since",
+                "completed",
+                "unchanged",
+                "recorded live",
+                "empty",
+                "excluded",
+                "pruned",
+                "skipped",
+            ],
+            [
+                "代理",
+                "已导入",
+                "token",
+                "标价",
+                "起始",
+                "已补全",
+                "无变化",
+                "插件已记录",
+                "空会话",
+                "按配置排除",
+                "已清理",
+                "已跳过",
+            ],
         );
         let mut table = Section::table("", &headers, self.agents.iter().map(|(agent, runs)| runs.row(agent, money)));
         for (column, header) in headers.iter().enumerate().skip(2).rev() {
@@ -113,7 +166,9 @@ impl Tally {
         let starts = || added().map(|run| run.start);
         let is_long = starts().max().zip(starts().min()).is_some_and(|(last, first)| last - first > LONGEST_BY_DAY);
         let next = format!("opencode-metrics summary --by {}", if is_long { "week" } else { "day" });
-        let news = if added().next().is_none() { word("Nothing new. ", "没有新内容。") } else { "" };
+        let has_news = added().next().is_some() || self.agents.values().any(|runs| runs.completed > 0);
+        sections.extend(has_news.then(|| Section::remark(where_stored(folder))));
+        let news = if has_news { "" } else { word("Nothing new. ", "没有新内容。") };
         sections.push(Section::remark(words!("{news}Try next: {next}", "{news}接下来可以试试：{next}")));
         sections
     }
@@ -133,7 +188,7 @@ impl Runs {
         });
         cells.extend(figures.unwrap_or_default());
         let count = |runs: u64| if runs > 0 { Cell::number(units::count(runs)) } else { Cell::default() };
-        cells.extend([self.unchanged, self.recorded, self.empty, self.skipped].map(count));
+        cells.extend([self.completed].into_iter().chain(self.at_rest).chain([self.skipped]).map(count));
         cells
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::copies::{self, Origin};
 use super::{Sink, Verdict, common, next};
 use crate::fact::{
-    Ask, Change, Channel, Description, End, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
+    Ask, BillChange, Change, Channel, Description, End, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
 };
 use crate::labels::Labels;
 use crate::snapshot::{Decision, Millis, StepKind, ToolStatus};
@@ -169,6 +169,9 @@ impl Memory {
             host_version: info.get("version").string(),
             labels: Labels::in_metadata(&info.value["metadata"]),
         }));
+        if let Some(sum) = info.get("tokens").present().and_then(|_| common::usage(info)) {
+            sink.say(Change::Bill(BillChange::StepsAddUpTo(sum)));
+        }
         sink.say(Change::Revert(Revert::Staged(info.get("revert").get("messageID").string())));
     }
 

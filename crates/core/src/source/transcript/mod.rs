@@ -15,6 +15,7 @@ mod retelling;
 
 pub use format::{Folder, Format, Identity, Program, Setting, Shape};
 pub use inheritance::Inheritance;
+pub use narrator::is_made_up;
 pub use retelling::Retelling;
 
 /// A file has the first of these formats that recognises it.

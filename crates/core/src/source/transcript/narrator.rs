@@ -341,6 +341,11 @@ impl<'a> Narrator<'a> {
     }
 }
 
+/// Whether `id` was counted out by a reader, so that another reading may give the same prompt or step another.
+pub fn is_made_up(session: &str, id: &str) -> bool {
+    id.starts_with("prompt-") || id.strip_prefix(session).is_some_and(|rest| rest.starts_with('-'))
+}
+
 pub fn completed(text: String, exit_code: Option<i64>) -> ToolResult {
     tool_result(false, text, exit_code)
 }

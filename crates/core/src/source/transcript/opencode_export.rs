@@ -146,6 +146,7 @@ impl Export {
         let is_prompt = info.get("role").is("user");
         if created < self.created {
             self.note_copy(info);
+            narrator.say(Change::Forked(None));
         }
         if is_prompt && created >= self.last_work {
             self.go_idle(narrator);

@@ -90,13 +90,22 @@ impl Store for Database {
             for (_, table) in [(sessions, "session"), (v2_sessions, "session_v2")].iter().filter(|table| table.0) {
                 // A title's tokens reach 2.x's bill whenever they come.
                 let bill = if *table == "session_v2" { "tokens_input" } else { "0" };
-                let sql = format!("SELECT id, parent_id, time_updated, {bill}, {} FROM {table} s", versions.join(", "));
+                let sql = format!(
+                    "SELECT id, parent_id, directory, time_updated, {bill}, {} FROM {table} s",
+                    versions.join(", ")
+                );
                 let mut statement = connection.prepare(&sql)?;
                 let (width, mut rows) = (statement.column_count(), statement.query([])?);
                 while let Some(row) = rows.next()? {
-                    let figures: Vec<Value> = (2..width).map(|column| cell(row, column)).collect();
+                    let figures: Vec<Value> = (3..width).map(|column| cell(row, column)).collect();
                     let (id, updated) = (row.get::<_, String>(0)?, figures[0].as_i64().unwrap_or(0));
-                    let fresh = Listed { id: id.clone(), parent: row.get(1)?, updated, version: String::new() };
+                    let fresh = Listed {
+                        id: id.clone(),
+                        parent: row.get(1)?,
+                        directory: row.get(2).ok(),
+                        updated,
+                        version: String::new(),
+                    };
                     let session = listed.entry(id).or_insert(fresh);
                     session.updated = session.updated.max(updated);
                     session.version += &Value::from(figures).to_string();

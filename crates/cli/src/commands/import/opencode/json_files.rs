@@ -63,6 +63,7 @@ impl Store for JsonFiles {
             Some(Listed {
                 id: id.clone(),
                 parent: info["parentID"].as_str().map(str::to_owned),
+                directory: info["directory"].as_str().map(str::to_owned),
                 updated: info["time"]["updated"].as_i64().unwrap_or(0),
                 version: format!("{:?} {:?}", Stamp::at(path), messages.as_ref().map(Stamp::of)),
             })

@@ -111,6 +111,10 @@ impl StoredTree {
         self.0[0].session.parent.as_deref()
     }
 
+    pub fn directory(&self) -> Option<&str> {
+        self.0[0].session.directory.as_deref()
+    }
+
     pub fn store(&self) -> &Path {
         self.0[0].store.path()
     }

@@ -11,6 +11,7 @@ use metrics_core::snapshot::Millis;
 pub struct Listed {
     pub id: String,
     pub parent: Option<String>,
+    pub directory: Option<String>,
     pub updated: Millis,
     /// Changes whenever the session does.
     pub version: String,

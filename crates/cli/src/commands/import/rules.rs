@@ -1,0 +1,54 @@
+//! Finds the options that a session is imported under: those of its own directory, as the plugin would have.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde_json::Value;
+
+use metrics_core::ledger::Ledger;
+use metrics_core::snapshot::{Millis, StepKind};
+use metrics_store::config::{Config, Environment, Registration};
+
+pub struct Rules<'a> {
+    /// Those of the directory in which the command runs.
+    here: &'a Config,
+    environment: &'a Environment,
+    by_directory: Mutex<HashMap<Option<String>, Arc<Config>>>,
+}
+
+impl<'a> Rules<'a> {
+    pub fn new(here: &'a Config, environment: &'a Environment) -> Self {
+        Self { here, environment, by_directory: Mutex::default() }
+    }
+
+    /// A directory that is not on this machine has no options of its own. The user's decide whether its sessions are
+    /// imported, and those in effect here how much of their text is kept.
+    pub fn of(&self, directory: Option<&str>) -> Arc<Config> {
+        let directory =
+            directory.filter(|directory| Path::new(directory).is_absolute() && Path::new(directory).is_dir());
+        let mut known = self.by_directory.lock().unwrap_or_else(PoisonError::into_inner);
+        let find = || {
+            let place = directory.map_or(&*self.environment.home, Path::new);
+            let inline = Registration::find(place, self.environment).map_or(Value::Null, |entry| entry.options);
+            let found = Config::find(place, None, &inline, self.environment);
+            Arc::new(match directory {
+                Some(_) => found,
+                None => Config { detail: self.here.detail, redact: self.here.redact, ..found },
+            })
+        };
+        known.entry(directory.map(str::to_owned)).or_insert_with(find).clone()
+    }
+}
+
+/// When an agent that `config` allows first worked in the root, from which on the plugin records all. `None` if never.
+pub fn allowed_since(ledger: &Ledger, config: &Config) -> Option<Millis> {
+    let Some(allowed) = &config.agents else { return Some(Millis::MIN) };
+    let is_allowed = |agent: &Option<String>| agent.as_ref().is_some_and(|agent| allowed.is_match(agent));
+    let steps = ledger.root_session().steps.values().map(|record| &record.step);
+    let steps = steps.filter(|step| step.kind == StepKind::Agent && is_allowed(&step.agent)).map(|step| {
+        let round = step.round.and_then(|number| ledger.rounds.get_index(number as usize - 1));
+        round.filter(|(_, round)| round.agent.is_none()).map_or(step.start_time, |(_, round)| round.start)
+    });
+    steps.chain(ledger.rounds.values().filter(|round| is_allowed(&round.agent)).map(|round| round.start)).min()
+}
