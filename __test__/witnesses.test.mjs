@@ -258,3 +258,40 @@ test('what prune has deleted stays deleted, with the files that were set aside',
   await importing(command, session, old, session.round('later', { cost: 2 }))
   assert.deepEqual([await costs(command), readAll(command.dirs.metricsDir).includes('PRIVATE')], [[2], false])
 })
+
+test("import finds a project's own folder and options from elsewhere, also for a directory that is gone", async () => {
+  const command = new Command()
+  const project = join(command.home, 'project')
+  const configure = (options) =>
+    writeFiles(project, { '.git/HEAD': '', '.opencode/opencode-metrics.json': JSON.stringify(options) })
+  const [dirs, session] = [dirsIn(join(project, 'runs')), begin('s', { directory: join(project, 'out/gone') })]
+  const rounds = [40, 0.5].map((cost) => session.round('go', { cost }))
+  configure({ enabled: false })
+  assert.match(await importing(command, session, ...rounds), /^left out s/)
+  configure({ dirs })
+  record(dirs, rounds[1])
+  await importing(command, session, ...rounds)
+  assert.deepEqual([await costs(command), await costs(command, '--metrics-dir', dirs.metricsDir)], [[], [40.5]])
+})
+
+test('an import with another batch gives that only to new rounds', async () => {
+  const command = new Command()
+  const inBatch = async (batch) => (await command.json('list', '--batch', batch)).map(({ tokens }) => tokens.input)
+  writeFiles(command.home, { 's.jsonl': claudeTurn('s', 1, 40) })
+  await command.text('import', 's.jsonl', '--batch', 'wed')
+  assert.match(await command.text('import', 's.jsonl', '--batch', 'thu'), /^unchanged/)
+  appendFileSync(join(command.home, 's.jsonl'), claudeTurn('s', 2, 5))
+  await command.text('import', 's.jsonl', '--batch', 'thu')
+  await command.text('import', 's.jsonl')
+  assert.deepEqual([await inBatch('wed'), await inBatch('thu')], [[40], [5]])
+})
+
+test('a step that began where a pruned import ended is imported', async () => {
+  const [command, turn] = [new Command(), claudeTurn('s', 1, 40)]
+  writeFiles(command.home, { 's.jsonl': `${turn.split('\n')[0]}\n` })
+  await command.text('import', 's.jsonl')
+  await command.text('prune', '--older-than', '0s', '--snapshots', '--yes')
+  writeFiles(command.home, { 's.jsonl': turn })
+  await command.text('import', 's.jsonl')
+  assert.deepEqual([await inputs(command), stored(command).rounds], [{ s: 40 }, []])
+})

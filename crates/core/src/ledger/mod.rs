@@ -158,8 +158,9 @@ impl Ledger {
                 self.plan.announce(context.at, todos);
             }
             Change::Revert(revert) if is_root => self.revert(revert),
-            // An import reads the session's sum before its steps, and has all the steps that are in it.
-            Change::Bill(BillChange::StepsAddUpTo(_)) if self.settings.imported => {}
+            // An import reads the session's sum before its steps, and has all the steps that are in it. A fork's sum includes
+            // its copies.
+            Change::Bill(BillChange::StepsAddUpTo(_)) if self.settings.imported || is_root && self.forked => {}
             Change::Bill(change) => self.session(context.session).change_bill(change, by),
             Change::Recorder(change) => self.note(context, change),
             Change::Forked(_) | Change::Deleted | Change::Prompt(_) | Change::Planned(_) | Change::Revert(_) => {}

@@ -107,6 +107,21 @@ impl Ledger {
         steps.filter(|record| is_gone(&record.step.id)).for_each(StepRecord::mark_reverted);
     }
 
+    /// Rounds that an earlier import has put in a batch stay there, in both ledgers. Only new rounds get this one's.
+    pub fn keep_batches_of(&mut self, earlier: &mut Self) {
+        let (own, theirs) = (self.batch(), earlier.batch());
+        earlier.rounds.values_mut().for_each(|round| round.batch = round.batch.take().or(theirs.clone()));
+        for round in self.rounds.values_mut().filter(|round| Some(round.start) <= earlier.last_work) {
+            round.batch =
+                earlier.round_at(round.start).and_then(|number| earlier.rounds[number as usize - 1].batch.clone());
+        }
+        let latest = self.rounds.last().and_then(|(_, round)| round.batch.clone());
+        self.settings.batch = latest.clone().or(self.settings.batch.take());
+        for round in self.rounds.values_mut().chain(earlier.rounds.values_mut()) {
+            round.batch.take_if(|batch| Some(&*batch) == latest.as_ref().or(own.as_ref()));
+        }
+    }
+
     /// Whether some session's work ended because its recorder went away.
     pub fn has_abandoned_work(&self) -> bool {
         self.sessions.values().any(|session| session.abandoned)
@@ -133,11 +148,12 @@ impl Ledger {
     /// A recorder knows in which batch a round ran. A round that none heard stays in the batch of the round before it.
     fn batch_of(&self, round: &RoundRecord, witness: &Self) -> Option<String> {
         let batch = match self.round_at(round.start) {
+            _ if self.settings.imported => return round.batch.clone(),
             _ if !witness.settings.imported => round.batch.clone().or_else(|| witness.batch()),
             Some(number) => return self.rounds[number as usize - 1].batch.clone(),
             None => None,
         };
-        (batch != self.batch() && !self.settings.imported).then(|| batch.unwrap_or_default())
+        (batch != self.batch()).then(|| batch.unwrap_or_default())
     }
 
     fn round_numbers<'a>(&self, ids: impl Iterator<Item = &'a String>) -> RoundNumbers {

@@ -41,6 +41,7 @@ fn unite_imports(mut later: Ledger, mut earlier: Ledger) -> Ledger {
     if later.settings.source == opencode_export::FORMAT.name {
         earlier.mark_reverted(|id| later.start_of(id).is_none());
     }
+    later.keep_batches_of(&mut earlier);
     let is_lost = |id: &String| later.sessions.get(id).is_none_or(|session| session.steps.is_empty());
     let has_lost_subagents = earlier.sessions.iter().any(|(id, session)| !session.steps.is_empty() && is_lost(id));
     let (settings, diagnostics) = (later.settings.clone(), later.notes.diagnostics.clone());

@@ -35,7 +35,7 @@ pub fn import(sources: &[Source], importer: &Importer, context: &Context) -> Tal
     let results = context.map_in_parallel("importing", sources, |source| {
         // The version is taken before reading, so that anything written meanwhile is picked up by the next import.
         let (id, source_version) = (source.id(), source.version() + &importer.terms(source));
-        let home = importer.home_of(id);
+        let home = importer.home_of(source);
         let stamp = || Stamp::at(&home.snapshot(id));
         let version = |stamp| hash::of_text(&format!("{maker} {source_version} {stamp:?}"));
         if let Some((_, rest)) = known.get(id).filter(|(known, _)| *known == version(stamp())) {

@@ -1,5 +1,6 @@
 //! Adds one run's records to what is stored of that run already, so that nothing is lost or counted twice.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::Path;
 
@@ -30,7 +31,7 @@ const WRITE_ATTEMPTS: usize = 8;
 pub struct Importer<'a> {
     /// New snapshots go into the first. The plugin may have recorded into any.
     folders: Vec<&'a Folders>,
-    writers: Vec<BulkWriter>,
+    writer: BulkWriter,
     /// Those of the command's own directory, with the batch and job from the command line.
     settings: Settings,
     rules: Rules<'a>,
@@ -55,7 +56,7 @@ impl<'a> Importer<'a> {
     pub fn new(context: &'a Context, labels: Labels) -> Self {
         let folders: Vec<_> = context.all_folders().collect();
         Self {
-            writers: folders.iter().map(|folders| BulkWriter::new(&folders.metrics)).collect(),
+            writer: BulkWriter::new(&folders[0].metrics),
             settings: Settings {
                 batch: labels.batch,
                 job: labels.job,
@@ -74,13 +75,18 @@ impl<'a> Importer<'a> {
         self.lost_origins.present.insert(source.id().into());
         match source {
             Source::Files(family) => self.lost_origins.remember(&mut family.0[0]),
-            Source::Stored(tree) => tree.leave_out(|id| store::is_safe_name(id) && self.recorded_in(id).is_some()),
+            Source::Stored(tree) => {
+                let folders = self.folders_for(tree.directory());
+                tree.leave_out(|id| store::is_safe_name(id) && folders.iter().any(|folders| is_recorded(folders, id)));
+            }
         }
     }
 
-    /// The folders in which the run `id` is stored, or will be.
-    pub fn home_of(&self, id: &str) -> &Folders {
-        self.folders[self.recorded_in(id).unwrap_or(0)]
+    /// The folders in which the run is stored, or will be.
+    pub fn home_of(&self, source: &Source) -> Folders {
+        let recorded =
+            self.folders_for(source.directory()).into_iter().find(|folders| is_recorded(folders, source.id()));
+        recorded.unwrap_or_else(|| self.folders[0].clone())
     }
 
     /// A text that changes whenever the options would import `source` differently.
@@ -88,7 +94,7 @@ impl<'a> Importer<'a> {
         let own = self.rules.of(source.directory());
         format!(
             "{:?}",
-            (&self.settings, own.enabled, &own.agent_patterns, own.detail, own.redact, self.pruned_until(source.id()))
+            (&self.settings, own.enabled, &own.agent_patterns, own.detail, own.redact, self.pruned_until(source))
         )
     }
 
@@ -111,8 +117,8 @@ impl<'a> Importer<'a> {
 
     /// `None` when someone else has written the snapshot meanwhile.
     fn try_import(&self, source: &Source, progress: Progress) -> Result<Option<ImportResult>> {
-        let place = self.recorded_in(source.id()).unwrap_or(0);
-        let disk = SessionFiles::of(self.folders[place], source.id());
+        let home = self.home_of(source);
+        let disk = SessionFiles::of(&home, source.id());
         let failure = |error: &dyn std::fmt::Display| Error(format!("{}: {error}", disk.snapshot.display()));
         let Checkpoint { tree: stored, position, stamp } =
             stored(&disk, source.id()).map_err(|error| failure(&error))?;
@@ -130,7 +136,11 @@ impl<'a> Importer<'a> {
         let snapshot = Box::new(tree.into_snapshot(position));
         let is_new = !is_same(&snapshot, &disk.snapshot).unwrap_or(false);
         if is_new {
-            let written = self.writers[place].write(&snapshot, &disk.snapshot, stamp);
+            let written = if home == *self.folders[0] {
+                self.writer.write(&snapshot, &disk.snapshot, stamp)
+            } else {
+                disk.write_snapshot(&snapshot, stamp)
+            };
             if let Written::MovedOn = written.map_err(|error| Error(format!("cannot write {}", failure(&error))))? {
                 return Ok(None);
             }
@@ -173,8 +183,13 @@ impl<'a> Importer<'a> {
             let Some(since) = rules::allowed_since(&ledger, &own) else { return Ok(Err(ImportResult::Excluded)) };
             ledger.forget_before(since);
         }
-        if let Some(until) = self.pruned_until(source.id()) {
-            ledger.forget_before(until + 1);
+        if let Some(until) = self.pruned_until(source) {
+            // A transcript's step begins where the work before it ended.
+            let steps = ledger.sessions.values().flat_map(|session| session.steps.values());
+            let later: HashSet<String> =
+                steps.filter(|record| record.step.end_time() > until).map(|record| record.step.id.clone()).collect();
+            ledger.forget_before(until);
+            ledger.retain(|_, id, start| start > until || later.contains(id));
         }
         // The next import reads its labels from this snapshot. Storing the final labels in the settings now makes it
         // write the same bytes, so that it reports the run as unchanged.
@@ -214,25 +229,32 @@ impl<'a> Importer<'a> {
         if let Some(parent) = source.lost_parent().filter(has_run) {
             return Some(format!("it is a subagent of {parent}, and counts there; import the two together"));
         }
-        let path = self.home_of(source.id()).snapshot(source.id());
+        let path = self.home_of(source).snapshot(source.id());
         let is_free = !path.exists()
             || header(&path)
                 .map_or_else(|| snapshot_file::is_blank(&path), |header| header.source == source.format().name);
         (!is_free).then(|| format!("{} holds something else", path.display()))
     }
 
-    fn pruned_until(&self, id: &str) -> Option<Millis> {
-        self.folders.iter().filter_map(|folders| pruned::until(&folders.snapshot(id))).max()
+    fn pruned_until(&self, source: &Source) -> Option<Millis> {
+        self.folders_for(source.directory())
+            .iter()
+            .filter_map(|folders| pruned::until(&folders.snapshot(source.id())))
+            .max()
     }
 
-    /// The place among `folders` of the first into which the plugin has recorded the session.
-    fn recorded_in(&self, id: &str) -> Option<usize> {
-        self.folders.iter().position(|folders| {
-            folders.event_log(id).exists()
-                || folders.live(id).exists()
-                || header(&folders.snapshot(id)).is_some_and(|header| !header.imported)
-        })
+    /// Where the plugin may have recorded a session of `directory`.
+    fn folders_for(&self, directory: Option<&str>) -> Vec<Folders> {
+        let mut all: Vec<Folders> = self.folders.iter().copied().cloned().collect();
+        all.extend(Some(self.rules.of(directory).folders.clone()).filter(|own| !self.folders.contains(&own)));
+        all
     }
+}
+
+fn is_recorded(folders: &Folders, id: &str) -> bool {
+    folders.event_log(id).exists()
+        || folders.live(id).exists()
+        || header(&folders.snapshot(id)).is_some_and(|header| !header.imported)
 }
 
 /// How much of a run's spend a ledger has seen.

@@ -1,20 +1,20 @@
 //! Finds the options that a session is imported under: those of its own directory, as the plugin would have.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::Value;
 
 use metrics_core::ledger::Ledger;
 use metrics_core::snapshot::{Millis, StepKind};
-use metrics_store::config::{Config, Environment, Registration};
+use metrics_store::config::{Config, Environment, Registration, worktree_of};
 
 pub struct Rules<'a> {
     /// Those of the directory in which the command runs.
     here: &'a Config,
     environment: &'a Environment,
-    by_directory: Mutex<HashMap<Option<String>, Arc<Config>>>,
+    by_directory: Mutex<HashMap<Option<PathBuf>, Arc<Config>>>,
 }
 
 impl<'a> Rules<'a> {
@@ -22,14 +22,17 @@ impl<'a> Rules<'a> {
         Self { here, environment, by_directory: Mutex::default() }
     }
 
-    /// A directory that is not on this machine has no options of its own. The user's decide whether its sessions are
+    /// A directory that has been deleted from a project has that project's options. Any other that is not on this machine
+    /// has none of its own. The user's then decide whether its sessions are
     /// imported, and those in effect here how much of their text is kept.
     pub fn of(&self, directory: Option<&str>) -> Arc<Config> {
-        let directory =
-            directory.filter(|directory| Path::new(directory).is_absolute() && Path::new(directory).is_dir());
+        let directory = directory.map(Path::new).filter(|path| path.is_absolute()).and_then(|path| {
+            let nearest = path.ancestors().find(|folder| folder.is_dir())?;
+            (nearest == path || worktree_of(nearest).is_some()).then_some(nearest)
+        });
         let mut known = self.by_directory.lock().unwrap_or_else(PoisonError::into_inner);
         let find = || {
-            let place = directory.map_or(&*self.environment.home, Path::new);
+            let place = directory.unwrap_or(&self.environment.home);
             let inline = Registration::find(place, self.environment).map_or(Value::Null, |entry| entry.options);
             let found = Config::find(place, None, &inline, self.environment);
             Arc::new(match directory {
@@ -37,7 +40,7 @@ impl<'a> Rules<'a> {
                 None => Config { detail: self.here.detail, redact: self.here.redact, ..found },
             })
         };
-        known.entry(directory.map(str::to_owned)).or_insert_with(find).clone()
+        known.entry(directory.map(Path::to_owned)).or_insert_with(find).clone()
     }
 }
 
