@@ -1,15 +1,15 @@
 // `import` of opencode's own stores, and of all that is on the machine. The real hosts' stores are in `hosts/`.
 
 import assert from 'node:assert/strict'
-import { spawn } from 'node:child_process'
+import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { copyFileSync, existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { test } from 'node:test'
 
 import { assertSound } from './support/checks.mjs'
 import { Command } from './support/command.mjs'
-import { jsonLines, readJson, writeFiles } from './support/files.mjs'
+import { jsonLines, readJson, scratchFolder, writeFiles } from './support/files.mjs'
 import * as store from './support/store.mjs'
 import { codexHeader, codexTurn } from './support/transcripts.mjs'
 
@@ -232,7 +232,7 @@ test('a run that the plugin recorded is completed where it is, and not doubled',
   writeFiles(machine.base, { 'metrics/ses_unknown.json': recorded })
   const { out, err } = await machine.run('import')
   assert.match(out, /IMPORTED .* SKIPPED\nopencode +3 .* 1$/m)
-  assert.match(err, /kept ses_unknown: .* holds something else/)
+  assert.match(err, /skipped ses_unknown: .* holds something else/)
   const places = [machine.path('ses_desktop'), join(machine.home, desktop, 'metrics/ses_desktop.json')]
   assert.deepEqual(places.map(existsSync), [false, true])
   assert.equal(readFileSync(machine.path('ses_unknown'), 'utf8'), recorded)
@@ -292,4 +292,44 @@ test('a damaged row costs only itself, and an open 2.x message has its calls', a
   const [damaged, cut] = ['ses_a', 'ses_b'].map(machine.snapshot)
   assert.deepEqual([damaged.totals.tokens.input, damaged.diagnostics.malformedEvents], [1, 1])
   assert.deepEqual([cut.status, cut.steps[0].tokens, cut.steps[0].tools[0].tool], ['aborted', null, 'shell'])
+})
+
+test('a session whose next step was due is aborted, and says when it waited to retry', async () => {
+  const machine = new Machine()
+  const retry = { attempt: 3, at: at(60), error: { message: 'Too many requests', status: 429 } }
+  const asked = (id) => [session(id, 0, {}, 'session_v2'), v2Message(id, 1, 'user', { text: 'go' })]
+  machine.write([
+    ...V2_TABLES,
+    ...asked('ses_asked'),
+    ...asked('ses_between'),
+    v2Step('ses_between', 3, 10, { finish: 'tool-calls' }),
+    ...asked('ses_refused'),
+    v2Message('ses_refused', 3, 'assistant', { content: [], retry }),
+    ...asked('ses_retried'),
+    v2Step('ses_retried', 3, 10, { retry }),
+  ])
+  await machine.text('import')
+  const runs = Object.fromEntries((await machine.json('list')).map((run) => [run.sessionId, run]))
+  assert.deepEqual(
+    ['asked', 'between', 'refused', 'retried'].map((name) => runs[`ses_${name}`].status),
+    ['aborted', 'aborted', 'aborted', 'completed'],
+  )
+  assert.match(runs.ses_refused.reason, /waits to be tried again/)
+  assert.equal(machine.snapshot('ses_refused').failures[0].message, 'Too many requests')
+})
+
+test('a database with its log but no index is read from a folder that allows no writing', async (t) => {
+  const [machine, disk] = [new Machine(), scratchFolder()]
+  const mount = (...words) => spawnSync('mount', [...words, disk]).status === 0
+  if (process.platform !== 'linux' || !mount('-t', 'tmpfs', 'tmpfs')) return t.skip('needs the right to mount a tmpfs')
+  t.after(() => spawnSync('umount', ['--lazy', disk]))
+  machine.write(V1_TABLES)
+  const writer = spawn(...store.writerOf(machine.database), store.AS_BUN)
+  t.after(() => writer.kill())
+  writer.stdin.write(`${JSON.stringify(run('ses_a', 1000))}\n`)
+  await once(writer.stdout, 'data')
+  for (const name of ['opencode.db', 'opencode.db-wal']) copyFileSync(join(machine.data, name), join(disk, name))
+  assert.ok(statSync(join(disk, 'opencode.db-wal')).size > 0 && mount('-o', 'remount,ro'))
+  await machine.text('import', join(disk, 'opencode.db'))
+  assert.deepEqual(await machine.inputs(), { ses_a: 1000 })
 })

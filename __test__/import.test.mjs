@@ -78,3 +78,48 @@ test('a title from the first prompt is shared only with the text', async () => {
     [null, 'PRIVATE task 1'],
   )
 })
+
+test("a folder above the one that is named doesn't make its files side files", async () => {
+  const command = new Command()
+  writeFiles(join(command.home, 'tool-results/backup'), {
+    's.jsonl': claudeTurn('s', 1),
+    's/tool-results/t.jsonl': claudeTurn('t', 2),
+  })
+  await command.text('import', 'tool-results/backup')
+  assert.deepEqual(await inputs(command), { s: 1 })
+})
+
+const piTime = (minute) => Date.UTC(2026, 0, 1, 10, minute)
+const piEntry = (minute, type, more) => ({ type, timestamp: new Date(piTime(minute)).toISOString(), ...more })
+const piPrompt = (minute) => piEntry(minute, 'message', { message: { role: 'user', content: 'Go' } })
+const piAnswer = (sent, minute) =>
+  piEntry(minute, 'message', {
+    message: { role: 'assistant', timestamp: piTime(sent), usage: { input: 70, output: 7 } },
+  })
+
+test("pi's steps have their own times, whenever the header was written, and a summary is a step", async () => {
+  const command = new Command()
+  const shell = piEntry(20, 'message', { message: { role: 'bashExecution', command: 'ls', output: '', exitCode: 0 } })
+  const entries = [piPrompt(0), piAnswer(0, 1), piEntry(10, 'compaction'), shell, piPrompt(30), piAnswer(40, 42)]
+  writeFiles(command.home, { 'a.jsonl': jsonLines([piEntry(59, 'session', { id: 'p', cwd: '/w' }), ...entries]) })
+  await command.text('import', 'a.jsonl')
+  const { steps, digest } = readJson(command.dirs.metricsDir, 'p.json')
+  assert.deepEqual(
+    [steps.map(({ kind, startTime, duration }) => [kind, startTime, duration / 60_000]), digest.gaps],
+    [
+      [
+        ['agent', piTime(0), 1],
+        ['compaction', piTime(10), 0],
+        ['agent', piTime(40), 2],
+      ],
+      [{ kind: 'unreported-steps', count: 1 }],
+    ],
+  )
+})
+
+test('a pi fork with no work of its own names its origin and what it copied', async () => {
+  const command = new Command()
+  const header = piEntry(59, 'session', { id: 'p', cwd: '/w', parentSession: '/s/2026_gone.jsonl' })
+  writeFiles(command.home, { 'a.jsonl': jsonLines([header, piPrompt(0), piAnswer(0, 1), piAnswer(1, 2)]) })
+  assert.match(await command.text('import', 'a.jsonl'), /2 steps, with 154 tokens, were copied from session gone/)
+})

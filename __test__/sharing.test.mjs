@@ -38,6 +38,7 @@ function plantEverywhere(plant) {
   const command = new Command()
   const snapshot = fill(schema, (path) => plant(path, command.home))
   Object.assign(snapshot.header, { titleFromPrompt: false, formatVersion: 3 })
+  snapshot.header.batches.push({ batch: snapshot.header.batch, since: 2 })
   writeFileSync(join(command.home, 'planted.json'), JSON.stringify(snapshot))
   return command
 }
@@ -72,7 +73,7 @@ const NAMES = {
   fixCycles: 'tool errorCodes.KEY',
   codeStats: 'roots.path hvigor.errorCodes.KEY hvigor.moduleMs.KEY',
   externalRuns: 'runId provider callId sessionRef',
-  diagnostics: 'unknownEvents.KEY warnings notices.sessionId notices.path notices.problem notices.text',
+  diagnostics: 'unknownEvents.KEY warnings notices.sessionId notices.origin notices.path notices.problem notices.text',
   requests: 'setups.model setups.variant setups.ratesFrom tools.name',
 }
 

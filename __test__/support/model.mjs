@@ -19,7 +19,7 @@ export const PRICES_BY_MODEL = { alpha: PRICES, beta: { input: 5, output: 20, ca
 
 export async function startModel(plays, { cache = false } = {}) {
   const prefixes = cache ? new PrefixCache() : undefined
-  const model = Object.assign(new EventEmitter(), { ledger: [], offered: new Set() })
+  const model = Object.assign(new EventEmitter(), { ledger: [], offered: new Set(), refusals: 0 })
   const positions = new Map()
   let requests = 0
   let latestPlay
@@ -47,6 +47,7 @@ export async function startModel(plays, { cache = false } = {}) {
     const n = ++requests
     if (turn.delayMs) await delay(turn.delayMs)
     if (turn.status) {
+      model.refusals++
       response.writeHead(turn.status, {
         'content-type': 'application/json',
         'retry-after-ms': '300',

@@ -20,6 +20,7 @@ export type StopCause =
   | 'question-dismissed'
   | 'interrupted'
   | 'transcript-ends'
+  | 'retry-pending'
   | 'agent-exited'
 /**
  * Why a run may have spent more than its totals say.
@@ -69,6 +70,12 @@ export type Notice =
   | {
       kind: 'subagent-missing'
       sessionId: string
+    }
+  | {
+      kind: 'inherited'
+      origin: string
+      steps: number
+      tokens: number
     }
   | {
       kind: 'text-left-out'

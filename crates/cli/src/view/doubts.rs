@@ -43,6 +43,9 @@ pub fn notice(notice: &Notice) -> String {
         Notice::UncountedSummaries => "可能缺少部分用量：此版本的 pi 不统计生成摘要的请求".into(),
         Notice::SubagentMissing { session_id } => format!("找不到子代理 {session_id} 的文件，合计中不含其用量"),
         Notice::TextLeftOut { kept_mebibytes } => format!("此记录的文本只保留了前 {kept_mebibytes} MiB；数字是完整的"),
+        Notice::Inherited { origin, steps, tokens } => {
+            format!("它的 {steps} 步（{tokens} token）全部复制自会话 {origin}，应计入该会话")
+        }
         Notice::LogIncomplete => "事件日志不完整：它曾长时间无法写入".into(),
         Notice::FileSetAside { path, problem } => format!("无法读取的文件已改名为 {path}（{problem}）"),
         Notice::ReadFromLog { problem } => format!("快照已损坏（{problem}）。这些数字仅来自事件日志"),
@@ -61,6 +64,7 @@ pub fn stop_cause(cause: StopCause) -> &'static str {
         StopCause::QuestionDismissed => "提问被忽略",
         StopCause::Interrupted => "工作被中断",
         StopCause::TranscriptEnds => "记录在该步完成前结束",
+        StopCause::RetryPending => "记录在该步等待重试时结束",
         StopCause::AgentExited => "代理在该步完成前退出",
         StopCause::Unrecognized => "工作被中止",
     };

@@ -108,7 +108,8 @@ impl Ledger {
     pub(super) fn go_idle(&mut self, context: Context, outcome: &End) {
         let outcome = End { message: self.keep(&outcome.message).unwrap_or_default(), ..*outcome };
         let own_steps: Vec<usize> = self.own_open_steps(context).collect();
-        let (is_imported, mut may_go_on) = (self.settings.imported, false);
+        let (is_imported, mut may_go_on) =
+            (self.settings.imported, outcome.cause.is_some_and(StopCause::may_be_undone));
         let session = self.session(context.session);
         let is_stale = session.busy.as_ref().is_some_and(|busy| context.at < busy.since);
         if is_stale || !(session.is_working() || session.abandoned) {
@@ -121,7 +122,7 @@ impl Ledger {
             let outcome = if is_cut { &End::stopped(cause) } else { &outcome };
             session.end_step(index, context.at, outcome, None, true);
             // The host may have been at work during the import, and a recorder may yet hear the rest.
-            if is_cut && is_imported {
+            if outcome.cause.is_some_and(StopCause::may_be_undone) {
                 session.steps[index].mark_abandoned();
                 may_go_on = true;
             }

@@ -335,7 +335,7 @@ impl Session {
 impl StepRecord {
     /// Whether `other` saw this step to its end, and this record did not.
     fn gives_way_to(&self, other: &Self) -> bool {
-        let is_cut = matches!(self.trace.cause, Some(StopCause::ProcessEnded | StopCause::TranscriptEnds));
+        let is_cut = self.trace.cause.is_some_and(StopCause::may_be_undone);
         is_cut
             && other.trace.ending != Ending::Abandoned
             && other.step.status == Status::Completed

@@ -25,7 +25,7 @@ string_enum! {
         PermissionRejected = "permission-rejected",
         QuestionDismissed = "question-dismissed",
         Interrupted = "interrupted",
-        TranscriptEnds = "transcript-ends",
+        TranscriptEnds = "transcript-ends", RetryPending = "retry-pending",
         AgentExited = "agent-exited",
     }
 }
@@ -138,6 +138,11 @@ records! {
 }
 
 impl StopCause {
+    /// Whether only the witness stopped, so that another may have seen the work go on.
+    pub fn may_be_undone(self) -> bool {
+        matches!(self, Self::ProcessEnded | Self::TranscriptEnds | Self::RetryPending)
+    }
+
     /// The English sentence that a failure's `message` holds. Nothing is ever decided from it.
     pub fn sentence(self) -> &'static str {
         match self {
@@ -147,6 +152,7 @@ impl StopCause {
             Self::QuestionDismissed => "A question was dismissed",
             Self::Interrupted => "The work was interrupted",
             Self::TranscriptEnds => "The transcript ends before the step does",
+            Self::RetryPending => "The transcript ends while the step waits to be tried again",
             Self::AgentExited => "The agent exited before the step ended",
             Self::Unrecognized => "The work was stopped",
         }

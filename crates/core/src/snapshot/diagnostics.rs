@@ -54,6 +54,12 @@ pub enum Notice {
     SubagentMissing {
         session_id: String,
     },
+    /// A fork has no steps but those that were copied from `origin`.
+    Inherited {
+        origin: String,
+        steps: u64,
+        tokens: u64,
+    },
     /// A transcript had more text than an import keeps.
     TextLeftOut {
         kept_mebibytes: u64,
@@ -134,6 +140,9 @@ impl fmt::Display for Notice {
             Self::TextLeftOut { kept_mebibytes } => {
                 format!("Only the first {kept_mebibytes} MiB of this transcript's text are kept; its figures are whole")
             }
+            Self::Inherited { origin, steps, tokens } => format!(
+                "All its {steps} steps, with {tokens} tokens, were copied from session {origin} and count there"
+            ),
             Self::LogIncomplete => "The event log has a gap: it could not be written for too long".into(),
             Self::FileSetAside { path, problem } => format!("{path}: {problem}; set aside"),
             Self::ReadFromLog { problem } => {

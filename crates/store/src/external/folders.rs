@@ -42,14 +42,19 @@ pub fn walk(root: &Path) -> impl Iterator<Item = Result<PathBuf, String>> + use<
         .follow_links(true)
         .sort_by_file_name(Ord::cmp)
         .filter_entry(|entry| entry.file_name() != "node_modules" && entry.file_name() != ".git");
-    builder.build().filter_map(|entry| match entry {
-        Ok(entry) => (entry.file_type()?.is_file() && !is_side_file(entry.path())).then(|| Ok(entry.into_path())),
+    let root = root.to_owned();
+    builder.build().filter_map(move |entry| match entry {
+        Ok(entry) => {
+            (entry.file_type()?.is_file() && !is_side_file(entry.path(), &root)).then(|| Ok(entry.into_path()))
+        }
         Err(error) => Some(Err(error.to_string())),
     })
 }
 
-fn is_side_file(path: &Path) -> bool {
-    FORMATS.iter().any(|format| (format.is_side_file)(path, &|other| path.with_file_name(other).is_file()))
+/// The names of the folders above `root` say nothing about what is in it.
+fn is_side_file(path: &Path, root: &Path) -> bool {
+    let within = path.strip_prefix(root).unwrap_or(path);
+    FORMATS.iter().any(|format| (format.is_side_file)(within, &|other| path.with_file_name(other).is_file()))
 }
 
 /// The chat that one of cursor-agent's files belongs to. Its database and its transcript change together.

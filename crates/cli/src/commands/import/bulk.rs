@@ -49,7 +49,7 @@ pub fn import(sources: &[Source], importer: &Importer, context: &Context) -> Tal
                 let Ok(_) = studies.find_or_make(&Files::of(folders, id), &snapshot.header, study);
                 let fate = Fate::Imported(Added::of(&snapshot, explanation.list_cost));
                 // A store need not show that the step which was open has ended, so such a run is read again.
-                if snapshot.digest.stop_cause == Some(StopCause::TranscriptEnds) && source.files().is_empty() {
+                if snapshot.digest.stop_cause.is_some_and(StopCause::may_be_undone) && source.files().is_empty() {
                     Done::only(fate)
                 } else {
                     settled(fate)
@@ -61,7 +61,7 @@ pub fn import(sources: &[Source], importer: &Importer, context: &Context) -> Tal
             Ok(ImportResult::Pruned) => settled(Fate::AtRest(Rest::Pruned)),
             Ok(ImportResult::Empty) => settled(Fate::AtRest(Rest::Empty)),
             Ok(ImportResult::Recorded) => settled(Fate::AtRest(Rest::Recorded)),
-            Ok(ImportResult::Kept(reason)) => Done::only(Fate::Kept(format!("kept {id}: {reason}"))),
+            Ok(ImportResult::Skipped(reason)) => Done::only(Fate::Kept(format!("skipped {id}: {reason}"))),
             Err(error) => Done::only(Fate::Failed(format!("skipped {id} in {}: {error}", source.path().display()))),
         }
     });

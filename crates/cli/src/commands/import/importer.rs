@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use metrics_core::fact::Settings;
 use metrics_core::labels::Labels;
 use metrics_core::ledger::{Ledger, Session};
-use metrics_core::snapshot::{Header, MetricsOutput, Millis, Usage};
+use metrics_core::snapshot::{Header, MetricsOutput, Millis, Notice, Usage};
 use metrics_core::source::transcript::opencode_export;
 use metrics_core::tree::Tree;
 use metrics_store::checkpoint::Checkpoint;
@@ -47,8 +47,8 @@ pub enum ImportResult {
     /// The options `enabled` or `agents` of its directory leave it out.
     Excluded,
     Pruned,
-    /// What is stored already was left alone, for this reason.
-    Kept(String),
+    /// Nothing was written, for this reason.
+    Skipped(String),
     Empty,
 }
 
@@ -105,7 +105,7 @@ impl<'a> Importer<'a> {
         } else if !self.rules.of(source.directory()).enabled {
             return Ok(ImportResult::Excluded);
         } else if let Some(reason) = self.obstacle(source) {
-            return Ok(ImportResult::Kept(reason));
+            return Ok(ImportResult::Skipped(reason));
         }
         for attempt in 0..WRITE_ATTEMPTS {
             if let Some(result) = self.try_import(source, if attempt == 0 { progress } else { &|_| {} })? {
@@ -176,7 +176,12 @@ impl<'a> Importer<'a> {
         if matches!(source, Source::Stored(_)) && !has_steps && ledger.notes.diagnostics.malformed_events > 0 {
             return Err(Error("its messages are damaged, or of a form that this release doesn't know".into()));
         } else if !ledger.has_work() {
-            return Ok(Err(ImportResult::Empty));
+            let is_absent = |origin: &str| !self.lost_origins.present.contains(origin) && !self.has_run(origin);
+            let mut notices = ledger.notes.diagnostics.notices.iter();
+            let inherited =
+                notices.find(|notice| matches!(notice, Notice::Inherited { origin, .. } if is_absent(origin)));
+            let kept = |notice| ImportResult::Skipped(format!("{notice}. That session was not found: import its file"));
+            return Ok(Err(inherited.map_or(ImportResult::Empty, kept)));
         }
         // The option names opencode's agents.
         if source.format().name == opencode_export::FORMAT.name && own.agents.is_some() {
@@ -224,9 +229,7 @@ impl<'a> Importer<'a> {
 
     /// Says why `source` must not be imported.
     fn obstacle(&self, source: &Source) -> Option<String> {
-        let has_run =
-            |id: &&str| store::is_safe_name(id) && self.folders.iter().any(|folders| folders.snapshot(id).exists());
-        if let Some(parent) = source.lost_parent().filter(has_run) {
+        if let Some(parent) = source.lost_parent().filter(|parent| self.has_run(parent)) {
             return Some(format!("it is a subagent of {parent}, and counts there; import the two together"));
         }
         let path = self.home_of(source).snapshot(source.id());
@@ -234,6 +237,10 @@ impl<'a> Importer<'a> {
             || header(&path)
                 .map_or_else(|| snapshot_file::is_blank(&path), |header| header.source == source.format().name);
         (!is_free).then(|| format!("{} holds something else", path.display()))
+    }
+
+    fn has_run(&self, id: &str) -> bool {
+        store::is_safe_name(id) && self.folders.iter().any(|folders| folders.snapshot(id).exists())
     }
 
     fn pruned_until(&self, source: &Source) -> Option<Millis> {

@@ -114,7 +114,7 @@ fn import_line_by_line(sources: &[Source], importer: &Importer, context: &Contex
             Ok(ImportResult::Excluded) => format!("left out {id}: `enabled` or `agents` excludes it in its directory"),
             Ok(ImportResult::Pruned) => format!("left out {id}: it was pruned"),
             Ok(ImportResult::Recorded) => format!("kept {id}: the plugin recorded all of it"),
-            Ok(ImportResult::Kept(reason)) => format!("kept {id}: {reason}"),
+            Ok(ImportResult::Skipped(reason)) => format!("skipped {id}: {reason}"),
             Ok(ImportResult::Empty) => format!("empty {id}: it has no prompt or step"),
             Err(error) => {
                 context.console.warn(&format_args!("skipped {}: {error}", source.path().display()));

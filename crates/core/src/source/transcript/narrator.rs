@@ -194,6 +194,14 @@ impl<'a> Narrator<'a> {
         self.mark_work();
     }
 
+    /// Begins an agent's step whose request is known to have left at `sent`.
+    pub fn step_sent_at(&mut self, id: &str, sent: Option<Millis>) {
+        self.end_step();
+        let sent = sent.filter(|&sent| sent <= self.session.now);
+        self.session.last_work = self.session.last_work.max(sent);
+        self.step(id, StepKind::Agent);
+    }
+
     /// The current step turns out to have been a compaction.
     pub fn mark_compaction(&mut self) {
         self.change_step(StepChange::Opened { kind: StepKind::Compaction, agent: None, model: None, prompt: None });

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::format::{Format, Identity, Reader, Setting, Shape};
 use super::narrator::Narrator;
-use crate::fact::{BillChange, Change, RecorderChange};
-use crate::snapshot::{Millis, Usage};
+use crate::fact::{BillChange, Change, End, RecorderChange};
+use crate::snapshot::{Millis, StopCause, Usage};
 use crate::source::fields::Fields;
 use crate::source::opencode::{Event, Stored, Translator, usage};
 
@@ -35,6 +35,8 @@ struct Export {
     billed_copies: Usage,
     /// The latest step called no tool. Sessions from before 2.x have no other sign that their work ended.
     is_answered: bool,
+    /// How the work ends if no further message comes. `None` when the latest one shows that it has ended.
+    unfinished: Option<End>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -79,7 +81,10 @@ impl Reader for Export {
         {
             narrator.say_at(self.last_work, Change::Bill(BillChange::Grew(bill.minus(self.billed_copies))));
         }
-        self.go_idle(narrator);
+        match self.unfinished.take() {
+            Some(end) => narrator.say_at(self.last_work, Change::Idle(end)),
+            None => self.go_idle(narrator),
+        }
     }
 }
 
@@ -139,6 +144,17 @@ impl Export {
         }
     }
 
+    /// After a step that called tools, or that is to be tried again, another was due.
+    fn note_answer(&mut self, message: Fields) {
+        self.unfinished = if awaits_retry(message) {
+            let refusal = message.get("retry").get("error").get("message").string();
+            Some(End { message: refusal.unwrap_or_default(), ..End::stopped(StopCause::RetryPending) })
+        } else {
+            let goes_on = message.get("finish").is("tool-calls") && message.get("error").present().is_none();
+            goes_on.then(|| End::stopped(StopCause::TranscriptEnds))
+        };
+    }
+
     fn v1_message(&mut self, message: Fields, narrator: &mut Narrator) -> Option<()> {
         let info = message.get("info");
         let (created, completed) =
@@ -166,6 +182,9 @@ impl Export {
         if !is_prompt {
             self.tell_stored(Stored::Message, info, latest, narrator);
         }
+        if !is_prompt && created >= self.created {
+            self.note_answer(info);
+        }
         self.last_work = self.last_work.max(latest);
         Some(())
     }
@@ -191,10 +210,13 @@ impl Export {
                 if kind == "synthetic" {
                     return Some(());
                 }
+                // 2.x stores a step only once the model has answered or refused.
+                self.unfinished = Some(End::stopped(StopCause::TranscriptEnds));
                 self.tell("session.inbox.delivered", created, json!({ "inboxID": id }), narrator);
             }
             "assistant" => {
                 self.is_answered = !message.get("finish").is("tool-calls");
+                self.note_answer(message);
                 let mut opening = members(message, &["agent", "model"]);
                 (opening["assistantMessageID"], body["assistantMessageID"]) = (id.into(), id.into());
                 self.tell("session.step.started", created, opening, narrator);
@@ -202,7 +224,7 @@ impl Export {
                 for (ordinal, block) in message.get("content").items().enumerate() {
                     ended = ended.max(self.v2_block(id, ordinal, block, streamed, narrator));
                 }
-                if let Some(completed) = time.get("completed").millis() {
+                if let Some(completed) = time.get("completed").millis().filter(|_| !awaits_retry(message)) {
                     self.tell("session.step.ended", completed, body, narrator);
                 }
             }
@@ -214,6 +236,7 @@ impl Export {
                 }
             }
             "idle" => {
+                self.unfinished = None;
                 self.tell(&format!("session.execution.{}", message.get("outcome").str()?), created, body, narrator);
             }
             _ => return Some(()),
@@ -251,6 +274,12 @@ impl Export {
         }
         latest
     }
+}
+
+/// A step keeps the note of its last retry when that has succeeded, but then it has its tokens too.
+fn awaits_retry(message: Fields) -> bool {
+    message.get("retry").present().is_some()
+        && ["tokens", "error"].iter().all(|key| message.get(key).present().is_none())
 }
 
 /// Copies the members named in `keys` into a new object, leaving out those that `holder` lacks.

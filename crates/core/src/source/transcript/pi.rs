@@ -31,6 +31,10 @@ pub static FORMAT: Format = Format {
 struct Pi {
     /// When a fork was made; older entries are its parent's.
     forked: Option<Millis>,
+    origin: String,
+    /// The steps and the tokens among those entries.
+    inherited: (u64, u64),
+    has_own_messages: bool,
     entries: u64,
 }
 
@@ -47,9 +51,15 @@ impl Reader for Pi {
     fn record(&mut self, record: Fields, narrator: &mut Narrator) -> Option<()> {
         let (kind, at) = (record.get("type").str()?, record.get("timestamp").date());
         if at.zip(self.forked).is_some_and(|(at, forked)| at < forked) {
+            if let Some(usage) = usage(record.get("message").get("usage")) {
+                self.inherited =
+                    (self.inherited.0 + 1, self.inherited.1.saturating_add(usage.total_tokens().unwrap_or(0)));
+            }
             return Some(());
         }
-        narrator.advance(at);
+        // An export's header has the time of the export, which is later than all its entries.
+        narrator.advance(at.filter(|_| kind != "session"));
+        self.has_own_messages |= kind == "message";
         self.entries += 1;
         let id = format!("{}-{}", record.get("id").str().unwrap_or("entry"), self.entries);
         match kind {
@@ -57,9 +67,9 @@ impl Reader for Pi {
                 narrator.session.agent = Some("pi".into());
                 if let Some(parent) = record.get("parentSession").or(record.get("branchedFrom")).str() {
                     self.forked = at;
-                    narrator.say(Change::Forked(
-                        parent.trim_end_matches(".jsonl").rsplit(['_', '/', '\\']).next().map(str::to_owned),
-                    ));
+                    self.origin =
+                        parent.trim_end_matches(".jsonl").rsplit(['_', '/', '\\']).next().unwrap_or("").into();
+                    narrator.say(Change::Forked(Some(self.origin.clone())));
                 }
             }
             "message" => message(&id, record.get("message"), narrator)?,
@@ -76,20 +86,31 @@ impl Reader for Pi {
         if narrator.session.owes_reply {
             narrator.break_off_turn();
         }
+        if let (steps @ 1.., tokens) = self.inherited
+            && !self.has_own_messages
+        {
+            narrator.notice(Notice::Inherited { origin: self.origin.clone(), steps, tokens });
+        }
     }
 }
 
 /// Emits a step for a request outside the conversation, such as one that writes a summary.
 fn aside(id: &str, kind: &str, entry: Fields, narrator: &mut Narrator) {
-    if usage(entry.get("usage")).is_some() {
-        let (own_model, owed_reply) = (narrator.session.model.clone(), narrator.session.owes_reply);
-        narrator.session.model = model(entry).or(own_model.clone());
-        narrator.step(id, if kind == "usage" { StepKind::Agent } else { StepKind::Compaction });
-        spend(entry.get("usage"), narrator);
-        (narrator.session.model, narrator.session.owes_reply) = (own_model, owed_reply);
-    } else if kind != "usage" && !entry.get("fromHook").is_true() {
-        narrator.notice(Notice::UncountedSummaries);
+    let (is_counted, is_summary) = (usage(entry.get("usage")).is_some(), kind != "usage");
+    let (own_model, owed_reply) = (narrator.session.model.clone(), narrator.session.owes_reply);
+    if !is_counted && !is_summary {
+        return;
+    } else if !is_counted {
+        // Older versions don't say when the summary was asked for, so the idle time before it is not its own.
+        narrator.wake();
     }
+    narrator.session.model = model(entry).or(own_model.clone());
+    narrator.step(id, if is_summary { StepKind::Compaction } else { StepKind::Agent });
+    spend(entry.get("usage"), narrator);
+    if !is_counted && entry.get("fromHook").is_true() {
+        narrator.used("usage", Usage::ZERO);
+    }
+    (narrator.session.model, narrator.session.owes_reply) = (own_model, owed_reply);
 }
 
 fn model(entry: Fields) -> Option<String> {
@@ -114,7 +135,8 @@ fn message(id: &str, message: Fields, narrator: &mut Narrator) -> Option<()> {
         "assistant" => {
             narrator.session.model = model(message);
             narrator.session.effort = message.get("thinkingLevel").string().or(narrator.session.effort.take());
-            narrator.step(id, StepKind::Agent);
+            // The entry was written when the reply was complete, and the message when its request left.
+            narrator.step_sent_at(id, message.get("timestamp").millis());
             spend(message.get("usage"), narrator);
             for block in message.get("content").items() {
                 match block.get("type").str() {

@@ -10,6 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use serde_json::Value;
 
@@ -34,11 +35,20 @@ const OPEN_PARTS_VERSION: &str = "(SELECT max(time_updated) FROM session_part WH
 
 pub struct Database {
     path: PathBuf,
-    /// Nothing can have it open, and its folder allows no lock files.
-    is_frozen: bool,
+    access: Access,
     tables: Tables,
     /// One for each thread that has read.
     idle: Mutex<Vec<Connection>>,
+}
+
+/// SQLite shares a database through files beside it. Where it can't make them, nobody else has the database open.
+#[derive(Clone, Copy)]
+enum Access {
+    Shared,
+    /// There is no write-ahead log.
+    Frozen,
+    /// The write-ahead log is read with an index in memory.
+    Alone,
 }
 
 pub fn is_database(path: &Path) -> bool {
@@ -50,26 +60,27 @@ pub fn is_database(path: &Path) -> bool {
 
 impl Database {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let look = |is_frozen| {
-            let connection = connect(path, is_frozen)?;
-            Ok::<_, rusqlite::Error>((columns(&connection)?, connection, is_frozen))
+        let look = |access| {
+            let connection = connect(path, access)?;
+            Ok::<_, rusqlite::Error>((columns(&connection)?, connection, access))
         };
         let mut log = path.as_os_str().to_owned();
         log.push("-wal");
-        let (columns, connection, is_frozen) = look(false)
+        let (columns, connection, access) = look(Access::Shared)
             .or_else(|error| match error.sqlite_error_code() {
-                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) if !Path::new(&log).exists() => look(true),
+                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) if !Path::new(&log).exists() => look(Access::Frozen),
+                Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => look(Access::Alone),
                 _ => Err(error),
             })
             .map_err(io::Error::other)?;
         let tables = Tables::among(&columns).map_err(|cause| unknown_layout(&cause))?;
-        Ok(Self { path: path.into(), is_frozen, tables, idle: Mutex::new(vec![connection]) })
+        Ok(Self { path: path.into(), access, tables, idle: Mutex::new(vec![connection]) })
     }
 
     fn in_transaction<T>(&self, read: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> io::Result<T> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let free = idle().pop();
-        let mut connection = free.map_or_else(|| connect(&self.path, self.is_frozen), Ok).map_err(io::Error::other)?;
+        let mut connection = free.map_or_else(|| connect(&self.path, self.access), Ok).map_err(io::Error::other)?;
         let result = connection.transaction().and_then(|transaction| read(&transaction));
         idle().push(connection);
         result.map_err(io::Error::other)
@@ -122,13 +133,21 @@ impl Store for Database {
     }
 }
 
-fn connect(path: &Path, is_frozen: bool) -> rusqlite::Result<Connection> {
+fn connect(path: &Path, access: Access) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = if is_frozen {
+    let with = |parameter: &str| {
         let name = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
-        Connection::open_with_flags(format!("file:{name}?immutable=1"), flags | OpenFlags::SQLITE_OPEN_URI)?
-    } else {
-        Connection::open_with_flags(path, flags)?
+        Connection::open_with_flags(format!("file:{name}?{parameter}"), flags | OpenFlags::SQLITE_OPEN_URI)
+    };
+    let connection = match access {
+        Access::Shared => Connection::open_with_flags(path, flags)?,
+        Access::Frozen => with("immutable=1")?,
+        Access::Alone => {
+            let connection = with(if cfg!(windows) { "vfs=win32-none" } else { "vfs=unix-none" })?;
+            connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+            connection
+        }
     };
     connection.busy_timeout(PATIENCE)?;
     Ok(connection)
