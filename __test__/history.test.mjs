@@ -309,7 +309,7 @@ test('a session whose next step was due is aborted, and says when it waited to r
     v2Step('ses_retried', 3, 10, { retry }),
   ])
   await machine.text('import')
-  const runs = Object.fromEntries((await machine.json('list')).map((run) => [run.sessionId, run]))
+  const runs = Object.fromEntries((await machine.json('list')).map((item) => [item.sessionId, item]))
   assert.deepEqual(
     ['asked', 'between', 'refused', 'retried'].map((name) => runs[`ses_${name}`].status),
     ['aborted', 'aborted', 'aborted', 'completed'],
