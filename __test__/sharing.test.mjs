@@ -69,7 +69,7 @@ const NAMES = {
   questions: 'id sessionId',
   droid2hmosCalls: 'sessionId callId',
   failures: 'sessionId stepId tool',
-  builds: 'tool sessionId callId errorCodes.KEY moduleMs.KEY errors.code errors.rule',
+  builds: 'tool alsoPassed sessionId callId errorCodes.KEY moduleMs.KEY errors.code errors.rule',
   fixCycles: 'tool errorCodes.KEY',
   codeStats: 'roots.path hvigor.errorCodes.KEY hvigor.moduleMs.KEY',
   externalRuns: 'runId provider callId sessionRef',

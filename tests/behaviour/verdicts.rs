@@ -513,3 +513,77 @@ fn a_report_that_the_first_release_logged_still_reads() {
     assert_eq!(read(logged).map(|report| report.errors), Some(1));
     assert_eq!(read(json!(BuildOutput::default())), None);
 }
+
+#[test]
+fn a_printed_failure_of_any_part_beats_a_closing_success() {
+    let swift = "Test Suite 'All tests' passed at 10:00\n\u{100884}  Test run with 1 test failed after 0.1 seconds with 1 issue.";
+    check([
+        ("./gradlew test", "2 tests completed, 1 failed\nBUILD SUCCESSFUL in 1s", 0, "gradle failed"),
+        (
+            "mvn test",
+            "[ERROR] Tests run: 2, Failures: 0, Errors: 1, Skipped: 0\n[INFO] BUILD SUCCESS",
+            0,
+            "maven failed",
+        ),
+        (
+            "mvn test",
+            "[INFO] Tests run: 2, Failures: 0, Errors: 0, Skipped: 0\n[INFO] BUILD SUCCESS",
+            0,
+            "maven success",
+        ),
+        (
+            "nyc mocha | tail",
+            "1 passing (2ms)\nERROR: Coverage for lines (5%) does not meet global threshold (9%)",
+            0,
+            "mocha failed",
+        ),
+        ("swift test | tail", swift, 0, "swift failed"),
+        ("swift test | tail", "\u{10105b}  Test run with 1 test passed after 0.1 seconds.", 0, "swift success"),
+        ("pytest 2>&1 | tail", "1 passed in 0.1s\nFatal Python error: Segmentation fault", 0, "pytest failed"),
+        ("pytest | tail; ./demo", "1 passed in 0.1s\nSegmentation fault (core dumped)", 139, "pytest success"),
+        (
+            "pytest 2>&1 | tail",
+            "1 passed in 0.1s\nException ignored in: <x>\nTraceback (most recent call last):",
+            0,
+            "pytest success",
+        ),
+        ("tsc && ./run.sh | tail", "Tests: 1 failed, 1 total", 0, "jest failed"),
+    ]);
+}
+
+#[test]
+fn more_tools_are_understood_in_their_own_words() {
+    check([
+        ("pio run | tail", "==== [FAILED] Took 1.20 seconds ====", 0, "platformio failed"),
+        ("pio run | tail", "==== [SUCCESS] Took 1.20 seconds ====", 0, "platformio success"),
+        ("npm run build | tail -1", "09:30:00 [build] Complete!", 0, "npm success"),
+        ("dotnet test | tail", "已通过! - 失败:     0，通过:     2，已跳过:     0", 0, "dotnet success"),
+        ("dotnet test | tail", "失败!  - 失败:     1，通过:     2，已跳过:     0", 0, "dotnet failed"),
+        ("vite build | tail", "Γ£ô built in 75ms", 0, "vite success"),
+        ("go build && ./demo | head", "hello", 0, "go success"),
+    ]);
+}
+
+#[test]
+fn a_compilers_silence_is_a_pass_only_where_an_error_would_have_shown() {
+    check([
+        ("go build ./... 2>&1 | head -20", "", 0, "go success"),
+        ("npx tsc | grep 'error TS'", "(no output)", 1, "tsc success"),
+        ("npx tsc | grep a.ts", "", 1, "tsc unknown"),
+        ("npx tsc | grep -v lib/", "", 1, "tsc unknown"),
+        ("go build 2>/dev/null | head", "", 0, "go unknown"),
+        ("go build > log 2>&1; true", "", 0, "go unknown"),
+        ("timeout 1 go build | head", "", 0, "go unknown"),
+        ("npm run build | tail", "", 0, "npm unknown"),
+    ]);
+}
+
+#[test]
+fn a_coded_error_and_its_message_are_one_error_whatever_precedes_the_code() {
+    for prefix in ["> hvigor ERROR: ", "hvigor ERROR: ", "ERROR: ", ""] {
+        let output = format!("{prefix}00303168 Configuration Error\nError Message: SDK component missing.");
+        assert_holds!(builds("hvigorw assembleHap", &output, 1), [{
+            "errorCount": 1, "errors": [{ "code": "00303168", "message": "SDK component missing." }],
+        }]);
+    }
+}

@@ -238,6 +238,12 @@ pub struct BuildOutput {
     pub lines: u64,
     /// Windows PowerShell has wrapped some of it as errors of its own.
     pub has_error_records: bool,
+    /// It holds nothing but what hosts and launchers add.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_silent: bool,
+    /// A process crashed, and nothing passed after that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_crashed: bool,
 }
 
 /// The last thing that an output shows of tools other than hvigor.

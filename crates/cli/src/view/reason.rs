@@ -2,7 +2,7 @@
 
 use super::{doubts, names, text, units};
 use crate::language::{word, words};
-use metrics_core::snapshot::{Activity, BuildError, DecidingBuild, Digest, Loop, Millis, WaitKind};
+use metrics_core::snapshot::{Activity, BuildError, BuildResult, DecidingBuild, Digest, Loop, Millis, WaitKind};
 use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, Run, State};
 
@@ -17,17 +17,32 @@ pub fn reason(head: &Head, state: State, now: Millis) -> String {
     let digest = &head.digest;
     let error =
         || digest.stop_cause.map(|cause| doubts::stop_cause(cause).into()).or(digest.last_error.as_deref().map(quote));
-    match (Outcome::of(state, digest), &digest.deciding_build) {
-        (Outcome::Running | Outcome::Stuck, _) => at_work(head, now),
-        (Outcome::Dead, _) => with_streaks(death(digest), digest),
-        (Outcome::Failed, _) => error().unwrap_or_else(|| word("no error was recorded", "没有记录到错误信息").into()),
-        (Outcome::Aborted, _) => error().unwrap_or_else(|| word("stopped before its end", "未完成即被中止").into()),
-        (_, None) => word("no build was run", "没有运行过构建").into(),
-        (Outcome::Red, Some(build)) => red_build(build),
-        (Outcome::Green, Some(DecidingBuild { tool, .. })) => {
-            words!("the last {tool} build succeeded", "最后一次 {tool} 构建成功")
+    match Outcome::of(state, digest) {
+        Outcome::Running | Outcome::Stuck => at_work(head, now),
+        Outcome::Dead => with_streaks(death(digest), digest),
+        Outcome::Failed => error().unwrap_or_else(|| word("no error was recorded", "没有记录到错误信息").into()),
+        Outcome::Aborted => error().unwrap_or_else(|| word("stopped before its end", "未完成即被中止").into()),
+        Outcome::Red | Outcome::Done | Outcome::Green => of_builds(digest),
+    }
+}
+
+/// What the builds say of the code as it was left.
+pub fn of_builds(digest: &Digest) -> String {
+    let Some(build) = &digest.deciding_build else {
+        return match digest.last_build {
+            Some(_) => word("only the Android app was built", "只构建了 Android 应用").into(),
+            None => word("no build was run", "没有运行过构建").into(),
+        };
+    };
+    let (tool, edited) = (&build.tool, build.files_edited_since);
+    match build.result {
+        BuildResult::Failed => red_build(build),
+        BuildResult::Success if edited > 0 => {
+            let files = units::counted(edited, "file", "个文件");
+            words!("{files} edited since the last {tool} build succeeded", "最后一次 {tool} 构建成功后又修改了 {files}")
         }
-        (Outcome::Done, Some(DecidingBuild { tool, .. })) => {
+        BuildResult::Success => words!("the last {tool} build succeeded", "最后一次 {tool} 构建成功"),
+        BuildResult::Unknown | BuildResult::Unrecognized => {
             words!("the last {tool} build has no verdict", "最后一次 {tool} 构建结果不明")
         }
     }
@@ -97,6 +112,8 @@ fn death(digest: &Digest) -> String {
 fn red_build(DecidingBuild { tool, failed_in_a_row: count, first_error, .. }: &DecidingBuild) -> String {
     let builds = if *count > 1 {
         words!("the last {count} {tool} builds failed", "最后 {count} 次 {tool} 构建均失败")
+    } else if *count == 0 {
+        words!("the last {tool} build with a verdict failed", "最后一次有结果的 {tool} 构建失败")
     } else {
         words!("the last {tool} build failed", "最后一次 {tool} 构建失败")
     };

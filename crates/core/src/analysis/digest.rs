@@ -3,17 +3,15 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use super::{gaps, spend};
-use crate::command::build::HVIGOR;
+use super::{gaps, spend, standing};
 use crate::price::{Cost, Prices};
 use crate::snapshot::{
-    Build, BuildResult, ContextUse, DecidingBuild, Digest, FORMAT_VERSION, Failure, FailureKind, LastBuild,
-    MetricsOutput, Notice, Status, StepKind,
+    ContextUse, Digest, FORMAT_VERSION, Failure, FailureKind, LastBuild, MetricsOutput, Notice, Status, StepKind,
 };
 use crate::{hash, loops, why};
 
 /// Raise this when the same snapshot would get another digest, so that readers stop believing the stored ones.
-const RULES: u32 = 2;
+const RULES: u32 = 3;
 
 /// Names the rules and prices that a digest is worked out with.
 pub fn basis(prices: Prices) -> String {
@@ -32,7 +30,7 @@ pub fn digest(snapshot: &MetricsOutput, prices: Prices) -> Digest {
     Digest {
         failures: snapshot.failures.len() as u64,
         last_build: last.map(|build| LastBuild { tool: build.tool.clone(), result: build.result }),
-        failed_builds_in_a_row: last.map_or(0, |last| failed_in_a_row(&snapshot.builds, &last.tool)),
+        failed_builds_in_a_row: last.map_or(0, |last| standing::latest_streak(&snapshot.builds, &last.tool)),
         retries_in_a_row: running
             .filter_map(|(_, step)| step.retries)
             .max()
@@ -40,12 +38,7 @@ pub fn digest(snapshot: &MetricsOutput, prices: Prices) -> Digest {
             .unwrap_or(0),
         config_warnings: notices.filter(|notice| matches!(notice, Notice::Configuration { .. })).count() as u64,
         died_doing: snapshot.digest.died_doing.clone(),
-        deciding_build: deciding_build(&snapshot.builds).map(|build| DecidingBuild {
-            tool: build.tool.clone(),
-            result: build.result,
-            failed_in_a_row: failed_in_a_row(&snapshot.builds, &build.tool),
-            first_error: build.all_errors().into_iter().next(),
-        }),
+        deciding_build: standing::deciding_build(snapshot),
         last_error: last_error.map(|failure| failure.message.clone()).filter(|message| !message.is_empty()),
         stop_cause: last_error.and_then(|failure| failure.cause),
         r#loop: loops::current(snapshot).or_else(|| at_death?.r#loop.clone()),
@@ -65,22 +58,6 @@ fn context(snapshot: &MetricsOutput) -> Option<ContextUse> {
     let tokens = step.usage.total_tokens().filter(|_| step.kind != StepKind::Compaction)?;
     let setup = step.request.as_ref().and_then(|request| snapshot.requests.setup(request));
     Some(ContextUse { tokens, limit: setup.and_then(|setup| setup.context_limit).filter(|limit| *limit > 0) })
-}
-
-/// A green run needs both its last build and its last hvigor build to have succeeded, so the worse one decides.
-fn deciding_build(builds: &[Build]) -> Option<&Build> {
-    let candidates = builds.iter().rfind(|build| build.tool == HVIGOR).into_iter().chain(builds.last());
-    candidates.min_by_key(|build| match build.result {
-        BuildResult::Failed => 0,
-        BuildResult::Unknown | BuildResult::Unrecognized => 1,
-        BuildResult::Success => 2,
-    })
-}
-
-fn failed_in_a_row(builds: &[Build], tool: &str) -> u64 {
-    let same_tool = builds.iter().rev().filter(|build| build.tool == tool);
-    let since_success = same_tool.take_while(|build| build.result != BuildResult::Success);
-    since_success.filter(|build| build.result == BuildResult::Failed).count() as u64
 }
 
 /// The root's own error in the last round, else a subagent's.

@@ -25,12 +25,13 @@ pub fn fix_cycles(builds: &[(Build, Millis)], mut steps: Vec<&Step>, now: Millis
                 cycles[index].failed_builds += 1;
                 add_counts(&mut cycles[index].error_codes, &build.error_codes);
             }
-            BuildResult::Success => {
+            // After a build without a verdict, nothing says that the work still goes into this failure.
+            result => {
                 if let Some(cycle) = open.remove(build.tool.as_str()).map(|index| &mut cycles[index]) {
-                    (cycle.resolved, cycle.duration) = (true, (ended - cycle.start_time).max(0));
+                    (cycle.resolved, cycle.duration) =
+                        (result == BuildResult::Success, (ended - cycle.start_time).max(0));
                 }
             }
-            BuildResult::Unknown | BuildResult::Unrecognized => {}
         }
     }
     steps.sort_by_key(|step| step.start_time);

@@ -4,12 +4,14 @@ mod activity;
 mod assemble;
 mod audit;
 mod digest;
+mod edits;
 mod failures;
 mod fix_cycles;
 mod gaps;
 mod header;
 mod rounds;
 mod spend;
+mod standing;
 pub mod timeline;
 mod totals;
 

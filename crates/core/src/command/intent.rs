@@ -72,7 +72,10 @@ impl Intent {
         // Some hosts call a non-zero exit an error. Without any sign that it ran, the call was denied or malformed.
         let has_run =
             call.status == ToolStatus::Completed || call.exit_code.is_some() || self.timed_out || output.shows_a_tool();
-        let evidence = Evidence { output, exit_code: call.exit_code, duration: (finished - call.start_time).max(0) };
+        // A script that runs commands may print their output without their exit codes.
+        let is_over = call.tool == "exec" && call.status == ToolStatus::Completed && call.exit_code.is_none();
+        let duration = (finished - call.start_time).max(0);
+        let evidence = Evidence { output, exit_code: call.exit_code, duration, is_over };
         let build = build::judge(self.build.as_deref(), self.script.as_deref(), &evidence).filter(|_| has_run)?;
         Some(self.of_call(call, build))
     }

@@ -5,4 +5,5 @@ pub mod build;
 pub mod droid2hmos;
 pub mod effect;
 pub mod intent;
-mod shell;
+pub(crate) mod shell;
+pub(crate) mod writes;

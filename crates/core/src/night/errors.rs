@@ -1,5 +1,6 @@
 //! A run's build errors, told apart by code or else by wording, each with its share of what fixing them cost.
 
+use crate::span::Span;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
@@ -37,9 +38,9 @@ pub fn of_run(snapshot: &MetricsOutput, prices: Prices) -> Vec<RunError> {
         return Vec::new();
     }
     let mut errors: IndexMap<String, (RunError, IndexMap<String, u64>)> = IndexMap::new();
+    let (spans, cycles) = stretches(snapshot);
     // For each fix cycle, how often each error occurred in it.
-    let mut occurrences: Vec<IndexMap<usize, u64>> = vec![IndexMap::new(); snapshot.fix_cycles.len()];
-    let cycles = cycle_of_each_failure(snapshot);
+    let mut occurrences: Vec<IndexMap<usize, u64>> = vec![IndexMap::new(); spans.len()];
     for (build, cycle) in failed.into_iter().zip(cycles) {
         let mut counts: IndexMap<usize, u64> = IndexMap::new();
         for error in build.all_errors() {
@@ -61,13 +62,11 @@ pub fn of_run(snapshot: &MetricsOutput, prices: Prices) -> Vec<RunError> {
             let count =
                 error.code.as_ref().and_then(|code| build.error_codes.get(code)).map_or(listed, |all| listed.max(*all));
             error.count = error.count.saturating_add(count);
-            if let Some(in_cycle) = cycle.and_then(|cycle| occurrences.get_mut(cycle)) {
-                let sum = in_cycle.entry(place).or_default();
-                *sum = sum.saturating_add(count);
-            }
+            let sum = occurrences[cycle].entry(place).or_default();
+            *sum = sum.saturating_add(count);
         }
     }
-    for (cost, in_cycle) in cycle_costs(snapshot, prices).into_iter().zip(occurrences) {
+    for (cost, in_cycle) in cycle_costs(snapshot, &spans, prices).into_iter().zip(occurrences) {
         let whole: f64 = in_cycle.values().map(|count| *count as f64).sum();
         for (place, count) in in_cycle {
             errors[place].0.list_cost += Cost { known: cost.known * count as f64 / whole, ..cost };
@@ -91,32 +90,30 @@ fn key(error: &BuildError) -> Option<String> {
     error.code.clone().or_else(wording).or_else(|| error.rule.clone())
 }
 
-/// Cycles are stored in the order of their first failures, so going through the builds finds them again.
-fn cycle_of_each_failure(snapshot: &MetricsOutput) -> Vec<Option<usize>> {
-    let (mut open, mut unused) = (HashMap::new(), 0..snapshot.fix_cycles.len());
-    let mut cycles = Vec::new();
+/// The stretches of fixing, each from a failure to its tool's next build that did not fail, and the stretch of each
+/// failure. They are worked out from the builds, since earlier releases stored longer cycles.
+fn stretches(snapshot: &MetricsOutput) -> (Vec<Span>, Vec<usize>) {
+    let (mut open, mut spans, mut places) = (HashMap::new(), Vec::new(), Vec::new());
     for build in &snapshot.builds {
-        match build.result {
-            BuildResult::Failed => cycles.push(*open.entry(&build.tool).or_insert_with(|| unused.next())),
-            BuildResult::Success => drop(open.remove(&build.tool)),
-            BuildResult::Unknown | BuildResult::Unrecognized => {}
+        if build.result == BuildResult::Failed {
+            places.push(*open.entry(&build.tool).or_insert_with(|| {
+                spans.push(Span(build.at, Millis::MAX));
+                spans.len() - 1
+            }));
+        } else if let Some(place) = open.remove(&build.tool) {
+            spans[place].1 = build.at;
         }
     }
-    cycles
+    (spans, places)
 }
 
 /// A step in the cycles of two tools is shared between them, so that no dollar counts twice.
-fn cycle_costs(snapshot: &MetricsOutput, prices: Prices) -> Vec<Cost> {
+fn cycle_costs(snapshot: &MetricsOutput, spans: &[Span], prices: Prices) -> Vec<Cost> {
     let mut steps: Vec<(Millis, Cost)> =
         prices.of_steps(snapshot).map(|(_, step, cost)| (step.start_time, cost)).collect();
     steps.sort_by_key(|(start, _)| *start);
-    let ranges: Vec<_> = (snapshot.fix_cycles.iter())
-        .map(|cycle| {
-            let end = cycle.start_time.saturating_add(cycle.duration).saturating_add(i64::from(!cycle.resolved));
-            let first = steps.partition_point(|(start, _)| *start <= cycle.start_time);
-            first..steps.partition_point(|(start, _)| *start < end).max(first)
-        })
-        .collect();
+    let begun_by = |time: Millis| steps.partition_point(|(start, _)| *start <= time);
+    let ranges: Vec<_> = spans.iter().map(|span| begun_by(span.0)..begun_by(span.1.max(span.0))).collect();
     let mut sharers = vec![0.0; steps.len()];
     ranges.iter().cloned().flatten().for_each(|place| sharers[place] += 1.0);
     let share = |place: usize| Cost { known: steps[place].1.known / sharers[place], ..steps[place].1 };

@@ -28,6 +28,9 @@ records! {
         /// codes and rules are.
         #[serde(default)]
         pub errors: Vec<BuildError>,
+        /// The other tools that passed in the same call. It is left out when there are none.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub also_passed: Vec<String>,
     }
 
     #[derive(PartialEq)]
@@ -43,7 +46,7 @@ records! {
         pub line: Option<u64>,
     }
 
-    /// Per build tool: from a first failure to the next success.
+    /// Per build tool: from a first failure to the next build that did not fail.
     pub struct FixCycle {
         pub tool: String,
         pub start_time: Millis,

@@ -7,7 +7,7 @@ records! {
     pub struct Digest {
         pub failures: u64,
         pub last_build: Option<LastBuild>,
-        /// Failed builds since the last successful one of the same tool.
+        /// The latest failed builds of the last tool that followed one another.
         pub failed_builds_in_a_row: u64,
         /// The most retries of any running step.
         pub retries_in_a_row: u64,
@@ -15,7 +15,7 @@ records! {
         /// What the tree was doing when its recorder went away; empty unless that is how it ended.
         #[serde(default)]
         pub died_doing: Vec<Activity>,
-        /// Of the last build and the last hvigor build, the one that went worse.
+        /// A failure that still stands, else a last build without a verdict, else the last pass.
         #[serde(default)]
         pub deciding_build: Option<DecidingBuild>,
         /// Why the session failed or was aborted.
@@ -92,9 +92,12 @@ records! {
     pub struct DecidingBuild {
         pub tool: String,
         pub result: BuildResult,
-        /// Failed builds of this tool since its last success.
+        /// How many of this tool's last builds failed. It is 0 where builds without a verdict followed the failure.
         pub failed_in_a_row: u64,
         pub first_error: Option<BuildError>,
+        /// For a pass, how many source files were edited after it.
+        #[serde(default)]
+        pub files_edited_since: u64,
     }
 
     pub struct Loop {
@@ -132,5 +135,12 @@ impl Digest {
         if let Some(error) = self.deciding_build.as_mut().and_then(|build| build.first_error.as_mut()) {
             (error.message, error.file, error.line) = Default::default();
         }
+    }
+}
+
+impl DecidingBuild {
+    /// Whether it shows that the code, as it was left, passes.
+    pub fn is_green(&self) -> bool {
+        self.result == BuildResult::Success && self.files_edited_since == 0
     }
 }

@@ -5,6 +5,7 @@
 //! | 1 | Digests and sizes of calls and prompts, builds' errors, reasons for retries, and what a dead run was doing |
 //! | 2 | Types for warnings and for the causes of a stop, which it stored as English sentences |
 
+mod builds;
 mod format_1;
 mod sentences;
 mod state;
@@ -25,6 +26,7 @@ pub fn snapshot(snapshot: &mut MetricsOutput) {
     if snapshot.digest.spend.is_none() {
         format_1::complete(snapshot);
     }
+    builds::judge_again(snapshot);
     if snapshot.header.imported {
         (snapshot.permissions, snapshot.questions) = (None, None);
         steps_mut(snapshot).for_each(|step| step.retries = None);

@@ -40,9 +40,9 @@ impl Outcome {
             State::Dead => Self::Dead,
             State::Aborted => Self::Aborted,
             State::Failed => Self::Failed,
-            State::Completed => match digest.deciding_build.as_ref().map(|build| build.result) {
-                Some(BuildResult::Success) => Self::Green,
-                Some(BuildResult::Failed) => Self::Red,
+            State::Completed => match digest.deciding_build.as_ref() {
+                Some(build) if build.is_green() => Self::Green,
+                Some(build) if build.result == BuildResult::Failed => Self::Red,
                 _ => Self::Done,
             },
         }

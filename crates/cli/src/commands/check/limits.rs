@@ -7,7 +7,7 @@ use crate::language::{word, words};
 use crate::values::{amount, time};
 use crate::view::{doubts, names, reason, units};
 use metrics_core::price::{Cost, Prices};
-use metrics_core::snapshot::{BuildResult, MetricsOutput, Millis};
+use metrics_core::snapshot::{DecidingBuild, MetricsOutput, Millis};
 use metrics_core::why::explain;
 use metrics_store::head::Head;
 use metrics_store::runs::{Run, State};
@@ -35,7 +35,7 @@ pub struct Limits {
     /// The most entries in `failures`
     #[arg(long, value_name = "N")]
     max_failures: Option<u64>,
-    /// The last build, and the last hvigor build if any, must have succeeded
+    /// No failed build may stand, and no source file may be edited after the last pass
     #[arg(long)]
     require_green_build: bool,
 }
@@ -177,10 +177,6 @@ pub fn show_count(count: f64) -> String {
 }
 
 fn red_build(snapshot: &MetricsOutput) -> Option<String> {
-    let Some(build) = &snapshot.digest.deciding_build else {
-        return Some(word("no build was run", "没有运行过构建").into());
-    };
-    let (tool, result) = (&build.tool, names::build_result(build.result));
-    (build.result != BuildResult::Success)
-        .then(|| words!("the last {tool} build's result is {result}", "最后一次 {tool} 构建的结果是{result}"))
+    let digest = &snapshot.digest;
+    (!digest.deciding_build.as_ref().is_some_and(DecidingBuild::is_green)).then(|| reason::of_builds(digest))
 }

@@ -12,6 +12,9 @@ use crate::snapshot::Millis;
 /// These print their verdict after any task, a `clean` included.
 const ALWAYS_CONCLUDING: &str = "gradle hvigor maven";
 
+/// These print nothing when they pass, and always something when they fail.
+const QUIET: &str = "clang gcc go javac kotlinc rustc swiftc tsc";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct BuildCommand {
@@ -36,6 +39,20 @@ pub struct BuildCommand {
     /// The line's other build tools, each with whether it runs tools of any kind.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) others: Vec<(String, bool)>,
+    /// The earlier tools of the line that have passed if it has.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) implied: Vec<String>,
+    /// It has passed if nothing was printed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) passes_in_silence: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) ends_in_search: bool,
+    /// It was asked to measure coverage, which may fail it after its tests have passed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) measures_coverage: bool,
+    /// Another program runs after it, so a crash may be that one's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) is_followed: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) view: View,
     #[serde(skip_serializing_if = "is_default")]
@@ -131,8 +148,22 @@ fn of_tool(commands: &[Command], builds: &[(usize, &Tool)], (index, tool): (usiz
         }
     }
     let failures = verdicts::failures_of(tool.dialect.or(Some(tool.name)));
+    let shows_errors = |at: usize, tool: &Tool| {
+        // `go test` reports a pass, unless it only compiles.
+        let runs_tests = commands[at].has_any(&["test"]) && !commands[at].has_any(&["-c"]);
+        is_among(QUIET, tool.name)
+            && !runs_tests
+            && filters::would_show_errors(&commands[at..], (tool.name == "tsc").then_some("error TS"))
+    };
+    let chain = commands[..index].iter().rposition(|command| command.then != Joint::And).map_or(0, |at| at + 1);
+    // An error of tsc is known in any output, and would have failed the call.
+    let is_implied =
+        |&&(at, other): &&(usize, &Tool)| at < index && (at >= chain || other.name == "tsc" && shows_errors(at, other));
+    let may_be_skipped = commands[..index].last().is_some_and(|before| before.then == Joint::Or);
     BuildCommand {
         tool: tool.name.into(),
+        implied: builds.iter().filter(is_implied).map(|(_, other)| other.name.into()).collect(),
+        passes_in_silence: !may_be_skipped && shows_errors(index, tool),
         // After another tool and `&&`, the failure may be that one's.
         follows_other: builds
             .iter()
@@ -153,6 +184,12 @@ fn at(commands: &[Command], index: usize, failures: &[&str]) -> BuildCommand {
         shows_success: exit.shows_success && !may_be_skipped,
         shows_failure: exit.shows_failure,
         owns_exit_code: exit.is_own,
+        measures_coverage: onwards[0]
+            .arguments
+            .iter()
+            .any(|word| word == "--coverage" || word.starts_with("--cov-fail-under")),
+        ends_in_search: onwards.last().is_some_and(filters::is_searcher),
+        is_followed: !exit::split_pipeline(onwards).1.iter().all(passive::is_passive),
         view: filters::view(onwards, failures),
         time_limit: onwards[0].time_limit,
         echoes: if may_be_skipped { Vec::new() } else { exit::echoes(onwards) },

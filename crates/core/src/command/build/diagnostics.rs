@@ -49,6 +49,9 @@ const PATTERNS: &[(Kind, &str)] = &[
     ),
     (Kind::Proof, r"^\[ERROR\] (?<file>.+?):\[(?<line>[0-9]+),[0-9]+\] (?:error: )?(?<message>.*)"),
     (Kind::Proof, r"^(?:vet: )?(?<file>[^ ]+\.go):(?<line>[0-9]+):[0-9]+: (?<message>.*)"),
+    (Kind::Proof, r"^go: (?<message>(?:cannot |go\.mod file not found|errors parsing|no required module).*)"),
+    (Kind::Proof, r"^(?<message>no packages to test)$"),
+    (Kind::Proof, r"^Type error: (?<message>.+)"),
     // Linkers and generators.
     (
         Kind::Proof,
@@ -73,6 +76,8 @@ const PATTERNS: &[(Kind, &str)] = &[
     (Kind::Plain, r"^(?:not ok [0-9]+ - |● |\(fail\) )(?<message>.+)"),
     (Kind::Plain, r"^FAIL +(?<file>[^ ]+) > (?<message>.*)"),
     (Kind::Plain, r"^(?<message>[A-Za-z][^ ]* > .+ FAILED)$"),
+    (Kind::Plain, r"^(?:ERROR|Jest): (?<message>(?:Coverage (?:failure:|for)|.* coverage threshold for) .*)"),
+    (Kind::Plain, r"^(?<message>Module not found: .+)"),
     (Kind::Plain, r"^error: (?<message>[^'|].*)"),
     // What is left where no compiler got to speak.
     (Kind::Fallback, r"^\* What went wrong:(?<message>)$"),

@@ -43,9 +43,11 @@ pub fn line_exit(onwards: &[Command]) -> LineExit {
     let gives_up = |command: &Command| command.program() == "exit" && !command.has_any(&["0"]);
     let shows_success = onwards.iter().enumerate().all(|(offset, command)| match command.then {
         Joint::And | Joint::StrictPipe => true,
+        // A later pipeline is reached only if the build passed.
+        Joint::Pipe => offset >= pipeline.len(),
         Joint::Sequence => offset + 1 == onwards.len(),
         Joint::Or => offset + 2 == onwards.len() && gives_up(&onwards[offset + 1]),
-        Joint::Pipe | Joint::Background => false,
+        Joint::Background => false,
     });
     // `grep` fails when it finds nothing, and `head` makes the build fail by closing the pipe.
     let may_fail = |command: &Command| {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::exit::split_pipeline;
 use super::passive::is_reader;
-use crate::command::shell::{Command, is_among};
+use crate::command::shell::{Command, Joint, is_among};
 
 /// These let the end of an output through.
 const TRANSPARENT: &str =
@@ -34,12 +34,27 @@ pub fn view(onwards: &[Command], failures: &[&str]) -> View {
         match view {
             View::Clear if program == "head" || filter.arguments.iter().any(takes_first) => head(filter),
             View::Clear if is_among(TRANSPARENT, program) || is_among("select select-object", program) => view,
-            View::Clear if is_among(SEARCHERS, program) && failures.iter().any(|line| lets_through(filter, line)) => {
-                view
-            }
+            View::Clear if is_searcher(filter) && failures.iter().any(|line| lets_through(filter, line)) => view,
             _ => View::Blind,
         }
     })
+}
+
+/// Whether silence after these filters means that the build printed no error. `error` is a piece of every error's line,
+/// for a tool that has one.
+pub fn would_show_errors(onwards: &[Command], error: Option<&str>) -> bool {
+    let (pipeline, _) = split_pipeline(onwards);
+    let is_diverted = |command: &Command| {
+        command.is_redirected || command.hides_errors || command.is_detached || command.then == Joint::Background
+    };
+    let keeps_some = |filter: &Command| {
+        let program = filter.program();
+        let finds = |error| lets_through(filter, error) && !lets_through(filter, "") && !filter.has_any(&["-q"]);
+        is_among(TRANSPARENT, program)
+            || is_among("head select select-object", program) && !filter.has_any(&["-Skip"])
+            || is_searcher(filter) && error.is_some_and(finds)
+    };
+    !pipeline.iter().any(is_diverted) && pipeline[1..].iter().all(keeps_some)
 }
 
 fn head(filter: &Command) -> View {
@@ -70,4 +85,8 @@ fn lets_through(searcher: &Command, line: &str) -> bool {
     });
     let is_inverted = has_flag('v') || searcher.has_any(&["--invert-match", "-NotMatch"]);
     is_found != is_inverted && !has_flag('m') && !has_flag('o')
+}
+
+pub fn is_searcher(command: &Command) -> bool {
+    is_among(SEARCHERS, command.program())
 }

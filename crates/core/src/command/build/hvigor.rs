@@ -14,6 +14,8 @@ patterns! {
     DURATION = r"([0-9]+) (h|min|ms|s)";
     ENTRY = r"^([0-9]+ )?(ERROR|WARN):(.*)";
     CODE = r"^(?:Error Code: *)?([0-9]{8})(?:[^0-9]|$)";
+    // How a coded error begins where a filter or a wrapper has taken the prefix.
+    BARE_ERROR = r"^[0-9]{8} [A-Z][A-Za-z ]* Error(?:$|:)";
     COMPILE_RESULT = r"^COMPILE RESULT:(FAIL|SUCCESS)(?: *\{(?:ERROR:([0-9]+))? *(?:WARN:([0-9]+))?\})?";
     DIAGNOSTIC = r"^(?:ninja: error: |(?:ld\.lld|ld|lld): error: |CMake Error|.+:[0-9]+:[0-9]+: (?:fatal )?error: |.*hap-sign-tool: error: )";
     // A path may hold colons and blanks, so its line and column are taken from the right.
@@ -118,6 +120,10 @@ impl Log {
                     .map_or(message, |inner| inner.as_str().trim());
                 self.is_hvigor |= CODE.is_match(message);
                 self.invocation.count_error(message);
+            }
+            None | Some("ERROR") if BARE_ERROR.is_match(message) && (level.is_some() || !self.is_hvigor) => {
+                self.is_hvigor = true;
+                self.invocation.read_error(message);
             }
             Some("ERROR") if is_prefixed || CODE.is_match(message) => {
                 self.invocation.read_error(message.trim_start_matches("Error: "));

@@ -12,7 +12,10 @@ patterns! {
     COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]";
     // How javac and clang end.
     ERROR_COUNT = r"^(?:[0-9]+ warnings? and )?[1-9][0-9]* errors?(?: generated\.)?$";
-    MARKS = r"hvigor|ArkTS|ETS:ERROR|COMPILE RESULT|Finished |Failed :|BUILD |FAIL|SUCCEEDED|Succeeded|INTERRUPTED|Interrupt|\[ERROR\]|error: |test result|ok[ \t]{2}|[0-9] (?:passed|failed|errors?)|commands failed|Jest: ";
+    MARKS = r"hvigor|ArkTS|ETS:ERROR|COMPILE RESULT|Finished |Failed :|BUILD |FAIL|SUCCEEDED|Succeeded|INTERRUPTED|Interrupt|\[ERROR\]|error: |test result|ok[ \t]{2}|[0-9] (?:passed|failed|errors?)|commands failed|Jest: |failing tests|Tests run: ";
+    // What hosts, launchers and debuggers print around any command.
+    NOISE = r"^(?:\((?:no output|Bash completed with no output)\)$|Debugger attached\.$|Waiting for the debugger|npm (?:warn|WARN|notice)|go: downloading |\?[ \t].*\[no test files\]$|Shell cwd was reset|Picked up _?JAVA_)";
+    CRASH = r"(?:^|[0-9] |: )(?:Segmentation fault|Bus error|Illegal instruction|Abort trap|段错误)(?:$|: [0-9]| +[(（]|  )|\(core dumped\)|^Fatal Python error: |^FATAL ERROR: .*heap|^Node\.js v[0-9.]+$|^Traceback \(most recent call last\):$|^panic: |^==[0-9]+== ?ERROR: [A-Za-z]+Sanitizer|^error: Exited with (?:unexpected )?signal";
     // What filters and runners put before each line.
     PREFIX = r"(?x)^(?:(?:
           \[?[0-9]{4}-[0-9-]{5}[T\ ][0-9:.,]{8,}(?:Z|[+-][0-9:]{4,5})?\]?\   # a date and time
@@ -32,6 +35,9 @@ pub struct Reader {
     hvigor: hvigor::Log,
     diagnostics: Diagnostics,
     output: BuildOutput,
+    has_spoken: bool,
+    /// Python has announced that the next traceback does no harm.
+    is_excused: bool,
 }
 
 pub fn read(text: &str) -> BuildOutput {
@@ -54,6 +60,9 @@ impl Reader {
         let line = line.trim_end().rsplit('\r').next().unwrap_or("").trim_start_matches('\u{feff}').trim_start();
         let line = &line[PREFIX.find(line).map_or(0, |prefix| prefix.end())..];
         let line = &line[..(0..=line.len().min(MAX_LINE)).rfind(|&end| line.is_char_boundary(end)).unwrap_or(0)];
+        self.has_spoken = self.has_spoken || !line.is_empty() && !NOISE.is_match(line);
+        let is_excused = std::mem::replace(&mut self.is_excused, line.starts_with("Exception ignored"));
+        output.has_crashed |= !is_excused && CRASH.is_match(line);
         if line.starts_with("+ ") {
             // The rest of PowerShell's error record, which repeats a piece of the line.
             output.has_error_records |= line.ends_with("NativeCommandError");
@@ -67,6 +76,7 @@ impl Reader {
         }
         match verdicts::sign(line) {
             Some(Sign::Passed(dialect)) => {
+                output.has_crashed = false;
                 *output.passes.entry(dialect.name.into()).or_default() += 1;
                 output.ending = Some(LastWords::Pass(dialect.name.into()));
             }
@@ -81,6 +91,6 @@ impl Reader {
     pub fn finish(self) -> BuildOutput {
         let (hvigor, errors) = self.hvigor.finish();
         let errors = if errors.is_empty() || hvigor.is_none() { self.diagnostics.finish() } else { errors };
-        BuildOutput { hvigor, first_errors: errors, ..self.output }
+        BuildOutput { hvigor, first_errors: errors, is_silent: !self.has_spoken, ..self.output }
     }
 }

@@ -37,6 +37,9 @@ const fn failing(name: &'static str, failed: &'static str) -> Dialect {
     Dialect { passed: None, ..dialect(name, "", failed) }
 }
 
+/// The dialect of a coverage threshold that was missed, which fails whichever tool was measured.
+pub const COVERAGE: &str = "coverage";
+
 const DIALECTS: &[Dialect] = &[
     unmistakable(
         "cargo",
@@ -56,12 +59,12 @@ const DIALECTS: &[Dialect] = &[
     unmistakable(
         "gradle",
         r"^BUILD SUCCESSFUL(?:$| in [0-9]+[hms])",
-        r"^BUILD FAILED(?:$| in [0-9]+[hms])|^FAILURE: Build (?:failed|completed) with|^> Task [^ ]+ FAILED$",
+        r"^BUILD FAILED(?:$| in [0-9]+[hms])|^FAILURE: Build (?:failed|completed) with|^> Task [^ ]+ FAILED$|^[0-9]+ tests? completed, [1-9][0-9]* failed|^(?:> )?There were failing tests",
     ),
     unmistakable(
         "maven",
         r"^(?:\[INFO\] )?BUILD SUCCESS$",
-        r"^(?:\[(?:INFO|ERROR)\] )?BUILD FAILURE$|^\[ERROR\] (?:Failed to execute goal |COMPILATION ERROR|.*-> \[Help 1\]$|Re-run Maven |\[Help 1\] )",
+        r"^(?:\[(?:INFO|ERROR)\] )?BUILD FAILURE$|^\[ERROR\] (?:Failed to execute goal |COMPILATION ERROR|.*-> \[Help 1\]$|Re-run Maven |\[Help 1\] |There (?:are|were) test failures)|^(?:\[[A-Z]+\] )?Tests run: [0-9]+, Failures: (?:[1-9][0-9]*, Errors: [0-9]+|0, Errors: [1-9][0-9]*), Skipped: [0-9]+(?:, Flakes: [0-9]+)?$",
     ),
     unmistakable(
         "xcodebuild",
@@ -71,7 +74,7 @@ const DIALECTS: &[Dialect] = &[
     unmistakable(
         "pytest",
         r"^(?:=+ )?[0-9]+ passed(?:, [0-9]+ [a-z ]+)* in [0-9.]+(?:s| seconds)",
-        r"^(?:=+ )?(?:[0-9]+ [a-z ]+, )*[0-9]+ (?:failed|errors?)(?:, [0-9]+ [a-z ]+)* in [0-9.]+(?:s| seconds)|^FAILED [^ ]+\.py::|^!+ (?:Interrupted|KeyboardInterrupt)",
+        r"^(?:=+ )?(?:[0-9]+ [a-z ]+, )*[0-9]+ (?:failed|errors?)(?:, [0-9]+ [a-z ]+)* in [0-9.]+(?:s| seconds)|^FAILED [^ ]+\.py::|^!+ (?:Interrupted|KeyboardInterrupt)|^INTERNALERROR> |^ERROR: file or directory not found: ",
     ),
     dialect("unittest", r"^OK(?: \([a-z ]+=[0-9]+.*\))?$", r"^FAILED \((?:failures|errors|unexpected successes)="),
     Dialect {
@@ -85,7 +88,7 @@ const DIALECTS: &[Dialect] = &[
     unmistakable(
         "jest",
         r"^Tests: +(?:[0-9]+ (?:skipped|todo), )*[0-9]+ passed, ",
-        r"^(?:Tests|Test Suites): +[0-9]+ failed, |^Jest: .*threshold.* not met",
+        r"^(?:Tests|Test Suites): +[0-9]+ failed, |^Jest: .*(?:threshold.* not met|does not meet.* threshold)",
     ),
     unmistakable(
         "vitest",
@@ -99,13 +102,63 @@ const DIALECTS: &[Dialect] = &[
     dialect("node", r"^[#ℹ] fail 0$", r"^[#ℹ] (?:fail|cancelled) [1-9]|^✖ failing tests:"),
     dialect("bun", r"^0 fail$", r"^[1-9][0-9]* fail$"),
     dialect("tsc", r"^Found 0 errors\.", r"(?:^|: | - )error TS[0-9]+|^Found [1-9][0-9]* errors?(?:\.| in )"),
-    dialect("vite", r"^✓ built in [0-9]", r"^error during build:|^[✗x] Build failed in "),
+    // A Windows console's code page garbles the tick.
+    dialect(
+        "vite",
+        r"^(?:[^ -~]{1,3}\??|\?) ?built in [0-9]",
+        r"^error during build:|^(?:[^ -~]{1,3}\??|[x?]) ?Build failed in |^at async Object\.build(?:App)? \(.*[/\\]vite[/\\]",
+    ),
     dialect(
         "webpack",
         r"^webpack [0-9.]+ compiled (?:successfully|with [0-9]+ warnings? in)",
         r"^webpack [0-9.]+ compiled with [0-9]+ errors?",
     ),
-    failing("next", r"^Failed to compile\.$|^> Build (?:error occurred|failed because)"),
+    // It says "Compiled successfully" before it checks types and renders pages. The legend of its routes comes last.
+    dialect(
+        "next",
+        r"^[^ ]{1,3} +\((?:Static|SSG|Dynamic)\) +(?:prerendered|server-rendered|automatically)",
+        r"^Failed to (?:compile|type check)\.$|^> Build (?:error occurred|failed because)|^Error occurred prerendering page|^Export encountered (?:an error|errors)|Next\.js build worker exited with code: [1-9]|^at async build \(.*next[/\\]dist[/\\]build",
+    ),
+    dialect("astro", r"^\[build\] Complete!$", r"^\[ERROR\] \[(?:build|vite)\] "),
+    dialect("nuxt", r"^[^A-Za-z]*(?:\[nitro\] . )?You can preview this build using ", r"Nuxt [Bb]uild [Ee]rror"),
+    dialect("angular", r"^Application bundle generation complete\.", r"^Application bundle generation failed\."),
+    dialect(
+        "react-scripts",
+        r"^The [^ ]+ folder is ready to be deployed\.$",
+        r"^The build failed because the process exited",
+    ),
+    dialect("playwright", r"^[0-9]+ passed \([0-9.]+(?:ms|s|m|h)\)$", r"^[1-9][0-9]* failed$"),
+    dialect("deno", r"^ok \| [0-9]+ passed", r"^FAILED \| [0-9]+ passed"),
+    Dialect {
+        later_failures: &["[FAILED] Took 1.00 seconds"],
+        ..dialect(
+            "platformio",
+            r"^=+ (?:\[SUCCESS\] Took |[0-9]+ succeeded in )",
+            r"^=+ (?:\[(?:FAILED|ERROR)\] Took |[0-9]+ failed, [0-9]+ succeeded in )",
+        )
+    },
+    dialect(
+        "bazel",
+        r"^INFO: Build completed successfully",
+        r"^(?:ERROR|FAILED): Build did NOT complete|^INFO: Build completed, [0-9]+ tests? FAILED",
+    ),
+    dialect("sbt", r"^\[success\] Total time: ", r"^\[error\] Total time: "),
+    dialect(
+        "rspec",
+        r"^[1-9][0-9]* examples?, 0 failures(?:, [0-9]+ pending)?$",
+        r"^[0-9]+ examples?, (?:[1-9][0-9]* failures?|.* occurred outside of examples)",
+    ),
+    dialect("phpunit", r"^OK \([0-9]+ tests?, [0-9]+ assertions?\)$", r"^(?:FAILURES|ERRORS)!$"),
+    dialect(
+        "mix",
+        r"^(?:[0-9]+ [a-z]+, )*[0-9]+ tests?, 0 failures",
+        r"^(?:[0-9]+ [a-z]+, )*[0-9]+ tests?, [1-9][0-9]* failures?|^== Compilation error",
+    ),
+    dialect("tox", r"^congratulations :\)", r"^evaluation failed :\("),
+    failing(
+        COVERAGE,
+        r"^FAIL Required test coverage|^(?:ERROR: )?Coverage failure: |^ERROR: Coverage for .* does not meet |^(?:\[[A-Za-z:]+\] )?Rule violated for (?:bundle|package|class) ",
+    ),
     failing("eslint", r"^✖ [0-9]+ problems? \([1-9][0-9]* errors?"),
     failing(
         "npm",
@@ -145,16 +198,17 @@ const DIALECTS: &[Dialect] = &[
         later_failures: &["error: fatalError", "Test Suite 'All tests' failed"],
         ..dialect(
             "swift",
-            r"^(?:Build|Compiling) complete!|^Test Suite 'All tests' passed|^✔ Test run .* passed",
-            r"^Test Suite '.*' failed|^✘ Test run .* failed",
+            r"^(?:Build|Compiling) complete!|^Test Suite 'All tests' passed|^[^ A-Za-z0-9]+ +Test run .* passed",
+            r"^Test Suite '.*' failed|^[^ A-Za-z0-9]+ +(?:Test|Suite) .* failed after ",
         )
     },
     Dialect {
         later_failures: &["Failed!  - Failed: 1, Passed: 2"],
         ..dialect(
             "dotnet",
-            r"^Build succeeded|^Passed! +- Failed:",
-            r"^Build (?:FAILED\.|failed with)|^Failed! +- Failed:",
+            // The summary of its tests has one shape in every language, and begins with the failures.
+            r"^Build succeeded|^已成功生成|^生成成功|^在 .*内生成 ?(?:已成功|成功)|^0 (?:Error\(s\)|个错误)$|^[^!！:]{1,20}[!！] +- [^:：]+[:：] +0[,，、]|^(?:Test summary|测试摘要): [^,，]+[,，] ?(?:failed|失败): 0[,，]",
+            r"^Build (?:FAILED\.|failed with)|^生成失败|^在 .*内生成 ?失败|^[1-9][0-9]* (?:Error\(s\)|个错误)$|^[^!！:]{1,20}[!！] +- [^:：]+[:：] +[1-9][0-9]*[,，、]|^(?:Test summary|测试摘要): [^,，]+[,，] ?(?:failed|失败): [1-9]|^Test Run (?:Failed|Aborted)\.|^测试运行(?:失败|已中止)",
         )
     },
     dialect(
@@ -164,7 +218,7 @@ const DIALECTS: &[Dialect] = &[
     ),
 ];
 
-const STARTED: &str = r"^(?:Compiling|Checking) [^ ]+ v[0-9]|^Running (?:unittests |tests[/\\])|^Doc-tests |^running [0-9]+ tests?$|^> [^ ]+@[^ ]+ [^ ]+|^=+ test session starts|^Test Suite '.*' started|^(?:Terminated|Killed)(?:$|:)";
+const STARTED: &str = r"^(?:Compiling|Checking) [^ ]+ v[0-9]|^Running (?:unittests |tests[/\\])|^Doc-tests |^running [0-9]+ tests?$|^> [^ ]+@[^ ]+ [^ ]+|^=+ test session starts|^Test Suite '.*' started|^[^ A-Za-z0-9]+ +Test run started|^(?:Terminated|Killed)(?:$|:)";
 /// What a failure prints under a package's script, which may run anything.
 const ANY_FAILURES: &[&str] = &["Tests: 1 failed, 2 passed", "# fail 1", "test result: FAILED. 0 passed; 1 failed"];
 
@@ -211,6 +265,14 @@ pub fn failures_of(dialect: Option<&str>) -> &'static [&'static str] {
 }
 
 impl Dialect {
+    pub fn lines_below_coverage(&self) -> u64 {
+        match self.name {
+            "jest" => 5,
+            "pytest" => 1,
+            _ => 0,
+        }
+    }
+
     /// Whether its pass is the last word on the whole run.
     pub fn is_conclusive(&self) -> bool {
         self.later_failures.is_empty()

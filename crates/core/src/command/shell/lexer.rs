@@ -30,6 +30,10 @@ pub struct Simple {
     pub joint_depth: usize,
     /// Its standard output goes to a file.
     pub is_redirected: bool,
+    /// Its standard error does.
+    pub hides_errors: bool,
+    /// The files that it is redirected into.
+    pub written: Vec<String>,
 }
 
 pub fn split(line: &str) -> Vec<Simple> {
@@ -39,6 +43,8 @@ pub fn split(line: &str) -> Vec<Simple> {
         words: Vec::new(),
         depth: 0,
         is_redirected: false,
+        hides_errors: false,
+        written: Vec::new(),
         word: None,
         target: None,
         here_document_end: None,
@@ -56,6 +62,8 @@ struct Lexer<'a> {
     words: Vec<String>,
     depth: usize,
     is_redirected: bool,
+    hides_errors: bool,
+    written: Vec<String>,
     word: Option<String>,
     /// What the next word is, where it is no argument.
     target: Option<Target>,
@@ -63,7 +71,8 @@ struct Lexer<'a> {
 }
 
 enum Target {
-    File,
+    Input,
+    Output,
     HereDocument,
 }
 
@@ -109,12 +118,14 @@ impl Lexer<'_> {
             '&' => self.end_command(Joint::Background),
             '<' | '>' => {
                 let stream = self.word.take_if(|word| matches!(word.as_str(), "1" | "2" | "*"));
-                self.is_redirected |=
-                    character == '>' && stream.as_deref() != Some("2") && self.rest.peek() != Some(&'&');
+                let is_to_file = character == '>' && self.rest.peek() != Some(&'&');
+                self.is_redirected |= is_to_file && stream.as_deref() != Some("2");
+                self.hides_errors |= is_to_file && stream.as_deref() == Some("2");
                 self.end_word();
                 let is_here_document = character == '<' && self.eat('<') && !self.eat('<');
                 while self.rest.next_if(|next| ">&-".contains(*next)).is_some() {}
-                self.target = Some(if is_here_document { Target::HereDocument } else { Target::File });
+                let file = if is_to_file { Target::Output } else { Target::Input };
+                self.target = Some(if is_here_document { Target::HereDocument } else { file });
             }
             _ if character.is_whitespace() => self.end_word(),
             _ => self.word.get_or_insert_default().push(character),
@@ -156,7 +167,8 @@ impl Lexer<'_> {
         let Some(word) = self.word.take() else { return };
         match self.target.take() {
             Some(Target::HereDocument) => self.here_document_end = Some(word),
-            Some(Target::File) => {}
+            Some(Target::Output) => self.written.push(word),
+            Some(Target::Input) => {}
             None => self.words.push(word),
         }
     }
@@ -164,12 +176,14 @@ impl Lexer<'_> {
     fn end_command(&mut self, then: Joint) {
         self.end_word();
         let (depth, is_redirected) = (self.depth, std::mem::take(&mut self.is_redirected));
+        let (hides_errors, written) = (std::mem::take(&mut self.hides_errors), std::mem::take(&mut self.written));
         if !self.words.is_empty() {
             let words = std::mem::take(&mut self.words);
-            self.commands.push(Simple { words, then, depth, joint_depth: depth, is_redirected });
+            self.commands.push(Simple { words, then, depth, joint_depth: depth, is_redirected, hides_errors, written });
         } else if let Some(last) = self.commands.last_mut().filter(|last| last.then == Joint::Sequence) {
             // The joint after a closing parenthesis belongs to the last command inside.
             (last.then, last.joint_depth) = (then, depth.min(last.joint_depth));
+            last.hides_errors |= hides_errors || is_redirected;
         }
     }
 }

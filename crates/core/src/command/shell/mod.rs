@@ -55,7 +55,7 @@ fn parse(line: &str, nesting: usize, mut strictness: Strictness) -> Vec<Command>
     let mut simples = lexer::split(line).into_iter().peekable();
     // `set -e` overlooks a failure in a condition, and in a list of `&&` and `||`.
     let (mut has_branched, mut is_in_list) = (false, false);
-    while let Some(Simple { words, then, depth, joint_depth, is_redirected }) = simples.next() {
+    while let Some(Simple { words, then, depth, joint_depth, is_redirected, hides_errors, written }) = simples.next() {
         let is_success_test = |next: &Simple| next.words == ["$?"] || next.words == ["$LASTEXITCODE", "-eq", "0"];
         if words == ["if"] && simples.next_if(is_success_test).is_some() {
             if let Some(last) = commands.last_mut().filter(|last| last.then == Joint::Sequence) {
@@ -75,7 +75,7 @@ fn parse(line: &str, nesting: usize, mut strictness: Strictness) -> Vec<Command>
             Joint::Pipe | Joint::StrictPipe => is_in_list,
         };
         let first = commands.len();
-        unwrap(&words, nesting, Command { is_redirected, ..Command::default() }, &mut commands);
+        unwrap(&words, nesting, Command { is_redirected, hides_errors, written, ..Command::default() }, &mut commands);
         if let Some(last) = commands[first..].last_mut().filter(|last| last.then == Joint::Sequence) {
             last.then = match then {
                 Joint::Pipe if strictness.pipefail.is_some() => Joint::StrictPipe,
@@ -111,6 +111,7 @@ fn unwrap(mut words: &[String], nesting: usize, mut outer: Command, commands: &m
                 strictness.set(options, 0);
                 return commands.extend(parse(&text, nesting + 1, strictness).into_iter().map(|inner| Command {
                     is_redirected: inner.is_redirected || outer.is_redirected,
+                    hides_errors: inner.hides_errors || outer.hides_errors,
                     is_detached: inner.is_detached || outer.is_detached,
                     time_limit: inner.time_limit.or(outer.time_limit),
                     ..inner

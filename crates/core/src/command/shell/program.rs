@@ -12,6 +12,10 @@ pub struct Command {
     pub then: Joint,
     /// Its standard output goes to a file.
     pub is_redirected: bool,
+    /// Its errors do.
+    pub hides_errors: bool,
+    /// The files that it is redirected into.
+    pub written: Vec<String>,
     /// What starts it reports another exit code than the program's.
     pub is_detached: bool,
     /// After how long `timeout` ends it.
@@ -34,7 +38,12 @@ impl Command {
 
     /// The command that starts at one of its arguments.
     pub fn starting_at(&self, index: usize) -> Self {
-        Self { path: path_of(&self.arguments[index]), arguments: self.arguments[index + 1..].to_vec(), ..*self }
+        Self {
+            path: path_of(&self.arguments[index]),
+            arguments: self.arguments[index + 1..].to_vec(),
+            written: self.written.clone(),
+            ..*self
+        }
     }
 }
 

@@ -24,7 +24,7 @@ pub fn find<'a>(run: &PricedRun) -> Vec<Suspect<'a>> {
             let key = |at| (session.id, &*call.call_id, at);
             let during = key(call.start_time)..=key(call.end_time().max(call.start_time));
             let build = builds.range(during).next().map(|(_, &build)| build);
-            if let Some(build) = build.filter(|build| build.result != BuildResult::Unknown) {
+            if let Some(build) = build {
                 by_tool.entry(&build.tool).or_default().push((step, call, build));
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::output::{Output, command_line, commands_in_script, id_in, polled_by, process_key};
 use crate::snapshot::Millis;
@@ -189,6 +189,11 @@ impl Open {
             [] => Some(spelled_out.join("\n")).filter(|commands| !commands.is_empty()),
             [only] if spelled_out.len() <= 1 => Some(only.command.clone()),
             _ => None,
+        };
+        // Readers look for a call's command among the members of its input.
+        let input = match &self.command {
+            Some(command) => json!({ "cmd": command, "script": input }),
+            None => input,
         };
         narrator.start_call(&call, at, input, self.command.clone());
         if self.command.is_none() {

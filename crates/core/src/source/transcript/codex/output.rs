@@ -27,7 +27,8 @@ impl Output {
         };
         let mut read = Self::default();
         for (position, block) in blocks.into_iter().enumerate() {
-            let header = block.split_once("Output:\n").filter(|_| position == 0);
+            let header =
+                block.split_once("Output:\n").filter(|(header, _)| position == 0 || is_commands_header(header));
             let (header, rest) = header.unwrap_or(if is_only_header(block) { (block, "") } else { ("", block) });
             let stated = |start: &str| header.lines().find_map(|line| line.strip_prefix(start)).map(str::trim);
             let exit_code = stated("Process exited with code ").or(stated("Exit code: "));
@@ -102,6 +103,13 @@ pub fn id_in(value: &Value) -> Option<String> {
 
 fn script_key(id: &str) -> String {
     format!("script {id}")
+}
+
+/// A script that prints a command's whole result repeats the command's header below its own.
+fn is_commands_header(header: &str) -> bool {
+    let starts = ["Script error:", "Warning: truncated output", "Total output lines: ", "Exit code: ", "Wall time: "];
+    header.contains("Wall time: ")
+        && header.lines().all(|line| line.is_empty() || starts.iter().any(|start| line.starts_with(start)))
 }
 
 fn is_only_header(block: &str) -> bool {

@@ -1,0 +1,90 @@
+//! What a run's builds, taken together, say of the code as it was left.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::edits;
+use crate::command::build::HVIGOR;
+use crate::command::shell::is_among;
+use crate::snapshot::{Build, BuildResult, DecidingBuild, MetricsOutput};
+
+const ANDROID_TOOL: &str = "gradle";
+/// The exit codes with which sh and cmd say that there is no such program.
+const NOT_FOUND: [i64; 2] = [127, 9009];
+
+/// Tools, and those that they run as a matter of course. For any other pair, the call must show that both passed.
+const RUNS: &[(&str, &str)] = &[
+    (
+        "bun node npm nx pnpm turbo yarn",
+        "angular astro bun jest mocha next node npm nuxt nx playwright pnpm tsc turbo vite vitest webpack yarn",
+    ),
+    ("bazel cmake make meson ninja", "clang cmake gcc make meson ninja"),
+    ("just make task", "clang gcc go javac kotlinc rustc swiftc tsc"),
+    ("bazel gradle maven sbt", "javac kotlinc"),
+    ("angular next", "tsc"),
+    ("cargo", "rustc"),
+    ("flutter", "gradle xcodebuild"),
+    ("pytest tox", "pytest unittest"),
+    ("swift xcodebuild", "swiftc"),
+];
+
+pub fn deciding_build(snapshot: &MetricsOutput) -> Option<DecidingBuild> {
+    let has = |tool: &str| snapshot.builds.iter().any(|build| build.tool == tool);
+    let is_port = has(ANDROID_TOOL) && (has(HVIGOR) || edits::has_written_arkts(snapshot));
+    let builds: Vec<&Build> = snapshot.builds.iter().filter(|build| !is_port || build.tool != ANDROID_TOOL).collect();
+    let (last, hvigor) = (*builds.last()?, builds.iter().copied().rfind(|build| build.tool == HVIGOR));
+    let unproven = || hvigor.into_iter().chain([last]).find(|build| build.result != BuildResult::Success);
+    let (build, files_edited_since) = match standing_failure(snapshot, &builds).or_else(unproven) {
+        Some(build) => (build, 0),
+        None => {
+            let edited = edits::files_edited_since(snapshot, last, hvigor);
+            (hvigor.unwrap_or(last), edited)
+        }
+    };
+    let of_tool = builds.iter().rev().filter(|other| other.tool == build.tool);
+    Some(DecidingBuild {
+        tool: build.tool.clone(),
+        result: build.result,
+        failed_in_a_row: of_tool.take_while(|other| other.result == BuildResult::Failed).count() as u64,
+        first_error: build.all_errors().into_iter().next(),
+        files_edited_since,
+    })
+}
+
+/// A build without a verdict ends a streak, but not while it is the latest: it may still be running.
+pub fn latest_streak(builds: &[Build], tool: &str) -> u64 {
+    let results = builds.iter().rev().filter(|build| build.tool == tool).map(|build| build.result);
+    let judged = results.skip_while(|result| *result == BuildResult::Unknown);
+    judged.take_while(|result| *result == BuildResult::Failed).count() as u64
+}
+
+/// Of the failures that no pass has answered, hvigor's, else the latest.
+fn standing_failure<'a>(snapshot: &MetricsOutput, builds: &[&'a Build]) -> Option<&'a Build> {
+    let calls = snapshot.all_steps().flat_map(|(session, step)| step.tools.iter().map(move |call| (session, call)));
+    let never_started: HashSet<_> = calls
+        .filter(|(_, call)| call.exit_code.is_some_and(|code| NOT_FOUND.contains(&code)))
+        .map(|(session, call)| (session, call.call_id.as_str()))
+        .collect();
+    // A program that is not installed says nothing of the code, so any other may pass in its place. hvigor has no other.
+    let is_absent =
+        |build: &Build| build.tool != HVIGOR && never_started.contains(&(&*build.session_id, &*build.call_id));
+    let mut standing: IndexMap<&str, &Build> = IndexMap::new();
+    for &build in builds {
+        match build.result {
+            BuildResult::Failed if is_absent(build) && standing.contains_key(&*build.tool) => {}
+            BuildResult::Failed => {
+                standing.shift_remove(&*build.tool);
+                standing.insert(&build.tool, build);
+            }
+            BuildResult::Success => standing.retain(|tool, failure| !answers(build, tool) && !is_absent(failure)),
+            BuildResult::Unknown | BuildResult::Unrecognized => {}
+        }
+    }
+    standing.get(HVIGOR).or(standing.values().last()).copied()
+}
+
+fn answers(pass: &Build, failed_tool: &str) -> bool {
+    let runs = |tool: &str| RUNS.iter().any(|(outer, inner)| is_among(outer, tool) && is_among(inner, failed_tool));
+    pass.also_passed.iter().chain([&pass.tool]).any(|tool| tool == failed_tool || runs(tool))
+}

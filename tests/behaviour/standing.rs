@@ -1,0 +1,123 @@
+//! Green describes the code as it was left: which failures stand, and which edits outdate a pass.
+
+use metrics_core::night::errors;
+use metrics_core::price::Prices;
+use metrics_core::snapshot::{BuildResult, MetricsOutput};
+use metrics_core::upgrade;
+use serde_json::{Value, json};
+
+use crate::assert_holds;
+use crate::builds::{FAILED, PASSED};
+use crate::story::Story;
+
+type Shell = (&'static str, &'static str, i64);
+
+const HVIGOR: Shell = ("hvigorw assembleHap", PASSED, 0);
+const PYTEST: Shell = ("pytest", "1 passed in 0.1s", 0);
+const GRADLE: Shell = ("./gradlew build", "BUILD SUCCESSFUL in 1s", 0);
+const RED_GRADLE: Shell = ("./gradlew build", "BUILD FAILED in 1s", 1);
+const RED_TSC: Shell = ("npx tsc", "a.ts(1,1): error TS2304: Cannot find name 'b'.", 2);
+const UNKNOWN_TSC: Shell = ("npx tsc > log; echo over", "over", 0);
+
+fn story(shells: &[Shell]) -> Story {
+    let mut story = Story::new(false);
+    story.describe("", json!({ "directory": "/app" })).prompt("go");
+    for (command, output, exit) in shells {
+        story.shell(command, output, *exit);
+    }
+    story
+}
+
+fn call(story: &mut Story, id: &str, tool: &str, input: &Value) {
+    story.step().wait(10).call(id, tool, input).wait(10).result(id, "ok", None).finish(100);
+}
+
+fn deciding(snapshot: &MetricsOutput) -> String {
+    let build = snapshot.digest.deciding_build.as_ref();
+    build.map_or("none".into(), |it| format!("{} {} {}", it.tool, it.result.as_str(), it.files_edited_since))
+}
+
+#[test]
+fn a_failure_stands_until_its_tool_or_one_that_runs_it_passes() {
+    let cases: &[(&[Shell], &str)] = &[
+        (&[RED_GRADLE, PYTEST], "gradle failed 0"),
+        (&[RED_GRADLE, PYTEST, GRADLE], "gradle success 0"),
+        (&[RED_GRADLE, ("make", "", 0)], "gradle failed 0"),
+        (&[RED_GRADLE, ("make", GRADLE.1, 0)], "make success 0"),
+        (&[RED_TSC, ("npx vite build", "", 0)], "tsc failed 0"),
+        (&[RED_TSC, ("npx tsc && npx vite build", "", 0)], "vite success 0"),
+        (&[RED_TSC, ("npx tsc > log; npx vite build", "", 0)], "tsc failed 0"),
+        (&[RED_TSC, ("npm run build", "", 0)], "npm success 0"),
+        (&[RED_TSC, UNKNOWN_TSC], "tsc failed 0"),
+        (&[("pytest", "pytest: command not found", 127), ("python -m unittest", "OK", 0)], "unittest success 0"),
+        (&[RED_GRADLE, HVIGOR], "hvigor success 0"),
+        (&[HVIGOR, RED_GRADLE], "hvigor success 0"),
+        (&[(HVIGOR.0, FAILED, 1), GRADLE], "hvigor failed 0"),
+    ];
+    for (shells, expected) in cases {
+        assert_eq!(deciding(&story(shells).snapshot()), *expected, "{shells:?}");
+    }
+}
+
+#[test]
+fn only_the_projects_source_files_outdate_a_pass() {
+    let counted = ["/app/src/a.py", "src/a.py", "/app/CMakeLists.txt", "/app/src/docs/page.tsx"];
+    let ignored = ["/app/NOTES.md", "/app/docs/a.html", "/app/.opencode/plan.json", "/app2/a.py", "../b/a.py"];
+    for (files, expected) in [(&counted[..], "pytest success 3"), (&ignored[..], "pytest success 0")] {
+        let mut story = story(&[PYTEST]);
+        for file in files {
+            call(&mut story, file, "edit", &json!({ "filePath": file }));
+        }
+        assert_eq!(deciding(&story.snapshot()), expected);
+        assert_eq!(deciding(&story.shell(PYTEST.0, PYTEST.1, 0).snapshot()), "pytest success 0");
+    }
+}
+
+#[test]
+fn edits_through_a_shell_count_and_refused_edits_do_not() {
+    for (command, count) in [
+        ("sed -i 's/a/b/' a.py b.py", 2),
+        ("cat > src/a.py <<'E'\nx > y.py\nE", 1),
+        ("apply_patch <<'E'\n*** Begin Patch\n*** Update File: a.py\nE", 1),
+        ("cd /tmp && echo 1 > a.py", 0),
+        ("git diff a.py > changes.log; sed -n 1p a.py", 0),
+    ] {
+        assert_eq!(
+            deciding(&story(&[PYTEST, (command, "", 0)]).snapshot()),
+            format!("pytest success {count}"),
+            "{command}"
+        );
+    }
+    let mut story = story(&[PYTEST]);
+    story.step().call("e", "edit", &json!({ "filePath": "/app/a.py" })).error("e", "no match").finish(1);
+    assert_eq!(deciding(&story.snapshot()), "pytest success 0");
+}
+
+#[test]
+fn no_other_tool_speaks_for_arkts() {
+    for (before, after, expected) in [(HVIGOR, PYTEST, "hvigor success 1"), (GRADLE, GRADLE, "none")] {
+        let mut story = story(&[before]);
+        call(&mut story, "e", "write", &json!({ "filePath": "/app/A.ets" }));
+        assert_eq!(deciding(&story.shell(after.0, after.1, 0).snapshot()), expected);
+    }
+}
+
+#[test]
+fn a_build_without_a_verdict_ends_a_streak_and_its_bill() {
+    let bill = |unknowns: usize| {
+        let other = ("npx tsc", "b.ts(1,1): error TS2305: No such member.", 2);
+        let snapshot = story(&[vec![RED_TSC], vec![UNKNOWN_TSC; unknowns], vec![other]].concat()).snapshot();
+        assert_holds!(snapshot.digest, { "failedBuildsInARow": 1, "decidingBuild": { "failedInARow": 1 } });
+        assert_holds!(snapshot.fix_cycles, [{ "failedBuilds": 1, "resolved": false }, { "failedBuilds": 1 }]);
+        errors::of_run(&snapshot, Prices::default())[0].list_cost.known
+    };
+    assert!(bill(1) > 0.0 && (bill(5) - bill(1)).abs() < 1e-12);
+}
+
+#[test]
+fn an_earlier_releases_pass_gives_way_to_the_failure_that_it_kept() {
+    let mut snapshot = story(&[(GRADLE.0, "3 tests completed, 1 failed\nBUILD SUCCESSFUL in 1s", 0)]).snapshot();
+    (snapshot.header.format_version, snapshot.builds[0].result, snapshot.state) = (2, BuildResult::Success, None);
+    upgrade::snapshot(&mut snapshot);
+    assert_eq!(snapshot.builds[0].result, BuildResult::Failed);
+}
