@@ -587,3 +587,14 @@ fn a_coded_error_and_its_message_are_one_error_whatever_precedes_the_code() {
         }]);
     }
 }
+
+#[test]
+fn a_count_of_type_errors_is_a_verdict() {
+    check([
+        ("npm run check 2>&1 | grep 'error TS' | wc -l", "     11\n", 0, "npm failed"),
+        ("npm run check 2>&1 | grep 'error TS' | wc -l", "0", 0, "npm unknown"),
+        ("npx tsc | grep -c 'error TS'", "0", 1, "tsc success"),
+        ("npx tsc | grep -c 'error TS'", "3", 0, "tsc failed"),
+        ("npx tsc | grep -v -c 'error TS'", "3", 0, "tsc unknown"),
+    ]);
+}

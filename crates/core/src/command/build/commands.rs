@@ -50,6 +50,8 @@ pub struct BuildCommand {
     /// It was asked to measure coverage, which may fail it after its tests have passed.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) measures_coverage: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    counts_type_errors: bool,
     /// Another program runs after it, so a crash may be that one's.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) is_followed: bool,
@@ -81,6 +83,10 @@ impl BuildCommand {
     /// Looks for its exit code in the output, where the command line prints it.
     pub(in crate::command) fn hear(&mut self, output: &str) {
         self.echoed = exit::heard(&std::mem::take(&mut self.echoes), output);
+        if let Some(count) = output.trim().parse::<u64>().ok().filter(|_| self.counts_type_errors) {
+            // A package's script can fail in other ways too.
+            self.echoed = Some(count == 0).filter(|passed| !passed || self.tool == "tsc");
+        }
         if let Some(then) = &mut self.then {
             then.hear(output);
         }
@@ -184,6 +190,7 @@ fn at(commands: &[Command], index: usize, failures: &[&str]) -> BuildCommand {
         shows_success: exit.shows_success && !may_be_skipped,
         shows_failure: exit.shows_failure,
         owns_exit_code: exit.is_own,
+        counts_type_errors: !onwards[0].is_redirected && filters::counts_type_errors(onwards),
         measures_coverage: onwards[0]
             .arguments
             .iter()

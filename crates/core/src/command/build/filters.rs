@@ -57,6 +57,24 @@ pub fn would_show_errors(onwards: &[Command], error: Option<&str>) -> bool {
     !pipeline.iter().any(is_diverted) && pipeline[1..].iter().all(keeps_some)
 }
 
+/// Whether all that the line prints of its build is the number of TypeScript's errors.
+pub fn counts_type_errors(onwards: &[Command]) -> bool {
+    let finds_them =
+        |filter: &Command| is_searcher(filter) && filter.has_any(&["error TS"]) && lets_through(filter, "error TS");
+    match onwards {
+        [build, filter] => build.then.is_pipe() && finds_them(filter) && filter.has_any(&["-c"]),
+        [build, filter, counter] => {
+            build.then.is_pipe()
+                && filter.then.is_pipe()
+                && finds_them(filter)
+                && filter.arguments.len() == 1
+                && counter.program() == "wc"
+                && counter.has_any(&["-l"])
+        }
+        _ => false,
+    }
+}
+
 fn head(filter: &Command) -> View {
     if filter.arguments.iter().any(|word| word.starts_with("-c") || word.starts_with("--bytes")) {
         return View::Blind;
