@@ -40,7 +40,9 @@ const { scripts: _scripts, devDependencies: _tools, napi: _napi, ...main } = rea
 const optionalDependencies = Object.fromEntries(platforms.map(({ manifest }) => [manifest.name, manifest.version]))
 pack({ ...main, optionalDependencies }, Object.fromEntries([...main.files, 'README.md'].map((name) => [name, name])))
 for (const { name, addons } of platforms) {
-  const files = Object.fromEntries(addons.map((addon) => [addon, `dist/${addon}`]))
+  const built = Object.fromEntries(addons.map((addon) => [addon, `dist/${addon}`]))
+  const files = { ...built, NOTICE: 'crates/core/src/price/catalogue/NOTICE' }
   // With only one of the two, packing fails and names the other.
-  if (addons.some((addon) => existsSync(join(root, 'dist', addon)))) pack(readJson('npm', name, 'package.json'), files)
+  if (addons.some((addon) => existsSync(join(root, 'dist', addon))))
+    pack({ ...readJson('npm', name, 'package.json'), files: Object.keys(files) }, files)
 }

@@ -1,109 +1,59 @@
-// Refreshes the command's price catalogue from models.dev: from a downloaded `api.json` if one is named, else from
-// the copy inside the opencode 1.x that the tests pin (`node scripts/setup.mjs --hosts` installs it).
+// Refreshes the price catalogue from the packages that `node scripts/setup.mjs --hosts --agents` installs, and notes
+// their default models for the tests. A download of models.dev's `api.json` may be named in place of opencode's copy.
 
-import { readFileSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { runInNewContext } from 'node:vm'
+import { agentDefaults, piPrices } from './prices/agents.mjs'
+import { bare, makerOf, MAKERS, rounded } from './prices/entry.mjs'
+import { genaiPrices } from './prices/genai-prices.mjs'
+import { modelsDev } from './prices/models-dev.mjs'
 import { readJson, root } from './shell.mjs'
 
-/** @typedef {{ input: number, output: number, cache_read?: number, cache_write?: number }} Cost */
-/** @typedef {Cost & { tiers?: (Cost & { tier: { size: number } })[], context_over_200k?: Cost }} TieredCost */
-/** @typedef {{ id: string, canonical_model_id?: string, last_updated: string, tool_call: boolean, cost?: TieredCost }} Model */
-/** @typedef {Record<string, { models: Record<string, Model> }>} Providers */
+/** Alibaba bills a hit in its implicit cache at this share of input, which the lists often leave out. */
+const ALIBABA_READ_SHARE = 0.2
+/** Anthropic's first fast mode, which the lists no longer have. */
+const RETIRED_SPEEDS = { 'anthropic/claude-opus-4-6': { fast: 6 }, 'anthropic/claude-opus-4-7': { fast: 6 } }
 
-/** Those who sell their own models. Where several list one name, the first is its list price. */
-const MAKERS =
-  'anthropic openai google deepseek zai moonshotai minimax xai mistral xiaomi stepfun alibaba zhipuai moonshotai-cn minimax-cn alibaba-cn'.split(
-    ' ',
-  )
-/** How many resellers must agree on the price of a model that its maker no longer lists, or on another name for one. */
-const QUORUM = 2
+const [base, genai, pi] = [modelsDev(process.argv[2]), genaiPrices(), piPrices()]
+const { models, aliases } = base
 
-/** @returns {{ providers: Providers, source: string }} */
-function read() {
-  const file = process.argv[2]
-  if (file) return { providers: JSON.parse(readFileSync(file, 'utf8')), source: 'models.dev' }
-  const host = join('__test__', 'hosts', 'node_modules', `opencode-${process.platform}-${process.arch}`)
-  const program = readFileSync(join(root, host, 'bin', 'opencode'))
-  const inside = program.indexOf('canonical_model_id')
-  const [start, end] = [program.lastIndexOf('typeof{', inside), program.indexOf('}>"u"', inside)]
-  if (Math.min(inside, start, end) < 0) throw new Error('opencode keeps its models differently: name an api.json')
-  const providers = runInNewContext(`(${program.toString('utf8', start + 'typeof'.length, end + 1)})`)
-  return { providers, source: `models.dev, as shipped in opencode ${readJson(host, 'package.json').version}` }
+for (const entry of genai.models) {
+  const known = models.find((model) => makerOf(model) === makerOf(entry) && bare(model.name) === bare(entry.name))
+  if (!known) models.push(entry)
+  else if (known.resellers || entry.changes || entry.peak)
+    Object.assign(known, entry, { name: known.name, resellers: undefined })
+  else if (known.rates.input === entry.rates.input) known.rates.cacheRead ??= entry.rates.cacheRead
+}
+const names = new Set([...models.map(({ name }) => bare(name)), ...aliases.map(([alias]) => alias)])
+models.push(...pi.models.filter(({ name }) => !names.has(bare(name))))
+
+for (const model of models) {
+  if (makerOf(model).startsWith('alibaba')) model.rates.cacheRead ??= rounded(model.rates.input * ALIBABA_READ_SHARE)
+  model.speeds ??= Object.entries(RETIRED_SPEEDS).find(([name]) => name === model.name)?.[1]
 }
 
-/** A cache rate of 0 means that there is none. @type {(cost: Cost) => object} */
-const flat = ({ input, output, cache_read, cache_write }) => ({
-  input,
-  output,
-  cacheRead: cache_read || undefined,
-  cacheWrite: cache_write || undefined,
-})
-
-/** @param {TieredCost} cost */
-function rates(cost) {
-  const tiers = cost.tiers ?? (cost.context_over_200k ? [{ ...cost.context_over_200k, tier: { size: 200_000 } }] : [])
-  const ordered = tiers.map((tier) => ({ above: tier.tier.size, ...flat(tier) })).toSorted((a, b) => a.above - b.above)
-  return { ...flat(cost), tiers: ordered }
-}
-
-/** The largest group of items with one key. @type {<T>(items: T[], key: (item: T) => string) => T[]} */
-const commonest = (items, key) =>
-  items.map((item) => items.filter((other) => key(other) === key(item))).toSorted((a, b) => b.length - a.length)[0] ??
-  []
-
-/** @type {(id: string) => string} */
-const bare = (id) =>
-  id
-    .slice(id.lastIndexOf('/') + 1)
-    .toLowerCase()
-    .replace(/@.*/, '')
-    .replaceAll('.', '-')
-
-const { providers, source } = read()
-const offers = Object.entries(providers)
-  .flatMap(([provider, { models }]) => Object.values(models).map((model) => ({ ...model, provider })))
-  .filter((offer) => offer.tool_call)
-  .map((offer) => ({ ...offer, name: `${offer.provider}/${offer.id}` }))
-  .toSorted((a, b) => (a.name < b.name ? -1 : 1))
-const paid = offers.flatMap(({ cost, ...offer }) => (cost && cost.input > 0 ? [{ ...offer, cost }] : []))
-
-/** @type {{ name: string, rates: object, resellers?: number }[]} */
-const models = MAKERS.flatMap((maker) => paid.filter((offer) => offer.provider === maker)).map((offer) => ({
-  name: offer.name,
-  rates: rates(offer.cost),
-}))
-/** @type {(id: string) => boolean} */
-const isListed = (id) => models.some((model) => bare(model.name) === bare(id))
-
-/** @type {[string, string][]} */
-const aliases = []
-for (const name of [...new Set(offers.flatMap((offer) => offer.canonical_model_id ?? []))].toSorted()) {
-  if (!MAKERS.includes(name.split('/')[0] ?? '')) continue
-  const resold = paid.filter((offer) => offer.canonical_model_id === name)
-  const agreeing = commonest(resold, ({ cost }) => `${cost.input} ${cost.output}`)
-  // Many resellers leave the cache rates out.
-  const caching = agreeing.filter(({ cost }) => cost.cache_read)
-  const [usual] = commonest(caching.length > 0 ? caching : agreeing, ({ cost }) => JSON.stringify(rates(cost)))
-  if (!isListed(name) && usual && agreeing.length >= QUORUM)
-    models.push({ name, rates: rates(usual.cost), resellers: agreeing.length })
-  if (!isListed(name)) continue
-  const usualNames = agreeing.map((offer) => bare(offer.id))
-  const shared = usualNames.filter((id) => usualNames.filter((other) => other === id).length >= QUORUM)
-  const inPlans = offers.filter((offer) => offer.canonical_model_id === name && !offer.cost?.input)
-  for (const alias of new Set([...shared, ...inPlans.map((offer) => offer.name)]))
-    if (!isListed(alias)) aliases.push([alias, name])
-}
+/** The first entry with a name is that name's list price. @param {import('./prices/entry.mjs').Entry} model */
+const rank = (model) =>
+  model.resellers || !MAKERS.includes(makerOf(model)) ? MAKERS.length : MAKERS.indexOf(makerOf(model))
+const ranked = models.toSorted((a, b) => rank(a) - rank(b) || (a.name < b.name ? -1 : 1))
 
 const about = {
-  source,
-  date: offers.map((offer) => offer.last_updated).reduce((a, b) => (a > b ? a : b)),
-  licence: 'MIT, by the contributors of models.dev',
+  source: [base, pi, genai].map(({ source }) => source).join(', '),
+  date: base.date > pi.date ? base.date : pi.date,
+  licence: 'MIT, by the contributors of models.dev, Mario Zechner and Pydantic Services Inc.',
 }
 /** @type {(items: unknown[]) => string} */
 const lines = (items) => `[\n${items.map((item) => JSON.stringify(item)).join(',\n')}\n]`
 writeFileSync(
   join(root, 'crates', 'core', 'src', 'price', 'catalogue', 'models.json'),
-  `{\n"about":${JSON.stringify(about)},\n"models":${lines(models)},\n"aliases":${lines(aliases)}\n}\n`,
+  `{\n"about":${JSON.stringify(about)},\n"models":${lines(ranked)},\n"aliases":${lines(aliases)}\n}\n`,
+)
+const pins = Object.assign(
+  {},
+  ...['hosts', 'agents'].map((folder) => readJson('__test__', folder, 'package.json').dependencies),
+)
+writeFileSync(
+  join(root, '__test__', 'fixtures', 'default-models.json'),
+  `${JSON.stringify({ pins, defaults: { opencode: base.defaults, ...agentDefaults() } }, null, 2)}\n`,
 )
 console.log(`${models.length} models and ${aliases.length} other names, as of ${about.date}`)

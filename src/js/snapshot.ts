@@ -34,12 +34,17 @@ export type GapKind =
   | 'stream-breaks'
   | 'turn-breaks-off'
   | 'uncounted-summaries'
+  | 'uncounted-output'
 export type StepKind = 'agent' | 'compaction'
 export type ToolStatus = 'running' | 'completed' | 'error' | 'aborted'
 /**
  * Why earlier messages changed. `edit` is what remains: a plugin's or the host's own doing.
  */
 export type RewriteKind = 'compaction' | 'pruning' | 'revert' | 'edit'
+/**
+ * How fast a provider was asked to serve a request, which changes its price. OpenAI's `priority` is `fast`.
+ */
+export type Speed = 'standard' | 'fast' | 'ultrafast' | 'flex'
 export type Decision = 'once' | 'always' | 'reject' | 'pending' | 'unanswered'
 export type QuestionOutcome = 'replied' | 'rejected' | 'pending' | 'unanswered'
 export type FailureKind = 'tool-error' | 'droid2hmos-failed' | 'step-aborted' | 'step-error'
@@ -332,7 +337,7 @@ export interface Digest {
   failures: number
   lastBuild: LastBuild | null
   /**
-   * The latest failed builds of the last tool that followed one another.
+   * Failed builds since the last successful one of the same tool.
    */
   failedBuildsInARow: number
   /**
@@ -345,7 +350,7 @@ export interface Digest {
    */
   diedDoing: Activity[]
   /**
-   * A failure that still stands, else a last build without a verdict, else the last pass.
+   * Of the last build and the last hvigor build, the one that went worse.
    */
   decidingBuild: DecidingBuild | null
   /**
@@ -391,14 +396,10 @@ export interface DecidingBuild {
   tool: string
   result: BuildResult
   /**
-   * How many of this tool's last builds failed. It is 0 where builds without a verdict followed the failure.
+   * Failed builds of this tool since its last success.
    */
   failedInARow: number
   firstError: BuildError | null
-  /**
-   * For a pass, how many source files were edited after it.
-   */
-  filesEditedSince: number
 }
 export interface BuildError {
   /**
@@ -643,6 +644,10 @@ export interface Step {
    * Why the first retries were needed, in order; each is empty where no text is kept.
    */
   retryReasons: string[]
+  /**
+   * Null unless the agent names a speed tier apart from the model.
+   */
+  speed: Speed | null
 }
 export interface Attempt {
   /**
@@ -819,13 +824,9 @@ export interface Build {
    * codes and rules are.
    */
   errors: BuildError[]
-  /**
-   * The other tools that passed in the same call. It is left out when there are none.
-   */
-  alsoPassed?: string[]
 }
 /**
- * Per build tool: from a first failure to the next build that did not fail.
+ * Per build tool: from a first failure to the next success.
  */
 export interface FixCycle {
   tool: string

@@ -1,6 +1,7 @@
 mod claude;
 mod codex;
 mod files;
+mod prices;
 mod printed;
 mod recorded;
 

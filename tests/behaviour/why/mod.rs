@@ -4,6 +4,7 @@ mod attribution;
 mod caches;
 mod findings;
 mod latest;
+mod list_prices;
 mod prices;
 mod properties;
 mod script;

@@ -86,6 +86,7 @@ impl Doctor {
                 "config": { "source": config.source, "enabled": config.enabled, "agents": config.agent_patterns, "warnings": warnings, "options": config.given },
                 "folders": folders.into_iter().collect::<Value>(), "sessions": sessions,
                 "lastStart": last_start, "cachedCopies": copies, "alsoRead": also_read,
+                "catalogue": super::prices::about_catalogue(),
             });
             return context.console.print_json(&report).map(|()| ending);
         }
@@ -99,6 +100,7 @@ impl Doctor {
         facts.extend(also_read.into_iter().map(|folder| ("also read", folder)));
         facts.extend([
             ("sessions", units::count(sessions)),
+            ("list prices", super::prices::catalogue_age()),
             ("last start", last_start.unwrap_or_else(|| "none in the log".into())),
         ]);
         facts.extend(copies.iter().map(|copy| {

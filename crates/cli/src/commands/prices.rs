@@ -1,8 +1,11 @@
 //! `prices`: which rates apply to a model, and where are they from?
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::json;
 
+use crate::clock;
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::{Error, Result};
@@ -10,14 +13,14 @@ use crate::language::{word, words};
 use crate::selection::Filter;
 use crate::view::why::{how_to_price, wording};
 use crate::view::{Cell, Section, UNKNOWN, units};
-use metrics_core::price::catalogue::{self, CATALOGUE, Listed};
+use metrics_core::price::catalogue::{self, CATALOGUE, Listed, Peak};
 use metrics_core::price::{Origin, OwnPrice, bare_name};
 use metrics_core::snapshot::{Millis, Rates};
 
 /// Show which rates price a model, and their source and date
 #[derive(clap::Args)]
 #[command(
-    after_help = "A step that its host priced above 0 keeps that figure, unless the `prices` option names its model.\n\nExamples:\n  opencode-metrics prices\n  opencode-metrics prices plan/claude-sonnet-4-5 --json"
+    after_help = "A step that its host priced above 0 keeps that figure, unless the `prices` option names its model or the figure is known to be wrong.\n\nExamples:\n  opencode-metrics prices\n  opencode-metrics prices plan/claude-sonnet-4-5 --json"
 )]
 pub struct Prices {
     /// As provider/model, or a model alone [default: the option's, your runs' and the catalogue's]
@@ -39,6 +42,11 @@ struct Price {
     rates: Rates,
     #[serde(skip_serializing_if = "Option::is_none")]
     resellers: Option<u64>,
+    /// What each speed tier multiplies the rates by.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    speeds: BTreeMap<String, f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    peak: Option<Peak>,
 }
 
 impl Prices {
@@ -47,11 +55,11 @@ impl Prices {
             Some(model) => vec![of_model(context, model).ok_or_else(|| unpriced(model))?],
             None => (context.config.prices.iter().filter_map(|own| Price::own(&own.pattern, own)))
                 .chain(recorded(context))
-                .chain(CATALOGUE.models.iter().map(|listed| Price::listed(&listed.name, listed)))
+                .chain(CATALOGUE.models.iter().map(|listed| Price::listed(&listed.name, listed, clock::now())))
                 .collect(),
         };
         if self.json {
-            context.console.print_json(&json!({ "catalogue": CATALOGUE.about, "prices": prices }))?;
+            context.console.print_json(&json!({ "catalogue": about_catalogue(), "prices": prices }))?;
         } else {
             context.console.present(|| vec![table(&prices), sources(context, &prices)])?;
         }
@@ -62,9 +70,26 @@ impl Prices {
 fn of_model(context: &Context, model: &str) -> Option<Price> {
     let own = context.prices().own_price(model, |price| price.rates.is_some());
     let is_it = |price: &Price| price.model == model || price.model.ends_with(&format!("/{model}"));
-    own.and_then(|own| Price::own(model, own))
-        .or_else(|| recorded(context).into_iter().find(is_it))
-        .or_else(|| Some(Price::listed(model, catalogue::find(model)?)))
+    own.and_then(|own| Price::own(model, own)).or_else(|| recorded(context).into_iter().find(is_it)).or_else(|| {
+        let found = catalogue::find(model)?;
+        let price = Price::listed(model, found.listed, clock::now());
+        Some(match found.speed {
+            Some(speed) => price.at_speed(speed.as_str()),
+            None => price,
+        })
+    })
+}
+
+pub fn about_catalogue() -> serde_json::Value {
+    let mut about = json!(CATALOGUE.about);
+    about["ageDays"] = CATALOGUE.about.age_in_days(clock::now()).into();
+    about
+}
+
+/// As in "2026-12-11, 19 days old".
+pub fn catalogue_age() -> String {
+    let (date, days) = (&CATALOGUE.about.date, CATALOGUE.about.age_in_days(clock::now()));
+    word(format!("{date}, {} old", units::plural(days, "day")), format!("{date}，距今 {days} 天"))
 }
 
 /// The latest rates that a host had for each model.
@@ -92,7 +117,8 @@ fn unpriced(model: &str) -> Error {
 
 impl Price {
     fn new(model: &str, source: Origin, rates: &Rates) -> Self {
-        Self { model: model.into(), source, entry: None, date: None, rates: rates.clone(), resellers: None }
+        let (entry, date, resellers, speeds, peak) = Default::default();
+        Self { model: model.into(), source, entry, date, rates: rates.clone(), resellers, speeds, peak }
     }
 
     fn own(model: &str, own: &OwnPrice) -> Option<Self> {
@@ -106,9 +132,15 @@ impl Price {
         }
     }
 
-    fn listed(model: &str, Listed { name, rates, resellers }: &Listed) -> Self {
-        let (entry, date) = (Some(name.clone()), Some(CATALOGUE.about.date.clone()));
-        Self { entry, date, resellers: *resellers, ..Self::new(model, Origin::Catalogue, rates) }
+    fn listed(model: &str, listed: &Listed, now: Millis) -> Self {
+        let (entry, date) = (Some(listed.name.clone()), Some(CATALOGUE.about.date.clone()));
+        let (resellers, speeds, peak) = (listed.resellers, listed.speeds.clone(), listed.peak.clone());
+        Self { entry, date, resellers, speeds, peak, ..Self::new(model, Origin::Catalogue, listed.rates_at(now)) }
+    }
+
+    fn at_speed(mut self, speed: &str) -> Self {
+        let factor = std::mem::take(&mut self.speeds).get(speed).copied().unwrap_or(1.0);
+        Self { entry: self.entry.map(|entry| format!("{entry}-{speed}")), rates: self.rates.times(factor), ..self }
     }
 
     fn source(&self) -> String {
@@ -131,6 +163,14 @@ fn table(prices: &[Price]) -> Section {
             let name = words!("  above {} tokens", "  超过 {} token", units::count(tier.above));
             let rates = [Some(tier.input), Some(tier.output), tier.cache_read, tier.cache_write];
             (Cell { text: name, ..Cell::default() }, rates, String::new())
+        }));
+        let speeds = price.speeds.iter().map(|(speed, factor)| (words!("  {speed} tier", "  {speed} 档"), *factor));
+        let peak = price.peak.iter().map(|peak| {
+            let hours: Vec<_> = peak.hours.iter().map(|[start, end]| format!("{start}-{end}")).collect();
+            (words!("  weekdays {} UTC", "  工作日 {} 时（UTC）", hours.join(", ")), peak.factor)
+        });
+        lines.extend(speeds.chain(peak).map(|(name, factor)| {
+            (Cell { text: name, ..Cell::default() }, base.map(|rate| Some(rate? * factor)), String::new())
         }));
     }
     let all = || lines.iter().flat_map(|(_, rates, _)| rates.iter().flatten());
@@ -161,11 +201,8 @@ fn sources(context: &Context, prices: &[Price]) -> Section {
             word("host", "宿主"),
             word("recorded with the latest run of the model", "随该模型最近一次运行记录").into(),
         ),
-        (
-            is_used(Origin::Catalogue),
-            word("catalogue", "价目表"),
-            format!("{}, {} ({})", about.source, about.date, about.licence),
-        ),
+        (is_used(Origin::Catalogue), word("catalogue", "价目表"), catalogue_age()),
+        (is_used(Origin::Catalogue), word("made from", "数据来源"), format!("{} ({})", about.source, about.licence)),
         (
             prices.iter().any(|price| price.resellers.is_some()),
             word("resellers", "转售商"),

@@ -133,7 +133,7 @@ fn slices(snapshot: &MetricsOutput, explanation: &Explanation, prices: Prices) -
     if terms.is_empty() {
         terms.push((of_run, totals.usage, explanation.list_cost));
     } else if !totals.overhead.is_nothing() {
-        terms.push((of_run, totals.overhead, prices.of_overhead(header.model.as_deref(), totals.overhead)));
+        terms.push((of_run, totals.overhead, prices.of_overhead(header, totals.overhead)));
     }
     let mut sums = std::collections::BTreeMap::<_, (Usage, Cost, Cost)>::new();
     // No time zone's day begins within a quarter of an hour, and finding the day is the slow part.

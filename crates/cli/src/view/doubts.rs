@@ -15,6 +15,7 @@ pub fn gap(Gap { kind, count }: Gap) -> String {
     };
     match kind {
         GapKind::UnreportedSteps => counted("step", "reported no usage", "步未报告用量"),
+        GapKind::UncountedOutput => counted("step", "counted only the start of the output", "步只统计了输出的开头"),
         GapKind::LostSubagents => counted("subagent", "left no record", "个子代理没有留下记录"),
         GapKind::DroppedEvents => counted("event", "got dropped", "个事件被丢弃"),
         GapKind::UnreadableRecords => counted("record", "could not be read", "条记录无法读取"),

@@ -10,6 +10,11 @@ pub fn gaps(snapshot: &MetricsOutput) -> Vec<Gap> {
             snapshot.subagents.iter().filter(|child| child.steps.is_empty() && child.usage.tokens.is_none()).count()
                 as u64
         }
+        // A bill counts all output, and what the steps lack of it is overhead.
+        GapKind::UncountedOutput => {
+            let unbilled = snapshot.all_steps().filter(|(_, step)| step.usage.cost.is_none());
+            unbilled.filter_map(|(_, step)| step.uncounted_output_bytes()).count() as u64
+        }
         GapKind::Unrecorded => u64::from(!totals.unrecorded.is_nothing()),
         GapKind::DroppedEvents => diagnostics.dropped_events,
         GapKind::UnreadableRecords => diagnostics.malformed_events,

@@ -79,7 +79,8 @@ impl FactRedactor {
             | StepChange::Heard
             | StepChange::PrintsInto { .. }
             | StepChange::Used { .. }
-            | StepChange::CachedForAnHour(_) => {}
+            | StepChange::CachedForAnHour(_)
+            | StepChange::ServedAt(_) => {}
         }
     }
 

@@ -5,12 +5,14 @@ pub mod catalogue;
 mod cost;
 mod names;
 mod rates;
+mod tariff;
 
 pub use cost::Cost;
 pub use names::{bare_name, spellings};
 pub use rates::UnitRates;
+pub use tariff::{Applied, Basis, Metered, Tariff};
 
-use crate::snapshot::{MetricsOutput, Millis, Rates, Step, Usage};
+use crate::snapshot::{Header, MetricsOutput, Millis, Rates, Step, Usage};
 
 /// Prices runs from the user's own prices, the host's figures and rates, and the catalogue.
 #[derive(Clone, Copy, Default)]
@@ -43,14 +45,6 @@ pub enum Origin {
     Catalogue,
 }
 
-/// All that is known of one model's price.
-#[derive(Clone, Copy, Default)]
-pub struct Tariff<'a> {
-    pub own: Option<&'a Rates>,
-    pub recorded: Option<&'a Rates>,
-    pub listed: Option<&'a Rates>,
-}
-
 impl<'a> Prices<'a> {
     /// Differs between any two sets of prices.
     pub fn fingerprint(self) -> String {
@@ -61,7 +55,7 @@ impl<'a> Prices<'a> {
         Tariff {
             own: model.and_then(|model| self.own_price(model, |price| price.rates.is_some())?.rates.as_ref()),
             recorded,
-            listed: model.and_then(catalogue::find).map(|listed| &listed.rates),
+            listed: model.and_then(catalogue::find),
         }
     }
 
@@ -77,7 +71,7 @@ impl<'a> Prices<'a> {
             return Cost::UNKNOWN;
         }
         let steps: Cost = self.of_steps(snapshot).map(|(_, _, cost)| cost).sum();
-        steps + self.of_overhead(snapshot.header.model.as_deref(), snapshot.totals.overhead)
+        steps + self.of_overhead(&snapshot.header, snapshot.totals.overhead)
     }
 
     /// Every step of the tree, with the id of its session and its list cost.
@@ -86,9 +80,10 @@ impl<'a> Prices<'a> {
         snapshot.all_steps().map(move |(session, step)| (session, step, tariff_of(step).of_step(step)))
     }
 
-    /// Spend outside steps names no model, so unless it was billed it is priced as the root's `model`.
-    pub fn of_overhead(self, model: Option<&str>, overhead: Usage) -> Cost {
-        Cost { unpriced_steps: 0, ..self.tariff(model, None).quote(overhead, 0, 0) }
+    /// Spend outside steps names no model, so unless it was billed it is priced as the root's.
+    pub fn of_overhead(self, header: &Header, overhead: Usage) -> Cost {
+        let metered = Metered { usage: overhead, at: header.start_time, ..Metered::default() };
+        Cost { unpriced_steps: 0, ..self.tariff(header.model.as_deref(), None).quote(metered) }
     }
 
     /// Finds each step's tariff, which is mostly that of the step before.
@@ -103,33 +98,5 @@ impl<'a> Prices<'a> {
             let setup = step.request.as_ref().and_then(|request| requests.setup(request));
             Tariff { recorded: setup.and_then(|setup| setup.rates.as_ref()), ..latest.1 }
         }
-    }
-}
-
-impl<'a> Tariff<'a> {
-    /// What prices `usage`, with the rates unless that is the host's own figure. `None` when nothing does.
-    pub fn basis(self, usage: Usage) -> Option<(Origin, Option<&'a Rates>)> {
-        let by = |origin, rates: Option<&'a Rates>| usage.tokens.and(rates).map(|rates| (origin, Some(rates)));
-        by(Origin::Option, self.own)
-            .or((usage.cost > Some(0.0)).then_some((Origin::Billed, None)))
-            .or(by(Origin::Recorded, self.recorded))
-            .or(by(Origin::Catalogue, self.listed))
-    }
-
-    /// The list cost of `usage`, at the tier of a prompt of `prompt` tokens. Without a price it is one unpriced step.
-    pub fn quote(self, usage: Usage, cache_write_1h: u64, prompt: u64) -> Cost {
-        match (self.basis(usage), usage.tokens) {
-            _ if usage.is_nothing() => Cost::ZERO,
-            (Some((_, Some(rates))), Some(tokens)) => {
-                Cost::estimate(UnitRates::of(rates, &tokens, cache_write_1h, prompt).price(&tokens))
-            }
-            (Some(_), _) => Cost::exact(usage.cost.unwrap_or(0.0)),
-            (None, _) => Cost { unpriced_steps: 1, ..Cost::UNKNOWN },
-        }
-    }
-
-    pub fn of_step(self, step: &Step) -> Cost {
-        let prompt = step.usage.tokens.map_or(0, |tokens| tokens.prompt());
-        self.quote(step.usage, step.cache_write_1h.unwrap_or(0), prompt)
     }
 }

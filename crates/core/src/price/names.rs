@@ -12,6 +12,30 @@ static WRAPPING: LazyLock<Regex> = LazyLock::new(|| {
 static DATE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("-20[0-9]{2}-?[01][0-9]-?[0-3][0-9]$").expect("a valid pattern"));
 
+/// What follows a name to choose a mode or a route, and leaves the rates as they are.
+static MODE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("([:-](thinking|think|no-?thinking|cloud|1m)|:(latest|nitro|floor|exacto|online))+$")
+        .expect("a valid pattern")
+});
+/// Other ways to write a bare name, each with the maker's way.
+static RESPELLINGS: LazyLock<[(Regex, &str); 8]> = LazyLock::new(|| {
+    [
+        ("^(coding|zai|z-ai)-", ""),
+        ("([0-9])p([0-9])", "$1-$2"),
+        ("^(k[0-9])", "kimi-$1"),
+        ("^(glm|gpt|kimi|minimax)([km]?[0-9])", "$1-$2"),
+        ("^qwen-([0-9])", "qwen$1"),
+        ("^claude-([4-9](?:-[0-9])?)-(opus|sonnet|haiku|fable)", "claude-$2-$1"),
+        ("^(gpt-[5-9].*)-(minimal|low|medium|high|xhigh)$", "$1"),
+        (":", "-"),
+    ]
+    .map(|(pattern, replacement)| (Regex::new(pattern).expect("a valid pattern"), replacement))
+});
+
+/// Providers that run a model on the user's own machine, without the punctuation in their names.
+const LOCAL: [&str; 10] =
+    ["ollama", "lmstudio", "llamacpp", "llamaserver", "vllm", "mlx", "omlx", "local", "localhost", "atomicchat"];
+
 /// Agents that put the reasoning effort into the model's name. Elsewhere `-medium` may be another model.
 const EFFORT_IN_NAME: [&str; 2] = ["antigravity/", "cursor/"];
 
@@ -31,8 +55,24 @@ pub fn spellings(model: &str) -> Vec<String> {
     }
     let undated = DATE.replace(&plain, "").into_owned();
     let mut names = vec![bare_name(model), plain, undated];
+    if let [.., name] = &names[..] {
+        // A mode may be part of a model's own name, as in `kimi-k2-thinking`, so it goes last.
+        let without_mode = DATE.replace(&MODE.replace(name, ""), "").into_owned();
+        names.extend([respelled(name), respelled(&without_mode)]);
+    }
     names.dedup();
     names
+}
+
+fn respelled(name: &str) -> String {
+    RESPELLINGS.iter().fold(name.into(), |name, (pattern, replacement)| pattern.replace_all(&name, *replacement).into())
+}
+
+/// Whether `model`, in lower case, says that it is free, or runs locally. Ollama also relays to models in its cloud.
+pub fn is_free(model: &str) -> bool {
+    let ends_in = |word| model.strip_suffix(word).is_some_and(|rest| rest.ends_with([':', '-', '/']));
+    let provider = model.split_once('/').map_or("", |(provider, _)| provider).replace(['.', '-', '_'], "");
+    ends_in("free") || LOCAL.contains(&provider.as_str()) && !ends_in("cloud")
 }
 
 /// Whether `pattern` is `model`, with or without its provider, whatever the case. `*` stands for any characters.

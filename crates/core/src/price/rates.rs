@@ -14,6 +14,26 @@ pub struct UnitRates {
     pub write: f64,
 }
 
+impl Rates {
+    pub fn times(&self, factor: f64) -> Self {
+        let scale = |rate: f64| rate * factor;
+        let tier = |tier: &RateTier| RateTier {
+            above: tier.above,
+            input: scale(tier.input),
+            output: scale(tier.output),
+            cache_read: tier.cache_read.map(scale),
+            cache_write: tier.cache_write.map(scale),
+        };
+        Self {
+            input: scale(self.input),
+            output: scale(self.output),
+            cache_read: self.cache_read.map(scale),
+            cache_write: self.cache_write.map(scale),
+            tiers: self.tiers.iter().map(tier).collect(),
+        }
+    }
+}
+
 impl UnitRates {
     /// For `tokens`, at the tier of `prompt`. Without a cache rate, cached tokens cost what input does.
     pub fn of(rates: &Rates, tokens: &Tokens, cache_write_1h: u64, prompt: u64) -> Self {

@@ -17,6 +17,7 @@ string_enum! {
         StreamBreaks = "stream-breaks",
         TurnBreaksOff = "turn-breaks-off",
         UncountedSummaries = "uncounted-summaries",
+        UncountedOutput = "uncounted-output",
     }
 }
 

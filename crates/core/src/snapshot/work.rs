@@ -12,6 +12,11 @@ string_enum! {
 }
 
 string_enum! {
+    /// How fast a provider was asked to serve a request, which changes its price. OpenAI's `priority` is `fast`.
+    Speed { Standard = "standard", Fast = "fast", Ultrafast = "ultrafast", Flex = "flex" }
+}
+
+string_enum! {
     ToolStatus { Running = "running", Completed = "completed", Error = "error", Aborted = "aborted" }
 }
 
@@ -82,6 +87,9 @@ records! {
         /// Why the first retries were needed, in order; each is empty where no text is kept.
         #[serde(default)]
         pub retry_reasons: Vec<String>,
+        /// Null unless the agent names a speed tier apart from the model.
+        #[serde(default)]
+        pub speed: Option<Speed>,
     }
 
     #[derive(Copy)]
@@ -149,7 +157,33 @@ records! {
     }
 }
 
+impl Speed {
+    /// Reads any provider's word for a tier.
+    pub fn named(word: &str) -> Option<Self> {
+        match word {
+            "default" => Some(Self::Standard),
+            "priority" => Some(Self::Fast),
+            _ => Self::ALL.into_iter().find(|speed| speed.as_str() == word),
+        }
+    }
+}
+
 impl Step {
+    /// The bytes that the model wrote, if its count of output tokens is far too small for them. Such a count is the
+    /// one with which a stream opens, and some agents never store the final one.
+    pub fn uncounted_output_bytes(&self) -> Option<u64> {
+        const LARGEST_OPENING_COUNT: u64 = 50;
+        const MOST_BYTES_PER_TOKEN: u64 = 10;
+        let is_imported = self.retries.is_none();
+        let tokens = self.usage.tokens.filter(|tokens| tokens.reasoning.is_none() && tokens.cache_write.is_some())?;
+        if !is_imported || tokens.output > LARGEST_OPENING_COUNT || self.finish.as_deref() != Some("unknown") {
+            return None;
+        }
+        let inputs = self.tools.iter().filter_map(|call| call.input_bytes);
+        let bytes = inputs.fold((self.text.len() + self.reasoning.len()) as u64, u64::saturating_add);
+        (bytes > (tokens.output + 1) * MOST_BYTES_PER_TOKEN).then_some(bytes)
+    }
+
     pub fn end_time(&self) -> Millis {
         self.start_time.saturating_add(self.duration)
     }

@@ -81,8 +81,7 @@ pub fn list(run: &PricedRun, account: &Account, breaks: &[Break]) -> Vec<Source>
     }
     let overhead = run.snapshot.totals.overhead;
     if !overhead.is_nothing() {
-        let whole =
-            Share::of(run.prices.of_overhead(run.snapshot.header.model.as_deref(), overhead), overhead.total_tokens());
+        let whole = Share::of(run.prices.of_overhead(&run.snapshot.header, overhead), overhead.total_tokens());
         add((SourceKind::Overhead, None, None), Some(whole.tokens), whole);
     }
     let source = |((kind, name, target), sum): (Key, Sum)| Source {

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::price::{Tariff, UnitRates};
-use crate::snapshot::{Rates, Step, Tokens};
+use crate::price::{Applied, Basis, Metered, Tariff, UnitRates};
+use crate::snapshot::{Step, Tokens};
 
 /// The proportions to assume where nothing tells them.
 const USUAL: UnitRates = UnitRates { input: 1.0, output: 5.0, read: 0.1, write: 1.25 };
@@ -24,14 +24,16 @@ pub struct Split {
 pub fn rates(steps: &[(&Step, Tariff)]) -> Vec<Option<Split>> {
     let mut fits: HashMap<Option<&str>, Option<UnitRates>> = HashMap::new();
     let split = |&(step, tariff): &(_, Tariff)| {
-        let Step { usage, model, cache_write_1h, .. }: &Step = step;
-        let tokens = usage.tokens.filter(|tokens| tokens.total > 0)?;
-        let unit = |rates: &Rates| UnitRates::of(rates, &tokens, cache_write_1h.unwrap_or(0), tokens.prompt());
-        if let (_, Some(rates)) = tariff.basis(*usage)? {
-            return Some(Split { rates: unit(rates), is_guess: false, has_read_rate: rates.cache_read.is_some() });
-        }
-        let billed = usage.cost?;
-        let known = [tariff.recorded, tariff.listed].map(|rates| rates.map(unit));
+        let Step { usage, model, .. }: &Step = step;
+        let (tokens, metered) = (usage.tokens.filter(|tokens| tokens.total > 0)?, Metered::of(step));
+        let billed = match tariff.basis(metered)? {
+            Basis::Rated(Applied { rates, has_read_rate }) => {
+                return Some(Split { rates, is_guess: false, has_read_rate });
+            }
+            Basis::Billed(usd) => usd,
+        };
+        let applied = [tariff.recorded_rates(metered), tariff.listed_rates(metered)];
+        let known = applied.map(|applied| applied.map(|applied| applied.rates));
         let guess = known.into_iter().flatten().find(|rates| rates.price(&tokens) > 0.0).unwrap_or(USUAL);
         let explains = |rates: &UnitRates| (rates.price(&tokens) - billed).abs() <= billed * TOLERANCE;
         let exact = known.into_iter().flatten().find(explains).or_else(|| {
@@ -40,7 +42,7 @@ pub fn rates(steps: &[(&Step, Tariff)]) -> Vec<Option<Split>> {
         });
         let rates = exact.unwrap_or(guess);
         let scale = billed / rates.price(&tokens);
-        let has_read_rate = tariff.recorded.or(tariff.listed).is_some_and(|rates| rates.cache_read.is_some());
+        let has_read_rate = applied[0].or(applied[1]).is_some_and(|applied| applied.has_read_rate);
         scale.is_finite().then(|| Split { rates: rates.times(scale), is_guess: exact.is_none(), has_read_rate })
     };
     steps.iter().map(split).collect()

@@ -1,13 +1,18 @@
-//! The list prices built into the plugin. `scripts/prices.mjs` writes `models.json`.
+//! The list prices built into the plugin. `scripts/prices.mjs` writes `models.json`, and `NOTICE` credits its sources.
+
+mod listed;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use chrono::{DateTime, NaiveDate};
 use serde::{Deserialize, Serialize};
 
-use super::names::{bare_name, spellings};
+pub use listed::{Listed, Peak};
+
+use super::names::{self, bare_name, spellings};
 use crate::hash;
-use crate::snapshot::Rates;
+use crate::snapshot::{Millis, Speed};
 
 #[derive(Deserialize)]
 pub struct Catalogue {
@@ -27,14 +32,24 @@ pub struct About {
     pub licence: String,
 }
 
-#[derive(Deserialize)]
-pub struct Listed {
-    /// As "provider/model".
-    pub name: String,
-    pub rates: Rates,
-    /// Set when the maker no longer lists the model: how many resellers charge these rates.
-    pub resellers: Option<u64>,
+/// What a model's name leads to.
+#[derive(Clone, Copy)]
+pub struct Found {
+    pub listed: &'static Listed,
+    /// Set when the name is the model's with a tier after it, as opencode's `gpt-5.5-fast` is.
+    pub speed: Option<Speed>,
+    /// The name's provider is the one whose price this is.
+    pub is_from_maker: bool,
 }
+
+impl About {
+    pub fn age_in_days(&self, now: Millis) -> u64 {
+        let today = DateTime::from_timestamp_millis(now).unwrap_or_default().date_naive();
+        self.date.parse::<NaiveDate>().map_or(0, |date| (today - date).num_days().max(0).unsigned_abs())
+    }
+}
+
+static FREE: LazyLock<Listed> = LazyLock::new(|| Listed::free("free or local"));
 
 const TEXT: &str = include_str!("models.json");
 
@@ -56,8 +71,25 @@ pub static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
 });
 
 /// The entry for `model`, whoever serves it. A name that is merely similar finds nothing.
-pub fn find(model: &str) -> Option<&'static Listed> {
-    let place_of = |name: &String| CATALOGUE.places.get(name).copied();
-    let place = place_of(&model.to_lowercase()).or_else(|| spellings(model).iter().find_map(place_of))?;
+pub fn find(model: &str) -> Option<Found> {
+    let model = model.to_lowercase();
+    if names::is_free(&model) {
+        return Some(Found { listed: &FREE, speed: None, is_from_maker: false });
+    }
+    let (listed, speed) = entry(&model).map(|listed| (listed, None)).or_else(|| {
+        let (name, word) = model.rsplit_once('-')?;
+        let (listed, speed) = (entry(name)?, Speed::named(word)?);
+        listed.speeds.contains_key(speed.as_str()).then_some((listed, Some(speed)))
+    })?;
+    let is_from_maker = listed.resellers.is_none() && model.split('/').next() == Some(listed.maker());
+    Some(Found { listed, speed, is_from_maker })
+}
+
+fn entry(model: &str) -> Option<&'static Listed> {
+    let place_of = |name: &str| CATALOGUE.places.get(name).copied();
+    let place = place_of(model)
+        // A plan sells what its provider lists, and a provider's prices differ by region.
+        .or_else(|| place_of(&model.replace("-coding-plan", "").replace("-token-plan", "")))
+        .or_else(|| spellings(model).iter().find_map(|name| place_of(name)))?;
     CATALOGUE.models.get(place)
 }

@@ -10,7 +10,7 @@ use crate::fact::{
     Change, Channel, Description, End, Fact, Prompt, Purpose, RecorderChange, SentRequest, StepChange, TextEdit,
     ToolChange, ToolResult,
 };
-use crate::snapshot::{Millis, Notice, Setup, StepKind, StopCause, ToolStatus, Usage};
+use crate::snapshot::{Millis, Notice, Setup, Speed, StepKind, StopCause, ToolStatus, Usage};
 
 pub struct Narrator<'a> {
     emit: &'a mut dyn FnMut(Fact),
@@ -226,6 +226,12 @@ impl<'a> Narrator<'a> {
     pub fn cached_for_an_hour(&mut self, tokens: Option<u64>) {
         if let Some(tokens) = tokens {
             self.annotate_step(StepChange::CachedForAnHour(tokens));
+        }
+    }
+
+    pub fn served_at(&mut self, speed: Option<Speed>) {
+        if let Some(speed) = speed {
+            self.annotate_step(StepChange::ServedAt(speed));
         }
     }
 

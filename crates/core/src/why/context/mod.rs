@@ -125,7 +125,15 @@ impl<'r, 'a> Tracer<'r, 'a> {
         let mut arrivals = self.arrivals(before, is_undone);
         let guessed: f64 = arrivals.iter().map(|arrival| arrival.tokens).sum();
         let room = prompt - self.window.tokens - guessed;
-        let output = if is_undone(before) { 0.0 } else { carried_output(earlier, room) };
+        let output = match previous.step.uncounted_output_bytes() {
+            _ if is_undone(before) => 0.0,
+            // Neither the output nor the arrivals were counted, so they share the growth by their sizes.
+            Some(bytes) => {
+                let written = bytes as f64 / BYTES_PER_TOKEN;
+                ((room + guessed) * written / (written + guessed)).max(earlier.output as f64)
+            }
+            None => carried_output(earlier, room),
+        };
         // A change of the prefix is guessed from bytes too. The larger of the two guesses probably has the larger
         // error, so if that is the prefix, it takes the correction instead of the arrivals.
         if prefix_change > guessed && is_same_model && !is_compacted && rewrites(since).next().is_none() {

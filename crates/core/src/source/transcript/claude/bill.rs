@@ -12,7 +12,8 @@ use serde_json::Value;
 
 use super::counts::Counts;
 use crate::fact::{BillChange, Change, Fact, StepChange};
-use crate::snapshot::{Millis, Usage};
+use crate::price::{Metered, Prices};
+use crate::snapshot::{Millis, Speed, Usage};
 use crate::source::fields::Fields;
 use crate::source::transcript::narrator::Narrator;
 
@@ -33,6 +34,7 @@ pub struct Account {
 pub struct Charge {
     pub at: Millis,
     pub model: String,
+    pub speed: Option<Speed>,
     pub spend: Spend,
 }
 
@@ -176,32 +178,58 @@ impl Account {
         bill.models.iter().map(|(name, sum)| (*sum, of(name))).collect()
     }
 
-    /// Shares the cost of `sum` among `charges` by their weight, and returns what is left over. If `is_own` is false,
-    /// `sum` includes another session's spend, so it only sets the price and nothing is left over.
+    /// Shares the cost of `sum` among `charges` by their list prices, and returns what is left over. If `is_own` is
+    /// false, `sum` includes another session's spend, so it only sets the price and nothing is left over.
     fn share_out(&self, sum: Sum, charges: &[usize], is_own: bool, settled: &mut [Option<Sum>]) -> Option<Sum> {
-        let whole = sum.counts.weight();
-        let priced = |counts: Counts| Sum {
-            counts,
-            cost: sum.cost.map(|cost| cost * counts.weight() / whole.max(f64::MIN_POSITIVE)),
-        };
-        let (mut left, mut compactions) = (sum.counts, Vec::new());
-        // What doesn't fit is the work of an earlier process, which was killed before it could write a bill.
+        let (mut left, mut shares, mut compactions, mut is_whole) = (sum.counts, Vec::new(), Vec::new(), is_own);
         for &index in charges.iter().rev() {
             match self.charges[index].spend {
-                Spend::Counted(counts) if !left.covers(counts) => return None,
-                Spend::Counted(counts) => (left, settled[index]) = (left.minus(counts), Some(priced(counts))),
+                // What doesn't fit is the work of an earlier process, which was killed before it could write a bill.
+                Spend::Counted(counts) if !left.covers(counts) => {
+                    is_whole = false;
+                    break;
+                }
+                Spend::Counted(counts) => {
+                    left = left.minus(counts);
+                    shares.push((index, counts));
+                }
                 Spend::Compaction(size) => compactions.push((index, size.max(1) as f64)),
             }
         }
-        if !is_own || left.weight() == 0.0 {
-            return None;
-        }
+        let has_rest = is_whole && left.output.saturating_add(left.prompt()) > 0;
         let mut sizes: f64 = compactions.iter().map(|(_, size)| size).sum();
-        for &(index, size) in &compactions {
+        for &(index, size) in compactions.iter().filter(|_| has_rest) {
             let share = left.times((size / sizes).min(1.0));
-            (left, sizes, settled[index]) = (left.minus(share), sizes - size, Some(priced(share)));
+            (left, sizes) = (left.minus(share), sizes - size);
+            shares.push((index, share));
         }
-        compactions.is_empty().then(|| priced(left))
+
+        let (weights, weight_left) = self
+            .list_prices(&shares, left)
+            .unwrap_or_else(|| (shares.iter().map(|(_, counts)| counts.usual_weight()).collect(), left.usual_weight()));
+        let whole = (weights.iter().sum::<f64>() + weight_left).max(f64::MIN_POSITIVE);
+        let priced = |counts, weight: f64| Sum { counts, cost: sum.cost.map(|cost| cost * weight / whole) };
+        for ((index, counts), weight) in shares.into_iter().zip(weights) {
+            settled[index] = Some(priced(counts, weight));
+        }
+        (has_rest && compactions.is_empty()).then(|| priced(left, weight_left))
+    }
+
+    /// The list price of each charge's share, and of what is `left`. `None` if any has none.
+    fn list_prices(&self, shares: &[(usize, Counts)], left: Counts) -> Option<(Vec<f64>, f64)> {
+        let mut tariffs = BTreeMap::new();
+        let mut price = |index: usize, counts: Counts, prompt, speed| {
+            let Charge { at, model, .. } = &self.charges[index];
+            let tariff = *tariffs.entry(model).or_insert_with(|| Prices::default().tariff(Some(model), None));
+            let (usage, cache_write_1h) = (counts.usage(None), counts.for_an_hour.unwrap_or(0));
+            let usd = tariff.quote(Metered { usage, cache_write_1h, prompt, at: *at, speed }).usd();
+            usd.filter(|usd| *usd > 0.0 || usage.is_nothing())
+        };
+        // What is left may be many requests, so its size selects no tier.
+        let rest = price(shares.first()?.0, left, 0, None)?;
+        let each =
+            shares.iter().map(|&(index, counts)| price(index, counts, counts.prompt(), self.charges[index].speed));
+        Some((each.collect::<Option<_>>()?, rest))
     }
 }
 

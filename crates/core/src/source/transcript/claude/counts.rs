@@ -48,8 +48,12 @@ impl Counts {
         [self.input, self.read.unwrap_or(0), self.written.unwrap_or(0)]
     }
 
-    /// The number of input tokens that would cost the same, by the ratios between Anthropic's prices.
-    pub fn weight(self) -> f64 {
+    pub fn prompt(self) -> u64 {
+        self.sent().into_iter().fold(0, u64::saturating_add)
+    }
+
+    /// For a model without a list price: the input tokens that would cost the same, by Anthropic's usual ratios.
+    pub fn usual_weight(self) -> f64 {
         let [input, read, written] = self.sent().map(|count| count as f64);
         input + 5.0 * self.output as f64 + 0.1 * read + 1.25 * written + 0.75 * self.for_an_hour.unwrap_or(0) as f64
     }

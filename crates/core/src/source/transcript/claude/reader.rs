@@ -10,7 +10,7 @@ use super::copies;
 use super::counts::Counts;
 use super::responses::{Responses, extra_requests};
 use crate::fact::{Change, Channel, Description, End};
-use crate::snapshot::{Millis, StepKind, StopCause};
+use crate::snapshot::{Millis, Speed, StepKind, StopCause};
 use crate::source::fields::Fields;
 use crate::source::transcript::format::{Reader, Setting};
 use crate::source::transcript::narrator::{Narrator, hash_of};
@@ -288,7 +288,7 @@ impl Claude {
         let step = narrator.new_id("compaction");
         narrator.step(&step, StepKind::Compaction);
         let spend = Spend::Compaction(details.get("preTokens").count().unwrap_or(0));
-        let charge = Charge { at: narrator.now(), model: self.session.billed_model.clone(), spend };
+        let charge = Charge { at: narrator.now(), model: self.session.billed_model.clone(), speed: None, spend };
         self.account.charge(&narrator.session.id, &step, "usage", charge);
     }
 
@@ -345,16 +345,17 @@ impl Claude {
 
     fn spend(&mut self, step: &str, usage: Fields, narrator: &mut Narrator) {
         let extras = extra_requests(usage).map(|(index, request)| (format!("iteration{index}"), request));
-        let mut for_an_hour = None;
+        let (mut for_an_hour, speed) = (None, usage.get("speed").str().and_then(Speed::named));
         for (key, request) in std::iter::once(("usage".into(), usage)).chain(extras) {
             let counts = Counts::of_response(request);
             narrator.used(&key, counts.usage(None));
             for_an_hour = counts.for_an_hour.map(|tokens| tokens + for_an_hour.unwrap_or(0)).or(for_an_hour);
             let model = request.get("model").string().unwrap_or_else(|| self.session.billed_model.clone());
-            let charge = Charge { at: narrator.now(), model, spend: Spend::Counted(counts) };
+            let charge = Charge { at: narrator.now(), model, speed, spend: Spend::Counted(counts) };
             self.account.charge(&narrator.session.id, step, &key, charge);
         }
         narrator.cached_for_an_hour(for_an_hour);
+        narrator.served_at(speed);
     }
 }
 

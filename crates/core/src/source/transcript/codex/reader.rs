@@ -6,7 +6,7 @@ use super::calls::Calls;
 use super::counts::{Counts, Meter};
 use super::replay::Replay;
 use crate::fact::{Change, Channel, Description, End};
-use crate::snapshot::{StepKind, StopCause};
+use crate::snapshot::{Speed, StepKind, StopCause};
 use crate::source::fields::Fields;
 use crate::source::transcript::format::{Reader, Setting};
 use crate::source::transcript::narrator::{Narrator, between};
@@ -20,6 +20,8 @@ pub struct Codex {
     /// One of the earliest rollouts, which have no envelopes, events or usage.
     is_bare: bool,
     provider: Option<String>,
+    /// The tier that the thread's settings ask for. A turn keeps the one that it began with.
+    speed: Option<Speed>,
     replay: Option<Replay>,
     /// This file continues another. Until the model writes something, a token count may be a repeat from that file.
     has_base: bool,
@@ -38,6 +40,7 @@ pub struct Codex {
 struct Turn {
     is_open: bool,
     has_usage_records: bool,
+    speed: Option<Speed>,
     /// The latest error, unless the model has written something since.
     error: Option<String>,
 }
@@ -85,6 +88,7 @@ impl Reader for Codex {
         if kind == "turn_context" {
             self.set_model(payload, narrator);
         }
+        self.note_speed(kind, detail, payload);
         if self.replay.as_mut().is_some_and(|replay| replay.holds(record)) {
             if detail == "token_count" {
                 self.meter.read(payload.get("info"), false);
@@ -143,6 +147,17 @@ impl Codex {
         narrator.session.effort = context.get("effort").string();
     }
 
+    fn note_speed(&mut self, kind: &str, detail: &str, payload: Fields) {
+        let tier = |holder: Fields| holder.get("service_tier").str().and_then(Speed::named);
+        if detail == "thread_settings_applied" {
+            self.speed = tier(payload.get("thread_settings"));
+        } else if kind == "turn_context" {
+            self.turn.speed = tier(payload).or(self.speed);
+        } else if [kind, detail].iter().any(|name| ["token_count", "token_usage_record"].contains(name)) {
+            self.turn.speed = tier(payload).or(self.turn.speed);
+        }
+    }
+
     fn event(&mut self, kind: &str, event: Fields, narrator: &mut Narrator) -> Option<()> {
         let item = event.get("item");
         match (kind, item.get("type").str().unwrap_or("")) {
@@ -152,7 +167,7 @@ impl Codex {
                 if self.turn.is_open {
                     self.end_unfinished_turn(narrator);
                 }
-                (self.turn, self.ends_turns) = (Turn { is_open: true, ..Turn::default() }, true);
+                (self.turn, self.ends_turns) = (Turn { is_open: true, speed: self.speed, ..Turn::default() }, true);
                 self.meter.begin_turn();
                 narrator.wake();
             }
@@ -265,6 +280,7 @@ impl Codex {
         let step = self.step.get_or_insert_default();
         (step.has_usage, step.is_whole, step.response) = (true, true, response);
         narrator.used("usage", counts.usage());
+        narrator.served_at(self.turn.speed);
     }
 
     /// Marks the step that wrote a compaction's summary. Its request comes before this record and looks like any other.
