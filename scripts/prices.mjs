@@ -11,7 +11,16 @@ import { readJson, root } from './shell.mjs'
 
 /** Alibaba bills a hit in its implicit cache at this share of input, which the lists often leave out. */
 const ALIBABA_READ_SHARE = 0.2
-/** Anthropic's first fast mode, which the lists no longer have. */
+/** No list has these yet. They are what Claude Code 2.1.358 bills for known counts from a local stand-in model. */
+const UNLISTED = [
+  {
+    name: 'anthropic/claude-opus-5-6',
+    rates: { input: 4, output: 20, cacheRead: 0.2, cacheWrite: 5, tiers: [] },
+    speeds: { fast: 2 },
+  },
+  { name: 'anthropic/claude-sonnet-5-6', rates: { input: 2, output: 10, cacheRead: 0.1, cacheWrite: 2.5, tiers: [] } },
+]
+/** Anthropic's first fast mode, which the lists no longer have. It was measured in the same way. */
 const RETIRED_SPEEDS = { 'anthropic/claude-opus-4-6': { fast: 6 }, 'anthropic/claude-opus-4-7': { fast: 6 } }
 
 const [base, genai, pi] = [modelsDev(process.argv[2]), genaiPrices(), piPrices()]
@@ -26,6 +35,7 @@ for (const entry of genai.models) {
 }
 const names = new Set([...models.map(({ name }) => bare(name)), ...aliases.map(([alias]) => alias)])
 models.push(...pi.models.filter(({ name }) => !names.has(bare(name))))
+models.push(...UNLISTED.filter(({ name }) => models.every((model) => model.name !== name)))
 
 for (const model of models) {
   if (makerOf(model).startsWith('alibaba')) model.rates.cacheRead ??= rounded(model.rates.input * ALIBABA_READ_SHARE)

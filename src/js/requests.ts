@@ -42,9 +42,13 @@ export function requestHooks1(send: Send, listAgents: () => Promise<Loose>): Hoo
         send({ type: 'metrics.tools', data: { sessionID, tools, rules, switches, apiModel: model.api?.id } })
       }
       const variant = message?.model?.variant ?? message?.variant ?? output?.options?.reasoningEffort
+      const speed = output?.options?.serviceTier ?? output?.options?.speed
       const catalogue = [entryOf(model)]
       const lengths = history && lengthsOf(history.messages)
-      send({ type: 'metrics.params', data: { sessionID, model: nameOf(model), kind, variant, catalogue, lengths } })
+      send({
+        type: 'metrics.params',
+        data: { sessionID, model: nameOf(model), kind, variant, speed, catalogue, lengths },
+      })
     },
   }
 }
@@ -67,11 +71,12 @@ export function requestHooks2(send: Send, listModels: () => Promise<Loose>): { h
       if (tools && isNew(notes, 'tools', [agent, JSON.stringify(tools)]))
         send({ type: 'metrics.tools', data: { sessionID, tools } })
       const variant = model.variant ?? context?.options?.reasoningEffort
+      const speed = context?.options?.serviceTier ?? context?.options?.speed
       const catalogue = entries.filter(({ id }) => id === model.id)
       const lengths = context?.messages && lengthsOf(context.messages)
       send({
         type: 'metrics.request',
-        data: { sessionID, model: nameOf(model), agent, kind, variant, catalogue, lengths },
+        data: { sessionID, model: nameOf(model), agent, kind, variant, speed, catalogue, lengths },
       })
     },
   }

@@ -321,3 +321,11 @@ fn text_is_changed_a_whole_prompt_at_a_time() {
     assert_eq!(system_prompt(&snapshot, &snapshot.steps[0]), "Key:\nhidden\nEnd.");
     assert_eq!(snapshot.requests.lines.len(), 3);
 }
+
+#[test]
+fn a_step_keeps_the_speed_tier_that_its_request_asked_for() {
+    on_both(|story| {
+        story.prompt("go").step_with(json!({ "speed": "priority" })).finish(100).send(&[1]);
+        assert_holds!(story.record().0, { "steps": [{ "speed": "fast" }, { "speed": null }] });
+    });
+}

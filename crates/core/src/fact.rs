@@ -113,6 +113,7 @@ pub struct SentRequest {
     /// Without the system prompt and the tools, which are the session's.
     pub setup: Setup,
     pub messages: Option<Lengths>,
+    pub speed: Option<Speed>,
 }
 
 /// The length of each message: the first few as in the session's previous request, then the rest.

@@ -66,6 +66,7 @@ fn an_opening_output_count_is_a_gap_and_the_growth_is_the_models_own() {
     let records = [prompt(), writing, result, reply("b", "claude-opus-4-6", &usage(12_000))];
     let runs = import(&[("s.jsonl", lines("timestamp", &records))]);
     assert_holds!(&runs, [{ "digest": { "gaps": [{ "kind": "uncounted-output", "count": 1 }], "listCost": { "hasGap": true } } }]);
-    let results = metrics_core::why::explain(&runs[0], Prices::default()).results;
-    assert!(results[0].tokens < 50, "{}", results[0].tokens);
+    let sources = metrics_core::why::explain(&runs[0], Prices::default()).sources;
+    let result = sources.iter().find(|source| source.name.as_deref() == Some("Write")).unwrap();
+    assert!(result.tokens < 50, "{}", result.tokens);
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::request_store::RequestStore;
 use super::{Context, Ledger, is_default};
 use crate::fact::{Detail, Lengths, PromptEdit, SentRequest};
-use crate::snapshot::{Millis, OfferedTool, Request, Rewrite, RewriteKind, Setup, Status, StepKind};
+use crate::snapshot::{Millis, OfferedTool, Request, Rewrite, RewriteKind, Setup, Speed, Status, StepKind};
 
 /// The bridge and the host each stamp a request, and their clocks may round differently.
 const CLOCK_SLACK: Millis = 5;
@@ -43,6 +43,8 @@ struct Waiting {
     at: Millis,
     kind: StepKind,
     request: Request,
+    #[serde(default, skip_serializing_if = "is_default")]
+    speed: Option<Speed>,
 }
 
 impl Ledger {
@@ -72,7 +74,7 @@ impl Ledger {
     }
 
     pub(super) fn note_request(&mut self, context: Context, sent: SentRequest) {
-        let SentRequest { kind, is_step_open, mut setup, messages } = sent;
+        let SentRequest { kind, is_step_open, mut setup, messages, speed } = sent;
         let conversation = self.conversation(context.session);
         // A compaction has a system prompt and tools of its own.
         if kind == StepKind::Agent {
@@ -85,11 +87,11 @@ impl Ledger {
                 || kind == StepKind::Compaction && self.sessions[context.session].steps[index].step.kind == kind
         });
         if let Some(index) = open {
-            self.give_request(context, index, request);
+            self.give_request(context, index, request, speed);
         } else if !is_step_open {
             let waiting = &mut self.conversation(context.session).waiting;
             waiting.drain(..waiting.len().saturating_sub(MAX_WAITING));
-            waiting.push(Waiting { at: context.at, kind, request });
+            waiting.push(Waiting { at: context.at, kind, request, speed });
         }
     }
 
@@ -101,17 +103,21 @@ impl Ledger {
         let is_due = |waiting: &Waiting| {
             waiting.kind == kind && (kind == StepKind::Compaction || waiting.at <= context.at + CLOCK_SLACK)
         };
-        let due = conversation.waiting.extract_if(.., |waiting| is_due(waiting)).map(|waiting| waiting.request);
-        if let Some(request) = due.reduce(supersede) {
-            self.give_request(context, index, request);
+        let due = conversation
+            .waiting
+            .extract_if(.., |waiting| is_due(waiting))
+            .map(|waiting| (waiting.request, waiting.speed));
+        if let Some((request, speed)) = due.reduce(|(earlier, _), (later, speed)| (supersede(earlier, later), speed)) {
+            self.give_request(context, index, request, speed);
         }
     }
 
-    fn give_request(&mut self, context: Context, index: usize, mut request: Request) {
+    fn give_request(&mut self, context: Context, index: usize, mut request: Request, speed: Option<Speed>) {
         if let Some(rewrite) = &mut request.rewrite {
             rewrite.kind = self.explain_rewrite(context, index);
         }
         let (step, _) = self.session(context.session).steps[index].parts();
+        step.speed = speed.or(step.speed);
         step.request = step.request.take().into_iter().chain([request]).reduce(supersede);
     }
 

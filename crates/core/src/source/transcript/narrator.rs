@@ -184,7 +184,13 @@ impl<'a> Narrator<'a> {
             let setup = Setup { model: self.session.model.clone(), variant: Some(effort), ..Setup::default() };
             self.say_at(
                 began,
-                Change::Requested(Box::new(SentRequest { kind, is_step_open: true, setup, messages: None })),
+                Change::Requested(Box::new(SentRequest {
+                    kind,
+                    is_step_open: true,
+                    setup,
+                    messages: None,
+                    speed: None,
+                })),
             );
         }
         self.session.step =

@@ -13,7 +13,7 @@ pub use condense::Condenser;
 use super::common;
 use crate::fact::{Change, Lengths, PromptEdit, SentRequest};
 use crate::hash;
-use crate::snapshot::{OfferedTool, Setup, StepKind};
+use crate::snapshot::{OfferedTool, Setup, Speed, StepKind};
 use crate::source::fields::Fields;
 
 const SIDE_OPENINGS: [&str; 2] = ["You are a title generator", "You are a context summarization agent"];
@@ -53,7 +53,8 @@ pub(super) fn sent(data: Fields, is_step_open: bool) -> Option<Change> {
     };
     let messages = lengths(data).map(|rest| Lengths { as_before: data.get("asBefore").count().unwrap_or(0), rest });
     let kind = if is_compaction(data) { StepKind::Compaction } else { StepKind::Agent };
-    Some(Change::Requested(Box::new(SentRequest { kind, is_step_open, setup, messages })))
+    let speed = data.value["speed"].as_str().and_then(Speed::named);
+    Some(Change::Requested(Box::new(SentRequest { kind, is_step_open, setup, messages, speed })))
 }
 
 pub(super) fn is_compaction(data: Fields) -> bool {
