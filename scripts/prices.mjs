@@ -34,7 +34,7 @@ for (const entry of genai.models) {
   else if (known.rates.input === entry.rates.input) known.rates.cacheRead ??= entry.rates.cacheRead
 }
 const names = new Set([...models.map(({ name }) => bare(name)), ...aliases.map(([alias]) => alias)])
-models.push(...pi.models.filter(({ name }) => !names.has(bare(name))))
+models.push(...pi.models.filter(({ name }) => !names.has(bare(name)) && !names.has(`kimi-${bare(name)}`)))
 models.push(...UNLISTED.filter(({ name }) => models.every((model) => model.name !== name)))
 
 for (const model of models) {

@@ -337,7 +337,7 @@ export interface Digest {
   failures: number
   lastBuild: LastBuild | null
   /**
-   * Failed builds since the last successful one of the same tool.
+   * The latest failed builds of the last tool that followed one another.
    */
   failedBuildsInARow: number
   /**
@@ -350,7 +350,7 @@ export interface Digest {
    */
   diedDoing: Activity[]
   /**
-   * Of the last build and the last hvigor build, the one that went worse.
+   * A failure that still stands, else a last build without a verdict, else the last pass.
    */
   decidingBuild: DecidingBuild | null
   /**
@@ -396,10 +396,14 @@ export interface DecidingBuild {
   tool: string
   result: BuildResult
   /**
-   * Failed builds of this tool since its last success.
+   * How many of this tool's last builds failed. It is 0 where builds without a verdict followed the failure.
    */
   failedInARow: number
   firstError: BuildError | null
+  /**
+   * For a pass, how many source files were edited after it.
+   */
+  filesEditedSince: number
 }
 export interface BuildError {
   /**
@@ -824,9 +828,13 @@ export interface Build {
    * codes and rules are.
    */
   errors: BuildError[]
+  /**
+   * The other tools that passed in the same call. It is left out when there are none.
+   */
+  alsoPassed?: string[]
 }
 /**
- * Per build tool: from a first failure to the next success.
+ * Per build tool: from a first failure to the next build that did not fail.
  */
 export interface FixCycle {
   tool: string

@@ -30,7 +30,7 @@ fn assert_estimate(cost: Cost, usd: f64) {
 #[test]
 fn every_default_model_of_the_pinned_hosts_and_agents_has_a_price() {
     let read = |path: &str| -> Value {
-        let text = std::fs::read_to_string(format!("{}/__test__/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let text = std::fs::read_to_string(format!("{}/../__test__/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         serde_json::from_str(&text).unwrap()
     };
     let noted = read("fixtures/default-models.json");
