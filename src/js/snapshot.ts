@@ -35,6 +35,7 @@ export type GapKind =
   | 'turn-breaks-off'
   | 'uncounted-summaries'
   | 'uncounted-output'
+  | 'subagents-in-part'
 export type StepKind = 'agent' | 'compaction'
 export type ToolStatus = 'running' | 'completed' | 'error' | 'aborted'
 /**
@@ -81,6 +82,9 @@ export type Notice =
       origin: string
       steps: number
       tokens: number
+    }
+  | {
+      kind: 'subagents-in-part'
     }
   | {
       kind: 'text-left-out'

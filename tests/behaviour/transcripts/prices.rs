@@ -70,3 +70,19 @@ fn an_opening_output_count_is_a_gap_and_the_growth_is_the_models_own() {
     let result = sources.iter().find(|source| source.name.as_deref() == Some("Write")).unwrap();
     assert!(result.tokens < 50, "{}", result.tokens);
 }
+
+#[test]
+fn a_subagent_is_counted_once_from_its_own_file_or_else_from_its_parents() {
+    let mut line = reply("b", "claude-opus-4-6", &json!({ "input_tokens": 100, "output_tokens": 0 }));
+    line["timestamp"] = "2026-05-01T10:00:02.000Z".into();
+    let progress = json!({ "type": "progress", "data": { "type": "agent_progress", "agentId": "x", "message": line } });
+    let own = reply("a", "claude-opus-4-6", &json!({ "input_tokens": 1, "output_tokens": 0 }));
+    let parent = ("s.jsonl", lines("timestamp", &[prompt(), own, progress.clone(), progress]));
+    assert_holds!(import(std::slice::from_ref(&parent)), [{
+        "totals": { "tokens": { "input": 101 } }, "subagents": [{ "sessionId": "agent-x", "parentId": "s" }],
+        "digest": { "gaps": [{ "kind": "subagents-in-part" }] },
+    }]);
+    (line["isSidechain"], line["agentId"]) = (true.into(), "x".into());
+    let child = ("s/subagents/agent-x.jsonl", lines("timestamp", &[line]));
+    assert_holds!(import(&[parent, child]), [{ "totals": { "tokens": { "input": 101 } }, "digest": { "gaps": [] } }]);
+}

@@ -18,6 +18,7 @@ string_enum! {
         TurnBreaksOff = "turn-breaks-off",
         UncountedSummaries = "uncounted-summaries",
         UncountedOutput = "uncounted-output",
+        SubagentsInPart = "subagents-in-part",
     }
 }
 
@@ -61,6 +62,8 @@ pub enum Notice {
         steps: u64,
         tokens: u64,
     },
+    /// Subagents without a file were read from what their parent's file repeats of them.
+    SubagentsInPart,
     /// A transcript had more text than an import keeps.
     TextLeftOut {
         kept_mebibytes: u64,
@@ -102,6 +105,7 @@ impl Notice {
     pub fn gap(&self) -> Option<GapKind> {
         match self {
             Self::StreamBroke { .. } => Some(GapKind::StreamBreaks),
+            Self::SubagentsInPart => Some(GapKind::SubagentsInPart),
             Self::TurnBreaksOff => Some(GapKind::TurnBreaksOff),
             Self::UncountedSummaries => Some(GapKind::UncountedSummaries),
             _ => None,
@@ -137,6 +141,9 @@ impl fmt::Display for Notice {
             }
             Self::SubagentMissing { session_id } => {
                 format!("The file of subagent {session_id} was not found, so the totals lack its spend")
+            }
+            Self::SubagentsInPart => {
+                "Some spend may be missing: subagents without a file are known only from their parent's".into()
             }
             Self::TextLeftOut { kept_mebibytes } => {
                 format!("Only the first {kept_mebibytes} MiB of this transcript's text are kept; its figures are whole")

@@ -48,7 +48,12 @@ pub fn fold(
     let ids: HashSet<&str> = ids.iter().copied().collect();
     let missing: Vec<String> = ledger.sessions.keys().filter(|id| !ids.contains(id.as_str())).cloned().collect();
     for id in missing {
-        note(&mut ledger, Notice::SubagentMissing { session_id: id });
+        let notice = if ledger.sessions[&id].steps.is_empty() {
+            Notice::SubagentMissing { session_id: id }
+        } else {
+            Notice::SubagentsInPart
+        };
+        note(&mut ledger, notice);
     }
     Ok(ledger)
 }

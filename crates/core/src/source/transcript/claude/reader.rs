@@ -1,11 +1,13 @@
 //! Reads Claude Code's lines: which are prompts, which responses, and how each turn ends.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::bill::{Account, Charge, Spend};
-use super::calls::{Calls, tagged};
+use super::calls::{Calls, subagent_id, tagged};
 use super::copies;
 use super::counts::Counts;
 use super::responses::{Responses, extra_requests};
@@ -34,7 +36,6 @@ const UNINFORMATIVE: &[&str] = &[
     "mode",
     "permission-mode",
     "pr-link",
-    "progress",
     "relocated",
     "tag",
     "tools-used",
@@ -52,6 +53,8 @@ pub struct Claude {
     /// Hashes of the response lines read so far in the tree. A subagent's file may start with copies of its parent's.
     told: HashSet<u64>,
     session: Session,
+    /// By subagent whose own file has not been read: its parent, and the lines of it that the parent's file repeats.
+    relayed: IndexMap<String, (String, Vec<Value>)>,
 }
 
 #[derive(Default)]
@@ -83,6 +86,7 @@ struct Session {
 
 impl Reader for Claude {
     fn begin_session(&mut self, Setting { identity, notes, inheritance, .. }: Setting, narrator: &mut Narrator) {
+        self.relayed.shift_remove(&identity.id);
         self.session = Session {
             is_root: *self.root.get_or_insert_with(|| identity.id.clone()) == identity.id,
             notes: notes.clone(),
@@ -108,6 +112,7 @@ impl Reader for Claude {
             }
             "attachment" => self.attachment(record, narrator),
             "system" => self.system(record, narrator),
+            "progress" => self.progress(record, narrator),
             "api-request" => self.session.awaits_model = true,
             // A task's end is queued when it happens, and reaches the model later.
             "queue-operation" => {
@@ -143,6 +148,7 @@ impl Reader for Claude {
     }
 
     fn end_tree(&mut self, narrator: &mut Narrator) {
+        self.retell_relayed(narrator);
         self.account.settle(self.root.as_deref().unwrap_or(""), narrator);
     }
 }
@@ -160,6 +166,35 @@ impl Claude {
         let message = record.get("message");
         let written = (record.get("type").value, message.get("id").value, message.get("usage").value);
         record.get("uuid").str().is_some_and(|uuid| !session.seen.insert(hash_of((uuid, at, written))))
+    }
+
+    /// Some versions repeat a subagent's calls and results in its parent's file, to show its progress.
+    fn progress(&mut self, record: Fields, narrator: &Narrator) {
+        let data = record.get("data");
+        if let Some(agent) = data.get("agentId").str().filter(|_| data.get("type").is("agent_progress"))
+            && self.session.has_own_lines
+            && !self.is_copy(record)
+        {
+            let entry = self.relayed.entry(subagent_id(agent));
+            entry
+                .or_insert_with(|| (narrator.session.id.clone(), Vec::new()))
+                .1
+                .push(data.get("message").value.clone());
+        }
+    }
+
+    /// Reads the subagents that have no file from what their parents repeated, which lacks their last answer.
+    fn retell_relayed(&mut self, narrator: &mut Narrator) {
+        for (id, (parent, lines)) in std::mem::take(&mut self.relayed) {
+            self.session = Session::default();
+            narrator.begin_session(id);
+            narrator.advance(lines.iter().find_map(|line| Fields::new(line, &Cell::default()).get("timestamp").date()));
+            narrator.say(Change::Described(Description { parent: Some(parent), ..Description::default() }));
+            for line in &lines {
+                self.record(Fields::new(line, &Cell::default()), narrator);
+            }
+            narrator.end_turn(End::COMPLETED);
+        }
     }
 
     fn begin_line(&mut self, record: Fields, narrator: &mut Narrator) {
