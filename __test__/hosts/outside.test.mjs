@@ -99,7 +99,7 @@ for (const host of HOSTS) {
         writeFiles(exports, { [`${id}.json`]: child.printed })
       }
 
-      assert.match(await new Command(scene.home).text('import', exports), /^kept .*the plugin recorded it/)
+      assert.match(await new Command(scene.home).text('import', exports), /^kept .*the plugin recorded all of it/)
       assert.deepEqual(scene.snapshots(), [recorded])
       const elsewhere = new Command()
       await elsewhere.text('import', exports)

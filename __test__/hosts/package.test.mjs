@@ -37,7 +37,9 @@ test('the tarballs hold only what users need, and publint and attw are content',
   for (const { manifest, contents } of packages.filter((other) => other !== main))
     assert.deepEqual(
       contents,
-      ['LICENSE', 'NOTICE', manifest.main.replace('.', '-cli.'), manifest.main, 'package.json'].map((name) => `package/${name}`),
+      ['LICENSE', 'NOTICE', manifest.main.replace('.', '-cli.'), manifest.main, 'package.json'].map(
+        (name) => `package/${name}`,
+      ),
     )
   await run(join(root, 'node_modules/.bin/publint'), ['--strict', main.path])
   await run(join(root, 'node_modules/.bin/attw'), ['--profile', 'esm-only', '--no-definitely-typed', main.path])

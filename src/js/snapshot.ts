@@ -43,7 +43,7 @@ export type ToolStatus = 'running' | 'completed' | 'error' | 'aborted'
  */
 export type RewriteKind = 'compaction' | 'pruning' | 'revert' | 'edit'
 /**
- * How fast a provider was asked to serve a request, which changes its price. OpenAI's `priority` is `fast`.
+ * How fast a provider was asked to serve a request, which changes its price. A tier called `priority` is `fast`.
  */
 export type Speed = 'standard' | 'fast' | 'ultrafast' | 'flex'
 export type Decision = 'once' | 'always' | 'reject' | 'pending' | 'unanswered'

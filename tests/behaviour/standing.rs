@@ -48,6 +48,10 @@ fn a_failure_stands_until_its_tool_or_one_that_runs_it_passes() {
         (&[RED_TSC, ("npx tsc && npx vite build", "", 0)], "vite success 0"),
         (&[RED_TSC, ("npx tsc > log; npx vite build", "", 0)], "tsc failed 0"),
         (&[RED_TSC, ("npm run build", "", 0)], "npm success 0"),
+        (&[RED_TSC, ("npm test", "", 0)], "tsc failed 0"),
+        (&[("npx jest", "", 1), ("npm run build", "", 0)], "jest failed 0"),
+        (&[("npx jest", "", 1), ("npm test", "", 0)], "npm success 0"),
+        (&[("go test ./...", "FAIL", 1), ("make build", "", 0)], "go failed 0"),
         (&[RED_TSC, UNKNOWN_TSC], "tsc failed 0"),
         (&[("pytest", "pytest: command not found", 127), ("python -m unittest", "OK", 0)], "unittest success 0"),
         (&[RED_GRADLE, HVIGOR], "hvigor success 0"),
@@ -79,6 +83,10 @@ fn edits_through_a_shell_count_and_refused_edits_do_not() {
         ("sed -i 's/a/b/' a.py b.py", 2),
         ("cat > src/a.py <<'E'\nx > y.py\nE", 1),
         ("apply_patch <<'E'\n*** Begin Patch\n*** Update File: a.py\nE", 1),
+        ("grep -rl a src | xargs sed -i s/a/b/", 1),
+        ("git apply fix.patch", 1),
+        ("mv src/a.py src/a.py.bak", 1),
+        ("git apply --check fix.patch; git checkout -b upgrade-next.js", 0),
         ("cd /tmp && echo 1 > a.py", 0),
         ("git diff a.py > changes.log; sed -n 1p a.py", 0),
     ] {
@@ -99,6 +107,20 @@ fn no_other_tool_speaks_for_arkts() {
         let mut story = story(&[before]);
         call(&mut story, "e", "write", &json!({ "filePath": "/app/A.ets" }));
         assert_eq!(deciding(&story.shell(after.0, after.1, 0).snapshot()), expected);
+    }
+}
+
+#[test]
+fn a_file_needs_a_pass_of_the_tool_that_builds_it() {
+    for (before, file, expected) in [
+        (PYTEST, "A.ets", "pytest success 1"),
+        (GRADLE, "Main.kt", "pytest success 1"),
+        (GRADLE, "a.py", "pytest success 0"),
+        (HVIGOR, "android/Main.kt", "hvigor success 0"),
+    ] {
+        let mut story = story(&[before]);
+        call(&mut story, "e", "write", &json!({ "filePath": file }));
+        assert_eq!(deciding(&story.shell(PYTEST.0, PYTEST.1, 0).snapshot()), expected, "{file}");
     }
 }
 

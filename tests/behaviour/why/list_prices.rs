@@ -116,6 +116,7 @@ fn plans_and_gateways_names_lead_to_the_model() {
         ("fireworks/accounts/fireworks/models/glm-5p2", "zai/glm-5.2"),
         ("relay/qwen-3.7-plus", "alibaba/qwen3.7-plus"),
         ("alibaba-coding-plan-cn/qwen3-coder-plus", "alibaba-cn/qwen3-coder-plus"),
+        ("local/gpt-5.5", "openai/gpt-5.5"),
         ("ollama/minimax-m2.7:cloud", "minimax/MiniMax-M2.7"),
         ("ollama/gpt-oss:120b-cloud", "openai/gpt-oss-120b"),
         ("relay/claude-sonnet-4-5-20250929-thinking", "anthropic/claude-sonnet-4-5"),

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::command::build::HVIGOR;
 use crate::command::shell::{self, is_among};
 use crate::command::{effect, writes};
 use crate::snapshot::{Build, MetricsOutput, ToolCall, ToolStatus};
@@ -11,13 +12,26 @@ const PROSE_NAMES: &str = ".gitignore authors changelog copying license notes no
 const PROSE_FOLDERS: &str = ".claude .codex .cursor .git .opencode .pi doc docs";
 /// A shell also writes logs, reports and screenshots, so there only these count.
 const CODE: &str = "astro c cc cjs cmake cpp cs csproj css cxx dart ets ex exs go gradle h hpp java js json5 jsx kt kts lua m \
-    mjs mm php py rb rs scala scss svelte swift toml ts tsx vue zig";
-/// What goes into a HarmonyOS app, for which no other tool's pass speaks.
-const HVIGOR_INPUTS: &str = "c cc cpp ets h hpp json json5 ts";
+    mjs mm php properties py rb rs scala scss svelte swift toml ts tsx vue xml zig";
+/// Tools, and the files for which no other tool's pass speaks in a run that uses them.
+const INPUTS: [(&str, &str); 5] = [
+    (HVIGOR, "c cc cpp ets h hpp json json5 ts"),
+    ("gradle maven", ANDROID_INPUTS),
+    ("cargo", "rs"),
+    ("go", "go"),
+    ("dotnet", "cs csproj"),
+];
+const ANDROID_INPUTS: &str = "gradle java kt kts";
+/// Tools that may run any other.
+const RUNNERS: &str = "bazel just make task";
+/// Text in these folders is a page or a resource of the program.
+const SOURCE_FOLDERS: &str = "app pages rawfile res resources src";
 const TEMPORARY: [&str; 3] = ["/tmp/", "/var/folders/", "/appdata/local/temp/"];
 
-/// Counts the files edited after `last` began, and those of a HarmonyOS app edited after `hvigor` did.
-pub fn files_edited_since(snapshot: &MetricsOutput, last: &Build, hvigor: Option<&Build>) -> u64 {
+/// Counts the files that were edited after the last of `builds` that speaks for them began. The last build has passed.
+pub fn files_edited_since(snapshot: &MetricsOutput, builds: &[&Build], is_port: bool) -> u64 {
+    let Some(&last) = builds.last() else { return 0 };
+    let hvigor = builds.iter().copied().rfind(|build| build.tool == HVIGOR);
     let calls: Vec<_> = calls(snapshot).collect();
     // Imported calls may share an instant, and then their order tells.
     let moment = |build: &Build| {
@@ -25,27 +39,43 @@ pub fn files_edited_since(snapshot: &MetricsOutput, last: &Build, hvigor: Option
             |(session, call): &(&str, &ToolCall)| *session == build.session_id && call.call_id == build.call_id;
         (build.at, calls.iter().rposition(is_own).unwrap_or(usize::MAX))
     };
-    let (last_began, hvigor_began) = (moment(last), moment(hvigor.unwrap_or(last)));
+    let last_began = moment(last);
+    let built_at = INPUTS.map(|(tools, _)| {
+        let has_run = |build: &Build| build.also_passed.iter().chain([&build.tool]).any(|tool| is_among(tools, tool));
+        let may_have_run = |build: &Build| has_run(build) || tools != HVIGOR && is_among(RUNNERS, &build.tool);
+        let is_used = builds.iter().any(|build| has_run(build));
+        builds.iter().rfind(|build| is_used && may_have_run(build)).map(|build| moment(build))
+    });
+    let is_unbuilt = |path: &str, edited| {
+        let own =
+            INPUTS.iter().zip(built_at).find_map(|((_, inputs), at)| at.filter(|_| is_among(inputs, extension(path))));
+        match own {
+            Some(built) => edited > built,
+            None if is_port && is_among(ANDROID_INPUTS, extension(path)) => false,
+            None => edited > last_began || extension(path) == "ets",
+        }
+    };
     let project = Project::of(snapshot, hvigor.into_iter().chain([last]));
+    let earliest = built_at.into_iter().flatten().fold(last_began, Ord::min);
     let (mut files, mut unnamed) = (HashSet::new(), 0);
     for (place, (_, call)) in calls.iter().enumerate() {
         let began = (call.start_time, place);
-        if call.status != ToolStatus::Completed || began <= last_began.min(hvigor_began) {
+        if call.status != ToolStatus::Completed {
             continue;
         }
         let named = effect::edited_files(call);
         // Where no text is kept, an edit may be of any file.
-        unnamed += u64::from(began > last_began && named.as_ref().is_some_and(Vec::is_empty));
-        let paths: Vec<String> = match named {
-            Some(named) => named.into_iter().map(|file| project.resolve(file)).collect(),
-            None => {
-                let written = writes::of(call).into_iter().map(|file| project.resolve(&file));
-                written.filter(|path| is_among(CODE, extension(path))).collect()
-            }
+        let is_unnamed = || named.as_ref().map_or_else(|| writes::changes_unnamed_files(call), Vec::is_empty);
+        unnamed += u64::from(began > last_began && is_unnamed());
+        let paths: Vec<String> = if let Some(named) = named {
+            named.into_iter().map(|file| project.resolve(file)).collect()
+        } else if began > earliest {
+            let written = writes::of(call).into_iter().map(|file| project.resolve(&file));
+            written.filter(|path| is_among(CODE, extension(path)) || path.ends_with("/package.json")).collect()
+        } else {
+            Vec::new()
         };
-        let is_later =
-            |path: &str| began > if is_among(HVIGOR_INPUTS, extension(path)) { hvigor_began } else { last_began };
-        files.extend(paths.into_iter().filter(|path| is_later(path) && project.has_source(path)));
+        files.extend(paths.into_iter().filter(|path| is_unbuilt(path, began) && project.has_source(path)));
     }
     files.len() as u64 + unnamed
 }
@@ -93,7 +123,9 @@ impl Project {
 
 fn is_prose(relative: &str) -> bool {
     let (folders, name) = relative.rsplit_once('/').unwrap_or(("", relative));
-    let is_build_input = name == "cmakelists.txt" || name.starts_with("requirements");
+    let is_build_input = name == "cmakelists.txt"
+        || name.starts_with("requirements")
+        || is_among("mdx txt", extension(name)) && folders.split('/').any(|folder| is_among(SOURCE_FOLDERS, folder));
     // Deeper down, `docs` is as likely to be a package or a route.
     let is_aside =
         folders.split('/').next().is_some_and(|top| is_among(PROSE_FOLDERS, top)) && !folders.contains("worktrees");

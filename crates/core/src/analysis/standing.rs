@@ -9,6 +9,7 @@ use crate::command::build::HVIGOR;
 use crate::command::shell::is_among;
 use crate::snapshot::{Build, BuildResult, DecidingBuild, MetricsOutput};
 
+const TEST_RUNNERS: &str = "jest mocha playwright pytest tox unittest vitest";
 const ANDROID_TOOL: &str = "gradle";
 /// The exit codes with which sh and cmd say that there is no such program.
 const NOT_FOUND: [i64; 2] = [127, 9009];
@@ -35,13 +36,10 @@ pub fn deciding_build(snapshot: &MetricsOutput) -> Option<DecidingBuild> {
     let builds: Vec<&Build> = snapshot.builds.iter().filter(|build| !is_port || build.tool != ANDROID_TOOL).collect();
     let (last, hvigor) = (*builds.last()?, builds.iter().copied().rfind(|build| build.tool == HVIGOR));
     let unproven = || hvigor.into_iter().chain([last]).find(|build| build.result != BuildResult::Success);
-    let (build, files_edited_since) = match standing_failure(snapshot, &builds).or_else(unproven) {
-        Some(build) => (build, 0),
-        None => {
-            let edited = edits::files_edited_since(snapshot, last, hvigor);
-            (hvigor.unwrap_or(last), edited)
-        }
-    };
+    let (build, files_edited_since) = standing_failure(snapshot, &builds).or_else(unproven).map_or_else(
+        || (hvigor.unwrap_or(last), edits::files_edited_since(snapshot, &builds, hvigor.is_some())),
+        |build| (build, 0),
+    );
     let of_tool = builds.iter().rev().filter(|other| other.tool == build.tool);
     Some(DecidingBuild {
         tool: build.tool.clone(),
@@ -77,14 +75,28 @@ fn standing_failure<'a>(snapshot: &MetricsOutput, builds: &[&'a Build]) -> Optio
                 standing.shift_remove(&*build.tool);
                 standing.insert(&build.tool, build);
             }
-            BuildResult::Success => standing.retain(|tool, failure| !answers(build, tool) && !is_absent(failure)),
+            BuildResult::Success => standing.retain(|_, failure| !answers(build, failure) && !is_absent(failure)),
             BuildResult::Unknown | BuildResult::Unrecognized => {}
         }
     }
     standing.get(HVIGOR).or(standing.values().last()).copied()
 }
 
-fn answers(pass: &Build, failed_tool: &str) -> bool {
-    let runs = |tool: &str| RUNS.iter().any(|(outer, inner)| is_among(outer, tool) && is_among(inner, failed_tool));
-    pass.also_passed.iter().chain([&pass.tool]).any(|tool| tool == failed_tool || runs(tool))
+fn answers(pass: &Build, failure: &Build) -> bool {
+    // A script that builds runs no tests, and one that tests needn't check types. Without its text, it may do either.
+    let is_of_any_kind =
+        pass.command.is_empty() || has_word(&pass.command, |word| is_among("all check ci verify", word));
+    let runs = |tool: &str| {
+        (is_of_any_kind || is_test(pass) == is_test(failure) || is_test(pass) && failure.tool != "tsc")
+            && RUNS.iter().any(|(outer, inner)| is_among(outer, tool) && is_among(inner, &failure.tool))
+    };
+    pass.also_passed.iter().chain([&pass.tool]).any(|tool| *tool == failure.tool || runs(tool))
+}
+
+fn is_test(build: &Build) -> bool {
+    is_among(TEST_RUNNERS, &build.tool) || has_word(&build.command, |word| is_among("test tests", word))
+}
+
+fn has_word(command: &str, is_wanted: impl Fn(&str) -> bool) -> bool {
+    command.split([' ', ':', ';']).any(is_wanted)
 }

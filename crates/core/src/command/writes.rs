@@ -13,6 +13,16 @@ static PATCHED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"\*\*\* (?:Add|Update|Delete) File: ((?:[^\\\n"`]|\\[^n])+)"#).expect("a valid pattern")
 });
 
+/// An edit in place of whatever files a search finds, or a patch that is applied from a file.
+static UNNAMED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)(?:\bxargs(?: -\S+)*|-exec) (?:g?sed|perl) -\w*i|\bgit apply(?: -[3pv]\S*)* [^-\s]")
+        .expect("a valid pattern")
+});
+
+pub fn changes_unnamed_files(call: &ToolCall) -> bool {
+    effect::command_line(call).is_some_and(|line| UNNAMED.is_match(line))
+}
+
 pub fn of(call: &ToolCall) -> Vec<String> {
     let line = effect::command_line(call);
     let script = call.input["script"].as_str().or(call.input.as_str()).or(line).unwrap_or("");
@@ -49,9 +59,10 @@ fn changed_by(command: &Command) -> Vec<&String> {
     };
     match command.program() {
         "sed" | "gsed" | "perl" if is_in_place() => operands.filter(|word| !word.is_empty()).skip(1).collect(),
-        "del" | "remove-item" | "rm" | "tee" => operands.collect(),
+        "del" | "move-item" | "mv" | "remove-item" | "rm" | "tee" => operands.collect(),
         "add-content" | "out-file" | "set-content" => operands.take(1).collect(),
-        "copy-item" | "cp" | "move-item" | "mv" => operands.next_back().into_iter().collect(),
+        "copy-item" | "cp" => operands.next_back().into_iter().collect(),
+        "git" if command.has_any(&["-b", "-B"]) => Vec::new(),
         "git" if command.arguments.first().is_some_and(|first| is_among("checkout mv restore rm", first)) => {
             operands.collect()
         }

@@ -36,6 +36,10 @@ static RESPELLINGS: LazyLock<[(Regex, &str); 8]> = LazyLock::new(|| {
 const LOCAL: [&str; 10] =
     ["ollama", "lmstudio", "llamacpp", "llamaserver", "vllm", "mlx", "omlx", "local", "localhost", "atomicchat"];
 
+/// Models that nobody can run at home, so that a local provider is only a proxy for them.
+static CLOSED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("/(claude-|gemini-|gpt-[3-9]|grok-[3-9])").expect("a valid pattern"));
+
 /// Agents that put the reasoning effort into the model's name. Elsewhere `-medium` may be another model.
 const EFFORT_IN_NAME: [&str; 2] = ["antigravity/", "cursor/"];
 
@@ -72,7 +76,8 @@ fn respelled(name: &str) -> String {
 pub fn is_free(model: &str) -> bool {
     let ends_in = |word| model.strip_suffix(word).is_some_and(|rest| rest.ends_with([':', '-', '/']));
     let provider = model.split_once('/').map_or("", |(provider, _)| provider).replace(['.', '-', '_'], "");
-    ends_in("free") || LOCAL.contains(&provider.as_str()) && !ends_in("cloud")
+    let is_local = [provider.as_str(), provider.trim_end_matches("local")].iter().any(|name| LOCAL.contains(name));
+    ends_in("free") || is_local && !ends_in("cloud") && !CLOSED.is_match(model)
 }
 
 /// Whether `pattern` is `model`, with or without its provider, whatever the case. `*` stands for any characters.

@@ -12,7 +12,7 @@ string_enum! {
 }
 
 string_enum! {
-    /// How fast a provider was asked to serve a request, which changes its price. OpenAI's `priority` is `fast`.
+    /// How fast a provider was asked to serve a request, which changes its price. A tier called `priority` is `fast`.
     Speed { Standard = "standard", Fast = "fast", Ultrafast = "ultrafast", Flex = "flex" }
 }
 
