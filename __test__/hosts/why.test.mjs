@@ -247,3 +247,14 @@ for (const host of HOSTS) {
     })
   })
 }
+
+test('keep-alives on 2.x leave a gap, since the host reports no usage for them', async (context) => {
+  const host = HOSTS.find(({ isV2 }) => isV2)
+  const scene = await Scene.start(host, {}, { config: { warming: { interval: '300 millis', duration: '30 seconds' } } })
+  context.after(() => scene.stop())
+  const client = await serve(scene)
+  await client.prompt(await client.create(), 'PLAY:hello')
+  const run = await scene.snapshot(({ digest }) => digest.gaps.length > 0)
+  assert.deepEqual(run.digest.gaps, [{ kind: 'uncounted-requests', count: 1 }])
+  assert.deepEqual([run.status, run.steps.length], ['completed', 1])
+})

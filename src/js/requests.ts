@@ -60,6 +60,7 @@ export function requestHooks2(send: Send, listModels: () => Promise<Loose>): { h
   const hooks: Hooks = {
     context: (context) => (notesOf(context.sessionID).context = context),
     'model.request': ({ sessionID, agent, model, kind }) => {
+      if (kind === 'generate') send({ type: 'metrics.sideRequest', data: { sessionID } })
       if (kind !== 'primary' && kind !== 'compaction') return
       const notes = notesOf(sessionID)
       const context = kind === 'primary' ? notes.context : undefined

@@ -36,6 +36,7 @@ export type GapKind =
   | 'uncounted-summaries'
   | 'uncounted-output'
   | 'subagents-in-part'
+  | 'uncounted-requests'
 export type StepKind = 'agent' | 'compaction'
 export type ToolStatus = 'running' | 'completed' | 'error' | 'aborted'
 /**
@@ -46,6 +47,10 @@ export type RewriteKind = 'compaction' | 'pruning' | 'revert' | 'edit'
  * How fast a provider was asked to serve a request, which changes its price. A tier called `priority` is `fast`.
  */
 export type Speed = 'standard' | 'fast' | 'ultrafast' | 'flex'
+/**
+ * The part of a request that the provider found changed, and so could not read from its cache.
+ */
+export type ChangedPart = 'model' | 'tools' | 'system-prompt' | 'messages'
 export type Decision = 'once' | 'always' | 'reject' | 'pending' | 'unanswered'
 export type QuestionOutcome = 'replied' | 'rejected' | 'pending' | 'unanswered'
 export type FailureKind = 'tool-error' | 'droid2hmos-failed' | 'step-aborted' | 'step-error'
@@ -72,6 +77,9 @@ export type Notice =
     }
   | {
       kind: 'uncounted-summaries'
+    }
+  | {
+      kind: 'uncounted-requests'
     }
   | {
       kind: 'subagent-missing'
@@ -656,6 +664,10 @@ export interface Step {
    * Null unless the agent names a speed tier apart from the model.
    */
   speed: Speed | null
+  /**
+   * Null unless the provider said why it missed its cache.
+   */
+  cacheMiss: ChangedPart | null
 }
 export interface Attempt {
   /**

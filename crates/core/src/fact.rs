@@ -6,8 +6,8 @@ use serde_json::Value;
 use crate::labels::Labels;
 use crate::price::OwnPrice;
 use crate::snapshot::{
-    BuildError, Counts, Decision, ExternalRun, HarnessEvent, LineCounts, Millis, Notice, OfferedTool, Setup, Speed,
-    Status, StepKind, StopCause, Todo, ToolStatus, Usage,
+    BuildError, ChangedPart, Counts, Decision, ExternalRun, HarnessEvent, LineCounts, Millis, Notice, OfferedTool,
+    Setup, Speed, Status, StepKind, StopCause, Todo, ToolStatus, Usage,
 };
 
 /// Something that happened to one session of a tree.
@@ -154,6 +154,7 @@ pub enum StepChange {
     /// How many of its cache writes last an hour. Replaces any earlier count.
     CachedForAnHour(u64),
     ServedAt(Speed),
+    MissedCache(ChangedPart),
     /// A tentative end gives way to a later one.
     Ended {
         outcome: End,

@@ -192,7 +192,7 @@ fn fingerprints(call: &ToolCall) -> Option<(u64, u64)> {
     let is_done = matches!(call.status, ToolStatus::Completed | ToolStatus::Error);
     // Without its input, a command can't be told from polling.
     let is_opaque = call.input.is_null() && effect::of(call) == Effect::Acts;
-    (is_done && !is_opaque).then(|| (input.finish(), result.finish()))
+    (is_done && !is_opaque && !effect::has_unrecorded_result(call)).then(|| (input.finish(), result.finish()))
 }
 
 fn file_name(path: &str) -> &str {

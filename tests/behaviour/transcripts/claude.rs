@@ -262,3 +262,22 @@ fn work_that_no_bill_covers_has_no_cost_and_a_fork_is_not_charged_its_origins() 
     let fork = file(FORK, &[user("a"), copy, user("b"), reply("m2", 10), bill(4, 40, 4.0)]);
     assert_holds!(import_files(&[fork]), [{ "totals": { "tokens": { "total": 1013 }, "cost": 1.0 } }]);
 }
+
+#[test]
+fn cleared_results_and_the_providers_reason_for_a_miss_are_kept() {
+    let cleared = json!({ "type": "system", "subtype": "microcompact_boundary", "microcompactMetadata": { "compactedToolIds": ["a", "gone"] } });
+    let mut missed = reply("m3", 5);
+    missed["message"]["diagnostics"] = json!({ "cache_miss_reason": { "type": "system_changed" } });
+    let records = [
+        user("go"),
+        bash("m1", "a", "ls"),
+        result("a", "x"),
+        bash("m2", "b", "pwd"),
+        result("b", "y"),
+        cleared,
+        missed,
+    ];
+    let runs = session(&records);
+    assert_holds!(runs, [{ "steps": [{ "cacheMiss": null }, { "tools": [{ "prunedAt": null }] }, { "cacheMiss": "system-prompt" }] }]);
+    assert!(runs[0].steps[0].tools[0].pruned_at.is_some_and(|at| at <= runs[0].steps[2].start_time));
+}

@@ -54,8 +54,9 @@ fn the_worked_example_in_the_manual_holds() {
         (SourceKind::Prefix, None, 5000, 0.018_000),
         (SourceKind::Tool, Some("a.ets"), 3600, 0.011_880),
         (SourceKind::Tool, Some("b.ets"), 1200, 0.003_960),
-        (SourceKind::Output, None, 150, 0.002_565),
+        (SourceKind::Output, None, 150, 0.002_250),
         (SourceKind::Prompt, None, 100, 0.000_360),
+        (SourceKind::Output, None, 0, 0.000_315),
     ];
     assert_eq!(why.sources.len(), expected.len());
     for (source, (kind, target, tokens, usd)) in why.sources.iter().zip(expected) {
@@ -147,4 +148,27 @@ fn a_run_without_a_price_is_explained_in_tokens() {
     assert_holds!(why.unpriced_models, { "mock/alpha": 3 });
     assert_eq!(why.findings.iter().map(|finding| finding.list_cost.usd()).collect::<Vec<_>>(), [None, None]);
     assert_eq!((why.list_cost.usd(), why.findings_cost().usd()), (None, None));
+}
+
+#[test]
+fn growth_that_a_result_is_too_small_for_is_not_its_own_unless_it_is_a_picture() {
+    for (name, own, unattributed) in [("a.txt", 200, 60_000), ("a.png", 60_200, 0)] {
+        let mut script = Script::new();
+        script.read(name, 200).context += 60_000;
+        let why = script.step().explain();
+        let rest = why.sources.iter().filter(|source| source.kind == SourceKind::Unattributed);
+        assert_eq!((file(&why, name).tokens, rest.map(|source| source.tokens).sum::<u64>()), (own, unattributed));
+    }
+}
+
+#[test]
+fn the_growth_of_the_context_is_told_in_stretches_that_add_up() {
+    let mut script = Script::new();
+    (0..8).for_each(|step| _ = script.read(&step.to_string(), 950));
+    let why = script.compact(0).step().step().explain();
+    let told =
+        why.context_growth.iter().map(|part| (part.first_step, part.last_step, part.peak_context, part.compactions));
+    let expected = [(1, 2, 6100, 0), (3, 4, 8100, 0), (5, 6, 10_100, 0), (7, 8, 12_100, 0), (9, 11, 13_100, 1)];
+    assert!(told.eq(expected.map(|(first, last, peak, compactions)| (first, last, Some(peak), compactions))));
+    assert_near(why.context_growth.iter().map(|part| part.list_cost.known).sum(), why.list_cost.known);
 }

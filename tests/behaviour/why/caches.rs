@@ -1,5 +1,5 @@
 use metrics_core::price::{OwnPrice, Prices};
-use metrics_core::snapshot::{Rewrite, RewriteKind, Tokens, Usage};
+use metrics_core::snapshot::{ChangedPart, Rewrite, RewriteKind, Tokens, Usage};
 use metrics_core::why::{BreakReason, Cause, Filler, Finding, Subject};
 
 use super::script::{INPUT_RATE, OUTPUT, PREFIX, READ_RATE, Script, assert_near};
@@ -99,7 +99,8 @@ fn rewritten_history_is_named_by_how_it_was_rewritten() {
 fn a_pause_is_the_cause_only_beyond_the_models_lifetime() {
     let cases = [
         ("x/claude-sonnet-4-5", 4, 6),
-        ("openai/gpt-5.4", 9, 11),
+        ("openai/gpt-4o", 9, 11),
+        ("openai/gpt-5.4", 23 * 60, 25 * 60),
         ("openai/gpt-5.6-sol", 29, 31),
         ("x/deepseek-v4", 50, 70),
     ];
@@ -151,4 +152,54 @@ fn a_long_session_that_never_reads_is_one_finding() {
     let mut unreported = never(Script::new(), 10);
     unreported.change_steps(|step| step.usage.tokens.as_mut().unwrap().cache_read = None);
     assert_eq!(unreported.findings(), [""; 0]);
+}
+
+#[test]
+fn the_providers_own_reason_names_the_cause() {
+    for (part, cause) in [(ChangedPart::Tools, Cause::Tools), (ChangedPart::Messages, Cause::History)] {
+        let mut script = warm(Script::new());
+        script.keep(1000).step().last().cache_miss = Some(part);
+        assert_eq!(change(&mut script).cause(), cause);
+    }
+}
+
+#[test]
+fn reasoning_is_the_cause_only_when_a_new_prompt_cuts_the_read_where_it_began() {
+    let cause = |reasoning: &str, is_new_turn: bool, read: u64| {
+        let mut script = warm(Script::new());
+        script.change_steps(|step| step.reasoning = reasoning.into());
+        if is_new_turn {
+            script.prompt(10);
+        }
+        change(script.keep(read).step()).cause()
+    };
+    assert_eq!(cause("Hm.", true, PREFIX), Cause::Reasoning);
+    let others =
+        [cause("", true, PREFIX), cause("Hm.", false, PREFIX), cause("Hm.", true, 1000), cause("Hm.", true, 9000)];
+    assert_eq!(others, [Cause::Unknown; 4]);
+}
+
+#[test]
+fn a_prompt_that_shrank_shows_what_left_the_history() {
+    for (removed, cause) in [(0, Cause::Unknown), (300, Cause::Reasoning), (9000, Cause::History)] {
+        let mut script = warm(Script { model: "x/claude-sonnet-4-5", ..Script::new() });
+        script.change_steps(|step| step.reasoning = "Hm.".into()).prompt(10).context -= removed;
+        assert_eq!(change(script.keep(1000).step()).cause(), cause);
+    }
+}
+
+#[test]
+fn a_quick_call_that_took_long_may_be_an_approval_unless_approvals_are_recorded() {
+    let filler = |tool: &str, command: &str, retries| {
+        let mut script = warm(Script::new());
+        let call = script.shell(command, "").wait(10).last_call();
+        (call.tool, call.duration) = (tool.into(), 600_000);
+        (script.last().duration, script.last().retries) = (601_000, retries);
+        let BreakReason::Idle { filler, .. } = change(script.keep(0).step()) else { panic!() };
+        filler
+    };
+    assert!(matches!(filler("bash", "grep -n x a.go", None), Filler::PossibleApproval(_)));
+    assert!(matches!(filler("Bash", "make", None), Filler::PossibleApproval(_)));
+    assert!(matches!(filler("ExitPlanMode", "", None), Filler::Approval));
+    assert!(matches!(filler("bash", "grep -n x a.go", Some(0)), Filler::Tool(_)));
 }

@@ -177,3 +177,14 @@ fn without_text_the_figures_stay() {
     assert!(!format!("{:?}{:?}", why.findings, why.sources).to_lowercase().contains("secret"));
     assert_eq!(why.sources.iter().filter(|source| source.kind == SourceKind::Tool).count(), 3);
 }
+
+#[test]
+fn results_that_were_not_recorded_are_not_the_same_result() {
+    for (tokens, findings) in [(0, 0), (50, 1)] {
+        let mut script = Script::new();
+        for _ in 0..4 {
+            script.step().call("web_search", serde_json::json!({ "url": "https://example.com" }), "", tokens);
+        }
+        assert_eq!(script.step().findings().len(), findings);
+    }
+}

@@ -46,6 +46,7 @@ impl Why {
                 overview(snapshot, explanation),
                 spending::by_source(explanation, is_brief),
                 spending::by_agent(explanation, is_brief),
+                spending::context_growth(explanation),
                 findings::section(snapshot, explanation, is_brief.then_some(FINDINGS_IN_BRIEF)),
                 why::price_notes(explanation),
             ]

@@ -31,6 +31,9 @@ pub fn gap(Gap { kind, count }: Gap) -> String {
             "此版本的 pi 不统计生成摘要的请求",
         )
         .into(),
+        GapKind::UncountedRequests => {
+            word("keep-alives or other side requests reported no usage", "保活等旁路请求未报告用量").into()
+        }
         GapKind::SubagentsInPart => word("some subagents are known only in part", "部分子代理的记录不完整").into(),
         GapKind::Unrecognized => word("a later release found something missing", "更新的版本发现有缺失").into(),
     }
@@ -44,6 +47,7 @@ pub fn notice(notice: &Notice) -> String {
         Notice::TurnBreaksOff => "可能缺少部分用量：有一轮中途断开，代理被终止或仍在工作".into(),
         Notice::UncountedSummaries => "可能缺少部分用量：此版本的 pi 不统计生成摘要的请求".into(),
         Notice::SubagentMissing { session_id } => format!("找不到子代理 {session_id} 的文件，合计中不含其用量"),
+        Notice::UncountedRequests => "缺少部分用量：opencode 不报告保活等旁路请求的用量".into(),
         Notice::SubagentsInPart => "可能缺少部分用量：没有文件的子代理仅从其父会话的文件中读取".into(),
         Notice::TextLeftOut { kept_mebibytes } => format!("此记录的文本只保留了前 {kept_mebibytes} MiB；数字是完整的"),
         Notice::Inherited { origin, steps, tokens } => {

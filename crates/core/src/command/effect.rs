@@ -2,7 +2,7 @@
 //! anything new.
 
 use super::shell::{self, Command};
-use crate::snapshot::ToolCall;
+use crate::snapshot::{ToolCall, ToolStatus};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect<'a> {
@@ -51,20 +51,9 @@ const EDITING_TOOLS: &[&str] = &[
     "write_file",
     "write_to_file",
 ];
-const ORGANISING_TOOLS: &[&str] = &[
-    "askuserquestion",
-    "enterplanmode",
-    "exitplanmode",
-    "plan_enter",
-    "plan_exit",
-    "question",
-    "taskcreate",
-    "tasklist",
-    "taskupdate",
-    "todoread",
-    "todowrite",
-    "update_plan",
-];
+const ASKING_TOOLS: &[&str] =
+    &["askuserquestion", "enterplanmode", "exitplanmode", "plan_enter", "plan_exit", "question", "request_user_input"];
+const ORGANISING_TOOLS: &[&str] = &["taskcreate", "tasklist", "taskupdate", "todoread", "todowrite", "update_plan"];
 /// Parts of the names of tools that report on work in the background.
 const WAITING_TOOLS: &[&str] = &["wait", "poll", "status", "sleep", "output", "stdin", "monitor", "progress"];
 
@@ -112,7 +101,7 @@ pub fn of(call: &ToolCall) -> Effect<'_> {
         file(call).map_or(Effect::Looks, |file| if is_picture(file) { Effect::Interacts } else { Effect::Reads(file) })
     } else if is_among(LOOKING_TOOLS) {
         Effect::Looks
-    } else if is_among(ORGANISING_TOOLS) {
+    } else if is_among(ORGANISING_TOOLS) || is_among(ASKING_TOOLS) {
         Effect::Organises
     } else if WAITING_TOOLS.iter().any(|part| tool.contains(part)) {
         Effect::Waits
@@ -121,6 +110,18 @@ pub fn of(call: &ToolCall) -> Effect<'_> {
     } else {
         command_line(call).map_or(Effect::Acts, of_command_line)
     }
+}
+
+/// Whether the record lacks what the model was shown, as for a picture or a search that the provider ran. Only a
+/// command is known to succeed in silence.
+pub fn has_unrecorded_result(call: &ToolCall) -> bool {
+    let is_command = call.exit_code.is_some() || command_line(call).is_some();
+    call.result_bytes.is_none_or(|bytes| bytes == 0 && call.status == ToolStatus::Completed && !is_command)
+}
+
+/// Whether the tool does nothing but wait for a person's answer.
+pub fn asks_a_person(call: &ToolCall) -> bool {
+    ASKING_TOOLS.iter().any(|tool| call.tool.eq_ignore_ascii_case(tool))
 }
 
 /// `None` unless the call is an edit.

@@ -62,6 +62,7 @@ impl Ledger {
                 session.spent = session.spent.plus(after).minus(before);
             }
             StepChange::CachedForAnHour(tokens) => record.parts().0.cache_write_1h = Some(tokens),
+            StepChange::MissedCache(part) => record.parts().0.cache_miss = Some(part),
             StepChange::ServedAt(speed) => record.parts().0.speed = Some(speed),
             StepChange::Ended { outcome, finish, tentative } => {
                 let is_stale = record

@@ -211,13 +211,16 @@ impl StepRecord {
         self.mark_output(context.at);
     }
 
-    /// Takes the tokens, the cost or the speed that only another record of this step has.
+    /// Takes the tokens, the cost, the speed or the reason for a miss that only another record of this step has.
     pub(super) fn fill_usage(&mut self, other: &Self) {
         let (own, theirs) = (self.step.usage, other.step.usage);
         if own.tokens.is_none() && theirs.tokens.is_some() || own.cost.is_none() && theirs.cost.is_some() {
             let (step, trace) = self.parts();
             (step.usage, step.cache_write_1h) = (theirs, other.step.cache_write_1h);
             trace.usage.clone_from(&other.trace.usage);
+        }
+        if self.step.cache_miss.is_none() && other.step.cache_miss.is_some() {
+            self.parts().0.cache_miss = other.step.cache_miss;
         }
         if self.step.speed.is_none() && other.step.speed.is_some() {
             self.parts().0.speed = other.step.speed;

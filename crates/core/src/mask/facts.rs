@@ -80,6 +80,7 @@ impl FactRedactor {
             | StepChange::PrintsInto { .. }
             | StepChange::Used { .. }
             | StepChange::CachedForAnHour(_)
+            | StepChange::MissedCache(_)
             | StepChange::ServedAt(_) => {}
         }
     }

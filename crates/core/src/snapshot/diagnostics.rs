@@ -19,6 +19,7 @@ string_enum! {
         UncountedSummaries = "uncounted-summaries",
         UncountedOutput = "uncounted-output",
         SubagentsInPart = "subagents-in-part",
+        UncountedRequests = "uncounted-requests",
     }
 }
 
@@ -53,6 +54,8 @@ pub enum Notice {
     TurnBreaksOff,
     /// The agent doesn't count the requests that write its summaries.
     UncountedSummaries,
+    /// The host sent the conversation outside any step, as `warming` does, and reports no usage for that.
+    UncountedRequests,
     SubagentMissing {
         session_id: String,
     },
@@ -106,6 +109,7 @@ impl Notice {
         match self {
             Self::StreamBroke { .. } => Some(GapKind::StreamBreaks),
             Self::SubagentsInPart => Some(GapKind::SubagentsInPart),
+            Self::UncountedRequests => Some(GapKind::UncountedRequests),
             Self::TurnBreaksOff => Some(GapKind::TurnBreaksOff),
             Self::UncountedSummaries => Some(GapKind::UncountedSummaries),
             _ => None,
@@ -138,6 +142,9 @@ impl fmt::Display for Notice {
             }
             Self::UncountedSummaries => {
                 "Some spend may be missing: this version of pi doesn't count the requests that write summaries".into()
+            }
+            Self::UncountedRequests => {
+                "Some spend is missing: opencode reports no usage for keep-alives and other side requests".into()
             }
             Self::SubagentMissing { session_id } => {
                 format!("The file of subagent {session_id} was not found, so the totals lack its spend")

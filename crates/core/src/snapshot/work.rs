@@ -17,6 +17,11 @@ string_enum! {
 }
 
 string_enum! {
+    /// The part of a request that the provider found changed, and so could not read from its cache.
+    ChangedPart { Model = "model", Tools = "tools", SystemPrompt = "system-prompt", Messages = "messages" }
+}
+
+string_enum! {
     ToolStatus { Running = "running", Completed = "completed", Error = "error", Aborted = "aborted" }
 }
 
@@ -90,6 +95,9 @@ records! {
         /// Null unless the agent names a speed tier apart from the model.
         #[serde(default)]
         pub speed: Option<Speed>,
+        /// Null unless the provider said why it missed its cache.
+        #[serde(default)]
+        pub cache_miss: Option<ChangedPart>,
     }
 
     #[derive(Copy)]

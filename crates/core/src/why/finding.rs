@@ -69,6 +69,7 @@ pub enum Cause {
     Compaction,
     Pruning,
     History,
+    Reasoning,
     Idle,
     Unknown,
 }
@@ -138,6 +139,14 @@ pub enum BreakReason {
     Edit {
         kept_messages: u64,
     },
+    /// The prompt lost this many tokens, and nothing recorded what took them out.
+    Shrunk {
+        tokens: u64,
+    },
+    /// At a new prompt, the reasoning of the turn before was left out of the history.
+    DroppedReasoning,
+    /// The provider named the part that had changed.
+    Reported(Cause),
     Idle {
         gap: Millis,
         lifetime: Millis,
@@ -156,6 +165,8 @@ pub enum Filler {
     Subagent,
     /// A permission or a question.
     Approval,
+    /// A call that should have ended sooner, in a record that doesn't tell approvals from work.
+    PossibleApproval(CallName),
     /// The wait for the next prompt.
     Person,
     Retries,
@@ -220,7 +231,9 @@ impl BreakReason {
             Self::Agent { .. } => Cause::Agent,
             Self::Compaction => Cause::Compaction,
             Self::Pruning => Cause::Pruning,
-            Self::Revert | Self::Edit { .. } => Cause::History,
+            Self::Revert | Self::Edit { .. } | Self::Shrunk { .. } => Cause::History,
+            Self::DroppedReasoning => Cause::Reasoning,
+            Self::Reported(cause) => *cause,
             Self::Idle { .. } => Cause::Idle,
             Self::Unknown { .. } => Cause::Unknown,
         }
@@ -234,12 +247,15 @@ impl BreakReason {
                 (*added, *removed) = Default::default();
                 Vec::new()
             }
-            Self::Idle { filler: Filler::Tool(call), .. } => vec![call.remove_text()],
+            Self::Idle { filler: Filler::Tool(call) | Filler::PossibleApproval(call), .. } => vec![call.remove_text()],
             Self::Idle { .. }
             | Self::Compaction
             | Self::Pruning
             | Self::Revert
             | Self::Edit { .. }
+            | Self::Shrunk { .. }
+            | Self::DroppedReasoning
+            | Self::Reported(_)
             | Self::Unknown { .. } => Vec::new(),
         }
     }

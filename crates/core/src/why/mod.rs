@@ -8,6 +8,7 @@ mod cache;
 mod context;
 mod finding;
 mod findings;
+mod growth;
 mod latest;
 mod run;
 mod sources;
@@ -16,6 +17,7 @@ mod split;
 use serde::Serialize;
 
 pub use finding::{BreakReason, CallName, Cause, Filler, Finding, FindingKind, Subject};
+pub use growth::Stretch;
 pub use latest::latest_finding;
 pub use sources::{Source, SourceKind};
 
@@ -30,6 +32,8 @@ pub struct Explanation {
     pub unpriced_models: Counts,
     /// The largest prompt of the tree, in tokens.
     pub peak_context: Option<u64>,
+    /// The dearest session's steps, in a few stretches.
+    pub context_growth: Vec<Stretch>,
     /// Dearest first. They add up to `list_cost`.
     pub sources: Vec<Source>,
     /// Dearest first. No dollar is in two of them.
@@ -90,6 +94,7 @@ pub fn explain(snapshot: &MetricsOutput, prices: Prices) -> Explanation {
         list_cost: Cost { has_gap: !snapshot.digest.gaps.is_empty(), ..prices.of_run(snapshot) },
         unpriced_models,
         peak_context: steps.iter().filter_map(|step| step.context).max(),
+        context_growth: growth::stretches(&run),
         sources: sources::list(&run, &account, &caching.breaks),
         findings: findings::find(&run, &account, caching),
         sessions: run.sessions.iter().map(|session| session_cost(&run, session)).collect(),
@@ -109,6 +114,7 @@ impl Explanation {
         self.sources = sources::without_targets(&self.sources);
         self.unpriced_models = self.unpriced_models.iter().map(|(model, &steps)| (clean(model), steps)).collect();
         let mut names: Vec<&mut String> = self.sources.iter_mut().filter_map(|source| source.name.as_mut()).collect();
+        names.extend(self.context_growth.iter_mut().map(|stretch| &mut stretch.session_id));
         for session in &mut self.sessions {
             names.extend(session.agent.iter_mut().chain([&mut session.session_id]));
         }

@@ -14,7 +14,8 @@ use crate::price::Cost;
 #[serde(rename_all = "camelCase")]
 pub struct Source {
     pub kind: SourceKind,
-    /// The tool; or the part of the prefix, the speaker, the cause of a rebuild, or the part of a compaction.
+    /// The tool; or the part of the prefix, the speaker, the cause of a rebuild, or the part of a compaction or of
+    /// the output's cost.
     pub name: Option<String>,
     /// A tool's file or command. It is text.
     pub target: Option<String>,
@@ -64,7 +65,11 @@ pub fn list(run: &PricedRun, account: &Account, breaks: &[Break]) -> Vec<Source>
     }
     for priced in run.steps.iter().filter(|priced| !priced.step.usage.is_nothing()) {
         if let Some(written) = priced.turn().map(|tokens| tokens.completion() as f64) {
-            add(key(run, Content::Output), Some(written), Share::at(priced.rates.map(|rates| rates.output)) * written);
+            add(
+                (SourceKind::Output, Some("written"), None),
+                Some(written),
+                Share::at(priced.rates.map(|rates| rates.output)) * written,
+            );
         } else {
             let whole = Share::of_step(priced);
             let key = if priced.is_compaction() {
@@ -132,7 +137,7 @@ fn key<'a>(run: &PricedRun<'a>, content: Content) -> Key<'a> {
         Content::Tools(_) => (SourceKind::Prefix, Some("tools")),
         Content::FromPerson => (SourceKind::Prompt, Some("person")),
         Content::FromParent => (SourceKind::Prompt, Some("parent")),
-        Content::Output => (SourceKind::Output, None),
+        Content::Output => (SourceKind::Output, Some("carried")),
         Content::Summary => (SourceKind::Compaction, Some("summary")),
         Content::Inherited => (SourceKind::Prefix, Some("inherited")),
         Content::Other => (SourceKind::Unattributed, None),

@@ -22,6 +22,7 @@ pub fn as_json(snapshot: &MetricsOutput, explanation: &Explanation) -> Value {
         "sources": explanation.sources, "findings": findings_as_json(snapshot, explanation, usize::MAX),
         "isEstimate": list_cost.is_estimate, "unpricedModels": explanation.unpriced_models,
         "findingsCost": explanation.findings_cost(), "sessions": explanation.sessions,
+        "contextGrowth": explanation.context_growth,
     })
 }
 

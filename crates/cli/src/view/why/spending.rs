@@ -15,6 +15,8 @@ const NAME_COLUMNS: usize = 56;
 const NAMED_RESULTS: usize = 5;
 const NOTABLE_SHARE: f64 = 0.01;
 const NAMED_AGENTS: usize = 5;
+/// A shorter session has no growth worth a table.
+const GROWTH_STEPS: u64 = 20;
 
 /// Draws parts of one run's cost.
 struct Scale {
@@ -40,7 +42,7 @@ pub fn by_source(explanation: &Explanation, is_brief: bool) -> Section {
         rows.push(scale.row(kind_name(sum.kind), sum.list_cost, sum.total_tokens, Tone::Plain));
         let parts = explanation.sources.iter().filter(|part| part.kind == sum.kind && part.name.is_some());
         let is_shown = |part: &&Source| match part.kind {
-            SourceKind::Tool | SourceKind::Prefix => !is_brief || share(part) >= NOTABLE_SHARE,
+            SourceKind::Tool | SourceKind::Prefix | SourceKind::Output => !is_brief || share(part) >= NOTABLE_SHARE,
             _ => false,
         };
         for part in parts.filter(is_shown).take(if is_brief { NAMED_RESULTS } else { usize::MAX }) {
@@ -85,6 +87,37 @@ pub fn by_agent(explanation: &Explanation, is_brief: bool) -> Section {
     Section::table(word("By agent", "按代理"), &scale.headers(), rows)
 }
 
+/// Empty for a short session.
+pub fn context_growth(explanation: &Explanation) -> Section {
+    let stretches = &explanation.context_growth[..];
+    let peak = stretches.iter().filter_map(|stretch| stretch.peak_context).max().unwrap_or(0);
+    let last = stretches.last().filter(|last| last.last_step >= GROWTH_STEPS && peak > 0);
+    let child =
+        explanation.sessions[1..].iter().find(|child| last.is_some_and(|last| last.session_id == child.session_id));
+    let title = match child.map(|child| child.agent.as_deref().unwrap_or(&child.session_id)).map(text::one_line) {
+        Some(agent) => {
+            words!("How the context grew in {agent}, the dearest subagent", "最贵的子代理 {agent} 的上下文增长")
+        }
+        None => word("How the context grew", "上下文的增长").into(),
+    };
+    let money = Money::fitting([explanation.list_cost]);
+    let rows = stretches.iter().filter(|_| last.is_some()).map(|stretch| {
+        let share = stretch.peak_context.unwrap_or(0) as f64 / peak as f64;
+        let compacted = if stretch.compactions == 0 {
+            String::new()
+        } else {
+            format!(" {}", counted(word("compacted", "已压缩"), stretch.compactions))
+        };
+        vec![
+            Cell::text(words!("steps {}-{}", "步骤 {}-{}", stretch.first_step, stretch.last_step)),
+            Cell::number(money.text(stretch.list_cost)),
+            Cell::number(units::brief_count(stretch.peak_context)),
+            Cell::text("█".repeat((share * BAR_COLUMNS).round() as usize) + &compacted),
+        ]
+    });
+    Section::table(&title, &["", word("list cost", "标价费用"), word("peak", "峰值"), ""], rows)
+}
+
 pub fn kind_name(kind: SourceKind) -> &'static str {
     match kind {
         SourceKind::Prefix => word("System prompt and tools", "系统提示词和工具定义"),
@@ -105,6 +138,8 @@ fn part_name(part: &Source) -> String {
             word("with the history that it began with", "含开始时已有的历史").into()
         }
         (SourceKind::Prefix, _) => word("system prompt", "系统提示词").into(),
+        (SourceKind::Output, Some("written")) => word("writing it", "生成").into(),
+        (SourceKind::Output, _) => word("carrying it in later requests", "随后续请求重发").into(),
         (_, tool) => {
             let call = wording::call(&CallName { tool: tool.unwrap_or("").into(), target: part.target.clone() });
             counted(&text::shorten(&text::one_line(&call), NAME_COLUMNS), part.calls)

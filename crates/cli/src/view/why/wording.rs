@@ -32,6 +32,7 @@ pub fn cause_name(cause: Cause) -> &'static str {
         Cause::Compaction => word("compaction", "上下文压缩"),
         Cause::Pruning => word("pruning", "旧结果被清理"),
         Cause::History => word("history changed", "历史消息有变"),
+        Cause::Reasoning => word("reasoning dropped", "推理内容被丢弃"),
         Cause::Idle => word("expired", "闲置过期"),
         Cause::Unknown => word("cause unknown", "原因不明"),
     }
@@ -142,6 +143,19 @@ fn explained(change: &BreakReason) -> String {
         BreakReason::Edit { kept_messages } => {
             words!("message {} was rewritten", "第 {} 条消息被改写", kept_messages + 1)
         }
+        BreakReason::Shrunk { tokens } => words!(
+            "{} tokens of earlier messages were taken out",
+            "历史消息被移除了 {} token",
+            units::brief_count(*tokens)
+        ),
+        BreakReason::DroppedReasoning => word(
+            "a new prompt took the last turn's reasoning out of the history",
+            "新提示使上一轮的推理内容从历史消息中移除",
+        )
+        .into(),
+        BreakReason::Reported(cause) => {
+            return words!("; the provider's reason: {}", "，服务商给出的原因：{}", cause_name(*cause));
+        }
         BreakReason::Idle { gap, lifetime, filler } => words!(
             "{} passed between requests{}, and the cache is taken to last {}",
             "两次请求相隔 {}{}，而缓存按 {} 过期计",
@@ -164,6 +178,9 @@ fn filled_by(filler: &Filler) -> String {
         Filler::Tool(name) => words!("running {}", "运行 {}", call(name)),
         Filler::Subagent => word("waiting for a subagent", "等待子代理").into(),
         Filler::Approval => word("waiting for a permission or an answer", "等待授权或回答").into(),
+        Filler::PossibleApproval(name) => {
+            words!("in {}, which may have been waiting for approval", "{} 可能在等待授权", call(name))
+        }
         Filler::Person => word("waiting for the next prompt", "等待下一条提示").into(),
         Filler::Retries => word("retrying", "重试").into(),
         Filler::Generation => word("waiting for the model", "等待模型").into(),
@@ -179,6 +196,10 @@ pub fn advice(finding: &Finding, source: &str) -> String {
         Subject::CacheBreak(BreakReason::Idle { filler: Filler::Approval, .. }) if is_opencode => word(
             "Allow it in `permission`, so that an unattended job never waits.",
             "在 `permission` 中预先放行，让无人值守的任务不必等待。",
+        ),
+        Subject::CacheBreak(BreakReason::Idle { filler: Filler::Approval | Filler::PossibleApproval(_), .. }) => word(
+            "If it waited for you, answer sooner or allow such calls in advance.",
+            "如果它是在等你，请尽早回答或预先放行此类调用。",
         ),
         Subject::CacheBreak(BreakReason::Idle { filler: Filler::Person, .. }) => word(
             "Compact before a long pause, or start a new session after it.",
@@ -258,10 +279,8 @@ pub fn general_advice(kind: FindingKind, cause: Option<Cause>, is_opencode: bool
             "Use the provider's longer cache lifetime for jobs with long waits.",
             "等待较久的任务请使用服务商更长的缓存时限。",
         ),
-        (FindingKind::CacheBreak, _) => word(
-            "If it recurs, check that your gateway keeps a session on one provider and account.",
-            "若反复出现，请检查网关是否把同一会话固定在同一服务商和账号上。",
-        ),
+        (_, Some(Cause::Reasoning)) => word("Nothing to change: the agent works this way.", "无需改动：代理本就如此。"),
+        (FindingKind::CacheBreak, _) => word("The record points to nothing to change.", "记录中看不出可改之处。"),
         (FindingKind::NoCache, _) => word(
             "Use a provider or gateway that caches prompts for this model.",
             "为该模型改用支持提示词缓存的服务商或网关。",

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{Event, Sink, Translator, Verdict, common, request, v2};
 use crate::fact::{BillChange, BuildOutput, Change, RecorderChange, ToolChange};
+use crate::snapshot::Notice;
 use crate::source::fields::Fields;
 
 pub const PREFIX: &str = "metrics.";
@@ -39,6 +40,7 @@ impl Translator {
                     sink.say(change);
                 }
             }
+            "sideRequest" => sink.say(Change::Recorder(RecorderChange::Noticed(Notice::UncountedRequests))),
             "session" => {
                 sink.say(Change::Described(v2::description(data)));
                 if let Some(fork) = data.get("fork").present() {

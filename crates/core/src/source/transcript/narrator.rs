@@ -10,7 +10,7 @@ use crate::fact::{
     Change, Channel, Description, End, Fact, Prompt, Purpose, RecorderChange, SentRequest, StepChange, TextEdit,
     ToolChange, ToolResult,
 };
-use crate::snapshot::{Millis, Notice, Setup, Speed, StepKind, StopCause, ToolStatus, Usage};
+use crate::snapshot::{ChangedPart, Millis, Notice, Setup, Speed, StepKind, StopCause, ToolStatus, Usage};
 
 pub struct Narrator<'a> {
     emit: &'a mut dyn FnMut(Fact),
@@ -239,6 +239,15 @@ impl<'a> Narrator<'a> {
         if let Some(speed) = speed {
             self.annotate_step(StepChange::ServedAt(speed));
         }
+    }
+
+    pub fn missed_cache(&mut self, part: ChangedPart) {
+        self.annotate_step(StepChange::MissedCache(part));
+    }
+
+    /// The agent has just cleared the call's result from the context.
+    pub fn prune(&mut self, call: &Call) {
+        self.change_call(call, self.session.now, ToolChange::Pruned);
     }
 
     /// Adds a call to the current step. Returns `None` if no step is open, or if the step already has this call.

@@ -65,6 +65,7 @@ impl Reader for Pi {
         match kind {
             "session" => {
                 narrator.session.agent = Some("pi".into());
+                narrator.session.effort = record.get("thinkingLevel").string();
                 if let Some(parent) = record.get("parentSession").or(record.get("branchedFrom")).str() {
                     self.forked = at;
                     self.origin =

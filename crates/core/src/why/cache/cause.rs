@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Pair, lifetime};
-use crate::snapshot::{Millis, OfferedTool, Requests, Rewrite, RewriteKind, Setup, SystemPrompt};
-use crate::why::finding::{BreakReason, CallName, Filler};
-use crate::why::run::{Priced, PricedRun, sent_at};
+use super::{Pair, idle, reasoning};
+use crate::snapshot::{ChangedPart, OfferedTool, Requests, Rewrite, RewriteKind, Setup, SystemPrompt};
+use crate::why::finding::{BreakReason, Cause};
+use crate::why::run::{Priced, PricedRun};
 
 const LINES_KEPT: usize = 5;
 /// No tokenizer gets fewer bytes into a token of prose, so a prefix can't be more tokens than this allows.
@@ -27,6 +27,14 @@ pub fn of(run: &PricedRun, pair: Pair) -> BreakReason {
     if let Some(change) = prefix(run, pair) {
         return agent.unwrap_or(change);
     }
+    let reported = match after.step.cache_miss {
+        Some(ChangedPart::Model) => return BreakReason::Reported(Cause::Model),
+        Some(ChangedPart::Tools) => return BreakReason::Reported(Cause::Tools),
+        Some(ChangedPart::SystemPrompt) => return BreakReason::Reported(Cause::SystemPrompt),
+        // What follows may tell how they changed.
+        Some(ChangedPart::Messages) => Some(BreakReason::Reported(Cause::History)),
+        _ => None,
+    };
     if was(RewriteKind::Compaction) || since.iter().any(Priced::is_compaction) {
         return BreakReason::Compaction;
     }
@@ -36,11 +44,15 @@ pub fn of(run: &PricedRun, pair: Pair) -> BreakReason {
     let edit = rewrites().next().map(|Rewrite { kept_messages, .. }| BreakReason::Edit { kept_messages });
     let is_revert = was(RewriteKind::Revert) || before.step.reverted && !after.step.reverted;
     let history = if is_revert { Some(BreakReason::Revert) } else { edit.map(|edit| agent.clone().unwrap_or(edit)) };
+    let history = history.or_else(|| reasoning::stops_the_read(run, pair).then_some(BreakReason::DroppedReasoning));
+    let (history, idle) = (history.or(reported), idle::of(run, pair));
     // A changed message leaves the system prompt readable, so it can't be why nothing at all was read.
-    let (first, second) = if pair.read == 0 { (idle(run, pair), history) } else { (history, idle(run, pair)) };
+    let (first, second) = if pair.read == 0 { (idle, history) } else { (history, idle) };
     let is_recorded =
         [before, after].iter().all(|priced| priced.setup.is_some_and(|told| told.system_prompt.is_some()));
-    first.or(second).or(agent).unwrap_or(BreakReason::Unknown { is_recorded })
+    let by_size =
+        || shrunk(run, pair).or_else(|| reasoning::left_the_prompt(run, pair).then_some(BreakReason::DroppedReasoning));
+    first.or(second).or(agent).or_else(by_size).unwrap_or(BreakReason::Unknown { is_recorded })
 }
 
 fn model(before: &Priced, after: &Priced) -> Option<BreakReason> {
@@ -96,30 +108,11 @@ fn lines(requests: &Requests, old: &SystemPrompt, new: &SystemPrompt) -> BreakRe
     BreakReason::SystemPrompt { added: only_in(new, old), removed: only_in(old, new) }
 }
 
-fn idle(run: &PricedRun, pair: Pair) -> Option<BreakReason> {
-    let gap = sent_at(run.steps[pair.step].step).saturating_sub(sent_at(run.steps[pair.before].step));
-    let lifetime = lifetime::of(run, pair).filter(|lifetime| gap > *lifetime)?;
-    Some(BreakReason::Idle { gap, lifetime, filler: filler(run, pair, gap) })
-}
-
-fn filler(run: &PricedRun, pair: Pair, gap: Millis) -> Filler {
-    let (before, after) = (run.steps[pair.before].step, run.steps[pair.step].step);
-    let is_told = run.steps[pair.before + 1..=pair.step].iter().any(|priced| priced.told.is_some());
-    let is_root = run.steps[pair.step].session == 0;
-    let last_output = before.attempts.last().and_then(|attempt| attempt.last_output_at);
-    let first_call = before.tools.first().map_or(Millis::MAX, |call| call.start_time);
-    let mut times = vec![
-        (sent_at(after).saturating_sub(after.start_time), Filler::Retries),
-        (last_output.map_or(0, |at| at.min(first_call).saturating_sub(sent_at(before))), Filler::Generation),
-        (
-            after.start_time.saturating_sub(before.end_time()),
-            if is_told && is_root { Filler::Person } else { Filler::Unknown },
-        ),
-    ];
-    for (_, call) in run.calls(pair.before..pair.step) {
-        let work = if call.subagent_id.is_some() { Filler::Subagent } else { Filler::Tool(CallName::of(call)) };
-        times.extend([(call.duration.saturating_sub(call.wait_ms), work), (call.wait_ms, Filler::Approval)]);
-    }
-    let longest = times.into_iter().max_by_key(|(time, _)| *time).filter(|(time, _)| *time > gap / 3);
-    longest.map_or(Filler::Unknown, |(_, filler)| filler)
+/// A prompt that lost this much can't have kept its earlier messages as they were.
+fn shrunk(run: &PricedRun, pair: Pair) -> Option<BreakReason> {
+    let (before, after) = (&run.steps[pair.before], &run.steps[pair.step]);
+    let (earlier, later) = (before.turn()?.prompt(), after.turn()?.prompt());
+    // A step's tokens are those of all its attempts, and a recorded request speaks for itself.
+    let is_telling = before.step.attempts.len() <= 1 && after.step.request.is_none_or(|sent| sent.messages.is_none());
+    (is_telling && later < earlier - earlier / 5).then(|| BreakReason::Shrunk { tokens: earlier - later })
 }

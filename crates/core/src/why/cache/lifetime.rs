@@ -22,7 +22,8 @@ pub fn of(run: &PricedRun, pair: Pair) -> Option<Millis> {
         _ if steps.iter().any(|step| step.cache_write_1h > Some(0)) => HOUR,
         _ if name.contains("claude") => SHORTEST,
         Some(version) if version >= (5, 6) => 30 * MINUTE,
-        Some((5, 5)) => 24 * HOUR,
+        // These keep a prompt for up to a day, unless the account forbids it, which no record shows.
+        Some(version) if version >= (4, 1) => 24 * HOUR,
         Some(_) => 10 * MINUTE,
         None if pair.read > pair.readable / 2 => return None,
         None if name.contains("deepseek") => HOUR,

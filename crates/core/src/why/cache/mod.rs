@@ -1,7 +1,9 @@
 //! Finds the steps that paid again for what a cache should have held.
 
 mod cause;
+mod idle;
 mod lifetime;
+mod reasoning;
 
 use std::collections::{BTreeMap, HashSet};
 

@@ -16,6 +16,7 @@ pub use window::{Content, Stay};
 
 use self::window::{Piece, Window};
 use super::run::{BYTES_PER_TOKEN, Priced, PricedRun, Session, sent_at};
+use crate::command::effect::{self, Effect};
 use crate::snapshot::{Millis, Rewrite, Setup, Tokens};
 
 /// The assumed size of the markup around each message. Because of it, even an empty result takes some tokens.
@@ -27,6 +28,8 @@ const SLIGHT_SHRINK: f64 = 0.2;
 const SAME_COUNT: f64 = 0.02;
 /// A rewrite of the history that removes no more characters than this is taken to have left the results in place.
 const NOTABLE_REMOVAL: u64 = 2000;
+/// Results and messages may weigh this much more than their bytes allow, for the reminders that hosts add to them.
+const UNSEEN_TOKENS: f64 = 1000.0;
 
 /// Lists each piece of context with the steps whose prompts held it. The pieces that a step held add up to its prompt.
 pub fn trace<'a>(run: &PricedRun<'a>) -> Vec<Stay<'a>> {
@@ -152,7 +155,7 @@ impl<'r, 'a> Tracer<'r, 'a> {
             (growth < output).then_some(Upheaval::Shrunk)
         };
         if upheaval.is_none() {
-            share_out(&mut arrivals, growth - output, step);
+            share_out(run, &mut arrivals, growth - output, step);
         }
         self.window.add_message(Content::Output, output, before);
         for arrival in &arrivals {
@@ -285,14 +288,27 @@ fn prefix_parts<'a>(run: &PricedRun<'a>, setup: Option<&Setup>) -> BTreeMap<Cont
     tools.chain(system).map(|(content, bytes)| (content, bytes as f64)).collect()
 }
 
-/// Scales the arrivals' guesses so that they add up to `tokens`. Without arrivals, the tokens stay unexplained.
-fn share_out(arrivals: &mut Vec<Arrival>, tokens: f64, step: usize) {
+/// Scales the arrivals' guesses so that they add up to `tokens`. No text has more tokens than bytes, so beyond that
+/// they keep their guesses. The rest then goes to results whose size says nothing, or else stays unexplained.
+fn share_out(run: &PricedRun, arrivals: &mut Vec<Arrival>, tokens: f64, step: usize) {
     let guessed: f64 = arrivals.iter().map(|arrival| arrival.tokens).sum();
-    for arrival in arrivals.iter_mut() {
-        arrival.tokens *= tokens / guessed;
+    if !arrivals.is_empty() && tokens <= guessed * BYTES_PER_TOKEN + UNSEEN_TOKENS {
+        for arrival in arrivals {
+            arrival.tokens *= tokens / guessed;
+        }
+        return;
     }
-    if arrivals.is_empty() {
-        arrivals.push(Arrival { content: Content::Other, step, tokens });
+    let is_unmeasured = |arrival: &&mut Arrival| {
+        let Content::Result(place) = arrival.content else { return false };
+        effect::has_unrecorded_result(run.call(place)) || effect::of(run.call(place)) == Effect::Interacts
+    };
+    let unmeasured: Vec<_> = arrivals.iter_mut().filter(is_unmeasured).collect();
+    let (rest, count) = (tokens - guessed, unmeasured.len());
+    for arrival in unmeasured {
+        arrival.tokens += rest / count as f64;
+    }
+    if count == 0 {
+        arrivals.push(Arrival { content: Content::Other, step, tokens: rest });
     }
 }
 

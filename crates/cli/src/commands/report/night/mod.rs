@@ -197,7 +197,16 @@ fn sources(members: &[Member], list_cost: Cost) -> Section {
     let sources: Vec<Source> = members.iter().flat_map(|member| member.sources.iter().cloned()).collect();
     let (unpriced_models, peak_context, findings, sessions, steps) = Default::default();
     spending::by_source(
-        &Explanation { list_cost, sources, unpriced_models, peak_context, findings, sessions, steps },
+        &Explanation {
+            context_growth: Vec::new(),
+            list_cost,
+            sources,
+            unpriced_models,
+            peak_context,
+            findings,
+            sessions,
+            steps,
+        },
         true,
     )
 }

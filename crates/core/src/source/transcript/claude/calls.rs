@@ -20,6 +20,8 @@ pub struct Calls {
     early: HashMap<String, Returned>,
     /// Commands that went to the background, by task id, with what they have printed.
     tasks: HashMap<String, (Call, String)>,
+    /// The latest call under each id, until its result is cleared.
+    in_context: HashMap<String, Call>,
 }
 
 struct Returned {
@@ -40,7 +42,8 @@ impl Calls {
     pub fn call(&mut self, block: Fields, narrator: &mut Narrator) -> Option<()> {
         let (id, name, input) = (block.get("id").str()?, block.get("name").str()?, block.get("input"));
         let command = input.get("command").string().filter(|_| is_shell(name));
-        if narrator.call(id, name, input.value.clone(), command).is_some() {
+        if let Some(call) = narrator.call(id, name, input.value.clone(), command) {
+            self.in_context.insert(id.into(), call);
             self.tools.insert(id.into(), (name.into(), input.get("task_id").or(input.get("bash_id")).string()));
             if let Some(returned) = self.early.remove(id) {
                 self.end_call(id, returned, narrator);
@@ -67,6 +70,13 @@ impl Calls {
             self.early.insert(id.into(), returned);
         }
         Some(())
+    }
+
+    /// Reads the ids of the calls whose results Claude Code has cleared from the context.
+    pub fn clear(&mut self, ids: Fields, narrator: &mut Narrator) {
+        for call in ids.items().filter_map(|id| self.in_context.remove(id.str()?)) {
+            narrator.prune(&call);
+        }
     }
 
     /// Reads the notices of ended tasks in `text`.

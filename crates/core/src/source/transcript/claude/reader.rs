@@ -12,7 +12,7 @@ use super::copies;
 use super::counts::Counts;
 use super::responses::{Responses, extra_requests};
 use crate::fact::{Change, Channel, Description, End};
-use crate::snapshot::{Millis, Speed, StepKind, StopCause};
+use crate::snapshot::{ChangedPart, Millis, Speed, StepKind, StopCause};
 use crate::source::fields::Fields;
 use crate::source::transcript::format::{Reader, Setting};
 use crate::source::transcript::narrator::{Narrator, hash_of};
@@ -303,6 +303,9 @@ impl Claude {
     fn system(&mut self, record: Fields, narrator: &mut Narrator) {
         match record.get("subtype").str() {
             Some("compact_boundary") => self.compaction(record, narrator),
+            Some("microcompact_boundary") => {
+                self.session.calls.clear(record.get("microcompactMetadata").get("compactedToolIds"), narrator);
+            }
             Some("turn_duration" | "stop_hook_summary") if !narrator.awaits_results() => {
                 (narrator.session.owes_reply, self.session.is_mid_response) = (false, false);
             }
@@ -349,6 +352,9 @@ impl Claude {
         if is_fullest && message.get("usage").get("output_tokens").count().is_some() {
             self.spend(&step, message.get("usage"), narrator);
         }
+        if let Some(part) = changed_part(message) {
+            narrator.missed_cache(part);
+        }
         for block in message.get("content").items() {
             match block.get("type").str() {
                 Some("text") => narrator.text(Channel::Text, block.get("text").string().unwrap_or_default()),
@@ -391,6 +397,17 @@ impl Claude {
         }
         narrator.cached_for_an_hour(for_an_hour);
         narrator.served_at(speed);
+    }
+}
+
+/// The provider's other reasons for a miss say only that it could not compare the requests.
+fn changed_part(message: Fields) -> Option<ChangedPart> {
+    match message.value["diagnostics"]["cache_miss_reason"]["type"].as_str()? {
+        "model_changed" => Some(ChangedPart::Model),
+        "tools_changed" => Some(ChangedPart::Tools),
+        "system_changed" => Some(ChangedPart::SystemPrompt),
+        "messages_changed" => Some(ChangedPart::Messages),
+        _ => None,
     }
 }
 
