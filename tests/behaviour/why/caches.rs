@@ -167,6 +167,7 @@ fn the_providers_own_reason_names_the_cause() {
 fn reasoning_is_the_cause_only_when_a_new_prompt_cuts_the_read_where_it_began() {
     let cause = |reasoning: &str, is_new_turn: bool, read: u64| {
         let mut script = warm(Script::new());
+        script.snapshot.header.source = "codex".into();
         script.change_steps(|step| step.reasoning = reasoning.into());
         if is_new_turn {
             script.prompt(10);
@@ -202,4 +203,22 @@ fn a_quick_call_that_took_long_may_be_an_approval_unless_approvals_are_recorded(
     assert!(matches!(filler("Bash", "make", None), Filler::PossibleApproval(_)));
     assert!(matches!(filler("ExitPlanMode", "", None), Filler::Approval));
     assert!(matches!(filler("bash", "grep -n x a.go", Some(0)), Filler::Tool(_)));
+}
+
+#[test]
+fn outside_codex_the_prompt_must_have_lost_the_reasoning() {
+    for (carried, cause) in [(0, Cause::Reasoning), (600, Cause::Unknown)] {
+        let mut script = warm(Script::new());
+        script.last().usage.tokens.as_mut().unwrap().reasoning = Some(600);
+        script.prompt(10).context += carried;
+        assert_eq!(change(script.keep(PREFIX).step()).cause(), cause);
+    }
+}
+
+#[test]
+fn a_read_deep_into_the_conversation_shows_that_nothing_expired() {
+    for (read, cause) in [(PREFIX, Cause::Idle), (14_000, Cause::Unknown)] {
+        let mut script = warm(Script { model: "x/claude-sonnet-4-5", ..Script::new() });
+        assert_eq!(change(script.wait(10).keep(read).step()).cause(), cause);
+    }
 }

@@ -11,7 +11,7 @@ use crate::snapshot::{
 use crate::{hash, loops, why};
 
 /// Raise this when the same snapshot would get another digest, so that readers stop believing the stored ones.
-const RULES: u32 = 6;
+const RULES: u32 = 7;
 
 /// Names the rules and prices that a digest is worked out with.
 pub fn basis(prices: Prices) -> String {

@@ -12,7 +12,10 @@ const CLAUDE_TIMEOUT: Millis = 120_000;
 pub fn of(run: &PricedRun, pair: Pair) -> Option<BreakReason> {
     let gap = sent_at(run.steps[pair.step].step).saturating_sub(sent_at(run.steps[pair.before].step));
     let lifetime = lifetime::of(run, pair).filter(|lifetime| gap > *lifetime)?;
-    Some(BreakReason::Idle { gap, lifetime, filler: filler(run, pair, gap) })
+    // Other sessions keep only the shared start alive, so a read far beyond it shows that the cache had not expired.
+    let (_, first) = run.turns(&run.sessions[run.steps[pair.step].session]).next()?;
+    let has_expired = pair.read <= first.prompt().saturating_mul(2);
+    has_expired.then(|| BreakReason::Idle { gap, lifetime, filler: filler(run, pair, gap) })
 }
 
 fn filler(run: &PricedRun, pair: Pair, gap: Millis) -> Filler {

@@ -8,15 +8,23 @@ use crate::why::run::{Priced, PricedRun};
 /// Caches store whole blocks, so a read ends up to this many tokens from the change.
 const BLOCK_TOKENS: u64 = 1024;
 
-/// Whether the read ends where the last turn's reasoning began.
+/// Whether the read ends where the last turn's reasoning began. Codex is known to drop it. Elsewhere the prompt must
+/// also have lost most of its weight, since a reminder that moves to the newest message cuts the read at the same place.
 pub fn stops_the_read(run: &PricedRun, pair: Pair) -> bool {
     let turn = ended_turn(run, pair);
     let prompt = |priced: &Priced| Some(priced.turn()?.prompt());
     let start = turn.iter().find_map(prompt);
     let first_reasoning = turn.iter().filter(|priced| has_reasoned(priced)).find_map(prompt);
+    let is_dropped = run.snapshot.header.source == "codex" || {
+        let reasoning = turn.iter().filter_map(|priced| priced.turn()?.reasoning).fold(0, u64::saturating_add);
+        let lost = (run.steps[pair.before].turn().zip(run.steps[pair.step].turn())).map(|(earlier, later)| {
+            earlier.prompt().saturating_add(earlier.completion()).saturating_sub(later.prompt())
+        });
+        lost.is_some_and(|lost| reasoning > 0 && lost > reasoning / 2 && lost <= reasoning)
+    };
     start.zip(first_reasoning).is_some_and(|(start, first_reasoning)| {
         let stretch = start.saturating_sub(BLOCK_TOKENS)..=first_reasoning.saturating_add(BLOCK_TOKENS);
-        pair.read > 0 && stretch.contains(&pair.read)
+        is_dropped && pair.read > 0 && stretch.contains(&pair.read)
     })
 }
 
