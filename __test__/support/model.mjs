@@ -5,7 +5,7 @@
 // cut (break the stream after the text), stall (never finish), input (the tokens to bill).
 //
 // With `cache`, it bills what the host really sent, through the prefix cache of `cache.mjs`, and a turn may have lapse
-// (the cache has expired by this request). Without it, the figures are made up.
+// (the cache has expired by this request) or lapseAfterMs (it has, if no request came for so long). Without it, the figures are made up.
 
 import { EventEmitter } from 'node:events'
 import { createServer } from 'node:http'
@@ -23,6 +23,7 @@ export async function startModel(plays, { cache = false } = {}) {
   const positions = new Map()
   let requests = 0
   let latestPlay
+  let latestAt = 0
 
   function choose(body) {
     const said = JSON.stringify(body.messages)
@@ -31,6 +32,7 @@ export async function startModel(plays, { cache = false } = {}) {
     if (/summarization agent/.test(said) || (/## Objective/.test(last) && !/scripted summary/.test(last))) {
       return { kind: 'compaction', turn: { text: '## Objective\n- A scripted summary.\n\n## Next Move\n1. Carry on.' } }
     }
+    if (/This is a keep-alive request/.test(last)) return { kind: 'keep-alive', turn: { text: 'OK' } }
     if (!body.tools?.length) return { kind: 'title', turn: { text: 'Port the note list' } }
     for (const tool of body.tools) model.offered.add(tool.function.name)
     const prompts = JSON.stringify(body.messages.filter(({ role }) => role === 'user'))
@@ -55,7 +57,8 @@ export async function startModel(plays, { cache = false } = {}) {
       })
       return response.end(JSON.stringify({ error: { message: `scripted ${turn.status}` } }))
     }
-    if (turn.lapse) prefixes.lapse()
+    if (turn.lapse || Date.now() - latestAt > turn.lapseAfterMs) prefixes.lapse()
+    latestAt = Date.now()
     const { 'x-opencode-session-id': sessionId, authorization } = request.headers
     const prompt = prefixes?.take(body, kind, sessionId)
     response.writeHead(200, { 'content-type': 'text/event-stream' })
@@ -98,6 +101,7 @@ export async function startModel(plays, { cache = false } = {}) {
   })
   await new Promise((listening) => server.listen(0, '127.0.0.1', listening).unref())
   model.url = `http://127.0.0.1:${server.address().port}/v1`
+  model.forget = () => prefixes.lapse()
   model.close = () => server.close().closeAllConnections()
   return model
 }

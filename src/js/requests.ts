@@ -92,6 +92,8 @@ const entryOf = ({ providerID, id, cost, limit }: Loose): Loose => ({
   id,
   cost,
   contextLimit: limit?.context,
+  inputLimit: limit?.input,
+  outputLimit: limit?.output,
 })
 
 function pickTools(tools: Loose): Loose {

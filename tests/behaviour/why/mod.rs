@@ -7,4 +7,5 @@ mod latest;
 mod list_prices;
 mod prices;
 mod properties;
+mod savings;
 mod script;

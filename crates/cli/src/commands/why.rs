@@ -6,13 +6,13 @@ use crate::error::Result;
 use crate::language::{word, words};
 use crate::selection::{Filter, LATEST};
 use crate::view::money::Money;
-use crate::view::why::{self, findings, spending};
+use crate::view::why::{self, findings, savings, spending};
 use crate::view::{Cell, Section, Tone, doubts, units};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::why::{Explanation, explain};
 
-const FINDINGS_IN_BRIEF: usize = 5;
+const FINDINGS_IN_BRIEF: usize = 3;
 
 /// Explain where a run's money went, and what to change
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub struct Why {
     /// An id, a unique prefix, `latest` or a snapshot's path
     #[arg(default_value = LATEST)]
     id: String,
-    /// List every tool result, subagent and finding
+    /// List every tool result, subagent, finding and saving
     #[arg(long, short)]
     detailed: bool,
     /// Print JSON
@@ -44,10 +44,15 @@ impl Why {
         let compose = || {
             vec![
                 overview(snapshot, explanation),
+                savings::section(&explanation.savings(), explanation.list_cost, is_brief),
                 spending::by_source(explanation, is_brief),
                 spending::by_agent(explanation, is_brief),
                 spending::context_growth(explanation),
-                findings::section(snapshot, explanation, is_brief.then_some(FINDINGS_IN_BRIEF)),
+                if is_brief {
+                    findings::notable(snapshot, explanation, FINDINGS_IN_BRIEF)
+                } else {
+                    findings::section(snapshot, explanation, None)
+                },
                 why::price_notes(explanation),
             ]
         };
@@ -79,7 +84,8 @@ fn overview(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
         )
     });
     let name = [Some(&header.session_id), header.job.as_ref(), header.model.as_ref()];
-    let is_healthy = explanation.findings.is_empty() && explanation.peak_context.is_some();
+    let is_healthy =
+        explanation.findings.is_empty() && explanation.savings().is_empty() && explanation.peak_context.is_some();
     let facts = [
         (word("run", "运行"), Cell::text(name.into_iter().flatten().cloned().collect::<Vec<_>>().join(" · "))),
         (word("cost", "费用"), Cell::text(cost).toned(Tone::Strong)),

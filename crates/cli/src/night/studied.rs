@@ -10,6 +10,7 @@ use crate::error::Result;
 use metrics_core::night::errors;
 use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{MetricsOutput, Millis, Usage};
+use metrics_core::why::savings::{Host, Remedy, Replay};
 use metrics_core::why::{self, Cause, Explanation, FindingKind};
 use metrics_store::head::Head;
 use metrics_store::runs::Entry;
@@ -25,6 +26,7 @@ pub struct Study {
     pub slices: Vec<Slice>,
     pub findings: Vec<FindingSum>,
     pub errors: Vec<ErrorSum>,
+    pub replay: Replay,
 }
 
 /// What one agent spent with one model on one local day.
@@ -46,6 +48,8 @@ pub struct Slice {
 pub struct FindingSum {
     pub kind: FindingKind,
     pub cause: Option<Cause>,
+    /// That of the dearest.
+    pub remedy: Option<Remedy>,
     pub count: u64,
     pub tokens: u64,
     #[serde(with = "WholeCost")]
@@ -107,7 +111,8 @@ impl Study {
         for finding in &explanation.findings {
             let (kind, cause) = (finding.kind(), finding.cause());
             let place = findings.iter().position(|sum| (sum.kind, sum.cause) == (kind, cause)).unwrap_or_else(|| {
-                findings.push(FindingSum { kind, cause, count: 0, tokens: 0, list_cost: Cost::ZERO });
+                let remedy = Remedy::of(finding, Host::of(&snapshot.header));
+                findings.push(FindingSum { kind, cause, remedy, count: 0, tokens: 0, list_cost: Cost::ZERO });
                 findings.len() - 1
             });
             let sum = &mut findings[place];
@@ -118,7 +123,12 @@ impl Study {
             let errors::RunError { key, code, message, count, list_cost, first_build } = error;
             ErrorSum { key, code, message, count, list_cost, first_build }
         });
-        Self { slices: slices(snapshot, explanation, prices), findings, errors: errors.collect() }
+        Self {
+            slices: slices(snapshot, explanation, prices),
+            findings,
+            errors: errors.collect(),
+            replay: explanation.replay.clone(),
+        }
     }
 }
 

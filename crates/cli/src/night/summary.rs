@@ -9,9 +9,10 @@ use serde::Serialize;
 use super::studied::{ErrorSum, FindingSum, Slice, Studied};
 use crate::selection::rerun_key;
 use crate::view::reason;
-use crate::view::why::wording;
+use crate::view::why::{self, advice};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Millis, Usage};
+use metrics_core::why::savings::{self, Saving};
 use metrics_core::why::{Cause, FindingKind};
 use metrics_store::runs::{Entry, Outcome};
 
@@ -39,6 +40,9 @@ pub struct Summary {
     pub end_time: Option<Millis>,
     pub by: By,
     pub groups: Vec<Group>,
+    /// Best first, each for all runs of its host together.
+    #[serde(serialize_with = "why::savings::serialize")]
+    pub savings: Vec<Saving>,
     /// Dearest first.
     pub findings: Vec<Finding>,
     /// In most runs first.
@@ -85,6 +89,8 @@ pub struct Finding {
     /// The run in which it cost most.
     pub session_id: String,
     pub advice: &'static str,
+    #[serde(skip)]
+    pub has_remedy: bool,
 }
 
 #[derive(Serialize)]
@@ -131,6 +137,7 @@ impl Summary {
             end_time: headers().map(|header| header.end_time).max(),
             by,
             groups: groups(runs, by, &latest),
+            savings: savings::best(runs.iter().map(|run| &run.study.replay)),
             findings: findings(runs),
             build_errors: build_errors(runs),
             latest,
@@ -220,7 +227,8 @@ fn findings(runs: &[Studied]) -> Vec<Finding> {
             .for_each(|sum| kinds.entry((sum.kind, sum.cause)).or_default().push((&run.entry, sum)));
     }
     let sum = |((kind, cause), found): (_, Vec<(&Entry, &FindingSum)>)| {
-        let (dearest, _) = found.iter().max_by_key(|(_, sum)| (sum.list_cost.known.to_bits(), sum.tokens))?;
+        let (dearest, FindingSum { remedy, .. }) =
+            found.iter().max_by_key(|(_, sum)| (sum.list_cost.known.to_bits(), sum.tokens))?;
         let header = &dearest.head.header;
         Some(Finding {
             kind,
@@ -230,7 +238,8 @@ fn findings(runs: &[Studied]) -> Vec<Finding> {
             count: found.iter().map(|(_, sum)| sum.count).sum(),
             tokens: found.iter().map(|(_, sum)| sum.tokens).fold(0, u64::saturating_add),
             session_id: header.session_id.clone(),
-            advice: wording::general_advice(kind, cause, header.source.starts_with("opencode")),
+            advice: advice::of_remedy(*remedy),
+            has_remedy: remedy.is_some(),
         })
     };
     let mut findings: Vec<Finding> = kinds.into_iter().filter_map(sum).collect();

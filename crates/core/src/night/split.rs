@@ -2,7 +2,7 @@
 //!
 //! Price comes first: the later work is priced again at the earlier one's rates. Then the prefix, the results and the
 //! rest of the conversation are each scaled to the size per step that they had earlier. The later work is then of the
-//! earlier one's kind, and what still differs is the doing of the number of steps.
+//! earlier one's kind, and what still differs is the doing of the number of steps, or of compacting at another size.
 
 use std::iter::Sum;
 use std::ops::Add;
@@ -13,6 +13,9 @@ use crate::price::Cost;
 use crate::snapshot::MetricsOutput;
 use crate::why::{Explanation, FindingKind, SourceKind};
 
+/// Peaks that differ by more than this share did not meet the same limit.
+const OTHER_PEAK: f64 = 0.1;
+
 /// Where the money of one run went, or of several.
 #[derive(Clone, Copy, Default)]
 pub struct Profile {
@@ -20,6 +23,9 @@ pub struct Profile {
     runs: f64,
     sessions: f64,
     steps: f64,
+    /// How many of `steps` are compactions, and the sum of the runs' largest prompts.
+    compactions: f64,
+    peaks: f64,
     /// Input, output, cache reads and cache writes.
     billed: [Amount; 4],
     /// The prefix, tool results, what the model wrote, and what it was told.
@@ -39,6 +45,8 @@ struct Amount {
 #[serde(rename_all = "camelCase")]
 pub struct Split {
     pub steps: f64,
+    /// Compacting at another size: the summaries, and the context that was or wasn't carried.
+    pub compaction: f64,
     pub prefix: f64,
     pub cache_breaks: f64,
     pub results: f64,
@@ -60,7 +68,9 @@ impl Profile {
                 *sum = *sum + Amount { tokens, usd: tokens * rate };
             }
             profile.steps += 1.0;
+            profile.compactions += f64::from(priced.is_compaction);
         }
+        profile.peaks = explanation.peak_context.unwrap_or(0) as f64;
         for source in &explanation.sources {
             let usd = source.list_cost.known;
             // Every step carries the whole prefix, whereas a result enters once.
@@ -116,12 +126,19 @@ impl Split {
         let writing = answers + prompts;
         let cache_breaks = later.cache_loss * at_earlier_rates - earlier.cache_loss;
         let rest = after - before - price - prefix - results - writing - cache_breaks;
+        // A longer job compacts more often too, but only another size moves the peak the other way.
+        let more_often = ratio(later.compactions, later.runs) - ratio(earlier.compactions, earlier.runs);
+        let higher = ratio(ratio(later.peaks, later.runs), ratio(earlier.peaks, earlier.runs)) - 1.0;
+        let (then, now) = (earlier.steps - earlier.compactions, later.steps - later.compactions);
+        let is_resized = more_often * higher < 0.0 && higher.abs() > OTHER_PEAK;
+        let compaction = if is_resized { rest - before * (ratio(now, then) - 1.0) } else { 0.0 };
+        let rest = rest - compaction;
         let steps = if rest * (later.steps - earlier.steps) > 0.0 { rest } else { 0.0 };
-        Some(Self { steps, prefix, cache_breaks, results, price, other: writing + rest - steps }.rounded())
+        Some(Self { steps, compaction, prefix, cache_breaks, results, price, other: writing + rest - steps }.rounded())
     }
 
     pub fn total(self) -> f64 {
-        self.steps + self.prefix + self.cache_breaks + self.results + self.price + self.other
+        self.steps + self.compaction + self.prefix + self.cache_breaks + self.results + self.price + self.other
     }
 
     /// Keeps binary fractions out of sight.
@@ -132,6 +149,7 @@ impl Split {
     fn combine(self, with: Self, operation: fn(f64, f64) -> f64) -> Self {
         Self {
             steps: operation(self.steps, with.steps),
+            compaction: operation(self.compaction, with.compaction),
             prefix: operation(self.prefix, with.prefix),
             cache_breaks: operation(self.cache_breaks, with.cache_breaks),
             results: operation(self.results, with.results),
@@ -154,6 +172,8 @@ impl Sum for Profile {
             runs: sum.runs + term.runs,
             sessions: sum.sessions + term.sessions,
             steps: sum.steps + term.steps,
+            compactions: sum.compactions + term.compactions,
+            peaks: sum.peaks + term.peaks,
             billed: std::array::from_fn(|place| sum.billed[place] + term.billed[place]),
             contents: std::array::from_fn(|place| sum.contents[place] + term.contents[place]),
             cache_loss: sum.cache_loss + term.cache_loss,

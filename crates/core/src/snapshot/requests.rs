@@ -32,6 +32,12 @@ records! {
         pub rates_from: Option<String>,
         /// In tokens.
         pub context_limit: Option<u64>,
+        /// The most that a prompt may hold, where the host has a limit for that apart from the context's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub input_limit: Option<u64>,
+        /// The most that the model may write in one step.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub output_limit: Option<u64>,
         /// A place in `systemPrompts`.
         pub system_prompt: Option<u32>,
         /// A place in `toolsets`.

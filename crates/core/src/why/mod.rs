@@ -1,4 +1,5 @@
-//! Why a run cost what it did: every dollar goes to a source, and the avoidable ones to findings.
+//! Why a run cost what it did: every dollar goes to a source, findings name what went wrong, and
+//! `savings` what a change would save.
 //!
 //! `run` prices the steps, `cache` finds the lost caches, `context` works out what each prompt held, and `account`
 //! turns that into money. Findings carry facts and no words, so that each reader can put them in its own.
@@ -11,6 +12,7 @@ mod findings;
 mod growth;
 mod latest;
 mod run;
+pub mod savings;
 mod sources;
 mod split;
 
@@ -38,6 +40,8 @@ pub struct Explanation {
     pub sources: Vec<Source>,
     /// Dearest first. No dollar is in two of them.
     pub findings: Vec<Finding>,
+    /// What other settings would have cost. `savings::best` chooses among them.
+    pub replay: savings::Replay,
     /// The root, then each subagent, with their own steps alone.
     pub sessions: Vec<SessionCost>,
     /// Every step, in the order of `MetricsOutput::all_steps`.
@@ -90,19 +94,28 @@ pub fn explain(snapshot: &MetricsOutput, prices: Prices) -> Explanation {
     for priced in run.steps.iter().filter(|priced| priced.cost.unpriced_steps > 0) {
         *unpriced_models.entry(priced.step.model.clone().unwrap_or_default()).or_default() += 1;
     }
+    let sources = sources::list(&run, &account, &caching.breaks);
+    let replay = savings::Replay::of(&run, &account, &caching.breaks);
+    let findings = findings::find(&run, &account, caching);
     Explanation {
         list_cost: Cost { has_gap: !snapshot.digest.gaps.is_empty(), ..prices.of_run(snapshot) },
         unpriced_models,
         peak_context: steps.iter().filter_map(|step| step.context).max(),
         context_growth: growth::stretches(&run),
-        sources: sources::list(&run, &account, &caching.breaks),
-        findings: findings::find(&run, &account, caching),
+        sources,
+        replay: replay.with_findings(&findings),
+        findings,
         sessions: run.sessions.iter().map(|session| session_cost(&run, session)).collect(),
         steps,
     }
 }
 
 impl Explanation {
+    /// Best first.
+    pub fn savings(&self) -> Vec<savings::Saving> {
+        savings::best([&self.replay])
+    }
+
     /// What all findings claim together.
     pub fn findings_cost(&self) -> Cost {
         self.findings.iter().map(|finding| finding.list_cost).sum()
@@ -111,6 +124,7 @@ impl Explanation {
     /// Leaves out files, commands, error messages and the lines of prompts, and passes the names and ids that stay
     /// through `clean`.
     pub fn remove_text(&mut self, clean: &dyn Fn(&str) -> String) {
+        self.replay.remove_text(clean);
         self.sources = sources::without_targets(&self.sources);
         self.unpriced_models = self.unpriced_models.iter().map(|(model, &steps)| (clean(model), steps)).collect();
         let mut names: Vec<&mut String> = self.sources.iter_mut().filter_map(|source| source.name.as_mut()).collect();

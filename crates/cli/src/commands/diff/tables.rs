@@ -68,6 +68,7 @@ fn named_parts(split: Split, step_counts: &str) -> Vec<(String, f64)> {
     let (steps, _) = either(split.steps, word("more steps", "步数增加"), word("fewer steps", "步数减少"));
     let mut parts = vec![
         (steps + step_counts, split.steps),
+        (word("compacting at another size", "压缩时机不同").into(), split.compaction),
         either(split.prefix, word("a larger prefix", "前缀变大"), word("a smaller prefix", "前缀变小")),
         either(
             split.cache_breaks,

@@ -4,6 +4,7 @@ mod bulk;
 mod importer;
 mod lost_origins;
 mod opencode;
+mod pointer;
 mod rules;
 mod search;
 mod source;
@@ -73,6 +74,7 @@ impl Import {
         } else if context.config.folders.metrics.is_dir() {
             context.console.say(tally::where_stored(&context.config.folders.metrics))?;
         }
+        context.console.present(|| pointer::next_steps(context))?;
         Ok(Ending::Exit(i32::from(problems > 0)))
     }
 

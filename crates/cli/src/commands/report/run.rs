@@ -14,10 +14,11 @@ use crate::clock;
 use crate::language::word;
 use crate::share::Shared;
 use crate::view::money::Money;
-use crate::view::why::{self, spending, wording};
+use crate::view::why::{self, advice, savings, spending, wording};
 use crate::view::{Cell, Section, reason, summary, units};
 use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{BuildResult, Millis};
+use metrics_core::why::savings::{Host, Saving};
 use metrics_core::why::{Cause, Explanation, Finding, FindingKind};
 use metrics_store::runs::{Outcome, Run};
 
@@ -71,7 +72,7 @@ pub struct RunEntry {
 pub struct ColumnAmounts {
     list_cost: String,
     billed: String,
-    avoidable: String,
+    saving: String,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -96,7 +97,9 @@ pub struct RunSummary {
     duration: Figure<Millis>,
     list_cost: Figure<Option<f64>>,
     billed: Figure<Option<f64>>,
-    avoidable: Figure<Option<f64>>,
+    /// The range of the best saving. Its value is the low end.
+    saving: Figure<Option<f64>>,
+    savings: Option<Table>,
     tokens: Figure<Option<u64>>,
     peak_context: Figure<Option<u64>>,
     cache_hit: String,
@@ -156,8 +159,12 @@ struct FindingCase {
 }
 
 impl ColumnAmounts {
-    pub fn new(money: Money, list_cost: Cost, billed: Cost, avoidable: Cost) -> Self {
-        Self { list_cost: money.text(list_cost), billed: money.text(billed), avoidable: money.text(avoidable) }
+    pub fn new(money: Money, list_cost: Cost, billed: Cost, savings: &[Saving]) -> Self {
+        Self {
+            list_cost: money.text(list_cost),
+            billed: money.text(billed),
+            saving: savings::best_range(savings, list_cost, money),
+        }
     }
 }
 
@@ -183,7 +190,7 @@ impl ReportedRun {
         plain.extend(why::sections(snapshot, &self.explanation));
         let title = Cell::text(header.title.as_ref().unwrap_or(&header.session_id)).text;
         let (listed, billed) = (self.explanation.list_cost, Cost::from(snapshot.digest.billed));
-        let column = ColumnAmounts::new(Money::fitting([listed, billed]), listed, billed, self.avoidable());
+        let column = ColumnAmounts::new(Money::fitting([listed, billed]), listed, billed, &self.explanation.savings());
         let entry = RunEntry { summary: self.summary(0), is_counted: true, column };
         Overview { title, runs: vec![entry], plain }
     }
@@ -193,11 +200,6 @@ impl ReportedRun {
             return word("it ended with an error, whose text is left out", "因错误结束（错误文本未包含）").into();
         }
         reason::of_run(&self.run, self.now)
-    }
-
-    /// The cost of all findings together. It is unknown for a run without a price, even if the run has no findings.
-    pub fn avoidable(&self) -> Cost {
-        self.explanation.list_cost.usd().map_or(Cost::UNKNOWN, |_| self.explanation.findings_cost())
     }
 
     pub fn summary(&self, place: usize) -> Bilingual<RunSummary> {
@@ -220,6 +222,7 @@ impl ReportedRun {
             result: TableCell::of(&Cell::verdict(build.result)),
             step: places.build(build),
         });
+        let saved = explanation.savings();
         let facts = summary::overview_without_outcome(&self.run);
         RunSummary {
             place,
@@ -237,7 +240,11 @@ impl ReportedRun {
             duration: Figure { text: units::duration(header.duration()), value: header.duration() },
             list_cost: amount(listed),
             billed: amount(billed),
-            avoidable: amount(self.avoidable()),
+            saving: Figure {
+                text: savings::best_range(&saved, listed, money),
+                value: savings::leading(&saved, listed).first().map(|best| best.low),
+            },
+            savings: Table::of(&savings::section(&saved, listed, true)),
             tokens: brief(totals.usage.total_tokens()),
             peak_context: brief(explanation.peak_context),
             cache_hit: units::percent(totals.cache_hit_ratio),
@@ -280,7 +287,7 @@ impl ReportedRun {
             title: wording::title(kind, cause),
             count: findings.len(),
             list_cost: money.text(cost(&findings)),
-            advice: wording::advice(findings[0], &self.run.snapshot.header.source),
+            advice: advice::of_finding(findings[0], Host::of(&self.run.snapshot.header)).into(),
             cases: findings.iter().take(MOST_FINDINGS).map(case).collect(),
         });
         groups.collect()

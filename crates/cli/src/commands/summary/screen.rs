@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use crate::language::{word, words};
 use crate::night::summary::{By, Group, Latest, Summary};
 use crate::view::money::{self, Money};
-use crate::view::why::wording;
+use crate::view::why::{savings, wording};
 use crate::view::{Cell, Row, Section, Tone, names, terminal, units};
+use metrics_core::why::savings::NOTABLE_SHARE;
 use metrics_store::runs::Outcome;
 
 const MOST_GROUPS: usize = 31;
@@ -33,9 +34,16 @@ pub fn sections(summary: &Summary, is_detailed: bool, width: Option<usize>) -> V
         let older = groups.rows.len().saturating_sub(MOST_GROUPS);
         groups.rows.rotate_left(older);
     }
-    let mut sections = vec![headline(summary, money), cut(groups, MOST_GROUPS)];
+    let mut sections = vec![
+        headline(summary, money),
+        savings::section(&summary.savings, summary.total.list_cost, !is_detailed),
+        cut(groups, MOST_GROUPS),
+    ];
     sections.extend((summary.by != By::Job).then(|| cut(troubles(summary), MOST_TROUBLES)));
-    sections.extend([cut(findings(summary, money), MOST_FINDINGS), cut(build_errors(summary, money), MOST_ERRORS)]);
+    sections.extend([
+        cut(findings(summary, money, is_detailed), MOST_FINDINGS),
+        cut(build_errors(summary, money), MOST_ERRORS),
+    ]);
     sections
 }
 
@@ -135,18 +143,23 @@ fn troubles(summary: &Summary) -> Section {
     )
 }
 
-fn findings(summary: &Summary, money: Money) -> Section {
-    let rows = summary.findings.iter().map(|finding| Row {
+fn findings(summary: &Summary, money: Money, is_detailed: bool) -> Section {
+    let least = summary.total.list_cost.known * NOTABLE_SHARE;
+    let shown = (summary.findings.iter())
+        .filter(|found| is_detailed || found.has_remedy && found.list_cost.usd().is_none_or(|usd| usd >= least));
+    let rows = shown.map(|finding| Row {
         cells: vec![
             Cell::text(wording::title(finding.kind, finding.cause)).toned(Tone::Warning),
             Cell::number(units::count(finding.runs)),
             money.cell(finding.list_cost),
             Cell::whole(&finding.session_id).toned(Tone::Muted),
         ],
-        note: Some(Cell::text(finding.advice)),
+        note: finding.has_remedy.then(|| Cell::text(finding.advice)),
     });
     let headers = word(["finding", "runs", "list", "dearest in"], ["问题", "运行", "标价", "最严重的会话"]).into();
-    Section { title: word("What to change", "可改进之处").into(), headers, rows: rows.collect() }
+    Section {
+        title: word("Findings, and what they cost", "发现的问题及其费用").into(), headers, rows: rows.collect()
+    }
 }
 
 fn build_errors(summary: &Summary, money: Money) -> Section {

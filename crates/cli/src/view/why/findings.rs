@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::wording;
+use super::{advice, wording};
 use crate::language::{word, words};
 use crate::view::money::Money;
 use crate::view::{Cell, Section, Tone, units};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::MetricsOutput;
+use metrics_core::why::savings::{Host, NOTABLE_SHARE, Remedy};
 use metrics_core::why::{Explanation, Finding, FindingKind};
 
 /// The `most` dearest entries; lost caches of one cause are one entry, and so are large outputs. With `None`, every
@@ -16,6 +17,20 @@ pub fn section(snapshot: &MetricsOutput, explanation: &Explanation, most: Option
     let mut entries =
         if most.is_some() { gather(explanation) } else { explanation.findings.iter().map(|one| vec![one]).collect() };
     let rest = entries.split_off(most.unwrap_or(usize::MAX).min(entries.len())).concat();
+    list(snapshot, explanation, &entries, &rest)
+}
+
+/// The `most` dearest entries that a user can act on, and that are a notable share of the run.
+pub fn notable(snapshot: &MetricsOutput, explanation: &Explanation, most: usize) -> Section {
+    let (host, least) = (Host::of(&snapshot.header), explanation.list_cost.known * NOTABLE_SHARE);
+    let (mut entries, mut rest): (Vec<_>, Vec<_>) = gather(explanation)
+        .into_iter()
+        .partition(|entry| Remedy::of(entry[0], host).is_some() && cost(entry).usd().is_none_or(|usd| usd >= least));
+    rest.extend(entries.split_off(most.min(entries.len())));
+    list(snapshot, explanation, &entries, &rest.concat())
+}
+
+fn list(snapshot: &MetricsOutput, explanation: &Explanation, entries: &[Vec<&Finding>], rest: &[&Finding]) -> Section {
     let money = Money::fitting(entries.iter().map(|entry| cost(entry)).chain([explanation.list_cost]));
     let is_priced = explanation.list_cost.usd().is_some();
     let amount = |findings: &[&Finding]| {
@@ -27,36 +42,30 @@ pub fn section(snapshot: &MetricsOutput, explanation: &Explanation, most: Option
         }
     };
     let mut lines = Vec::new();
-    for entry in &entries {
+    for entry in entries {
         let dearest = entry[0];
         let lead = if entry.len() > 1 { word("The largest: ", "最大的一次：") } else { "" };
         lines.push((amount(entry), Cell::text(heading(snapshot, entry)).toned(Tone::Warning)));
         lines.push((String::new(), Cell::text(format!("{lead}{}{}", wording::detail(dearest), word(".", "。")))));
-        lines.push((
-            String::new(),
-            Cell::text(format!("→ {}", wording::advice(dearest, &snapshot.header.source))).toned(Tone::Good),
-        ));
+        if let remedy @ Some(_) = Remedy::of(dearest, Host::of(&snapshot.header)) {
+            lines.push((String::new(), Cell::text(format!("→ {}", advice::of_remedy(remedy))).toned(Tone::Good)));
+        }
     }
     if !rest.is_empty() {
-        let more = words!("{} more, which `why --detailed` lists", "另有 {} 项，见 `why --detailed`", rest.len());
-        lines.push((amount(&rest), Cell::text(more).toned(Tone::Muted)));
+        let more = if entries.is_empty() {
+            words!(
+                "{} too small to matter or with nothing to change, which `why --detailed` lists",
+                "{} 项金额很小或无从改起，见 `why --detailed`",
+                rest.len()
+            )
+        } else {
+            words!("{} more, which `why --detailed` lists", "另有 {} 项，见 `why --detailed`", rest.len())
+        };
+        lines.push((amount(rest), Cell::text(more).toned(Tone::Muted)));
     }
     let width = lines.iter().map(|(amount, _)| amount.len()).max().unwrap_or(0);
     let rows = lines.into_iter().map(|(amount, cell)| vec![Cell::number(format!("{amount:>width$}")), cell]);
-    Section::table(&title(explanation), &[], rows)
-}
-
-fn title(explanation: &Explanation) -> String {
-    let (claimed, whole) = (explanation.findings_cost(), explanation.list_cost);
-    match claimed.usd().zip(whole.usd()).filter(|(_, whole)| *whole > 0.0) {
-        Some((part, all)) => words!(
-            "What to change: {}, {} of the cost",
-            "可改进之处：{}，占费用的 {}",
-            Money::fitting([whole]).text(claimed),
-            units::percent(part / all)
-        ),
-        None => word("What to change", "可改进之处").into(),
-    }
+    Section::table(word("Findings, and what they cost", "发现的问题及其费用"), &[], rows)
 }
 
 fn gather(explanation: &Explanation) -> Vec<Vec<&Finding>> {

@@ -1,6 +1,8 @@
 //! Why a run cost what it did, for people and as JSON.
 
+pub mod advice;
 pub mod findings;
+pub mod savings;
 pub mod spending;
 pub mod wording;
 
@@ -10,6 +12,7 @@ use crate::language::{word, words};
 use crate::view::{Cell, Section, Tone, money};
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::why::Explanation;
+use metrics_core::why::savings::Host;
 
 const SHARED_FINDINGS: usize = 10;
 
@@ -23,18 +26,25 @@ pub fn as_json(snapshot: &MetricsOutput, explanation: &Explanation) -> Value {
         "isEstimate": list_cost.is_estimate, "unpricedModels": explanation.unpriced_models,
         "findingsCost": explanation.findings_cost(), "sessions": explanation.sessions,
         "contextGrowth": explanation.context_growth,
+        "savings": savings::as_json(&explanation.savings()),
     })
 }
 
 /// The `most` dearest.
 pub fn findings_as_json(snapshot: &MetricsOutput, explanation: &Explanation, most: usize) -> Vec<Value> {
-    explanation.findings.iter().take(most).map(|finding| wording::as_json(finding, &snapshot.header.source)).collect()
+    explanation
+        .findings
+        .iter()
+        .take(most)
+        .map(|finding| wording::as_json(finding, Host::of(&snapshot.header)))
+        .collect()
 }
 
 /// All that an export or a page says of where the money went.
-pub fn sections(snapshot: &MetricsOutput, explanation: &Explanation) -> [Section; 4] {
+pub fn sections(snapshot: &MetricsOutput, explanation: &Explanation) -> [Section; 5] {
     [
         price_notes(explanation),
+        savings::section(&explanation.savings(), explanation.list_cost, true),
         spending::by_source(explanation, true),
         spending::by_agent(explanation, true),
         findings::section(snapshot, explanation, Some(SHARED_FINDINGS)),

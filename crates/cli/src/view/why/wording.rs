@@ -1,9 +1,11 @@
-//! Findings in words: what happened, and the one thing to change.
+//! Findings in words: what happened.
 
 use serde_json::{Value, json};
 
+use super::advice;
 use crate::language::{word, words};
 use crate::view::{text, units};
+use metrics_core::why::savings::Host;
 use metrics_core::why::{BreakReason, CallName, Cause, Filler, Finding, FindingKind, Subject};
 
 /// How much of a command, a line or a list a sentence quotes.
@@ -38,12 +40,12 @@ pub fn cause_name(cause: Cause) -> &'static str {
     }
 }
 
-/// A finding of a run of the agent `source`, as `why --json` has it.
-pub fn as_json(finding: &Finding, source: &str) -> Value {
+/// A finding of a run on `host`, as `why --json` has it.
+pub fn as_json(finding: &Finding, host: Host) -> Value {
     json!({
         "kind": finding.kind(), "cause": finding.cause(), "sessionId": finding.session_id, "steps": finding.steps,
         "tokens": finding.tokens, "listCost": finding.list_cost, "detail": detail(finding),
-        "advice": advice(finding, source), "at": finding.at,
+        "advice": advice::of_finding(finding, host), "at": finding.at,
     })
 }
 
@@ -187,122 +189,6 @@ fn filled_by(filler: &Filler) -> String {
         Filler::Unknown => return String::new(),
     };
     words!(", {activity}", "（{activity}）")
-}
-
-/// One thing to change about this finding, in a run of the agent `source`.
-pub fn advice(finding: &Finding, source: &str) -> String {
-    let is_opencode = source.starts_with("opencode");
-    let particular = match &finding.subject {
-        Subject::CacheBreak(BreakReason::Idle { filler: Filler::Approval, .. }) if is_opencode => word(
-            "Allow it in `permission`, so that an unattended job never waits.",
-            "在 `permission` 中预先放行，让无人值守的任务不必等待。",
-        ),
-        Subject::CacheBreak(BreakReason::Idle { filler: Filler::Approval | Filler::PossibleApproval(_), .. }) => word(
-            "If it waited for you, answer sooner or allow such calls in advance.",
-            "如果它是在等你，请尽早回答或预先放行此类调用。",
-        ),
-        Subject::CacheBreak(BreakReason::Idle { filler: Filler::Person, .. }) => word(
-            "Compact before a long pause, or start a new session after it.",
-            "长时间离开前先压缩上下文，或回来后新开会话。",
-        ),
-        Subject::CacheBreak(BreakReason::Idle { filler: Filler::Retries, .. }) => word(
-            "Run fewer jobs at once on this provider, so that retries end sooner.",
-            "减少在该服务商上同时运行的任务，缩短重试时间。",
-        ),
-        Subject::CacheBreak(BreakReason::Idle { filler: Filler::Tool(_), .. }) if !is_opencode => word(
-            "Run long commands in the background, and check on them every few minutes.",
-            "把耗时命令放到后台运行，每隔几分钟查看一次。",
-        ),
-        Subject::CacheBreak(BreakReason::Revert) => word(
-            "Revert soon after a wrong turn, while the cache still holds that point.",
-            "走错后尽早回退，那时缓存里还有该位置。",
-        ),
-        Subject::CacheBreak(BreakReason::SystemPrompt { added, .. })
-            if added.iter().any(|line| line.contains("Today's date")) =>
-        {
-            word(
-                "opencode 1.x puts the date in the system prompt: start long jobs after midnight, or use 2.x.",
-                "opencode 1.x 会把日期写入系统提示词：长任务在零点后启动，或改用 2.x。",
-            )
-        }
-        Subject::LargeOutput { call, .. } if call.tool.to_lowercase().contains("read") => word(
-            "Tell the agent to search large files, and read only the lines it needs.",
-            "让代理先搜索大文件，只读取需要的行。",
-        ),
-        Subject::StalledEdit { .. } => word(
-            "Tell the agent to read a file again after an edit of it fails.",
-            "让代理在编辑失败后先重新读取该文件。",
-        ),
-        Subject::UnusedTools { server, tools, .. } => {
-            let name = server.as_ref().map_or_else(|| tools.concat(), |server| format!("{server}_*"));
-            return words!("Deny `{name}` in `permission` for this job.", "为该任务在 `permission` 中禁用 `{name}`。");
-        }
-        _ => general_advice(finding.kind(), finding.cause(), is_opencode),
-    };
-    particular.into()
-}
-
-/// One thing to change about all findings of a kind and cause. It names opencode's settings only if `is_opencode`.
-pub fn general_advice(kind: FindingKind, cause: Option<Cause>, is_opencode: bool) -> &'static str {
-    match (kind, cause) {
-        (_, Some(Cause::Model)) => word(
-            "Keep one model and effort for a session, and give other work to a subagent.",
-            "一个会话只用一个模型和推理强度，其他工作交给子代理。",
-        ),
-        (_, Some(Cause::Tools)) => {
-            word("Settle `permission` and `mcp` before the job starts.", "在任务开始前定好 `permission` 和 `mcp`。")
-        }
-        (_, Some(Cause::SystemPrompt)) => word(
-            "Keep AGENTS.md, `instructions` and what plugins add unchanged while a job runs.",
-            "任务运行期间不要改动 AGENTS.md、`instructions` 及插件添加的内容。",
-        ),
-        (_, Some(Cause::Agent)) => word(
-            "Switch agents while the context is small, or hand the plan to a new session.",
-            "趁上下文还小时切换代理，或把计划交给新会话。",
-        ),
-        (_, Some(Cause::Compaction)) => word(
-            "Split the job, or hand searches to subagents, so that it compacts less often.",
-            "拆分任务或把搜索交给子代理，减少压缩次数。",
-        ),
-        (_, Some(Cause::Pruning)) if is_opencode => word(
-            "Set `compaction.prune` to false, unless many steps follow each pruning.",
-            "除非每次清理后还有很多步，否则把 `compaction.prune` 设为 false。",
-        ),
-        (_, Some(Cause::History | Cause::Pruning)) => {
-            word("Turn off the plugin or setting that rewrites earlier messages.", "关闭会改写历史消息的插件或设置。")
-        }
-        (_, Some(Cause::Idle)) if is_opencode => word(
-            "Keep the cache alive through long waits: on opencode 2.x, turn `warming` on.",
-            "让缓存撑过长时间等待：在 opencode 2.x 中开启 `warming`。",
-        ),
-        (_, Some(Cause::Idle)) => word(
-            "Use the provider's longer cache lifetime for jobs with long waits.",
-            "等待较久的任务请使用服务商更长的缓存时限。",
-        ),
-        (_, Some(Cause::Reasoning)) => word("Nothing to change: the agent works this way.", "无需改动：代理本就如此。"),
-        (FindingKind::CacheBreak, _) => word("The record points to nothing to change.", "记录中看不出可改之处。"),
-        (FindingKind::NoCache, _) => word(
-            "Use a provider or gateway that caches prompts for this model.",
-            "为该模型改用支持提示词缓存的服务商或网关。",
-        ),
-        (FindingKind::Repeat, _) => word(
-            "Instruct the agent to reuse results, and to stop when nothing changes.",
-            "在指令中要求代理复用已有结果，没有进展就停下。",
-        ),
-        (FindingKind::LargeOutput, _) if is_opencode => word(
-            "Lower `tool_output.max_bytes`, so that long output goes to a file.",
-            "调低 `tool_output.max_bytes`，让过长的输出写入文件。",
-        ),
-        (FindingKind::LargeOutput, _) => {
-            word("Send long output to a file, and have the agent search it.", "把过长的输出写入文件，让代理按需搜索。")
-        }
-        (FindingKind::StalledFix, _) => {
-            word("Put the fix for this error into the agent's instructions.", "把该错误的修复方法写进代理的指令。")
-        }
-        (FindingKind::UnusedTools, _) => {
-            word("Turn off the servers in `mcp` that this job doesn't need.", "在 `mcp` 中关闭该任务用不到的服务器。")
-        }
-    }
 }
 
 /// As in "read src/pages/Index.ets".

@@ -16,6 +16,7 @@ use metrics_core::night::errors::{self, RunError};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{BuildResult, MetricsOutput};
 use metrics_core::why::Source;
+use metrics_core::why::savings::Saving;
 use metrics_store::head::Head;
 use metrics_store::runs::{Entry, Outcome};
 
@@ -27,8 +28,7 @@ pub struct Member {
     pub outcome: Outcome,
     pub list_cost: Cost,
     pub billed: Cost,
-    /// The cost of all its findings together.
-    pub avoidable: Cost,
+    pub savings: Vec<Saving>,
     /// The run's sources, summed by kind.
     pub sources: Vec<Source>,
     /// The step of each failed build, by the id of its call.
@@ -77,7 +77,7 @@ impl Member {
             outcome: run.outcome(),
             list_cost: explanation.list_cost,
             billed: snapshot.digest.billed.into(),
-            avoidable: reported.avoidable(),
+            savings: explanation.savings(),
             sources: by_kind(&explanation.sources),
             build_steps: build_steps(snapshot),
             compared,

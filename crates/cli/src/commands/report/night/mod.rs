@@ -18,7 +18,7 @@ use super::table::Table;
 use crate::language::{word, words};
 use crate::night::summary::{By, Summary};
 use crate::view::money::{self, Money};
-use crate::view::why::{spending, wording};
+use crate::view::why::{savings, spending, wording};
 use crate::view::{Cell, Section, units};
 use crate::{Context, Error, Result};
 use metrics_core::price::Cost;
@@ -41,8 +41,9 @@ pub struct NightSummary {
     billed: String,
     /// The list cost of all runs, divided by the number of green ones.
     per_green: Option<String>,
-    avoidable: String,
-    avoidable_share: Option<String>,
+    /// The range of the best saving.
+    saving: String,
+    savings: Option<Table>,
     tokens: String,
     cache_hit: String,
     unpriced_runs: u64,
@@ -129,15 +130,13 @@ pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<(Ov
     let runs = members.into_iter().enumerate().map(|(index, member)| RunEntry {
         summary: member.summary,
         is_counted: index < counted,
-        column: ColumnAmounts::new(money, member.list_cost, member.billed, member.avoidable),
+        column: ColumnAmounts::new(money, member.list_cost, member.billed, &member.savings),
     });
     Ok((Overview { title, runs: runs.collect(), plain }, night))
 }
 
 fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchComparison>, money: Money) -> NightSummary {
     let (total, by_id) = (&summary.total, members.iter().map(|member| (&member.id, member)).collect::<HashMap<_, _>>());
-    let avoidable: Cost = members.iter().map(|member| member.avoidable).sum();
-    let share = avoidable.usd().zip(total.list_cost.usd().filter(|whole| *whole > 0.0)).map(|(part, all)| part / all);
     let mut jobs: BTreeMap<Reverse<Outcome>, u64> = BTreeMap::new();
     summary.latest.iter().for_each(|run| *jobs.entry(Reverse(run.outcome)).or_default() += 1);
     let findings = summary.findings.iter().map(|finding| NightFinding {
@@ -169,8 +168,8 @@ fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchCompa
         list_cost: money.text(total.list_cost),
         billed: money.text(total.billed),
         per_green: summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(|cost| money.text(cost)),
-        avoidable: money.text(avoidable),
-        avoidable_share: share.map(units::percent),
+        saving: savings::best_range(&summary.savings, total.list_cost, money),
+        savings: Table::of(&savings::section(&summary.savings, total.list_cost, true)),
         tokens: units::tokens_so_far(total.usage.total_tokens(), total.list_cost.has_gap),
         cache_hit: units::percent(total.usage.cache_hit_ratio()),
         unpriced_runs: total.unpriced_runs,
@@ -195,7 +194,7 @@ fn title(members: &[Member]) -> String {
 /// Where the money of all runs went, by kind.
 fn sources(members: &[Member], list_cost: Cost) -> Section {
     let sources: Vec<Source> = members.iter().flat_map(|member| member.sources.iter().cloned()).collect();
-    let (unpriced_models, peak_context, findings, sessions, steps) = Default::default();
+    let (unpriced_models, peak_context, findings, replay, sessions, steps) = Default::default();
     spending::by_source(
         &Explanation {
             context_growth: Vec::new(),
@@ -204,6 +203,7 @@ fn sources(members: &[Member], list_cost: Cost) -> Section {
             unpriced_models,
             peak_context,
             findings,
+            replay,
             sessions,
             steps,
         },

@@ -6,7 +6,19 @@ import { byBatch, nightTimeline } from './night-timeline.js'
 import { elsewhere } from './route.js'
 import { runsTable } from './runs-table.js'
 import { html, nothing } from './vendor/lit-html.min.js'
-import { badge, barsCard, card, folded, followRow, outcomeName, prose, runLink, table, tile } from './widgets.js'
+import {
+  badge,
+  barsCard,
+  card,
+  folded,
+  followRow,
+  outcomeName,
+  prose,
+  runLink,
+  table,
+  textAndTone,
+  tile,
+} from './widgets.js'
 
 /** @import { NightError, NightFinding, NightSummary, RunEntry, Table } from './embedded.js' */
 
@@ -23,7 +35,7 @@ export function nightView(night) {
       <p class="note">${size} · ${night.from} – ${night.to}</p>
     </header>
     <main>
-      ${outcomes(night, troubled, runs.length > night.latest.length)} ${totals(night)}
+      ${outcomes(night, troubled, runs.length > night.latest.length)} ${totals(night)} ${savingsCard(night.savings)}
       ${barsCard('sources', night.sources)} ${findings(night)} ${nightTimeline(runs)} ${runsTable(runs)}
       ${comparison(night)} ${grid()} ${errors(night)}
     </main>`
@@ -60,19 +72,30 @@ function outcomes(night, troubled, hasReruns) {
 }
 
 /** @type {(night: NightSummary) => unknown} */
-function totals({ listCost, billed, avoidable, avoidableShare, perGreen, tokens, cacheHit, unpricedRuns, legend }) {
-  const share = avoidableShare && word(`${avoidableShare} of the cost`, `占费用的 ${avoidableShare}`)
+function totals({ listCost, billed, saving, perGreen, tokens, cacheHit, unpricedRuns, legend }) {
   const unpriced = word(
     `No whole price for ${counted(unpricedRuns, 'run', '')}: each says how to give one.`,
     `${unpricedRuns} 次运行缺少价格，设置方法见各自的页面。`,
   )
   return html`<dl id="totals" class="tiles">
       ${tile(word('Cost at list prices', '标价费用'), listCost, billedNote(billed))}
-      ${tile(word('Avoidable', '可避免的费用'), avoidable, share)}
+      ${tile(word('Best saving', '最多可省'), saving, word('from one change', '来自一项改动'))}
       ${tile(word('Per green run', '每次构建通过'), perGreen ?? '-', word('all cost over green runs', '总费用 ÷ 构建通过次数'))}
       ${tile(word('Tokens', 'Token'), tokens, word(`cache hit ${cacheHit}`, `缓存命中 ${cacheHit}`))}
     </dl>
     ${legend || unpricedRuns ? html`<p class="note wide">${legend}${legend && word('. ', '。')}${unpricedRuns ? unpriced : ''}</p>` : nothing}`
+}
+
+/** @type {(savings: Table | null | undefined) => unknown} */
+export function savingsCard(savings) {
+  if (!savings) return nothing
+  // A row with an amount begins a saving. The rows after it are its advice, and perhaps a setting.
+  const lines = savings.rows.map(({ cells }) => cells.map(textAndTone))
+  const content = lines.map(([[range], [text, tone]]) => {
+    if (range) return html`<h3><span>${text}</span><b>${range}</b></h3>`
+    return tone === 'good' ? html`<pre>${text}</pre>` : html`<p>${prose(text)}</p>`
+  })
+  return card('savings', savings.title, html`<div class="finding">${content}</div>`)
 }
 
 /** @type {(billed: string) => string} */
@@ -111,7 +134,7 @@ function findings(night) {
       ${shown.map(item)}
     </ul>
     ${more}`
-  return card('findings', word('What to change', '可改进之处'), shown.length > 0 ? content : noFindings(), 'half')
+  return card('findings', word('Findings', '发现的问题'), shown.length > 0 ? content : noFindings(), 'half')
 }
 
 /** @type {(night: NightSummary) => unknown} */

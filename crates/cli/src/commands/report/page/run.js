@@ -3,7 +3,7 @@
 import { chartsOf } from './charts.js'
 import { overview, stepsOf, textsOf } from './data.js'
 import { count, counted, word } from './format.js'
-import { billedNote, findingKey, noFindings } from './night.js'
+import { billedNote, findingKey, noFindings, savingsCard } from './night.js'
 import { route } from './route.js'
 import { stepList } from './step-list.js'
 import { stepPanel } from './step.js'
@@ -49,10 +49,11 @@ export function runView(run) {
     <main>
       ${verdict(run, link)} ${totals(run)}
       ${[run.prices, run.caveats].map((notes) => (notes ? html`<div class="wide note">${facts(notes.rows)}</div>` : nothing))}
-      ${barsCard('sources', run.sources)} ${findings(run, steps)} ${leftOut(run, steps)} ${charts?.perStep}
-      ${hasSteps ? stepList(run, steps) : nothing} ${charts?.timeline} ${barsCard('time', run.time, waitColour)}
-      ${barsCard('agents', run.agents)} ${RECORDS.map((id) => tableCard(id, steps?.records[id]))}
-      ${tableCard('cost', run.cost)} ${tableCard('facts', run.facts, 'half')} ${tableCard('code', run.code, 'half')}
+      ${savingsCard(run.savings)} ${barsCard('sources', run.sources)} ${findings(run, steps)} ${leftOut(run, steps)}
+      ${charts?.perStep} ${hasSteps ? stepList(run, steps) : nothing} ${charts?.timeline}
+      ${barsCard('time', run.time, waitColour)} ${barsCard('agents', run.agents)}
+      ${RECORDS.map((id) => tableCard(id, steps?.records[id]))} ${tableCard('cost', run.cost)}
+      ${tableCard('facts', run.facts, 'half')} ${tableCard('code', run.code, 'half')}
     </main>
     ${steps ? stepPanel(run, steps) : nothing}`
 }
@@ -77,7 +78,7 @@ function totals({
   outcome,
   listCost,
   billed,
-  avoidable,
+  saving,
   duration,
   steps,
   tokens,
@@ -85,15 +86,13 @@ function totals({
   builds,
   failedBuilds,
   failures,
-  findings: all,
 }) {
-  const found = all.reduce((sum, group) => sum + group.count, 0)
   /** @type {(figure: { value: number }) => string} */
   const faults = (figure) => (figure.value > 0 ? 'bad' : '')
   const others = failures.value > 0 ? counted(failures.value, 'other failure', '次其他失败') : ''
   return html`<dl id="totals" class="tiles">
     ${tile(word('Cost at list prices', '标价费用'), listCost.text, billedNote(billed.text))}
-    ${tile(word('Avoidable', '可避免的费用'), avoidable.text, counted(found, 'finding', '个问题'))}
+    ${tile(word('Best saving', '最多可省'), saving.text, word('from one change', '来自一项改动'))}
     ${
       builds.value > 0
         ? tile(
@@ -142,7 +141,7 @@ function findings(run, steps) {
           ${run.findings.map(item)}
         </ul>`
       : noFindings()
-  return card('findings', word('What to change', '可改进之处'), content, 'half')
+  return card('findings', word('Findings', '发现的问题'), content, 'half')
 }
 
 /** @type {(run: RunEntry, steps: Steps | null) => unknown} */

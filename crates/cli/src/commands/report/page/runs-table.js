@@ -50,7 +50,7 @@ function columnsOf(runs) {
     figure('tokens', word('tokens', 'token')),
     amount('billed', word('billed', '实际计费')),
     amount('listCost', word('list cost', '标价费用')),
-    amount('avoidable', word('avoidable', '可避免')),
+    amount('saving', word('best saving', '最多可省')),
   ]
 }
 

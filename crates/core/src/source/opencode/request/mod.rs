@@ -43,11 +43,14 @@ pub(super) fn sent(data: Fields, is_step_open: bool) -> Option<Change> {
     let priced =
         own.into_iter().chain(entries.items()).find_map(|entry| Some((entry, rates::read(entry.get("cost"))?)));
     let (rates_from, rates) = priced.map(|(entry, rates)| (common::model(entry), rates)).unzip();
+    let limit = |name| own.and_then(|entry| entry.get(name).count()).filter(|&limit| limit > 0);
     let setup = Setup {
         variant: data.value["variant"].as_str().filter(|&variant| variant != "default").map(str::to_owned),
         rates,
         rates_from: rates_from.flatten().filter(|other| *other != model),
-        context_limit: own.and_then(|entry| entry.get("contextLimit").count()).filter(|&limit| limit > 0),
+        context_limit: limit("contextLimit"),
+        input_limit: limit("inputLimit"),
+        output_limit: limit("outputLimit"),
         model: Some(model),
         ..Setup::default()
     };
