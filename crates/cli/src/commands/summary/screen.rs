@@ -7,7 +7,7 @@ use crate::night::summary::{By, Group, Latest, Summary};
 use crate::view::money::{self, Money};
 use crate::view::why::{savings, wording};
 use crate::view::{Cell, Row, Section, Tone, names, terminal, units};
-use metrics_core::why::savings::NOTABLE_SHARE;
+use metrics_core::why::savings::is_notable;
 use metrics_store::runs::Outcome;
 
 const MOST_GROUPS: usize = 31;
@@ -144,9 +144,10 @@ fn troubles(summary: &Summary) -> Section {
 }
 
 fn findings(summary: &Summary, money: Money, is_detailed: bool) -> Section {
-    let least = summary.total.list_cost.known * NOTABLE_SHARE;
-    let shown = (summary.findings.iter())
-        .filter(|found| is_detailed || found.has_remedy && found.list_cost.usd().is_none_or(|usd| usd >= least));
+    let whole = summary.total.list_cost.known;
+    let shown = (summary.findings.iter()).filter(|found| {
+        is_detailed || found.has_remedy && found.list_cost.usd().is_none_or(|usd| is_notable(usd, whole))
+    });
     let rows = shown.map(|finding| Row {
         cells: vec![
             Cell::text(wording::title(finding.kind, finding.cause)).toned(Tone::Warning),

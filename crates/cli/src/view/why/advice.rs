@@ -149,6 +149,10 @@ fn how(saving: &Saving) -> Option<String> {
             "For {host}, set `{key}` in `{file}` to the model's window less {tokens}.",
             "在 {host} 的 `{file}` 中把 `{key}` 设为模型窗口减去 {tokens}。"
         ),
+        Knob::InputLimit(tokens) => words!(
+            "For {host}, give the model a `limit` in `{file}` with its usual `context` and `output`, and an `input` of {tokens}.",
+            "在 {host} 的 `{file}` 中为该模型设置 `limit`：`context` 和 `output` 照旧，`input` 设为 {tokens}。"
+        ),
         Knob::Command(command) => words!("Start {host} with `{command}`.", "用 `{command}` 启动 {host}。"),
         Knob::Remove(key) => words!(
             "For {host}, choose the plain model, and take `{key}` out of its options in `{file}`.",

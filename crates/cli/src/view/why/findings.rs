@@ -8,7 +8,7 @@ use crate::view::money::Money;
 use crate::view::{Cell, Section, Tone, units};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::MetricsOutput;
-use metrics_core::why::savings::{Host, NOTABLE_SHARE, Remedy};
+use metrics_core::why::savings::{Host, Remedy, is_notable};
 use metrics_core::why::{Explanation, Finding, FindingKind};
 
 /// The `most` dearest entries; lost caches of one cause are one entry, and so are large outputs. With `None`, every
@@ -22,10 +22,10 @@ pub fn section(snapshot: &MetricsOutput, explanation: &Explanation, most: Option
 
 /// The `most` dearest entries that a user can act on, and that are a notable share of the run.
 pub fn notable(snapshot: &MetricsOutput, explanation: &Explanation, most: usize) -> Section {
-    let (host, least) = (Host::of(&snapshot.header), explanation.list_cost.known * NOTABLE_SHARE);
-    let (mut entries, mut rest): (Vec<_>, Vec<_>) = gather(explanation)
-        .into_iter()
-        .partition(|entry| Remedy::of(entry[0], host).is_some() && cost(entry).usd().is_none_or(|usd| usd >= least));
+    let (host, whole) = (Host::of(&snapshot.header), explanation.list_cost.known);
+    let (mut entries, mut rest): (Vec<_>, Vec<_>) = gather(explanation).into_iter().partition(|entry| {
+        Remedy::of(entry[0], host).is_some() && cost(entry).usd().is_none_or(|usd| is_notable(usd, whole))
+    });
     rest.extend(entries.split_off(most.min(entries.len())));
     list(snapshot, explanation, &entries, &rest.concat())
 }

@@ -27,6 +27,8 @@ pub enum Knob {
     Set(&'static str, String),
     /// Set this key to the model's window less this many tokens.
     WindowLess(&'static str, u64),
+    /// Set the model's `limit.input`, which the host takes only with the two limits that weren't recorded.
+    InputLimit(u64),
     /// Start the program with this command.
     Command(&'static str),
     /// Take this key out.
@@ -115,9 +117,7 @@ impl Saving {
     pub fn knob(&self) -> Option<Knob> {
         Some(match (&self.change, self.host) {
             (&Change::CompactAt { tokens }, host) => match host {
-                Host::Opencode1 => {
-                    Knob::Set("provider.<provider>.models.<model>.limit.input", (tokens + RESERVED_BY_1X).to_string())
-                }
+                Host::Opencode1 => Knob::InputLimit(tokens + RESERVED_BY_1X),
                 Host::Opencode2 => Knob::WindowLess("compaction.buffer", tokens),
                 Host::ClaudeCode => Knob::Set("autoCompactWindow", (tokens + RESERVED_BY_CLAUDE_CODE).to_string()),
                 Host::Codex => Knob::Set("model_auto_compact_token_limit", tokens.to_string()),

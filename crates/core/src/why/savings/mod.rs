@@ -22,7 +22,7 @@ use super::run::PricedRun;
 use crate::snapshot::{Millis, Speed};
 
 /// What is below this share of the cost is not worth a reader's first look.
-pub const NOTABLE_SHARE: f64 = 0.02;
+const NOTABLE_SHARE: f64 = 0.02;
 /// Nor is what is below this many USD.
 const NOTABLE_USD: f64 = 0.01;
 
@@ -167,6 +167,11 @@ pub fn best<'a>(replays: impl IntoIterator<Item = &'a Replay>) -> Vec<Saving> {
     savings
 }
 
+/// Whether `usd` is worth a first look, in work that cost `whole`.
+pub fn is_notable(usd: f64, whole: f64) -> bool {
+    usd >= (whole * NOTABLE_SHARE).max(NOTABLE_USD)
+}
+
 fn add_up(host: Host, replays: &[&Replay]) -> Vec<Saving> {
     let (mut models, mut sums) = (Vec::new(), BTreeMap::<&Change, (f64, f64, u64, bool)>::new());
     for replay in replays {
@@ -225,7 +230,7 @@ impl Saving {
 
     /// Whether it is worth a first look, for work that cost `whole` USD.
     pub fn is_notable(&self, whole: f64) -> bool {
-        self.expected() >= (whole * NOTABLE_SHARE).max(NOTABLE_USD)
+        is_notable(self.expected(), whole)
     }
 
     /// What savings are ranked by. It leans to `low`, so that a sure saving beats a hope of the same size.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Host;
-use crate::why::finding::{BreakReason, Cause, Filler, Finding, Subject};
+use crate::why::finding::{BreakReason, CallName, Cause, Filler, Finding, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Remedy {
@@ -63,6 +63,8 @@ impl Remedy {
             Subject::LargeOutput { call, .. } => match call.tool.to_lowercase().as_str() {
                 tool if tool.contains("read") => Self::ReadLess,
                 tool if ["grep", "glob", "search"].iter().any(|word| tool.contains(word)) => Self::SearchNarrowly,
+                tool if is_shell(tool) && runs(call, &["rg", "grep", "Select-String"]) => Self::SearchNarrowly,
+                tool if is_shell(tool) && runs(call, &["Get-Content"]) => Self::ReadLess,
                 // The host's cap skips every tool that cuts its own output.
                 tool if is_shell(tool) && host.is_opencode() => Self::CapOutput,
                 tool if is_shell(tool) => Self::OutputToFile,
@@ -95,4 +97,8 @@ impl Remedy {
 fn is_shell(tool: &str) -> bool {
     let tool = tool.to_lowercase();
     ["bash", "shell", "exec"].iter().any(|word| tool.contains(word))
+}
+
+fn runs(call: &CallName, programs: &[&str]) -> bool {
+    call.target.as_deref().and_then(|command| command.split(' ').next()).is_some_and(|first| programs.contains(&first))
 }
