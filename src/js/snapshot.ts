@@ -1011,6 +1011,14 @@ export interface Setup {
    */
   contextLimit: number | null
   /**
+   * The most that a prompt may hold, where the host has a limit for that apart from the context's.
+   */
+  inputLimit?: number | null
+  /**
+   * The most that the model may write in one step.
+   */
+  outputLimit?: number | null
+  /**
    * A place in `systemPrompts`.
    */
   systemPrompt: number | null

@@ -82,8 +82,11 @@ export interface NightSummary {
    * The list cost of all runs, divided by the number of green ones.
    */
   perGreen: string | null
-  avoidable: string
-  avoidableShare: string | null
+  /**
+   * The range of the best saving.
+   */
+  saving: string
+  savings: Table | null
   tokens: string
   cacheHit: string
   unpricedRuns: number
@@ -221,10 +224,14 @@ export interface RunEntry {
     text: string
     value: number | null
   }
-  avoidable: {
+  /**
+   * The range of the best saving. Its value is the low end.
+   */
+  saving: {
     text: string
     value: number | null
   }
+  savings: Table | null
   tokens: {
     text: string
     value: number | null
@@ -300,7 +307,7 @@ export interface FindingCase {
 export interface ColumnAmounts {
   listCost: string
   billed: string
-  avoidable: string
+  saving: string
 }
 /**
  * The content of the element `#steps-N`. Steps are numbered from 1: the root's, then each subagent's.
