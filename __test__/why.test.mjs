@@ -117,3 +117,13 @@ test('the prices option wins over the bill, and a bad entry is named', async () 
   assert.match(err, /prices\.other: expected `input` and `output`/)
   assert.match(await own.text('prices', 'mock/alpha'), /mock\/al\* +\$6\.00 +\$30\.00 +\$0\.60 +- +option/)
 })
+
+test('a summary of one run has the savings and the advice of why', async () => {
+  const why = await command.json('why', 'ses_plan')
+  await command.text('label', 'ses_plan', '--set-batch', 'alone')
+  const summary = await command.json('summary', '--batch', 'alone')
+  assert.ok(why.savings.length > 0)
+  assert.deepEqual(summary.savings, why.savings)
+  const advice = ({ findings }) => findings.map((finding) => finding.advice)
+  assert.deepEqual(advice(summary), advice(why))
+})
