@@ -201,7 +201,7 @@ fn a_quick_call_that_took_long_may_be_an_approval_unless_approvals_are_recorded(
     };
     assert!(matches!(filler("bash", "grep -n x a.go", None), Filler::PossibleApproval(_)));
     assert!(matches!(filler("Bash", "make", None), Filler::PossibleApproval(_)));
-    assert!(matches!(filler("ExitPlanMode", "", None), Filler::Approval));
+    assert!(matches!(filler("ExitPlanMode", "", None), Filler::Answer));
     assert!(matches!(filler("bash", "grep -n x a.go", Some(0)), Filler::Tool(_)));
 }
 

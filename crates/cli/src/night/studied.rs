@@ -43,7 +43,7 @@ pub struct Slice {
     pub list_cost: Cost,
 }
 
-/// All findings of one kind and cause.
+/// All findings of one kind and cause that have the same remedy.
 #[derive(Serialize, Deserialize)]
 pub struct FindingSum {
     pub kind: FindingKind,
@@ -110,8 +110,9 @@ impl Study {
         let mut findings: Vec<FindingSum> = Vec::new();
         for finding in &explanation.findings {
             let (kind, cause) = (finding.kind(), finding.cause());
-            let place = findings.iter().position(|sum| (sum.kind, sum.cause) == (kind, cause)).unwrap_or_else(|| {
-                let remedy = Remedy::of(finding, Host::of(&snapshot.header));
+            let remedy = Remedy::of(finding, Host::of(&snapshot.header));
+            let is_alike = |sum: &FindingSum| (sum.kind, sum.cause, sum.remedy) == (kind, cause, remedy);
+            let place = findings.iter().position(is_alike).unwrap_or_else(|| {
                 findings.push(FindingSum { kind, cause, remedy, count: 0, tokens: 0, list_cost: Cost::ZERO });
                 findings.len() - 1
             });

@@ -227,24 +227,34 @@ fn findings(runs: &[Studied]) -> Vec<Finding> {
             .for_each(|sum| kinds.entry((sum.kind, sum.cause)).or_default().push((&run.entry, sum)));
     }
     let sum = |((kind, cause), found): (_, Vec<(&Entry, &FindingSum)>)| {
-        let (dearest, FindingSum { remedy, .. }) =
-            found.iter().max_by_key(|(_, sum)| (sum.list_cost.known.to_bits(), sum.tokens))?;
-        let header = &dearest.head.header;
+        let (mut by_run, mut by_remedy) = (BTreeMap::<_, (f64, u64)>::new(), BTreeMap::<_, (f64, u64)>::new());
+        for (entry, sum) in &found {
+            let of_remedy = sum.remedy.map(|remedy| by_remedy.entry(remedy).or_default());
+            for total in of_remedy.into_iter().chain([by_run.entry(&entry.head.header.session_id).or_default()]) {
+                *total = (total.0 + sum.list_cost.known, total.1.saturating_add(sum.tokens));
+            }
+        }
+        let (runs, remedy) = (by_run.len() as u64, dearest(by_remedy));
         Some(Finding {
             kind,
             cause,
-            runs: found.len() as u64,
+            runs,
             list_cost: found.iter().map(|(_, sum)| sum.list_cost).sum(),
             count: found.iter().map(|(_, sum)| sum.count).sum(),
             tokens: found.iter().map(|(_, sum)| sum.tokens).fold(0, u64::saturating_add),
-            session_id: header.session_id.clone(),
-            advice: advice::of_remedy(*remedy),
+            session_id: dearest(by_run)?.clone(),
+            advice: advice::of_remedy(remedy),
             has_remedy: remedy.is_some(),
         })
     };
     let mut findings: Vec<Finding> = kinds.into_iter().filter_map(sum).collect();
     findings.sort_by_key(|finding| Reverse((finding.list_cost.known.to_bits(), finding.tokens)));
     findings
+}
+
+/// The key with the most dollars, and then the most tokens.
+fn dearest<K>(totals: BTreeMap<K, (f64, u64)>) -> Option<K> {
+    totals.into_iter().max_by_key(|(_, (usd, tokens))| (usd.to_bits(), *tokens)).map(|(key, _)| key)
 }
 
 fn build_errors(runs: &[Studied]) -> Vec<BuildError> {

@@ -163,8 +163,10 @@ pub enum BreakReason {
 pub enum Filler {
     Tool(CallName),
     Subagent,
-    /// A permission or a question.
+    /// A permission.
     Approval,
+    /// A tool asked a person something, which no permission spares them.
+    Answer,
     /// A call that should have ended sooner, in a record that doesn't tell approvals from work.
     PossibleApproval(CallName),
     /// The wait for the next prompt.

@@ -179,7 +179,8 @@ fn filled_by(filler: &Filler) -> String {
     let activity = match filler {
         Filler::Tool(name) => words!("running {}", "运行 {}", call(name)),
         Filler::Subagent => word("waiting for a subagent", "等待子代理").into(),
-        Filler::Approval => word("waiting for a permission or an answer", "等待授权或回答").into(),
+        Filler::Approval => word("waiting for a permission", "等待授权").into(),
+        Filler::Answer => word("waiting for an answer", "等待回答").into(),
         Filler::PossibleApproval(name) => {
             words!("in {}, which may have been waiting for approval", "{} 可能在等待授权", call(name))
         }

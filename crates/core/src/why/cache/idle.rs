@@ -34,7 +34,8 @@ fn filler(run: &PricedRun, pair: Pair, gap: Millis) -> Filler {
     ];
     for ((step, _), call) in run.calls(pair.before..pair.step) {
         let work = work_of(run.steps[step].step, call);
-        times.extend([(call.duration.saturating_sub(call.wait_ms), work), (call.wait_ms, Filler::Approval)]);
+        let wait = if effect::asks_a_person(call) { Filler::Answer } else { Filler::Approval };
+        times.extend([(call.duration.saturating_sub(call.wait_ms), work), (call.wait_ms, wait)]);
     }
     let longest = times.into_iter().max_by_key(|(time, _)| *time).filter(|(time, _)| *time > gap / 3);
     longest.map_or(Filler::Unknown, |(_, filler)| filler)
@@ -46,7 +47,7 @@ fn work_of(step: &Step, call: &ToolCall) -> Filler {
     if call.subagent_id.is_some() {
         Filler::Subagent
     } else if effect::asks_a_person(call) {
-        Filler::Approval
+        Filler::Answer
     } else if is_imported && should_have_ended(call) {
         Filler::PossibleApproval(CallName::of(call))
     } else {

@@ -63,20 +63,20 @@ fn replay(run: &PricedRun, session: &Session, host: Host, (prefix, size): (f64, 
         let (Some(rates), Some(fresh)) = (priced.rates, priced.uncached_rate()) else { continue };
         let (read, old) = (tokens.cache_read.unwrap_or(0) as f64, if caches { rates.read } else { fresh });
         // What a compaction removes is the oldest of the conversation, which is what a cache serves first.
-        let mut cached = (read - (prompt - context)).max(read.min(prefix));
+        let mut hit = (read - (prompt - context)).max(read.min(prefix));
         let mut extra = 0.0;
         if context > size && !is_first {
             let is_missed = terms.may_miss_cache && !host.summarises_from_cache();
             extra = context * if is_missed { rates.input } else { old } + terms.summary * rates.output;
             context = prefix + terms.summary + terms.kept + terms.reread;
             extra += terms.extra_steps * context * old;
-            cached = read.min(prefix);
+            hit = read.min(prefix);
         } else if (context - prompt).abs() < 1.0 {
             continue;
         }
-        let cached = cached.min(context);
+        let hit = hit.min(context);
         let written = tokens.completion() as f64 * rates.output;
-        let replayed = cached * rates.read + (context - cached) * fresh + written;
+        let replayed = hit * rates.read + (context - hit) * fresh + written;
         saved +=
             rates.price(&tokens) - (replayed + extra) * tier_factor(tariff_of(priced.step), priced, tokens, context);
     }

@@ -157,7 +157,19 @@ pub fn best<'a>(replays: impl IntoIterator<Item = &'a Replay>) -> Vec<Saving> {
             by_host.entry(host).or_default().push(replay);
         }
     }
-    let mut savings: Vec<Saving> = by_host.into_iter().flat_map(|(host, replays)| add_up(host, &replays)).collect();
+    let mut savings: Vec<Saving> = Vec::new();
+    for saving in by_host.into_iter().flat_map(|(host, replays)| add_up(host, &replays)) {
+        // Advice that names no setting is the same for every host, and their runs are different runs.
+        let is_general = |it: &Saving| matches!(it.change, Change::Remove { .. }) && it.setting().is_none();
+        match savings.iter_mut().find(|known| known.change == saving.change && is_general(known) && is_general(&saving))
+        {
+            Some(known) => {
+                (known.low, known.high, known.runs) =
+                    (known.low + saving.low, known.high + saving.high, known.runs + saving.runs)
+            }
+            None => savings.push(saving),
+        }
+    }
     savings.sort_by(|a, b| b.expected().total_cmp(&a.expected()));
     let mut seen = BTreeSet::new();
     savings.retain(|saving| match saving.change {

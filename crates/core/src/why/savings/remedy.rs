@@ -36,7 +36,7 @@ impl Remedy {
         Some(match &finding.subject {
             Subject::CacheBreak(BreakReason::Idle { filler, .. }) => match filler {
                 Filler::Approval => Self::AllowBeforehand,
-                Filler::PossibleApproval(_) => Self::AnswerSooner,
+                Filler::Answer | Filler::PossibleApproval(_) => Self::AnswerSooner,
                 Filler::Person => Self::CompactBeforePause,
                 Filler::Retries => Self::FewerJobs,
                 Filler::Tool(call) if is_shell(&call.tool) => Self::RunInBackground,
