@@ -61,7 +61,8 @@ const NAMES = {
   totals: 'tools.KEY',
   digest:
     'lastBuild.tool diedDoing.sessionId diedDoing.agent decidingBuild.tool decidingBuild.firstError.code ' +
-    'decidingBuild.firstError.rule loop.calls.tool spend.model latestFinding.kind latestFinding.cause',
+    'decidingBuild.firstError.rule loop.calls.tool spend.model latestFinding.kind latestFinding.cause ' +
+    'quota.sessionId quota.provider',
   rounds: 'id agent model',
   steps: 'id agent model finish tools.callId tools.tool tools.subagentId',
   subagents: 'sessionId parentId agent model title tools.KEY treeTools.KEY',
@@ -69,6 +70,7 @@ const NAMES = {
   questions: 'id sessionId',
   droid2hmosCalls: 'sessionId callId',
   failures: 'sessionId stepId tool',
+  quotaHits: 'sessionId provider',
   builds: 'tool alsoPassed sessionId callId errorCodes.KEY moduleMs.KEY errors.code errors.rule',
   fixCycles: 'tool errorCodes.KEY',
   codeStats: 'roots.path hvigor.errorCodes.KEY hvigor.moduleMs.KEY',

@@ -171,6 +171,10 @@ export interface MetricsOutput {
   questions: Question[] | null
   droid2hmosCalls: Droid2HmosCall[]
   failures: Failure[]
+  /**
+   * Each time that a quota was found spent, anywhere in the tree.
+   */
+  quotaHits: QuotaHit[]
   builds: Build[]
   fixCycles: FixCycle[]
   codeStats: CodeStats
@@ -294,6 +298,10 @@ export interface Activity {
    * Where the host collects the command's output, if it tells of that in no other way.
    */
   outputFile: string | null
+  /**
+   * The retry waits for a spent quota. It is left out otherwise.
+   */
+  awaitsQuota?: boolean
 }
 /**
  * The tree's usage: `own` + `subagents` + `overhead`.
@@ -374,6 +382,10 @@ export interface Digest {
    */
   stopCause: StopCause | null
   /**
+   * The spent quota that the run waits for, or at which it ended.
+   */
+  quota: QuotaHit | null
+  /**
    * Calls that a working session keeps making, with the same results.
    */
   loop: Loop | null
@@ -435,6 +447,30 @@ export interface BuildError {
    */
   file: string | null
   line: number | null
+}
+/**
+ * A provider refused a session's requests because a quota was spent. Refusals in a row are one hit.
+ */
+export interface QuotaHit {
+  sessionId: string
+  provider: string | null
+  /**
+   * The first refusal.
+   */
+  at: number
+  lastRefusedAt: number
+  /**
+   * Null unless the provider said when.
+   */
+  resetsAt: number | null
+  /**
+   * When the last request left, or the work ended. Null while the session waits.
+   */
+  waitedUntil: number | null
+  /**
+   * A later request was not refused for the quota.
+   */
+  isLifted: boolean
 }
 export interface Loop {
   /**

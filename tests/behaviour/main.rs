@@ -10,6 +10,7 @@ mod generated;
 mod masking;
 mod next_vocabulary;
 mod night;
+mod quota;
 mod recordings;
 mod redaction;
 mod registration;

@@ -203,13 +203,31 @@ impl Story {
 
     /// The request fails, and is sent again after `pause`.
     pub fn retry(&mut self, pause: i64) -> &mut Self {
+        self.refuse("busy", pause).wait(pause).resend()
+    }
+
+    /// The request fails, and the host means to send it again after `pause`.
+    pub fn refuse(&mut self, message: &str, pause: i64) -> &mut Self {
         let due = self.now + pause;
         if self.is_v2 {
-            self.of_step("retry.scheduled", json!({ "at": due, "error": { "message": "busy" } }));
-            return self.wait(pause).of_step("step.started", json!({}));
+            return self.of_step("retry.scheduled", json!({ "at": due, "error": { "message": message } }));
         }
-        self.emit("session.status", json!({ "status": { "type": "retry", "next": due, "message": "busy" } }));
-        self.wait(pause).emit("metrics.params", json!({}))
+        self.emit("session.status", json!({ "status": { "type": "retry", "next": due, "message": message } }))
+    }
+
+    pub fn resend(&mut self) -> &mut Self {
+        if self.is_v2 { self.of_step("step.started", json!({})) } else { self.emit("metrics.params", json!({})) }
+    }
+
+    /// The request fails for good, which ends the work.
+    pub fn give_up(&mut self, message: &str, body: &str) -> &mut Self {
+        if self.is_v2 {
+            let failure =
+                json!({ "error": { "type": "provider.auth", "message": message, "response": { "body": body } } });
+            return self.of_step("step.failed", failure.clone()).emit("session.execution.failed", failure);
+        }
+        let failure = json!({ "error": { "name": "APIError", "data": { "message": message, "responseBody": body } } });
+        self.emit("session.error", failure.clone()).idle().wait(5).message(failure)
     }
 
     /// Ends the step with `input` + 35 tokens, at a cost of 0.25.

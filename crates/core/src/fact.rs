@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::labels::Labels;
 use crate::price::OwnPrice;
+use crate::quota::Spent;
 use crate::snapshot::{
     BuildError, ChangedPart, Counts, Decision, ExternalRun, HarnessEvent, LineCounts, Millis, Notice, OfferedTool,
     Setup, Speed, Status, StepKind, StopCause, Todo, ToolStatus, Usage,
@@ -55,6 +56,7 @@ pub enum Change {
         due: Millis,
         reason: String,
         restarts_text: bool,
+        quota: Option<Spent>,
     },
     Step(String, StepChange),
     Idle(End),
@@ -290,6 +292,8 @@ pub struct End {
     pub message: String,
     #[serde(default)]
     pub cause: Option<StopCause>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quota: Option<Spent>,
 }
 
 /// A permission request or a question.
@@ -413,10 +417,10 @@ impl Default for Settings {
 }
 
 impl End {
-    pub const COMPLETED: Self = Self { status: Status::Completed, message: String::new(), cause: None };
+    pub const COMPLETED: Self = Self { status: Status::Completed, message: String::new(), cause: None, quota: None };
 
     pub fn aborted(message: &str) -> Self {
-        Self { status: Status::Aborted, message: message.into(), cause: None }
+        Self { status: Status::Aborted, message: message.into(), ..Self::COMPLETED }
     }
 
     pub fn stopped(cause: StopCause) -> Self {
@@ -424,6 +428,6 @@ impl End {
     }
 
     pub fn failed(message: &str) -> Self {
-        Self { status: Status::Failed, message: message.into(), cause: None }
+        Self { status: Status::Failed, message: message.into(), quota: Spent::in_message(message), ..Self::COMPLETED }
     }
 }

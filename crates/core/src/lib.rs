@@ -11,6 +11,7 @@ pub mod mask;
 pub mod night;
 pub mod originals;
 pub mod price;
+pub mod quota;
 pub mod snapshot;
 pub mod source;
 pub mod span;

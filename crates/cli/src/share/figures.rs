@@ -29,6 +29,7 @@ pub fn remove_text(snapshot: &mut MetricsOutput) {
         questions,
         droid2hmos_calls,
         failures,
+        quota_hits: _,
         builds,
         planning,
         harness,

@@ -1,8 +1,11 @@
 //! Why a run has its outcome, in one line.
 
 use super::{doubts, names, text, units};
+use crate::clock;
 use crate::language::{word, words};
-use metrics_core::snapshot::{Activity, BuildError, BuildResult, DecidingBuild, Digest, Loop, Millis, WaitKind};
+use metrics_core::snapshot::{
+    Activity, BuildError, BuildResult, DecidingBuild, Digest, Loop, Millis, QuotaHit, WaitKind,
+};
 use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, Run, State};
 
@@ -17,13 +20,31 @@ pub fn reason(head: &Head, state: State, now: Millis) -> String {
     let digest = &head.digest;
     let error =
         || digest.stop_cause.map(|cause| doubts::stop_cause(cause).into()).or(digest.last_error.as_deref().map(quote));
-    match Outcome::of(state, digest) {
+    let outcome = Outcome::of(state, digest);
+    let own = match outcome {
         Outcome::Running | Outcome::Stuck => at_work(head, now),
         Outcome::Dead => with_streaks(death(digest), digest),
         Outcome::Failed => error().unwrap_or_else(|| word("no error was recorded", "没有记录到错误信息").into()),
         Outcome::Aborted => error().unwrap_or_else(|| word("stopped before its end", "未完成即被中止").into()),
         Outcome::Red | Outcome::Done | Outcome::Green => of_builds(digest),
+    };
+    let only_waits = State::bottleneck(&head.activity).is_some_and(|activity| activity.awaits_quota);
+    match digest.quota.as_ref().map(|hit| quota(hit, now)) {
+        Some(quota) if outcome == Outcome::Failed => quota,
+        Some(quota) if only_waits => words!("{quota}; waiting", "{quota}；正在等待"),
+        Some(quota) => words!("{own}; {quota}", "{own}；{quota}"),
+        None => own,
     }
+}
+
+/// As in "quota spent; resets at 03:10". A reset that is not within half a day has its date.
+pub fn quota(hit: &QuotaHit, now: Millis) -> String {
+    const HALF_A_DAY: u64 = 12 * 3_600_000;
+    let Some((reset, time)) = hit.resets_at.and_then(|reset| Some((reset, clock::local(reset)?))) else {
+        return word("quota spent", "额度已用完").into();
+    };
+    let time = time.format(if reset.abs_diff(now) < HALF_A_DAY { "%H:%M" } else { "%m-%d %H:%M" });
+    words!("quota spent; resets at {time}", "额度已用完；{time} 重置")
 }
 
 /// What the builds say of the code as it was left.

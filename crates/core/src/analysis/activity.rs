@@ -5,10 +5,13 @@ use crate::snapshot::{Activity, Millis, ToolStatus, WaitKind};
 
 pub fn activities(ledger: &Ledger) -> Vec<Activity> {
     let busy = ledger.sessions.iter().filter(|(_, session)| session.is_working());
-    busy.map(|(id, session)| Activity {
-        session_id: id.clone(),
-        agent: session.agent.clone(),
-        ..foremost(ledger, id, session)
+    busy.map(|(id, session)| {
+        let activity = foremost(ledger, id, session);
+        let quota = ledger.awaited_quota(id).filter(|_| activity.state as u8 >= WaitKind::Retry as u8);
+        // A request that is held back is past the time at which the host said it was due.
+        let activity =
+            quota.map_or(activity, |hit| Activity { awaits_quota: true, ..doing(WaitKind::Retry, None, hit.at) });
+        Activity { session_id: id.clone(), agent: session.agent.clone(), ..activity }
     })
     .collect()
 }

@@ -70,6 +70,7 @@ pub fn assemble(mut ledger: Ledger) -> MetricsOutput {
         questions: sees_asks.then(|| audit::questions(&ledger, now)),
         droid2hmos_calls,
         failures: failures::failures(&ledger),
+        quota_hits: ledger.quota_hits.clone(),
         code_stats: CodeStats {
             lines: ledger.notes.lines.clone(),
             hvigor: fix_cycles::summarise_hvigor(&builds, &fix_cycles),

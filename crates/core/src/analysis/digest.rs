@@ -6,7 +6,8 @@ use std::panic::{self, AssertUnwindSafe};
 use super::{gaps, spend, standing};
 use crate::price::{Cost, Prices};
 use crate::snapshot::{
-    ContextUse, Digest, FORMAT_VERSION, Failure, FailureKind, LastBuild, MetricsOutput, Notice, Status, StepKind,
+    ContextUse, Digest, FORMAT_VERSION, Failure, FailureKind, LastBuild, MetricsOutput, Notice, QuotaHit, Status,
+    StepKind,
 };
 use crate::{hash, loops, why};
 
@@ -41,6 +42,7 @@ pub fn digest(snapshot: &MetricsOutput, prices: Prices) -> Digest {
         deciding_build: standing::deciding_build(snapshot),
         last_error: last_error.map(|failure| failure.message.clone()).filter(|message| !message.is_empty()),
         stop_cause: last_error.and_then(|failure| failure.cause),
+        quota: standing_quota(snapshot, last_error).cloned(),
         r#loop: loops::current(snapshot).or_else(|| at_death?.r#loop.clone()),
         spend: Some(spend::groups(snapshot)),
         billed: Cost { has_gap, ..Cost::billed_run(snapshot) }.into(),
@@ -70,4 +72,15 @@ fn last_error(snapshot: &MetricsOutput) -> Option<&Failure> {
         .filter(|failure| matches!(failure.kind, FailureKind::StepError | FailureKind::StepAborted))
         .filter(|failure| failure.at >= since)
         .max_by_key(|failure| failure.session_id == snapshot.header.session_id)
+}
+
+/// A quota that a session waits for, else one that still stood when the session with the `last_error` ended.
+fn standing_quota<'a>(snapshot: &'a MetricsOutput, last_error: Option<&Failure>) -> Option<&'a QuotaHit> {
+    let since = snapshot.rounds.last().map_or(0, |round| round.start_time);
+    let has_ended_run = |hit: &QuotaHit| {
+        hit.last_refused_at >= since
+            && last_error
+                .is_some_and(|error| error.session_id == hit.session_id || error.kind == FailureKind::StepAborted)
+    };
+    snapshot.quota_hits.iter().rfind(|hit| !hit.is_lifted && (hit.waited_until.is_none() || has_ended_run(hit)))
 }

@@ -11,6 +11,7 @@ mod disk_read;
 mod notes;
 mod part;
 mod plan;
+mod quota;
 mod recorders;
 mod recovery;
 mod request_store;
@@ -38,7 +39,7 @@ pub use step_record::StepRecord;
 use crate::fact::{BillChange, Change, Description, Detail, Fact, Settings};
 use crate::labels::Labels;
 use crate::originals::Originals;
-use crate::snapshot::{MetricsOutput, Millis};
+use crate::snapshot::{MetricsOutput, Millis, QuotaHit};
 use crate::span::Span;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -79,6 +80,8 @@ pub struct Ledger {
     last_alive: Option<(String, Millis)>,
     /// Silences of the whole tree that outlasted the hang threshold.
     pub silences: Vec<Span>,
+    #[serde(skip)]
+    pub quota_hits: Vec<QuotaHit>,
     #[serde(skip)]
     pub system_prompts: BTreeMap<String, Arc<String>>,
     pub requests: requests::RequestBook,
@@ -122,6 +125,7 @@ impl Ledger {
             record.message = Arc::new(round.user_message);
         }
         self.system_prompts = snapshot.system_prompts;
+        self.quota_hits = snapshot.quota_hits;
 
         self.requests.store = request_store::RequestStore::restore(snapshot.requests);
         Some(self)
@@ -131,6 +135,7 @@ impl Ledger {
     pub fn apply(&mut self, fact: Fact, by: &str) {
         let context = Context { session: &fact.session, at: fact.at, by };
         let is_root = fact.session == self.root;
+        let quota_news = quota::QuotaNews::of(&fact.change);
         match fact.change {
             Change::Described(description) => self.describe(context.session, description),
             Change::Forked(origin) if is_root => {
@@ -146,7 +151,7 @@ impl Ledger {
             Change::PromptTaken(id) => self.take_prompt(context, &id),
             Change::RequestSent => self.send_open_request(context),
             Change::AwaitingModel { agent, model } => self.await_model(context, agent, model),
-            Change::Retry { step, due, reason, restarts_text } => {
+            Change::Retry { step, due, reason, restarts_text, quota: _ } => {
                 self.retry(context, step, due, &reason, restarts_text);
             }
             Change::Step(id, change) => self.change_step(context, &id, change),
@@ -164,6 +169,9 @@ impl Ledger {
             Change::Bill(change) => self.session(context.session).change_bill(change, by),
             Change::Recorder(change) => self.note(context, change),
             Change::Forked(_) | Change::Deleted | Change::Prompt(_) | Change::Planned(_) | Change::Revert(_) => {}
+        }
+        if let Some(news) = quota_news {
+            self.note_quota(context, news);
         }
     }
 

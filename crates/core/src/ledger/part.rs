@@ -31,6 +31,7 @@ impl Ledger {
             ledger.sessions.insert(child.session_id.clone(), session);
         }
         ledger.rounds = snapshot.rounds.iter().map(|round| (round.id.clone(), RoundRecord::sketch(round))).collect();
+        ledger.quota_hits.clone_from(&snapshot.quota_hits);
         ledger.notes.diagnostics = snapshot.diagnostics.clone();
         ledger.requests.store = super::request_store::RequestStore::restore(snapshot.requests.clone());
         ledger.settings.imported = snapshot.header.imported;
@@ -112,6 +113,7 @@ impl Ledger {
         let waiting = self.asks.values().enumerate().filter(|(_, record)| record.closed.is_none());
         self.waiting = waiting.map(|(index, _)| index).collect();
         self.silences = clip(&self.silences);
+        self.quota_hits.retain(|hit| contains(hit.at));
         let calls =
             || self.sessions.values().flat_map(|session| session.steps.values()).flat_map(|record| &record.step.tools);
         self.notes.external_runs.retain(|_, run| calls().any(|call| call.call_id == run.call_id));

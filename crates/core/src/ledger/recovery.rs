@@ -48,6 +48,7 @@ impl Ledger {
             session.end_work(end);
             (session.awaiting_model, session.outcome, session.abandoned) = (None, Some(Status::Aborted), true);
             self.leave_unanswered(id, None, end);
+            self.end_quota_wait(id, end);
             if *id == self.root
                 && let Some((_, round)) = self.rounds.last_mut()
             {

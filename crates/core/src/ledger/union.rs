@@ -58,6 +58,7 @@ impl Ledger {
             windows.extend(gain.windows);
         }
         self.absorb_silences(&other.silences, windows);
+        self.absorb_quota_hits(&other.quota_hits);
         self.last_work = self.sessions.values().map(|session| session.last_work).chain(own_end).max();
         self.absorb_notes(other);
         has_gained
@@ -84,6 +85,7 @@ impl Ledger {
             session.errors.retain(|(failed, _)| *failed >= at);
         }
         self.silences.retain(|silence| silence.0 >= at);
+        self.quota_hits.retain(|hit| hit.at >= at);
     }
 
     /// Gives prompts and steps new ids where `rename(session, id, start)` has one.

@@ -1,6 +1,6 @@
 //! What a listing needs of the long lists, so that it can stop reading early.
 
-use super::{Activity, BuildError, BuildResult, Gap, Millis, Rates, StopCause, Usage};
+use super::{Activity, BuildError, BuildResult, Gap, Millis, QuotaHit, Rates, StopCause, Usage};
 
 records! {
     /// A few figures from the long lists, so that a listing can stop reading here.
@@ -24,6 +24,9 @@ records! {
         /// Set when `lastError` is this plugin's own conclusion.
         #[serde(default)]
         pub stop_cause: Option<StopCause>,
+        /// The spent quota that the run waits for, or at which it ended.
+        #[serde(default)]
+        pub quota: Option<QuotaHit>,
         /// Calls that a working session keeps making, with the same results.
         #[serde(default)]
         pub r#loop: Option<Loop>,

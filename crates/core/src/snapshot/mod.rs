@@ -122,6 +122,9 @@ records! {
         #[serde(rename = "droid2hmosCalls")]
         pub droid2hmos_calls: Vec<Droid2HmosCall>,
         pub failures: Vec<Failure>,
+        /// Each time that a quota was found spent, anywhere in the tree.
+        #[serde(default)]
+        pub quota_hits: Vec<QuotaHit>,
         pub builds: Vec<Build>,
         pub fix_cycles: Vec<FixCycle>,
         pub code_stats: CodeStats,

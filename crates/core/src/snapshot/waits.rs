@@ -26,6 +26,24 @@ records! {
         /// Where the host collects the command's output, if it tells of that in no other way.
         #[serde(default)]
         pub output_file: Option<String>,
+        /// The retry waits for a spent quota. It is left out otherwise.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub awaits_quota: bool,
+    }
+
+    /// A provider refused a session's requests because a quota was spent. Refusals in a row are one hit.
+    pub struct QuotaHit {
+        pub session_id: String,
+        pub provider: Option<String>,
+        /// The first refusal.
+        pub at: Millis,
+        pub last_refused_at: Millis,
+        /// Null unless the provider said when.
+        pub resets_at: Option<Millis>,
+        /// When the last request left, or the work ended. Null while the session waits.
+        pub waited_until: Option<Millis>,
+        /// A later request was not refused for the quota.
+        pub is_lifted: bool,
     }
 
     pub struct WaitBreakdown {

@@ -25,6 +25,7 @@ pub use own::{build_log_event, recorder_event};
 pub use request::Condenser;
 pub use streaming::Streaming;
 pub(super) use v1::Stored;
+pub use v2::spent_quota;
 
 use super::fields::{Fields, Flaw};
 use crate::fact::{Change, Fact, RecorderChange, StepChange, ToolChange};

@@ -10,6 +10,7 @@ use crate::fact::{
     Ask, BillChange, Change, Channel, Description, End, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
 };
 use crate::labels::Labels;
+use crate::quota::Spent;
 use crate::snapshot::{Decision, Millis, StepKind, ToolStatus};
 use crate::source::fields::Fields;
 
@@ -181,7 +182,8 @@ impl Memory {
             "retry" => {
                 let due = status.get("next").millis().unwrap_or(sink.at);
                 let reason = status.get("message").string().unwrap_or_default();
-                sink.say(Change::Retry { step: None, due, reason, restarts_text: true });
+                let quota = Spent::in_message(&reason);
+                sink.say(Change::Retry { step: None, due, reason, restarts_text: true, quota });
             }
             _ => {
                 let session = self.session(sink.session);
@@ -383,5 +385,10 @@ fn ask(properties: Fields) -> Option<Ask> {
 fn outcome(error: Fields) -> End {
     let name = error.get("name").str().unwrap_or("Error");
     let message = error.get("data").get("message").str().unwrap_or(name);
-    if name == "MessageAbortedError" { End::aborted(message) } else { End::failed(message) }
+    let body = error.value["data"]["responseBody"].as_str().unwrap_or("");
+    if name == "MessageAbortedError" {
+        End::aborted(message)
+    } else {
+        End { quota: Spent::in_error(message, body, None), ..End::failed(message) }
+    }
 }

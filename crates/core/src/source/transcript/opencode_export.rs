@@ -11,6 +11,7 @@ use super::narrator::Narrator;
 use crate::fact::{BillChange, Change, End, RecorderChange};
 use crate::snapshot::{Millis, StopCause, Usage};
 use crate::source::fields::Fields;
+use crate::source::opencode::spent_quota;
 use crate::source::opencode::{Event, Stored, Translator, usage};
 
 pub static FORMAT: Format = Format {
@@ -147,8 +148,9 @@ impl Export {
     /// After a step that called tools, or that is to be tried again, another was due.
     fn note_answer(&mut self, message: Fields) {
         self.unfinished = if awaits_retry(message) {
-            let refusal = message.get("retry").get("error").get("message").string();
-            Some(End { message: refusal.unwrap_or_default(), ..End::stopped(StopCause::RetryPending) })
+            let error = message.get("retry").get("error");
+            let (message, quota) = (error.get("message").string().unwrap_or_default(), spent_quota(error.value));
+            Some(End { message, quota, ..End::stopped(StopCause::RetryPending) })
         } else {
             let goes_on = message.get("finish").is("tool-calls") && message.get("error").present().is_none();
             goes_on.then(|| End::stopped(StopCause::TranscriptEnds))

@@ -12,6 +12,7 @@ use crate::fact::{
     Ask, BillChange, Change, Channel, Description, End, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
 };
 use crate::labels::Labels;
+use crate::quota::Spent;
 use crate::snapshot::{Decision, Millis, StepKind, StopCause};
 use crate::source::fields::Fields;
 
@@ -245,8 +246,8 @@ impl Memory {
                 let is_latest = session.latest.as_ref().is_some_and(|(sent, id)| message.is(id) && sink.at >= *sent);
                 session.retrying |= is_latest;
                 let step = if is_compacting && !is_latest { None } else { Some(self.step_id(message)?) };
-                let (due, reason) = (data.get("at").millis().unwrap_or(sink.at), outcome(data.get("error")).message);
-                sink.say(Change::Retry { step, due, reason, restarts_text: false });
+                let (due, error) = (data.get("at").millis().unwrap_or(sink.at), outcome(data.get("error")));
+                sink.say(Change::Retry { step, due, reason: error.message, restarts_text: false, quota: error.quota });
             }
             _ => return Some(Verdict::Unknown),
         }
@@ -336,5 +337,15 @@ fn end_step(step: &str, message: &str, data: Fields, sink: &mut Sink) {
 
 fn outcome(error: Fields) -> End {
     let message = error.get("message").or(error.get("type")).str().unwrap_or("Error");
-    if error.get("type").is("aborted") { End::aborted(message) } else { End::failed(message) }
+    if error.get("type").is("aborted") {
+        End::aborted(message)
+    } else {
+        End { quota: spent_quota(error.value), ..End::failed(message) }
+    }
+}
+
+/// The host's own `provider.quota` is not believed, since it takes Alibaba's limit on concurrency for one.
+pub fn spent_quota(error: &serde_json::Value) -> Option<Spent> {
+    let [message, body] = [&error["message"], &error["response"]["body"]].map(|text| text.as_str().unwrap_or(""));
+    Spent::in_error(message, body, error["retryAfterMs"].as_i64())
 }
