@@ -6,6 +6,10 @@ export declare class Engine {
   constructor(start: EngineOptions, onNotifications: (() => void))
   get enabled(): boolean
   get logsEvents(): boolean
+  /** Whether `ask` must be called before each request. */
+  get isGated(): boolean
+  /** Asks whether a request, described in JSON, may leave. It waits off the caller's thread. */
+  ask(request: string): Promise<GateAnswer>
   /** How many bytes of events wait for the recorder. */
   get backlog(): number
   /**
@@ -33,11 +37,26 @@ export interface EngineOptions {
   wantsSnapshots?: boolean
 }
 
+/** With neither member, the request may leave. */
+export interface GateAnswer {
+  refusal?: string
+  /** Ask again after this long. */
+  holdMs?: number
+}
+
+/** A session whose work must end, because a limit is reached. */
+export interface Interrupt {
+  session: string
+  isRoot: boolean
+  message: string
+}
+
 export interface Notifications {
   /** Messages for the host's log. */
   notices: Array<string>
   /** Each session's newest written snapshot, as JSON. */
   snapshots: Array<string>
+  interrupts: Array<Interrupt>
 }
 
 export declare class Sidebar {

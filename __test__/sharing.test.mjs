@@ -62,7 +62,7 @@ const NAMES = {
   digest:
     'lastBuild.tool diedDoing.sessionId diedDoing.agent decidingBuild.tool decidingBuild.firstError.code ' +
     'decidingBuild.firstError.rule loop.calls.tool spend.model latestFinding.kind latestFinding.cause ' +
-    'quota.sessionId quota.provider',
+    'quota.sessionId quota.provider stopped.model',
   rounds: 'id agent model',
   steps: 'id agent model finish tools.callId tools.tool tools.subagentId',
   subagents: 'sessionId parentId agent model title tools.KEY treeTools.KEY',

@@ -4,12 +4,13 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use napi::Status;
+use napi::bindgen_prelude::AsyncTask;
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
+use napi::{Env, Status, Task};
 use napi_derive::napi;
 use serde_json::Value;
 
-use metrics_recorder::{self as recorder, Instance, Recorder};
+use metrics_recorder::{self as recorder, Answer, Instance, Pending, Recorder};
 use metrics_store::config::{Config, Environment};
 
 /// One recorder serves all plugin instances of a process, on whatever thread they run.
@@ -33,6 +34,44 @@ pub struct Notifications {
     pub notices: Vec<String>,
     /// Each session's newest written snapshot, as JSON.
     pub snapshots: Vec<String>,
+    pub interrupts: Vec<Interrupt>,
+}
+
+/// A session whose work must end, because a limit is reached.
+#[napi(object)]
+pub struct Interrupt {
+    pub session: String,
+    pub is_root: bool,
+    pub message: String,
+}
+
+/// With neither member, the request may leave.
+#[napi(object)]
+pub struct GateAnswer {
+    pub refusal: Option<String>,
+    /// Ask again after this long.
+    pub hold_ms: Option<f64>,
+}
+
+pub struct Asking(Pending);
+
+#[napi]
+impl Task for Asking {
+    type Output = Answer;
+    type JsValue = GateAnswer;
+
+    fn compute(&mut self) -> napi::Result<Answer> {
+        Ok(self.0.wait())
+    }
+
+    fn resolve(&mut self, _: Env, answer: Answer) -> napi::Result<GateAnswer> {
+        let (refusal, hold_ms) = match answer {
+            Answer::Go => (None, None),
+            Answer::Refuse(message) => (Some(message), None),
+            Answer::Hold(time) => (None, Some(time.as_millis() as f64)),
+        };
+        Ok(GateAnswer { refusal, hold_ms })
+    }
 }
 
 #[napi]
@@ -95,6 +134,19 @@ impl Engine {
         self.instance.config.logs_events()
     }
 
+    /// Whether `ask` must be called before each request.
+    #[napi(getter, catch_unwind)]
+    pub fn is_gated(&self) -> bool {
+        self.instance.config.is_gated()
+    }
+
+    /// Asks whether a request, described in JSON, may leave. It waits off the caller's thread.
+    #[napi(catch_unwind)]
+    #[expect(clippy::needless_pass_by_value, reason = "napi hands arguments over by value")]
+    pub fn ask(&self, request: String) -> AsyncTask<Asking> {
+        AsyncTask::new(Asking(self.recorder.ask_gate(&self.instance, &request)))
+    }
+
     /// How many bytes of events wait for the recorder.
     #[napi(getter, catch_unwind)]
     pub fn backlog(&self) -> f64 {
@@ -148,6 +200,9 @@ impl Engine {
         let notifications = self.instance.take_notifications();
         Notifications {
             notices: notifications.notices,
+            interrupts: (notifications.interrupts.into_iter())
+                .map(|recorder::Interrupt { session, is_root, message }| Interrupt { session, is_root, message })
+                .collect(),
             snapshots: notifications
                 .snapshots
                 .values()

@@ -1,6 +1,6 @@
 // Feeds one native engine: each event crosses to it as JSON, in one call.
 
-import type { Engine, EngineOptions, Notifications } from '../../index.js'
+import type { Engine, EngineOptions, GateAnswer, Notifications } from '../../index.js'
 import { loadAddon } from './addon.js'
 import { Joins } from './deltas.js'
 import { attempt, type Loose } from './guest.js'
@@ -27,6 +27,17 @@ export class Feed {
   readonly event = (event: Loose, at?: number): void => {
     unflushed.add(this)
     this.#joins.pass(event, at)
+  }
+
+  /** The answer takes all events so far into account. */
+  ask(request: Loose): Promise<GateAnswer> {
+    this.#joins.releaseAll()
+    return this.engine.ask(JSON.stringify(request))
+  }
+
+  /** Adds a line to the host's log. */
+  tell(notice: string): void {
+    attempt(() => this.onNotifications({ notices: [notice], snapshots: [], interrupts: [] }))
   }
 
   flush(wait: (engine: Engine) => boolean): boolean {

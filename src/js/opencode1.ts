@@ -1,7 +1,8 @@
 // The bridge to opencode 1.x.
 
+import { passGate } from './gate.js'
 import { guarded, type Loose } from './guest.js'
-import { requestHooks1 } from './requests.js'
+import { requestHooks1, upcoming1 } from './requests.js'
 import { start } from './start.js'
 
 export async function server(input: Loose, options?: unknown): Promise<Record<string, unknown>> {
@@ -12,12 +13,21 @@ export async function server(input: Loose, options?: unknown): Promise<Record<st
     version: /--user-agent=opencode\/(\S+)/.exec(process.execArgv.join(' '))?.[1],
     options,
     log: (message) => input.client.app.log({ body: { service: 'opencode-metrics', level: 'warn', message } }),
+    interrupt: async ({ session }) => input.client.session.abort({ path: { id: session } }),
   })
   if (!feed) return {}
   const requestHooks = requestHooks1(feed.event, () => input.client.app.agents())
+  const noteRequest = guarded(requestHooks['chat.params']!)
+  const gatedHooks = {
+    'chat.params': async (request: Loose, output: Loose): Promise<void> => {
+      await passGate(feed, () => upcoming1(request))
+      return noteRequest(request, output)
+    },
+  }
   return {
     event: guarded((message) => feed.event(message.event)),
     ...Object.fromEntries(Object.entries(requestHooks).map(([name, hook]) => [name, guarded(hook)])),
+    ...(feed.engine.isGated && gatedHooks),
     dispose: async () => feed.dispose(),
   }
 }

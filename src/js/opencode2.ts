@@ -5,6 +5,7 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 
 import type { Feed } from './feed.js'
+import { passGate } from './gate.js'
 import { attempt, guarded, type Loose } from './guest.js'
 import { Ownership } from './ownership.js'
 import { type Hooks, requestHooks2 } from './requests.js'
@@ -29,10 +30,11 @@ export async function setup(context: Loose): Promise<(() => Promise<void>) | und
     version: context.app?.version,
     options: context.options,
     log: writeHostLog,
+    interrupt: async ({ session }) => context.session.interrupt({ sessionID: session }),
   })
   if (!feed) return undefined
   const ownership = new Ownership(directory, (sessionID) => context.session.get({ sessionID }), feed.event)
-  const { hooks, loadModels } = requestHooks2(feed.event, () => context.model.list())
+  const { hooks, loadModels, upcoming } = requestHooks2(feed.event, () => context.model.list())
   const stop = new AbortController()
   const listen = async (): Promise<void> => {
     for await (const event of context.event.subscribe({ signal: stop.signal })) {
@@ -42,6 +44,14 @@ export async function setup(context: Loose): Promise<(() => Promise<void>) | und
   }
   // The stream ends with an error when the instance is unloaded.
   const listening = listen().catch(() => {})
+  // Hooks run in the order in which they are registered, so a request that is refused is never noted as sent.
+  if (feed.engine.isGated) {
+    const describe = async (request: Loose) => (await ownership.isOwn(request.sessionID)) !== false && upcoming(request)
+    const gate = (request: Loose): Promise<void> => passGate(feed, () => describe(request))
+    await (async () => context.session.hook('model.request', gate))().catch((error) =>
+      feed.tell(`this opencode lets no request be refused, so the limits are not kept: ${error}`),
+    )
+  }
   await registerHooks(context, feed, ownership, hooks)
   loadModels()
   return async () => {

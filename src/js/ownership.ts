@@ -20,6 +20,11 @@ export class Ownership {
 
   isForeign = (sessionID: string): boolean => this.#known.get(sessionID) === false
 
+  /** Once this is known, the events that waited for it have been passed on. */
+  async isOwn(sessionID: string): Promise<boolean | undefined> {
+    return this.#known.get(sessionID) ?? this.#inquire(sessionID).verdict
+  }
+
   hear(event: Loose): void {
     const { data } = event
     const sessionID = data?.sessionID ?? (data?.form ?? data?.info?.metadata)?.sessionID

@@ -9,6 +9,13 @@ import type { Loose } from './guest.js'
 type Send = (event: Loose) => void
 export type Hooks = Record<string, (input: Loose, output?: Loose) => void>
 
+interface Requests2 {
+  hooks: Hooks
+  loadModels(): void
+  /** What the gate needs to know of the request that `model.request` announces. */
+  upcoming(request: Loose): Promise<Loose>
+}
+
 const MAX_SESSIONS = 64
 
 /** No hook of 1.x sees a whole request. `chat.params` comes last, once other plugins have made their changes. */
@@ -53,8 +60,15 @@ export function requestHooks1(send: Send, listAgents: () => Promise<Loose>): Hoo
   }
 }
 
+/** What the gate needs to know of the request that `chat.params` announces. */
+export function upcoming1({ sessionID, agent, model }: Loose): Loose {
+  const kind = agent?.name ?? agent
+  if (kind === 'title' || kind === 'summary') return { sessionID }
+  return { sessionID, agent: kind, kind, model: nameOf(model), catalogue: [entryOf(model)] }
+}
+
 /** 2.x's `context` has the whole request but for its rates. Other plugins may change it until `model.request`. */
-export function requestHooks2(send: Send, listModels: () => Promise<Loose>): { hooks: Hooks; loadModels: () => void } {
+export function requestHooks2(send: Send, listModels: () => Promise<Loose>): Requests2 {
   const notesOf = notebook()
   let entries: Loose[] = []
   const hooks: Hooks = {
@@ -82,7 +96,14 @@ export function requestHooks2(send: Send, listModels: () => Promise<Loose>): { h
     },
   }
   const load = async () => (entries = (await listModels()).data.map(entryOf))
-  return { hooks, loadModels: () => void load().catch(ignore) }
+  const upcoming = async ({ sessionID, agent, model, kind }: Loose): Promise<Loose> => {
+    if (kind !== 'primary' && kind !== 'compaction') return { sessionID }
+    // Without its entry, a model that has a price would be refused for having none.
+    if (!entries.some(({ id, providerID }) => id === model.id && providerID === model.providerID)) await load()
+    const catalogue = entries.filter(({ id }) => id === model.id)
+    return { sessionID, agent, kind, model: nameOf(model), catalogue, mayOvertake: true }
+  }
+  return { hooks, loadModels: () => void load().catch(ignore), upcoming }
 }
 
 const ignore = (): void => {}

@@ -23,6 +23,15 @@ export type StopCause =
   | 'retry-pending'
   | 'agent-exited'
 /**
+ * A member of the option `limits`.
+ */
+export type LimitName =
+  'maxListCost' | 'maxTokens' | 'maxBatchListCost' | 'maxDuration' | 'maxFailedBuilds' | 'maxRepeats' | 'maxWait'
+/**
+ * All but `reached` say why a limit could not be judged.
+ */
+export type StopReason = 'reached' | 'noPrice' | 'unreadablePrices' | 'mistyped'
+/**
  * Why a run may have spent more than its totals say.
  */
 export type GapKind =
@@ -386,6 +395,10 @@ export interface Digest {
    */
   quota: QuotaHit | null
   /**
+   * Set when a limit stopped the last round. It is left out otherwise.
+   */
+  stopped?: LimitStop | null
+  /**
    * Calls that a working session keeps making, with the same results.
    */
   loop: Loop | null
@@ -471,6 +484,26 @@ export interface QuotaHit {
    * A later request was not refused for the quota.
    */
   isLifted: boolean
+}
+/**
+ * The plugin refused a request, or interrupted work, for a limit.
+ */
+export interface LimitStop {
+  /**
+   * Null when the option could not be read.
+   */
+  limit: LimitName | null
+  reason: StopReason
+  /**
+   * In USD, tokens, milliseconds or times, as the limit counts.
+   */
+  max: number | null
+  used: number | null
+  /**
+   * The model that has no price.
+   */
+  model: string | null
+  at: number
 }
 export interface Loop {
   /**

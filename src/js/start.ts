@@ -3,6 +3,7 @@
 import { appendFile, mkdir } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
+import type { Interrupt } from '../../index.js'
 import { Feed } from './feed.js'
 import type { Loose } from './guest.js'
 
@@ -13,6 +14,7 @@ export interface Host {
   options: Loose
   /** Writes to the host's own log. */
   log(message: string): unknown
+  interrupt(interrupt: Interrupt): Promise<unknown>
 }
 
 export const STARTED = Symbol.for('opencode-metrics-plugin-lite:started')
@@ -27,7 +29,11 @@ export async function start(host: Host): Promise<Feed | undefined> {
     const { directory, worktree, version: hostVersion } = host
     const feed = new Feed(
       { options: JSON.stringify(host.options ?? null), directory, worktree, hostVersion },
-      (notifications) => notifications.notices.forEach(tell),
+      ({ notices, interrupts }) => {
+        notices.forEach(tell)
+        for (const interrupt of interrupts)
+          host.interrupt(interrupt).catch((error) => tell(`could not stop ${interrupt.session}: ${error}`))
+      },
     )
     return feed.engine.enabled ? feed : undefined
   } catch (error) {

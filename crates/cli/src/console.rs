@@ -51,7 +51,7 @@ impl Console {
             columns: environment.text("COLUMNS").and_then(|columns| columns.parse().ok()),
             can_redraw: stdout.is_terminal && !is_dumb,
             allows_colour: environment.text("NO_COLOR").is_none() && !is_dumb,
-            language: if stdout.is_terminal { Language::of_locale(environment) } else { Language::English },
+            language: if stdout.is_terminal { environment.language() } else { Language::English },
             warned: Arc::default(),
             has_reader_left: Arc::default(),
         }

@@ -35,7 +35,7 @@ pub struct CommonFlags {
     events_dir: Option<PathBuf>,
     /// The language of tables [default: the locale's on a terminal, else en]
     #[arg(long, global = true, ignore_case = true, hide_possible_values = true, value_name = "en|zh")]
-    #[arg(help_heading = "Language")]
+    #[arg(help_heading = "Language", value_parser = crate::language::parser())]
     lang: Option<Language>,
 }
 

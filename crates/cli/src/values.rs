@@ -5,27 +5,7 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use crate::clock;
 use metrics_core::snapshot::Millis;
 
-pub fn amount(text: &str) -> Result<f64, String> {
-    let (digits, scale) = [(['k', 'K'], 1e3), (['m', 'M'], 1e6)]
-        .into_iter()
-        .find_map(|(suffix, scale)| Some((text.strip_suffix(suffix)?, scale)))
-        .unwrap_or((text, 1.0));
-    let number =
-        digits.trim_start_matches('$').parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
-    number.map(|number| number * scale).ok_or_else(|| "expected a number, 0 or more, such as 2.5 or 500k".into())
-}
-
-/// Seconds, or a number with a unit.
-pub fn time(text: &str) -> Result<Millis, String> {
-    let seconds = text.parse::<f64>().ok().filter(|seconds| (0.0..1e12).contains(seconds));
-    seconds.map_or_else(|| age(text), |seconds| Ok((seconds * 1000.0).round() as Millis))
-}
-
-/// A length of time with its unit, such as `90m` or `30d`.
-pub fn age(text: &str) -> Result<Millis, String> {
-    let age = humantime::parse_duration(text).map_err(|_| "expected a number with a unit, such as 90m, 12h or 30d")?;
-    Ok(age.as_millis().min(1 << 53) as Millis)
-}
+pub use metrics_store::config::values::{age, amount, money, time};
 
 pub fn instant(text: &str, time_of_day: NaiveTime) -> Result<Millis, String> {
     let formats = ["%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M"];

@@ -7,8 +7,8 @@ use crate::labels::Labels;
 use crate::price::OwnPrice;
 use crate::quota::Spent;
 use crate::snapshot::{
-    BuildError, ChangedPart, Counts, Decision, ExternalRun, HarnessEvent, LineCounts, Millis, Notice, OfferedTool,
-    Setup, Speed, Status, StepKind, StopCause, Todo, ToolStatus, Usage,
+    BuildError, ChangedPart, Counts, Decision, ExternalRun, HarnessEvent, LimitStop, LineCounts, Millis, Notice,
+    OfferedTool, Setup, Speed, Status, StepKind, StopCause, Todo, ToolStatus, Usage,
 };
 
 /// Something that happened to one session of a tree.
@@ -361,6 +361,8 @@ pub enum RecorderChange {
     Malformed(u64),
     Unknown(String),
     Noticed(Notice),
+    /// A limit stopped the current round. `None` says that the round goes on after all.
+    Stopped(Option<LimitStop>),
 }
 
 /// The options that shape a snapshot. They travel in the log, so that a replay needs no configuration.

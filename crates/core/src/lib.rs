@@ -6,6 +6,7 @@ pub mod fact;
 pub mod hash;
 pub mod labels;
 pub mod ledger;
+pub mod limits;
 pub mod loops;
 pub mod mask;
 pub mod night;
@@ -18,5 +19,6 @@ pub mod span;
 pub mod tree;
 pub mod upgrade;
 pub mod why;
+pub mod words;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -6,14 +6,14 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
+use std::ops::Deref;
 
 use crate::command::effect::{self, Effect};
 use crate::snapshot::{Loop, LoopCall, MetricsOutput, Step, StepKind, ToolCall, ToolStatus};
 
 /// The most calls in one turn of a loop.
 const LONGEST_TURN: usize = 4;
-const FEWEST_TURNS: usize = 3;
+pub const FEWEST_TURNS: usize = 3;
 /// How many steps are looked at first for a current loop. More are added only while the loop fills them all.
 const FIRST_LOOK: usize = 32;
 /// A longer input is stored cut, so only its digest tells it from another.
@@ -81,7 +81,7 @@ pub fn current(snapshot: &MetricsOutput) -> Option<Loop> {
 }
 
 /// The loop that one session's steps end in. Only steps since the last prompt count.
-pub fn at_end(steps: &[Arc<Step>]) -> Option<Loop> {
+pub fn at_end(steps: &[impl Deref<Target = Step>]) -> Option<Loop> {
     let round = steps.last()?.round;
     let steps = &steps[steps.partition_point(|step| step.round < round)..];
     let mut look = FIRST_LOOK;

@@ -123,6 +123,11 @@ impl Candidate {
         }
     }
 
+    pub fn expect(&mut self, agent: &str) {
+        let change = Change::AwaitingModel { agent: Some(agent.into()), model: None };
+        self.consider(&Fact { session: self.root.clone(), at: 0, change });
+    }
+
     pub fn into_events(self) -> impl Iterator<Item = (Event, Millis)> {
         let at = self.held.last().map_or(0, |held| held.at);
         let dropped =

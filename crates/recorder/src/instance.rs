@@ -38,8 +38,16 @@ pub struct Instance {
 pub struct Notifications {
     /// For the host's log.
     pub notices: Vec<String>,
+    pub interrupts: Vec<Interrupt>,
     /// The newest written snapshot of each session.
     pub snapshots: IndexMap<String, Arc<MetricsOutput>>,
+}
+
+/// A session whose work the bridge must end, because a limit is reached.
+pub struct Interrupt {
+    pub session: String,
+    pub is_root: bool,
+    pub message: String,
 }
 
 impl Instance {
@@ -97,6 +105,10 @@ impl Instance {
     /// Tells the host's log alone, which needs no disk.
     pub(super) fn notify(&self, message: &str) {
         self.post(|notifications| notifications.notices.push(message.into()));
+    }
+
+    pub(super) fn interrupt(&self, interrupt: Interrupt) {
+        self.post(|notifications| notifications.interrupts.push(interrupt));
     }
 
     pub(super) fn introduce(&self) {

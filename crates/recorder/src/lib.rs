@@ -7,6 +7,8 @@ mod admission;
 mod clock;
 mod disk_reads;
 mod flush;
+mod gate;
+mod guard;
 mod instance;
 mod message;
 mod panics;
@@ -24,12 +26,14 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use metrics_core::snapshot::Millis;
-use metrics_core::source::opencode::{Event, bulk, ends_work};
+use metrics_core::source::opencode::{Event, bulk, ends_work, upcoming};
 
-pub use instance::{Instance, Notifications};
+pub use gate::{Answer, Pending};
+pub use instance::{Instance, Interrupt, Notifications};
 pub use panics::silence_panics;
 
 use self::flush::{Ending, Flush};
+use self::gate::Question;
 use self::message::{Message, Sender};
 use self::panics::lock;
 use self::queue::Queue;
@@ -103,6 +107,17 @@ impl Recorder {
             self.wait_until_stored(instance, END_OF_WORK_WAIT);
             *lock(&self.0.gave_up) = (began.elapsed() >= END_OF_WORK_WAIT).then(Instant::now);
         }
+    }
+
+    /// Asks whether the request that `json` describes may leave. The answer takes all earlier events into account.
+    pub fn ask_gate(&self, instance: &Arc<Instance>, json: &str) -> Pending {
+        let request = upcoming(json);
+        let is_readable = request.is_some();
+        let (question, pending) = Question::new(instance, request.unwrap_or_default());
+        if is_readable {
+            self.send(Message::Gate(question));
+        }
+        pending
     }
 
     /// How many bytes of events wait for the worker.

@@ -6,6 +6,7 @@ use metrics_core::snapshot::Millis;
 
 use crate::disk_reads::DiskReadDone;
 use crate::flush::Flush;
+use crate::gate::Question;
 use crate::instance::Instance;
 use crate::recording::Done;
 use crate::router::Router;
@@ -28,6 +29,10 @@ pub enum Message {
     },
     /// Runs once all earlier events are taken in and logged. The sender is waiting for its answer.
     Ask(Box<dyn FnOnce(&mut Router) + Send>),
+    /// May a session send a request? Unlike `Ask`, the answer may have to wait for later messages.
+    Gate(Question),
+    /// Something that a question waits for has happened on another thread.
+    Wake,
     Flush(Flush),
     /// No more events will come.
     Retire,

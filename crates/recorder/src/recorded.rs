@@ -5,13 +5,16 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use metrics_core::fact::RecorderChange;
 use metrics_core::snapshot::Millis;
+use metrics_core::source::opencode::recorder_event;
 use metrics_store::disk::SessionFiles;
 use metrics_store::writer::Writer;
 use metrics_store::{pulse, snapshot_file};
 
 use crate::clock::Now;
 use crate::disk_reads::DiskReads;
+use crate::guard::{Guard, Wake};
 use crate::instance::Instance;
 use crate::recording::{Done, Interval, Problem, Recording, Setup, Urgency};
 
@@ -26,6 +29,8 @@ pub struct Recorded {
     pub instance: Arc<Instance>,
     pub disk_reads: DiskReads,
     pub writer: Arc<Writer>,
+    /// `None` until the gate is asked about this tree.
+    pub guard: Option<Guard>,
     /// Other instances that have sent it events, and whose flush therefore covers it.
     guests: Vec<Arc<Instance>>,
     /// A write was cut short because the process might end. It is tried again if the process is still here then.
@@ -53,6 +58,7 @@ impl Recorded {
             instance,
             disk_reads: DiskReads::default(),
             writer,
+            guard: None,
             guests: Vec::new(),
             resumes: None,
             next_pulse: None,
@@ -106,6 +112,21 @@ impl Recorded {
         }
         self.pulse();
         self.recording.due(urgency).into_iter().chain(self.resumes).chain(self.next_pulse).min()
+    }
+
+    /// Stops work that has run out of time. Returns when to look again.
+    pub fn keep_limits(&mut self, wake: &Wake, now: Now) -> Option<Instant> {
+        let (guard, recording) = (self.guard.as_mut()?, &mut self.recording);
+        let ledger = recording.ledger()?;
+        if let Some(stop) = guard.tend(ledger, recording.recorder(), wake, now) {
+            if ledger.stop().is_none() {
+                let event = recorder_event(&ledger.root, &RecorderChange::Stopped(Some(stop.clone())));
+                recording.record(&event, now.wall, now);
+                recording.write_log(now);
+            }
+            guard.interrupt(recording.ledger()?, &stop);
+        }
+        guard.due()
     }
 
     fn pulse(&mut self) {

@@ -91,6 +91,21 @@ impl Router {
         self.candidates.values().filter_map(|candidate| candidate.due).min()
     }
 
+    /// The session itself, unless it is known to be a subagent.
+    pub fn root_of<'a>(&'a self, session: &'a str) -> &'a str {
+        self.roots.get(session).map_or(session, String::as_str)
+    }
+
+    /// `agent` is about to send a request in `root`, which may be what admits that session.
+    pub fn expect(&mut self, root: &str, agent: &str) {
+        if let Some(candidate) = self.candidates.get_mut(root) {
+            candidate.expect(agent);
+            if candidate.due.is_some() {
+                self.admit_candidate(root);
+            }
+        }
+    }
+
     pub fn record(&mut self, root: &str, event: &Event, at: Millis) {
         let Some(Recorded { recording, instance, .. }) = self.sessions.get_mut(root) else { return };
         let (now, known) = (Now::read(), recording.ledger().map_or(1, |ledger| ledger.sessions.len()));

@@ -10,6 +10,8 @@ use metrics_core::fact::RecorderChange;
 use crate::clock::Now;
 use crate::disk_reads::{DiskReadDone, Runners};
 use crate::flush::{Flush, Unsaved};
+use crate::gate::Question;
+use crate::guard::Wake;
 use crate::instance::Instance;
 use crate::message::{Message, Sender};
 use crate::panics;
@@ -27,6 +29,7 @@ const KEPT_WORKING: usize = 128;
 pub struct Worker {
     router: Router,
     flushes: Vec<Flush>,
+    questions: Vec<Question>,
     /// Loads and writes snapshots, on enough threads that a few large sessions don't hold up the others.
     jobs: Pool<16>,
     runners: Runners,
@@ -42,6 +45,7 @@ impl Worker {
         Self {
             router: Router::new(recorder),
             flushes: Vec::new(),
+            questions: Vec::new(),
             jobs: Pool::default(),
             runners: Runners::default(),
             latest_instance: None,
@@ -96,6 +100,8 @@ impl Worker {
                 flush.begin();
                 self.flushes.push(flush);
             }
+            Message::Gate(question) => self.questions.push(question),
+            Message::Wake => {}
             Message::Retire => self.is_retired = true,
             Message::JobDone { root, done } => {
                 if let Some(session) = self.router.sessions.get_mut(&root) {
@@ -121,6 +127,11 @@ impl Worker {
         self.flushes.retain(|flush| flush.deadline > now.instant);
         // The logs come first, since they are quick to write and hold everything.
         self.router.write_logs(now);
+        next = next.into_iter().chain(self.answer_questions()).min();
+        let wake: Wake = {
+            let sender = sender.clone();
+            Arc::new(move || sender(Message::Wake))
+        };
         let on_read = {
             let sender = sender.clone();
             move |done| sender(Message::DiskReadDone(done))
@@ -136,7 +147,8 @@ impl Worker {
                 });
             };
             let tend = AssertUnwindSafe(|| {
-                let due = session.tend(is_flushing, rest, spawn);
+                let look = session.keep_limits(&wake, now);
+                let due = session.tend(is_flushing, rest, spawn).into_iter().chain(look).min();
                 if let Some(ledger) = session.recording.ledger_mut() {
                     session.disk_reads.start(ledger, &session.instance, &self.runners, &on_read);
                 }
@@ -152,6 +164,14 @@ impl Worker {
         self.answer_flushes(now.instant);
         let patiences = self.flushes.iter().filter_map(|flush| flush.reads_until).filter(|until| *until > now.instant);
         next.into_iter().chain(patiences).min()
+    }
+
+    /// Returns when those that are left must be looked at again. A panic drops them all, which lets their requests go.
+    fn answer_questions(&mut self) -> Option<Instant> {
+        let (mut questions, mut dues) = (std::mem::take(&mut self.questions), Vec::new());
+        questions.retain(|question| question.try_to_answer(&mut self.router).map(|due| dues.push(due)).is_some());
+        self.questions = questions;
+        dues.into_iter().min()
     }
 
     fn answer_flushes(&mut self, now: Instant) {
@@ -178,8 +198,12 @@ impl Worker {
             if self.router.sessions.len() <= kept {
                 return;
             }
-            let can_leave = |Recorded { recording, disk_reads, .. }: &Recorded| {
-                recording.is_checkpointed() && disk_reads.is_idle() && recording.is_working() == is_working
+            let can_leave = |Recorded { recording, disk_reads, guard, .. }: &Recorded| {
+                let is_watched = is_working && guard.is_some();
+                !is_watched
+                    && recording.is_checkpointed()
+                    && disk_reads.is_idle()
+                    && recording.is_working() == is_working
             };
             // One whose log is behind stays for a while, in case the log can catch up.
             let mut leavers: Vec<_> = (self.router.sessions.iter())

@@ -1,5 +1,6 @@
 //! Everything on disk: configuration, snapshots, event logs, locks, other agents' files and the code being counted.
 
+pub mod batch;
 pub mod cache;
 pub mod checkpoint;
 pub mod config;

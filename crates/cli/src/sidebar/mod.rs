@@ -26,7 +26,7 @@ impl Sidebar {
     pub fn new(directory: &Path, environment: &Environment) -> Self {
         let inline = Registration::find(directory, environment).map_or(Value::Null, |entry| entry.options);
         let config = Config::find(directory, None, &inline, environment);
-        Self { config, language: Language::of_locale(environment) }
+        Self { config, language: environment.language() }
     }
 
     pub fn is_enabled(&self) -> bool {

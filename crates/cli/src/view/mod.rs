@@ -61,7 +61,7 @@ pub enum Tone {
 }
 
 /// Stands for what was not reported.
-pub const UNKNOWN: &str = "-";
+pub use metrics_core::words::units::UNKNOWN;
 
 impl Section {
     pub fn table(title: &str, headers: &[&'static str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Self {
@@ -133,7 +133,7 @@ impl Cell {
         Self::whole(names::state(state)).toned(match state {
             State::Completed => Tone::Good,
             State::Running => Tone::Strong,
-            State::Stuck | State::Aborted => Tone::Warning,
+            State::Stuck | State::Stopped | State::Aborted => Tone::Warning,
             State::Dead | State::Failed => Tone::Bad,
         })
     }
@@ -143,7 +143,7 @@ impl Cell {
             Outcome::Green => Tone::Good,
             Outcome::Done => Tone::Plain,
             Outcome::Running => Tone::Strong,
-            Outcome::Stuck | Outcome::Aborted => Tone::Warning,
+            Outcome::Stuck | Outcome::Stopped | Outcome::Aborted => Tone::Warning,
             Outcome::Red | Outcome::Dead | Outcome::Failed => Tone::Bad,
         })
     }

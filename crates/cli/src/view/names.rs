@@ -9,6 +9,7 @@ pub fn state(state: State) -> &'static str {
         State::Running => "运行中",
         State::Stuck => "卡住",
         State::Dead => "进程丢失",
+        State::Stopped => "限额停止",
         State::Completed => "已完成",
         State::Failed => "失败",
         State::Aborted => "已中止",
@@ -24,6 +25,7 @@ pub fn outcome(outcome: Outcome) -> &'static str {
         Outcome::Failed => "失败",
         Outcome::Aborted => "已中止",
         Outcome::Dead => "进程丢失",
+        Outcome::Stopped => "限额停止",
         Outcome::Stuck => "卡住",
         Outcome::Running => "运行中",
     };

@@ -6,6 +6,7 @@ use crate::language::{word, words};
 use metrics_core::snapshot::{
     Activity, BuildError, BuildResult, DecidingBuild, Digest, Loop, Millis, QuotaHit, WaitKind,
 };
+use metrics_core::words::limits;
 use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, Run, State};
 
@@ -24,6 +25,7 @@ pub fn reason(head: &Head, state: State, now: Millis) -> String {
     let own = match outcome {
         Outcome::Running | Outcome::Stuck => at_work(head, now),
         Outcome::Dead => with_streaks(death(digest), digest),
+        Outcome::Stopped => digest.stopped.as_ref().map(limits::reason).unwrap_or_default(),
         Outcome::Failed => error().unwrap_or_else(|| word("no error was recorded", "没有记录到错误信息").into()),
         Outcome::Aborted => error().unwrap_or_else(|| word("stopped before its end", "未完成即被中止").into()),
         Outcome::Red | Outcome::Done | Outcome::Green => of_builds(digest),

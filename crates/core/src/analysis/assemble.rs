@@ -54,7 +54,7 @@ pub fn assemble(mut ledger: Ledger) -> MetricsOutput {
         status: if ledger.is_working() { Status::Running } else { resting_status },
         activity: activity::activities(&ledger),
         totals: totals::totals(&ledger),
-        digest: Digest::default(),
+        digest: Digest { stopped: ledger.stop().cloned(), ..Digest::default() },
         task_duration: Some(task_duration),
         task_ratio: Some(task_duration as f64 / extent.length().max(1) as f64),
         hang_ms: Some(hang),

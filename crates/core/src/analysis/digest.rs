@@ -19,7 +19,8 @@ pub fn basis(prices: Prices) -> String {
     hash::of_text(&format!("{RULES} {FORMAT_VERSION} {}", prices.fingerprint()))
 }
 
-/// What a dead run was doing is a fact that only the recorder knows, so it stays as it is in `snapshot`.
+/// What a dead run was doing, and a stop by a limit, are facts that only the recorder knows. They stay as they are in
+/// `snapshot`.
 pub fn digest(snapshot: &MetricsOutput, prices: Prices) -> Digest {
     let last = snapshot.builds.last();
     let running = snapshot.all_steps().filter(|(_, step)| step.status == Status::Running);
@@ -31,7 +32,7 @@ pub fn digest(snapshot: &MetricsOutput, prices: Prices) -> Digest {
     Digest {
         failures: snapshot.failures.len() as u64,
         last_build: last.map(|build| LastBuild { tool: build.tool.clone(), result: build.result }),
-        failed_builds_in_a_row: last.map_or(0, |last| standing::latest_streak(&snapshot.builds, &last.tool)),
+        failed_builds_in_a_row: last.map_or(0, |last| standing::latest_streak(snapshot.builds.iter(), &last.tool)),
         retries_in_a_row: running
             .filter_map(|(_, step)| step.retries)
             .max()
@@ -39,6 +40,7 @@ pub fn digest(snapshot: &MetricsOutput, prices: Prices) -> Digest {
             .unwrap_or(0),
         config_warnings: notices.filter(|notice| matches!(notice, Notice::Configuration { .. })).count() as u64,
         died_doing: snapshot.digest.died_doing.clone(),
+        stopped: snapshot.digest.stopped.clone(),
         deciding_build: standing::deciding_build(snapshot),
         last_error: last_error.map(|failure| failure.message.clone()).filter(|message| !message.is_empty()),
         stop_cause: last_error.and_then(|failure| failure.cause),

@@ -18,3 +18,5 @@ mod totals;
 pub use activity::activities;
 pub use assemble::assemble;
 pub use digest::{basis, digest};
+pub(crate) use standing::latest_streak;
+pub(crate) use totals::work_spans;

@@ -51,8 +51,8 @@ pub fn deciding_build(snapshot: &MetricsOutput) -> Option<DecidingBuild> {
 }
 
 /// A build without a verdict ends a streak, but not while it is the latest: it may still be running.
-pub fn latest_streak(builds: &[Build], tool: &str) -> u64 {
-    let results = builds.iter().rev().filter(|build| build.tool == tool).map(|build| build.result);
+pub fn latest_streak<'a>(builds: impl DoubleEndedIterator<Item = &'a Build>, tool: &str) -> u64 {
+    let results = builds.rev().filter(|build| build.tool == tool).map(|build| build.result);
     let judged = results.skip_while(|result| *result == BuildResult::Unknown);
     judged.take_while(|result| *result == BuildResult::Failed).count() as u64
 }

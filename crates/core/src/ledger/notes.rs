@@ -31,6 +31,11 @@ impl Ledger {
             RecorderChange::Abandoned { steps, sessions } => self.abandon(&steps, &sessions),
             RecorderChange::LastAlive { recorder, at } => self.last_alive = Some((recorder, at)),
             RecorderChange::Joined => self.sessions.values_mut().for_each(|session| session.bill.start_anew()),
+            RecorderChange::Stopped(stop) => {
+                if let Some((_, round)) = self.rounds.last_mut() {
+                    round.stop = stop;
+                }
+            }
             RecorderChange::Unmetered => self.notes.is_unmetered = true,
             RecorderChange::Scanned(lines) => self.notes.lines = lines,
             RecorderChange::Attributed(run) => {

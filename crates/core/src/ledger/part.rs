@@ -40,7 +40,7 @@ impl Ledger {
     }
 
     /// Spend outside steps has no time of its own. It goes with the start of its round, or else with the run's `start`.
-    fn overhead_within(&self, contains: impl Fn(Millis) -> bool, start: Millis) -> Usage {
+    pub fn overhead_within(&self, contains: impl Fn(Millis) -> bool, start: Millis) -> Usage {
         let rounds = self.rounds.values().filter_map(|round| Some((round.start, round.overhead_before?)));
         let marks: Vec<_> =
             [(start, Usage::ZERO)].into_iter().chain(rounds).chain([(Millis::MAX, self.overhead())]).collect();

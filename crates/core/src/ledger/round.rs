@@ -8,7 +8,7 @@ use super::disk_read::CodeChange;
 use super::{Context, Ledger, is_default};
 use crate::fact::{Detail, Prompt, Revert};
 use crate::hash;
-use crate::snapshot::{Millis, Round, Status, Usage};
+use crate::snapshot::{LimitStop, Millis, Round, Status, Usage};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -41,6 +41,8 @@ pub struct RoundRecord {
     /// The tree's spend outside steps when it began, where that is known.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) overhead_before: Option<Usage>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) stop: Option<LimitStop>,
 }
 
 impl RoundRecord {
@@ -65,6 +67,11 @@ impl Ledger {
         Some(self.rounds.partition_point(|_, round| round.start <= at) as u64).filter(|&index| index > 0)
     }
 
+    /// The stop by a limit that stands in the last round.
+    pub fn stop(&self) -> Option<&LimitStop> {
+        self.rounds.last()?.1.stop.as_ref()
+    }
+
     /// When the prompt or step `id` began.
     pub fn start_of(&self, id: &str) -> Option<Millis> {
         let step = || self.root_session().steps.get(id).map(|record| record.step.start_time);
@@ -72,12 +79,12 @@ impl Ledger {
     }
 
     /// What the tree has spent outside steps.
-    pub(super) fn overhead(&self) -> Usage {
+    pub fn overhead(&self) -> Usage {
         Usage::ZERO.plus(self.sessions.values().map(|session| session.bill.overhead).sum())
     }
 
     /// The batch of the next round.
-    pub(super) fn batch(&self) -> Option<String> {
+    pub fn batch(&self) -> Option<String> {
         self.own_labels().batch.or_else(|| self.settings.batch.clone())
     }
 

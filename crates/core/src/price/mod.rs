@@ -82,8 +82,18 @@ impl<'a> Prices<'a> {
 
     /// Spend outside steps names no model, so unless it was billed it is priced as the root's.
     pub fn of_overhead(self, header: &Header, overhead: Usage) -> Cost {
-        let metered = Metered { usage: overhead, at: header.start_time, ..Metered::default() };
-        Cost { unpriced_steps: 0, ..self.tariff(header.model.as_deref(), None).quote(metered) }
+        self.of_overhead_as(header.model.as_deref(), header.start_time, overhead)
+    }
+
+    pub fn of_overhead_as(self, model: Option<&str>, at: Millis, overhead: Usage) -> Cost {
+        let metered = Metered { usage: overhead, at, ..Metered::default() };
+        Cost { unpriced_steps: 0, ..self.tariff(model, None).quote(metered) }
+    }
+
+    /// Whether a request to `model` will have a price, even if the host bills nothing for it.
+    pub fn knows(self, model: &str, recorded: Option<&'a Rates>) -> bool {
+        let Tariff { own, recorded, listed } = self.tariff(Some(model), recorded);
+        own.or(recorded).is_some() || listed.is_some()
     }
 
     /// Finds each step's tariff, which is mostly that of the step before.

@@ -1,6 +1,6 @@
 //! What a listing needs of the long lists, so that it can stop reading early.
 
-use super::{Activity, BuildError, BuildResult, Gap, Millis, QuotaHit, Rates, StopCause, Usage};
+use super::{Activity, BuildError, BuildResult, Gap, LimitStop, Millis, QuotaHit, Rates, StopCause, Usage};
 
 records! {
     /// A few figures from the long lists, so that a listing can stop reading here.
@@ -27,6 +27,9 @@ records! {
         /// The spent quota that the run waits for, or at which it ended.
         #[serde(default)]
         pub quota: Option<QuotaHit>,
+        /// Set when a limit stopped the last round. It is left out otherwise.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub stopped: Option<LimitStop>,
         /// Calls that a working session keeps making, with the same results.
         #[serde(default)]
         pub r#loop: Option<Loop>,

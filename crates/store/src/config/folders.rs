@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::files;
+use metrics_core::words::Language;
 
 const FOLDER_NAME: &str = "opencode-metrics-plugin";
 /// Its beta and development builds add a suffix.
@@ -18,6 +19,14 @@ pub struct Environment {
 }
 
 impl Environment {
+    /// The language of the user's locale.
+    pub fn language(&self) -> Language {
+        let locale = ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(|name| self.text(name));
+        #[cfg(windows)]
+        let locale = locale.or_else(sys_locale::get_locale);
+        if locale.is_some_and(|locale| locale.starts_with("zh")) { Language::Chinese } else { Language::English }
+    }
+
     pub fn of_process() -> Self {
         // Windows ignores the case of names.
         let name =

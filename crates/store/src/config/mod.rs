@@ -1,6 +1,7 @@
 //! Options, the three places they come from, and the default folders.
 
 mod folders;
+mod limits;
 mod options;
 mod paths;
 mod prices;
@@ -8,6 +9,7 @@ mod privacy;
 mod punctuation;
 mod registration;
 mod sources;
+pub mod values;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -22,6 +24,7 @@ pub use registration::{PACKAGE, Registration};
 use self::sources::Source;
 use crate::Folders;
 use metrics_core::fact::{Detail, Settings};
+use metrics_core::limits::Limits;
 use metrics_core::price::{OwnPrice, Prices};
 use metrics_core::snapshot::Millis;
 
@@ -46,6 +49,7 @@ pub struct Config {
     /// `None` when other agents are not followed.
     pub external_agents: Option<ExternalAgents>,
     pub prices: Vec<OwnPrice>,
+    pub limits: Limits,
     /// The source that prevails, for people to read.
     pub source: String,
     /// The options that are not left at their defaults, by names such as "dirs.metricsDir".
@@ -69,6 +73,8 @@ pub struct ConfigWarning {
     pub problem: String,
     /// Rates that the user meant to apply may have been left out.
     pub loses_prices: bool,
+    /// The same for a limit.
+    pub loses_limits: bool,
 }
 
 #[derive(Clone, Default)]
@@ -108,6 +114,7 @@ impl Config {
             job: None,
             external_agents: Some(ExternalAgents::default()),
             prices: Vec::new(),
+            limits: Limits::default(),
             source: sources.last().map_or("defaults", |source| &source.name).into(),
             given: BTreeMap::new(),
             warnings: Vec::new(),
@@ -131,6 +138,11 @@ impl Config {
     /// Where an option's value came from.
     pub fn source_of(&self, option: &str) -> &str {
         self.given.get(option).map_or(&self.source, |given| &given.source)
+    }
+
+    /// Whether a host must ask before each request. Otherwise none of its hooks waits for anything.
+    pub fn is_gated(&self) -> bool {
+        self.enabled && self.limits.is_set()
     }
 
     pub fn logs_events(&self) -> bool {

@@ -7,8 +7,9 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde_json::{Map, Value};
 
 use super::sources::Source;
-use super::{Config, ConfigWarning, Environment, ExternalAgents, Given, folders, paths, prices, privacy};
+use super::{Config, ConfigWarning, Environment, ExternalAgents, Given, folders, limits, paths, prices, privacy};
 use metrics_core::fact::Detail;
+use metrics_core::limits::Limits;
 
 type Problem = Cow<'static, str>;
 
@@ -23,6 +24,7 @@ pub fn apply(config: &mut Config, sources: &[Source], project: &Path, environmen
     if reader.may_want_privacy {
         config.detail = Detail::Figures;
     }
+    config.limits.is_mistyped = config.warnings.iter().any(|warning| warning.loses_limits);
 }
 
 struct Reader<'a> {
@@ -42,15 +44,25 @@ impl<'a> Reader<'a> {
         match &source.options {
             Ok(Value::Object(members)) => self.read_members("", members),
             Ok(Value::Null) => {}
-            Ok(_) => self.lose_source(Some("options"), "expected an object"),
-            Err(cause) => self.lose_source(None, cause),
+            Ok(_) => self.lose_source(source, Some("options"), "expected an object"),
+            Err(cause) => self.lose_source(source, None, cause),
         }
     }
 
-    /// What can't be read may have asked for privacy, and may have held prices.
-    fn lose_source(&mut self, key: Option<&str>, cause: &str) {
+    /// What can't be read may have asked for privacy, and may have held prices and limits.
+    fn lose_source(&mut self, source: &Source, key: Option<&str>, cause: &str) {
         self.may_want_privacy = true;
         self.add_warning(key, &format!("{cause}; {}", privacy::FIGURES_ONLY), true);
+        if source.names_limits {
+            self.lose_limit();
+        }
+    }
+
+    /// Marks the latest warning as one that keeps all requests back.
+    fn lose_limit(&mut self) {
+        if let Some(warning) = self.config.warnings.last_mut() {
+            warning.loses_limits = true;
+        }
     }
 
     fn read_members(&mut self, prefix: &str, members: &Map<String, Value>) {
@@ -67,6 +79,9 @@ impl<'a> Reader<'a> {
                 self.fail_closed(&key, &format!("{problem}, perhaps meant for {option}"));
             } else {
                 self.add_warning(Some(&key), &problem, prices::may_be_meant(&key, value));
+                if limits::may_be_meant(&key, value) {
+                    self.lose_limit();
+                }
             }
         }
     }
@@ -82,7 +97,13 @@ impl<'a> Reader<'a> {
 
     fn add_warning(&mut self, key: Option<&str>, problem: &str, loses_prices: bool) {
         let (source, option) = (self.source.into(), key.map(Into::into));
-        self.config.warnings.push(ConfigWarning { source, option, problem: problem.into(), loses_prices });
+        self.config.warnings.push(ConfigWarning {
+            source,
+            option,
+            problem: problem.into(),
+            loses_prices,
+            loses_limits: false,
+        });
     }
 
     fn read_option(&mut self, key: &str, value: &Value) -> Result<(), Problem> {
@@ -157,7 +178,19 @@ impl<'a> Reader<'a> {
                     }
                 }
             }
-            _ => return Err(UNKNOWN.into()),
+            "limits" if matches!(value, Value::Null | Value::Bool(false)) => {
+                self.config.limits = Limits::default();
+                self.config.warnings.iter_mut().for_each(|warning| warning.loses_limits = false);
+            }
+            "limits" => self.read_members(limits::PREFIX, value.as_object().ok_or("expected an object of limits")?),
+            _ => {
+                let (limit, max) = limits::read(key.strip_prefix(limits::PREFIX).ok_or(UNKNOWN)?, value)?;
+                self.config.limits.set(limit, max);
+                for warning in self.config.warnings.iter_mut().filter(|warning| warning.option.as_deref() == Some(key))
+                {
+                    warning.loses_limits = false;
+                }
+            }
         }
         Ok(())
     }

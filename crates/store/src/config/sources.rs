@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Environment, punctuation, worktree_of};
+use super::{Environment, limits, punctuation, worktree_of};
 
 const FILE_NAMES: [&str; 2] = ["opencode-metrics.json", "opencode-metrics.jsonc"];
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -25,11 +25,14 @@ pub struct Source {
     pub options: Result<Value, String>,
     /// The lines on which a comma or a colon had to be put right.
     pub mended_lines: Vec<usize>,
+    /// Known even where `options` can't be read.
+    pub names_limits: bool,
 }
 
 impl Source {
     pub fn given(name: String, options: &Value) -> Self {
-        Self { name, options: Ok(options.clone()), mended_lines: Vec::new() }
+        let names_limits = limits::is_named_in(&options.to_string());
+        Self { name, options: Ok(options.clone()), mended_lines: Vec::new(), names_limits }
     }
 
     fn of_file(path: &Path) -> Self {
@@ -42,7 +45,9 @@ impl Source {
                 parse(&mended, MAX_BRACKETS)
             })
         });
-        Self { name: path.display().to_string(), options, mended_lines }
+        let names_in = |bytes: Vec<u8>| limits::is_named_in(&String::from_utf8_lossy(&bytes).replace('\0', ""));
+        let names_limits = options.is_err() && read(path).is_ok_and(names_in);
+        Self { name: path.display().to_string(), options, mended_lines, names_limits }
     }
 }
 

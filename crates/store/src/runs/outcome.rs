@@ -24,6 +24,7 @@ use metrics_core::snapshot::{BuildResult, Digest};
 pub enum Outcome {
     Dead,
     Stuck,
+    Stopped,
     Failed,
     Aborted,
     Red,
@@ -37,6 +38,7 @@ impl Outcome {
         match state {
             State::Running => Self::Running,
             State::Stuck => Self::Stuck,
+            State::Stopped => Self::Stopped,
             State::Dead => Self::Dead,
             State::Aborted => Self::Aborted,
             State::Failed => Self::Failed,
@@ -52,7 +54,7 @@ impl Outcome {
     pub fn merit(self) -> Option<u8> {
         match self {
             Self::Running => None,
-            Self::Dead | Self::Stuck | Self::Failed | Self::Aborted => Some(0),
+            Self::Dead | Self::Stuck | Self::Stopped | Self::Failed | Self::Aborted => Some(0),
             Self::Red => Some(1),
             Self::Done => Some(2),
             Self::Green => Some(3),

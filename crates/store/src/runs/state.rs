@@ -17,6 +17,7 @@ pub enum State {
     Running,
     Stuck,
     Dead,
+    Stopped,
     Completed,
     Failed,
     Aborted,
@@ -29,6 +30,7 @@ impl State {
             Status::Running if Self::overdue(head, now).is_some() || Self::is_going_nowhere(&head.digest) => {
                 Self::Stuck
             }
+            Status::Aborted | Status::Completed | Status::Failed if head.digest.stopped.is_some() => Self::Stopped,
             Status::Aborted | Status::Completed | Status::Failed if !head.digest.died_doing.is_empty() => Self::Dead,
             status => Self::at_rest(status),
         }

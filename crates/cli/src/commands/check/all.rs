@@ -10,7 +10,7 @@ use crate::clock;
 use crate::context::Context;
 use crate::language::{Language, word, words};
 use crate::selection::{Filter, rerun_key};
-use crate::values::amount;
+use crate::values::{amount, money};
 use crate::view::{Cell, Row, Section, Tone, units};
 use metrics_core::price::Prices;
 use metrics_core::snapshot::Millis;
@@ -21,10 +21,10 @@ use metrics_store::runs::{Entry, Files, Outcome};
 #[command(next_help_heading = "Limits for all runs together, reruns included (with --all)")]
 pub struct TotalLimits {
     /// The most that they may cost, in USD
-    #[arg(long, value_name = "USD", value_parser = amount, requires = "all")]
+    #[arg(long, value_name = "USD", value_parser = money, requires = "all")]
     max_total_cost: Option<f64>,
     /// The most that they may cost at list prices, in USD
-    #[arg(long, value_name = "USD", value_parser = amount, requires = "all")]
+    #[arg(long, value_name = "USD", value_parser = money, requires = "all")]
     max_total_list_cost: Option<f64>,
     /// The most tokens of all kinds
     #[arg(long, value_name = "N", value_parser = amount, requires = "all")]

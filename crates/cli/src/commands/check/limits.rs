@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::clock;
 use crate::language::{word, words};
-use crate::values::{amount, time};
+use crate::values::{amount, money, time};
 use crate::view::{doubts, names, reason, units};
 use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{DecidingBuild, MetricsOutput, Millis};
@@ -15,13 +15,13 @@ use metrics_store::runs::{Run, State};
 #[derive(clap::Args)]
 pub struct Limits {
     /// The most that it may cost, in USD
-    #[arg(long, value_name = "USD", value_parser = amount)]
+    #[arg(long, value_name = "USD", value_parser = money)]
     max_cost: Option<f64>,
     /// The most that it may cost at list prices, which subscriptions and imports have too
-    #[arg(long, value_name = "USD", value_parser = amount)]
+    #[arg(long, value_name = "USD", value_parser = money)]
     max_list_cost: Option<f64>,
     /// The most that the findings of `why` may cost together
-    #[arg(long, value_name = "USD", value_parser = amount)]
+    #[arg(long, value_name = "USD", value_parser = money)]
     max_findings_cost: Option<f64>,
     /// The most tokens of all kinds, such as 500k or 2M
     #[arg(long, value_name = "N", value_parser = amount)]

@@ -13,7 +13,7 @@ use crate::ending::{Ending, SUCCESS};
 use crate::error::Result;
 use crate::selection::Filter;
 use crate::view::reason;
-use metrics_core::snapshot::Millis;
+use metrics_core::snapshot::{LimitStop, Millis};
 use metrics_store::runs::Entry;
 
 const EXAMPLES: &str = "\
@@ -88,6 +88,7 @@ fn item(run: &Entry, now: Millis) -> Value {
         "configWarnings": digest.config_warnings, "path": files.snapshot.to_string_lossy(),
         "outcome": run.outcome(), "reason": reason::reason(head, *state, now), "listCost": run.list_cost(),
         "unpricedSteps": run.list_cost().unpriced_steps, "listCostIsEstimate": run.list_cost().is_estimate,
+        "stoppedBy": digest.stopped.as_ref().map(LimitStop::name),
         "tags": header.tags, "gaps": digest.gaps,
     })
 }

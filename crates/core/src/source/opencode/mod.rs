@@ -22,7 +22,7 @@ pub(super) use common::usage;
 pub use event::{Event, Priority, Unreadable, ends_work, session_in};
 pub use identity::Identity;
 pub use own::{build_log_event, recorder_event};
-pub use request::Condenser;
+pub use request::{Condenser, upcoming};
 pub use streaming::Streaming;
 pub(super) use v1::Stored;
 pub use v2::spent_quota;

@@ -19,6 +19,7 @@ const OUTCOME_SIGNS = {
   failed: '!',
   dead: '■',
   aborted: '■',
+  stopped: '‖',
   stuck: '…',
   running: '►',
 }

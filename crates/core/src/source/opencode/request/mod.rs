@@ -6,6 +6,8 @@ mod condense;
 mod rates;
 mod tools;
 
+use std::cell::Cell;
+
 use serde::Deserialize;
 
 pub use condense::Condenser;
@@ -13,6 +15,7 @@ pub use condense::Condenser;
 use super::common;
 use crate::fact::{Change, Lengths, PromptEdit, SentRequest};
 use crate::hash;
+use crate::limits::Upcoming;
 use crate::snapshot::{OfferedTool, Setup, Speed, StepKind};
 use crate::source::fields::Fields;
 
@@ -58,6 +61,22 @@ pub(super) fn sent(data: Fields, is_step_open: bool) -> Option<Change> {
     let kind = if is_compaction(data) { StepKind::Compaction } else { StepKind::Agent };
     let speed = data.value["speed"].as_str().and_then(Speed::named);
     Some(Change::Requested(Box::new(SentRequest { kind, is_step_open, setup, messages, speed })))
+}
+
+/// Reads a bridge's question to the gate, which describes the request as its event will.
+pub fn upcoming(json: &str) -> Option<Upcoming> {
+    let (value, flawed) = (serde_json::from_str(json).ok()?, Cell::default());
+    let data = Fields::new(&value, &flawed);
+    let mut request = Upcoming {
+        session: data.get("sessionID").string()?,
+        agent: data.get("agent").string(),
+        may_overtake: data.get("mayOvertake").is_true(),
+        ..Upcoming::default()
+    };
+    if let Some(Change::Requested(sent)) = sent(data, false) {
+        (request.kind, request.model, request.rates) = (Some(sent.kind), sent.setup.model, sent.setup.rates);
+    }
+    Some(request)
 }
 
 pub(super) fn is_compaction(data: Fields) -> bool {
