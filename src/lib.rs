@@ -117,6 +117,7 @@ impl Engine {
         });
         let owns_recorder = start.directory.is_none();
         let instance = Instance::new(config, environment, start.directory, start.host_version);
+        let instance = if owns_recorder { instance } else { instance.in_host() };
         let instance = Arc::new(instance.with_signal(signal, start.wants_snapshots == Some(true)));
         if instance.config.enabled {
             recorder.start(&instance);

@@ -1,7 +1,6 @@
 //! `opencode-metrics`: finds the folders, and hands over to one module per command.
 
 mod cache;
-mod clock;
 mod commands;
 mod console;
 mod context;
@@ -17,6 +16,8 @@ mod sidebar;
 mod surroundings;
 mod values;
 mod view;
+
+use metrics_wording::clock;
 
 pub use self::clock::Clock;
 use self::commands::Arguments;

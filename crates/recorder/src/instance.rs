@@ -10,7 +10,7 @@ use crate::panics::lock;
 use metrics_core::fact::Settings;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::source::opencode::Bridge;
-use metrics_store::config::{Config, Environment};
+use metrics_store::config::{Config, Environment, Program};
 use metrics_store::plugin_log::PluginLog;
 use metrics_store::writer::Writer;
 
@@ -23,6 +23,8 @@ pub struct Instance {
     pub config: Config,
     pub environment: Environment,
     pub settings: Settings,
+    /// Only a plugin runs the program. A command that records, as `attach` does, may have read a stranger's options.
+    pub(crate) notify: Option<Program>,
     /// Only the worker uses it. Each instance has its own, because two instances may deliver the same events.
     pub(crate) bridge: Mutex<Bridge>,
     log: PluginLog,
@@ -69,6 +71,7 @@ impl Instance {
             settings: Settings { host_version, directory, ..config.settings() },
             config,
             environment,
+            notify: None,
             bridge: Mutex::default(),
             writer: OnceLock::new(),
             wants_snapshots: false,
@@ -82,6 +85,11 @@ impl Instance {
     /// `signal` is called, on any thread, when there are notifications. Snapshots are part of it only on request.
     pub fn with_signal(self, signal: Signal, wants_snapshots: bool) -> Self {
         Self { signal: Mutex::new(Some(signal)), wants_snapshots, ..self }
+    }
+
+    /// Lets it run the `notify` program.
+    pub fn in_host(self) -> Self {
+        Self { notify: self.config.notify.clone(), ..self }
     }
 
     pub fn take_notifications(&self) -> Notifications {

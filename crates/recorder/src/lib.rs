@@ -11,6 +11,7 @@ mod gate;
 mod guard;
 mod instance;
 mod message;
+mod notify;
 mod panics;
 mod pool;
 mod queue;
@@ -44,6 +45,8 @@ use self::worker::Worker;
 pub const DEADLINE: Duration = Duration::from_millis(2500);
 /// The longest that a host waits when work ends. A healthy disk needs about a millisecond.
 const END_OF_WORK_WAIT: Duration = Duration::from_millis(100);
+/// The same with `notify`, whose program must have started before the host exits. A large run takes longer to sum up.
+const END_OF_WORK_WAIT_TO_NOTIFY: Duration = Duration::from_secs(1);
 /// How long a flush waits for line counts and other disk reads.
 const DISK_READ_PATIENCE: Duration = Duration::from_secs(1);
 /// The part of a last flush that is kept for clearing up, should it fail.
@@ -104,8 +107,9 @@ impl Recorder {
         // A host may announce one end twice in a row. If the disk is blocked, it waits only for the first.
         if is_end && lock(&self.0.gave_up).is_none_or(|at| at.elapsed() > END_OF_WORK_WAIT) {
             let began = Instant::now();
-            self.wait_until_stored(instance, END_OF_WORK_WAIT);
-            *lock(&self.0.gave_up) = (began.elapsed() >= END_OF_WORK_WAIT).then(Instant::now);
+            let time = if instance.notify.is_some() { END_OF_WORK_WAIT_TO_NOTIFY } else { END_OF_WORK_WAIT };
+            self.wait_until_stored(instance, time);
+            *lock(&self.0.gave_up) = (began.elapsed() >= time).then(Instant::now);
         }
     }
 
@@ -170,7 +174,7 @@ impl Recorder {
 
     fn wait_until_stored(&self, instance: &Arc<Instance>, time: Duration) {
         if instance.config.logs_events() {
-            self.ask(time, |_| ());
+            self.ask(time, |router| router.sessions.values_mut().for_each(|session| _ = session.notify()));
         } else {
             // Without a log, only the snapshot can hold the events.
             self.wait_for_files(instance, time, Duration::ZERO);

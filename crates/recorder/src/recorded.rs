@@ -16,6 +16,7 @@ use crate::clock::Now;
 use crate::disk_reads::DiskReads;
 use crate::guard::{Guard, Wake};
 use crate::instance::Instance;
+use crate::notify::Notifier;
 use crate::recording::{Done, Interval, Problem, Recording, Setup, Urgency};
 
 /// Loading this little takes a few milliseconds, which is not worth a thread.
@@ -37,6 +38,7 @@ pub struct Recorded {
     resumes: Option<Instant>,
     /// `None` while no work is open.
     pub next_pulse: Option<Instant>,
+    notifier: Notifier,
 }
 
 impl Recorded {
@@ -62,6 +64,7 @@ impl Recorded {
             guests: Vec::new(),
             resumes: None,
             next_pulse: None,
+            notifier: Notifier::new(at),
         }
     }
 
@@ -111,7 +114,22 @@ impl Recorded {
             self.tell(problem);
         }
         self.pulse();
-        self.recording.due(urgency).into_iter().chain(self.resumes).chain(self.next_pulse).min()
+        let next_look = self.notify();
+        self.recording.due(urgency).into_iter().chain(self.resumes).chain(self.next_pulse).chain(next_look).min()
+    }
+
+    /// Call it after each event.
+    pub fn observe(&mut self) {
+        if let Some(ledger) = self.recording.ledger() {
+            self.notifier.observe(ledger, self.recording.recorder());
+        }
+    }
+
+    /// Sends the notices that are due, and returns when to look again.
+    pub fn notify(&mut self) -> Option<Instant> {
+        self.instance.notify.as_ref()?;
+        self.observe();
+        self.notifier.tend(self.recording.ledger()?, &self.instance).filter(|_| self.instance.is_open())
     }
 
     /// Stops work that has run out of time. Returns when to look again.

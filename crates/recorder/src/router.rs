@@ -122,6 +122,7 @@ impl Router {
         }
         recording.record(event, at, now);
         let was_loaded = self.sessions.get_mut(root).is_some_and(Recorded::load_if_small);
+        self.sessions.get_mut(root).into_iter().for_each(Recorded::observe);
         self.learn_subagents(root, if was_loaded { 1 } else { known });
     }
 

@@ -1,21 +1,17 @@
 //! What people read: titled tables of cells, which a terminal, a page and a note each render in their own way.
 
 pub mod details;
-pub mod doubts;
 pub mod html;
 pub mod markdown;
 pub mod money;
-pub mod names;
-pub mod reason;
 pub mod secrets;
 pub mod summary;
 pub mod terminal;
-pub mod text;
-pub mod units;
 pub mod why;
 
 use metrics_core::snapshot::BuildResult;
 use metrics_store::runs::{Outcome, State};
+pub use metrics_wording::{doubts, names, reason, text, units};
 
 pub struct Section {
     pub title: String,

@@ -6,6 +6,7 @@ mod options;
 mod paths;
 mod prices;
 mod privacy;
+mod program;
 mod punctuation;
 mod registration;
 mod sources;
@@ -19,6 +20,7 @@ use globset::GlobSet;
 use serde_json::Value;
 
 pub use folders::{Environment, log_folder, worktree_of};
+pub use program::Program;
 pub use registration::{PACKAGE, Registration};
 
 use self::sources::Source;
@@ -50,6 +52,7 @@ pub struct Config {
     pub external_agents: Option<ExternalAgents>,
     pub prices: Vec<OwnPrice>,
     pub limits: Limits,
+    pub notify: Option<Program>,
     /// The source that prevails, for people to read.
     pub source: String,
     /// The options that are not left at their defaults, by names such as "dirs.metricsDir".
@@ -115,6 +118,7 @@ impl Config {
             external_agents: Some(ExternalAgents::default()),
             prices: Vec::new(),
             limits: Limits::default(),
+            notify: None,
             source: sources.last().map_or("defaults", |source| &source.name).into(),
             given: BTreeMap::new(),
             warnings: Vec::new(),

@@ -161,12 +161,7 @@ impl Files {
             })?;
             labels.lay_over(header);
         }
-        for activity in activities {
-            let output = activity.output_file.as_ref().and_then(|path| Stamp::at(Path::new(path)));
-            let printed = output.filter(|file| file.length > 0).and_then(|file| file.modified);
-            let printed = printed.map(|time| DateTime::<Utc>::from(time).timestamp_millis());
-            activity.heard_at = activity.heard_at.max(printed);
-        }
+        hear_printing(activities);
         Ok(())
     }
 
@@ -316,4 +311,14 @@ fn is_alike(left: &Head, right: &Head) -> bool {
 
 fn problem(path: &Path, cause: &dyn Display) -> LoadError {
     LoadError(format!("{}: {cause}", path.display()))
+}
+
+/// A command that prints into the host's file is not silent, though no event tells of it.
+pub fn hear_printing(activities: &mut [Activity]) {
+    for activity in activities {
+        let output = activity.output_file.as_ref().and_then(|path| Stamp::at(Path::new(path)));
+        let printed = output.filter(|file| file.length > 0).and_then(|file| file.modified);
+        let printed = printed.map(|time| DateTime::<Utc>::from(time).timestamp_millis());
+        activity.heard_at = activity.heard_at.max(printed);
+    }
 }

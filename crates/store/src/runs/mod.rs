@@ -7,7 +7,7 @@ mod recover;
 mod scope;
 mod state;
 
-pub use load::{Entry, Files, LoadError, Run};
+pub use load::{Entry, Files, LoadError, Run, hear_printing};
 pub use outcome::Outcome;
 pub use recover::{prune_log, recover};
 pub use scope::Scope;

@@ -1,6 +1,6 @@
 //! The words for values that JSON spells as keys.
 
-use crate::language::word;
+use metrics_core::words::word;
 use metrics_core::snapshot::{BuildResult, Decision, FailureKind, QuestionOutcome, WaitKind};
 use metrics_store::runs::{Outcome, State};
 

@@ -2,7 +2,7 @@
 
 use super::{doubts, names, text, units};
 use crate::clock;
-use crate::language::{word, words};
+use metrics_core::words::{word, words};
 use metrics_core::snapshot::{
     Activity, BuildError, BuildResult, DecidingBuild, Digest, Loop, Millis, QuotaHit, WaitKind,
 };

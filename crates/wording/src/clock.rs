@@ -1,7 +1,7 @@
 //! The present moment and the time zone, as a command sees them.
 //!
 //! Like the language, the clock is set for a thread, because flag parsers and the formatting of every time need it.
-//! [`crate::run`] sets it, and `map_in_parallel` hands it to its workers. Any other thread has the system's.
+//! The command line sets it, and `map_in_parallel` hands it to its workers. Any other thread has the system's.
 
 use std::cell::Cell;
 
@@ -21,12 +21,12 @@ thread_local! {
 }
 
 impl Clock {
-    pub(crate) fn current() -> Self {
+    pub fn current() -> Self {
         CURRENT.get()
     }
 
     /// Does `work` on this thread by this clock.
-    pub(crate) fn apply<T>(self, work: impl FnOnce() -> T) -> T {
+    pub fn apply<T>(self, work: impl FnOnce() -> T) -> T {
         let before = CURRENT.replace(self);
         let result = work();
         CURRENT.set(before);

@@ -3,7 +3,7 @@
 use chrono::{DateTime, SecondsFormat};
 
 use crate::clock;
-use crate::language::word;
+use metrics_core::words::word;
 use metrics_core::snapshot::{Counts, Millis, Tags};
 use metrics_core::words::units::known;
 
