@@ -8,7 +8,7 @@ import { join } from 'node:path'
 import { CLI } from '../__test__/support/command.mjs'
 import { readText, root, scratchFolder, until } from '../__test__/support/files.mjs'
 import { HOSTS, Scene } from '../__test__/support/host.mjs'
-import { ENDLESS_COMMAND, filesOf, nightsOn } from './jobs.mjs'
+import { ENDLESS_COMMAND, filesOf, LIMITS, nightsOn, RUNAWAY_JOB } from './jobs.mjs'
 
 const host = HOSTS[process.argv.includes('2') ? 1 : 0]
 const output = join(root, 'target', 'demo')
@@ -23,10 +23,15 @@ const env = { TMPDIR: scratchFolder() }
 
 /** @type {(batch: string, job: string, plays: object) => Promise<void>} */
 async function play(batch, job, plays) {
-  const config = { plugin: [[root, { dirs, batch, job }]] }
+  const config = { plugin: [[root, { dirs, batch, job, limits: LIMITS }]] }
   const scene = await Scene.start(host, plays, { config, env, files: filesOf(batch), cache: true })
   const words = ['PLAY:port Port this app to HarmonyOS 把应用迁移到鸿蒙', '--title', `Port ${job} to HarmonyOS`]
   try {
+    if (job === RUNAWAY_JOB) {
+      const run = scene.startRun(...words)
+      if ((await run.ended) !== 1) throw new Error(`no limit stopped ${job}:\n${run.output}`)
+      return
+    }
     if (!JSON.stringify(plays).includes(ENDLESS_COMMAND)) return void (await scene.run(...words))
     scene.startRun(...words)
     const isHanging = (/** @type {string} */ name) => readText(dirs.eventsDir, name).includes(ENDLESS_COMMAND)
@@ -48,7 +53,7 @@ function show(line) {
   execFileSync(process.execPath, [CLI, ...line.split(' ')], { cwd: output, stdio: 'inherit' })
 }
 
-console.log(`opencode ${host.name} is porting four apps, over two scripted nights…`)
+console.log(`opencode ${host.name} is porting five apps, over two scripted nights…`)
 for (const [batch, jobs] of Object.entries(nightsOn(host)))
   await Promise.all(Object.entries(jobs).map(([job, plays]) => play(batch, job, plays)))
 

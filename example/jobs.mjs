@@ -7,6 +7,9 @@ const RULES = 'Port one screen at a time.\n'
 const LESSON = 'ArkTS forbids `any`: name every type.\n'
 /** What the job that dies is running when it is killed. */
 export const ENDLESS_COMMAND = 'node wait-for-device.js'
+/** Every job has these limits, and the one that runs away is stopped by them. */
+export const LIMITS = { maxListCost: 5, maxFailedBuilds: 4 }
+export const RUNAWAY_JOB = 'calendar'
 
 /** @type {(count: number, line: (number: number) => string) => string} */
 const lines = (count, line) => Array.from({ length: count }, (_, number) => `${line(number)}\n`).join('')
@@ -52,6 +55,7 @@ export function nightsOn(host) {
       weather: { port: [study, ...green] },
       gallery: { port: [study, ...red] },
       podcasts: { port: [study, write('string[]'), turn('Installing it.', host.shell(ENDLESS_COMMAND))] },
+      [RUNAWAY_JOB]: { port: [study, write('any'), ...Array.from({ length: 50 }, () => build)] },
       'notes-app': {
         port: [
           turn('A subagent will map the screens.', host.subagent('explore', 'PLAY:study List the screens')),

@@ -2,7 +2,7 @@
 //
 // A prompt containing `PLAY:<name>` selects a list of turns, and each request takes the next. A turn has any of:
 // reasoning, text, calls ([name, input] pairs), delayMs (before the first byte), status (an HTTP error instead),
-// cut (break the stream after the text), stall (never finish), input (the tokens to bill).
+// message (that error's), until (it is given again until this time), cut (break the stream after the text), stall (never finish), input (the tokens to bill).
 //
 // With `cache`, it bills what the host really sent, through the prefix cache of `cache.mjs`, and a turn may have lapse
 // (the cache has expired by this request) or lapseAfterMs (it has, if no request came for so long). Without it, the figures are made up.
@@ -38,7 +38,9 @@ export async function startModel(plays, { cache = false } = {}) {
     const prompts = JSON.stringify(body.messages.filter(({ role }) => role === 'user'))
     const play = [...prompts.matchAll(/PLAY:(\w+)/g)].at(-1)?.[1] ?? latestPlay
     latestPlay = play
-    const index = positions.get(play) ?? 0
+    let index = positions.get(play) ?? 0
+    if (Date.now() < plays[play]?.[index]?.until) return { kind: 'primary', play, turn: plays[play][index] }
+    if (plays[play]?.[index]?.until) index++
     positions.set(play, index + 1)
     return { kind: 'primary', play, turn: plays[play]?.[index] ?? { text: 'Done.' } }
   }
@@ -55,7 +57,7 @@ export async function startModel(plays, { cache = false } = {}) {
         'retry-after-ms': '300',
         'set-cookie': 'secret-cookie',
       })
-      return response.end(JSON.stringify({ error: { message: `scripted ${turn.status}` } }))
+      return response.end(JSON.stringify({ error: { message: turn.message ?? `scripted ${turn.status}` } }))
     }
     if (turn.lapse || Date.now() - latestAt > turn.lapseAfterMs) prefixes.lapse()
     latestAt = Date.now()

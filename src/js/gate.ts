@@ -26,3 +26,10 @@ export async function passGate(feed: Feed, describe: () => Loose): Promise<void>
     await sleep(holdMs)
   }
 }
+
+/** Answers 2.x's `retry` hook, whose pause the host keeps itself. It can also retry what the host would give up on. */
+export async function decideRetry(feed: Feed, retry: Loose): Promise<void> {
+  const { sessionID, error, attempt } = retry
+  const { holdMs } = await feed.ask({ sessionID, error, attempt, mostRetries: 10 })
+  if (holdMs !== undefined) retry.decision = { retry: true, delay: holdMs }
+}

@@ -5,7 +5,7 @@ import { homedir } from 'node:os'
 import { join } from 'node:path'
 
 import type { Feed } from './feed.js'
-import { passGate } from './gate.js'
+import { decideRetry, passGate } from './gate.js'
 import { attempt, guarded, type Loose } from './guest.js'
 import { Ownership } from './ownership.js'
 import { type Hooks, requestHooks2 } from './requests.js'
@@ -51,6 +51,11 @@ export async function setup(context: Loose): Promise<(() => Promise<void>) | und
     await (async () => context.session.hook('model.request', gate))().catch((error) =>
       feed.tell(`this opencode lets no request be refused, so the limits are not kept: ${error}`),
     )
+    const cannotWait = (error: unknown): void => feed.tell(`cannot wait for a quota: ${error}`)
+    const retry = async (failed: Loose): Promise<void> => {
+      if (!ownership.isForeign(failed?.sessionID)) await decideRetry(feed, failed).catch(cannotWait)
+    }
+    await (async () => context.session.hook('retry', retry))().catch(cannotWait)
   }
   await registerHooks(context, feed, ownership, hooks)
   loadModels()

@@ -64,7 +64,7 @@ export function requestHooks1(send: Send, listAgents: () => Promise<Loose>): Hoo
 export function upcoming1({ sessionID, agent, model }: Loose): Loose {
   const kind = agent?.name ?? agent
   if (kind === 'title' || kind === 'summary') return { sessionID }
-  return { sessionID, agent: kind, kind, model: nameOf(model), catalogue: [entryOf(model)] }
+  return { sessionID, agent: kind, kind, model: nameOf(model), catalogue: [entryOf(model)], mostRetries: 5 }
 }
 
 /** 2.x's `context` has the whole request but for its rates. Other plugins may change it until `model.request`. */

@@ -1,12 +1,14 @@
 //! Spent quotas: telling them from rate limits, their resets, and how a run that meets one stands.
 
+use metrics_core::limits::Upcoming;
 use metrics_core::quota::Spent;
+use metrics_core::snapshot::StepKind;
 use metrics_core::tree::Tree;
 use metrics_store::head::Head;
 use metrics_store::runs::State;
 
 use crate::assert_holds;
-use crate::story::{ROOT, START, fold, on_both};
+use crate::story::{ROOT, START, Story, fold, on_both};
 
 const MINUTE: i64 = 60_000;
 const HOUR: i64 = 60 * MINUTE;
@@ -128,4 +130,27 @@ fn a_long_loop_or_streak_of_failed_builds_is_stuck_without_any_silence() {
             }
         });
     }
+}
+
+#[test]
+fn the_hosts_few_retries_are_spread_over_the_longest_wait() {
+    let request =
+        Upcoming { session: ROOT.into(), kind: Some(StepKind::Agent), most_retries: 5, ..Upcoming::default() };
+    let tries = |message: &str, longest: i64| {
+        let (mut story, mut now, mut tries) = (Story::new(false), START, Vec::new());
+        story.prompt("port").step();
+        while tries.len() < 5 {
+            let mut tree = Tree::new(ROOT);
+            fold(&mut tree, &story.refuse(message, 1).events);
+            let Some(due) = request.after_quota(&tree.ledger, longest, now) else { break };
+            story.wait(due - now).resend();
+            now = due;
+            tries.push((due - START) / 1000);
+        }
+        tries
+    };
+    assert_eq!(tries("hour allocated quota exceeded", 5 * HOUR), [3600, 7200, 10_800, 14_400, 18_000]);
+    assert_eq!(tries(GLM, 3 * HOUR), [7202, 7232, 7360, 8000, 10_800], "a reset that proves false");
+    assert_eq!(tries(GLM, HOUR), [0; 0], "a reset beyond the longest wait");
+    assert_eq!(tries("Too Many Requests", HOUR), [0; 0]);
 }

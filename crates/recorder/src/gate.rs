@@ -18,13 +18,15 @@ use crate::router::Router;
 const EVENT_PATIENCE: Duration = Duration::from_secs(2);
 /// How long the disk is waited for, to load a session or survey a batch. After that the request leaves unjudged.
 const DISK_PATIENCE: Duration = Duration::from_secs(30);
+/// A request that is held asks again this often, so that it notices when its work is aborted or stopped.
+const HOLD: Duration = Duration::from_secs(1);
 
 #[derive(Debug, PartialEq)]
 pub enum Answer {
     Go,
     /// The host shows this in place of the model's answer.
     Refuse(String),
-    /// Ask again after this long.
+    /// Ask again after this long. For a request that has just been refused, it is the pause before its retry.
     Hold(Duration),
 }
 
@@ -83,6 +85,12 @@ impl Question {
             return self.judge_unrecorded(is_root, is_patient, now);
         };
         let ledger = recording.ledger()?;
+        let due = instance.config.quota_wait.and_then(|longest| request.after_quota(ledger, longest, now.wall));
+        let pause = due.filter(|due| *due > now.wall).map(|due| Duration::from_millis(due.abs_diff(now.wall)));
+        if request.refusal.is_some() {
+            return Some(pause.map_or(Answer::Go, Answer::Hold));
+        }
+        let passage = pause.map_or(Answer::Go, |pause| Answer::Hold(pause.min(HOLD)));
         if is_patient && request.is_ahead_of(ledger) {
             return None;
         }
@@ -92,11 +100,12 @@ impl Question {
         if is_patient && request.may_overtake && is_before_prompt && (stop.is_some() || ledger.stop().is_some()) {
             return None;
         }
-        let answer = stop.as_ref().map_or(Answer::Go, |stop| Answer::Refuse(guard::refusal(instance, stop, &root)));
+        let answer = stop.as_ref().map_or(passage, |stop| Answer::Refuse(guard::refusal(instance, stop, &root)));
         let is_news = stop.as_ref().map(guard::cause) != ledger.stop().map(guard::cause);
         // Refusing a title or a keep-alive stops no work.
         if is_news && request.kind.is_some() {
             router.record(&root, &recorder_event(&root, &RecorderChange::Stopped(stop)), now.wall);
+            router.sessions.get_mut(&root).and_then(Recorded::notify);
         }
         Some(answer)
     }

@@ -129,7 +129,9 @@ impl Recorded {
     pub fn notify(&mut self) -> Option<Instant> {
         self.instance.notify.as_ref()?;
         self.observe();
-        self.notifier.tend(self.recording.ledger()?, &self.instance).filter(|_| self.instance.is_open())
+        let ledger = self.recording.ledger()?;
+        let read_limits = || self.guard.as_mut().map(|guard| guard.readings(ledger, Now::read())).unwrap_or_default();
+        self.notifier.tend(ledger, &self.instance, read_limits).filter(|_| self.instance.is_open())
     }
 
     /// Stops work that has run out of time. Returns when to look again.

@@ -1,8 +1,8 @@
 //! The words for what went wrong with a run's recording: gaps in its spend, notices, and why its work stopped.
 
 use super::units;
-use metrics_core::words::{word, words};
 use metrics_core::snapshot::{Failure, Gap, GapKind, Notice, StopCause};
+use metrics_core::words::{word, words};
 
 /// As in "2 steps reported no usage, 1 subagent left no record".
 pub fn gaps(gaps: &[Gap]) -> Vec<String> {

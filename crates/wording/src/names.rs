@@ -1,7 +1,7 @@
 //! The words for values that JSON spells as keys.
 
-use metrics_core::words::word;
 use metrics_core::snapshot::{BuildResult, Decision, FailureKind, QuestionOutcome, WaitKind};
+use metrics_core::words::word;
 use metrics_store::runs::{Outcome, State};
 
 pub fn state(state: State) -> &'static str {

@@ -2,11 +2,11 @@
 
 use super::{doubts, names, text, units};
 use crate::clock;
-use metrics_core::words::{word, words};
 use metrics_core::snapshot::{
     Activity, BuildError, BuildResult, DecidingBuild, Digest, Loop, Millis, QuotaHit, WaitKind,
 };
 use metrics_core::words::limits;
+use metrics_core::words::{word, words};
 use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, Run, State};
 

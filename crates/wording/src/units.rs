@@ -3,9 +3,9 @@
 use chrono::{DateTime, SecondsFormat};
 
 use crate::clock;
-use metrics_core::words::word;
 use metrics_core::snapshot::{Counts, Millis, Tags};
 use metrics_core::words::units::known;
+use metrics_core::words::word;
 
 pub use metrics_core::words::units::{brief_count, cost, count, duration, percent};
 

@@ -50,6 +50,12 @@ impl Ledger {
         self.quota_hits.iter().rfind(|hit| hit.session_id == session).filter(|hit| hit.waited_until.is_none())
     }
 
+    /// The spent quota that has refused every request of `session` since some time in its current work.
+    pub fn standing_quota(&self, session: &str) -> Option<&QuotaHit> {
+        let began = self.sessions.get(session)?.busy.as_ref()?.since;
+        self.quota_hits.iter().rfind(|hit| hit.session_id == session).filter(|hit| !hit.is_lifted && hit.at >= began)
+    }
+
     /// How long any session of the tree has waited for a quota, overlaps once.
     pub fn quota_wait(&self, now: Millis) -> Millis {
         span::covered(self.quota_waits(now))

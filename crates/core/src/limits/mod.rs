@@ -2,11 +2,12 @@
 //! because a request waits for them.
 
 mod progress;
+mod quota_wait;
 mod request;
 mod spending;
 mod time;
 
-pub use request::Upcoming;
+pub use request::{Refusal, Upcoming};
 pub use spending::{Meter, Spending};
 
 use crate::ledger::Ledger;

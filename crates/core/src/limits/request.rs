@@ -1,6 +1,7 @@
 //! A request that a host is about to send.
 
 use crate::ledger::{Ledger, StepRecord};
+use crate::quota::Spent;
 use crate::snapshot::{Rates, StepKind};
 
 #[derive(Debug, Default)]
@@ -14,6 +15,17 @@ pub struct Upcoming {
     pub rates: Option<Rates>,
     /// The host's hook can run before the events of what it did last have arrived.
     pub may_overtake: bool,
+    /// How often the host tries a request again.
+    pub most_retries: u64,
+    /// Set when the host only asks when to try again.
+    pub refusal: Option<Refusal>,
+}
+
+/// The provider has just refused the request.
+#[derive(Debug)]
+pub struct Refusal {
+    pub quota: Option<Spent>,
+    pub retries_made: u64,
 }
 
 impl Upcoming {

@@ -54,7 +54,6 @@ impl Guard {
     }
 
     /// How much of each limit is used. It reads every step, so it is not for every event.
-    #[allow(dead_code)]
     pub fn readings(&mut self, ledger: &Ledger, now: Now) -> Vec<Reading> {
         let (spending, rest) = self.spending(ledger, now);
         let standing = Standing { ledger, spending: &spending, rest_of_batch: rest.unwrap_or(0.0), now: now.wall };

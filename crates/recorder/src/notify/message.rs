@@ -1,13 +1,16 @@
 //! What the `notify` program is given.
 
-use metrics_core::snapshot::{Millis, QuotaHit};
+use metrics_core::limits::Reading;
+use metrics_core::snapshot::{LimitStop, Millis, QuotaHit};
+use metrics_core::words::{limits, word, words};
 use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, State};
-use metrics_core::words::{word, words};
 use metrics_wording::{names, reason, text, units};
 use serde_json::{Value, json};
 
 pub enum News {
+    Warning(Reading),
+    Stopped(LimitStop),
     Stuck,
     Quota(QuotaHit),
     Ended,
@@ -16,8 +19,11 @@ pub enum News {
 /// Its words are in the language that is being spoken.
 pub fn compose(news: &News, head: &Head, now: Millis) -> Value {
     let (header, cost, state) = (&head.header, head.digest.list_cost, State::of(head, now));
-    let outcome = Outcome::of(state, &head.digest);
+    // A stop is told at once, while the host still winds the work up.
+    let outcome = if matches!(news, News::Stopped(_)) { Outcome::Stopped } else { Outcome::of(state, &head.digest) };
     let (event, standing, reason) = match news {
+        News::Warning(reading) => ("warning", word("near a limit", "接近限额"), limits::reason(&reading.stop(now))),
+        News::Stopped(stop) => ("stopped", names::outcome(outcome), limits::reason(stop)),
         News::Stuck => ("stuck", names::outcome(outcome), reason::reason(head, state, now)),
         News::Quota(hit) => ("quota", word("out of quota", "额度不足"), reason::quota(hit, now)),
         News::Ended => ("finished", names::outcome(outcome), reason::reason(head, state, now)),

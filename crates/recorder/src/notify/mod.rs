@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use metrics_core::analysis;
 use metrics_core::ledger::Ledger;
-use metrics_core::snapshot::{Millis, QuotaHit, Status};
+use metrics_core::limits::Reading;
+use metrics_core::snapshot::{LimitName, Millis, QuotaHit, Status};
 use metrics_store::head::Head;
 use metrics_store::runs::{self, State};
 
@@ -18,9 +19,10 @@ use crate::instance::Instance;
 use crate::panics::lock;
 use crate::pool::Pool;
 
-/// The bounds of the pause between two looks at a working tree, which otherwise follows the hang threshold.
+/// The bounds of the pause between two looks at a working tree, which otherwise follows the shortest time to be kept.
 const SHORTEST_PAUSE: Millis = 250;
 const LONGEST_PAUSE: Millis = 10_000;
+const WARNING_SHARE: f64 = 0.8;
 /// Resets this close to each other are those of one quota.
 const SAME_QUOTA: Millis = 300_000;
 
@@ -30,6 +32,8 @@ pub struct Notifier {
     /// This recorder has heard work whose end is not yet told.
     is_at_work: bool,
     quota_hits_seen: usize,
+    /// What the tree had used when the limits were last read.
+    tokens_seen: u64,
     next_look: Option<Instant>,
     /// A look assembles the whole snapshot, which must not hold up the worker.
     looks: Pool<1>,
@@ -38,6 +42,14 @@ pub struct Notifier {
 
 #[derive(PartialEq, Eq, Hash)]
 enum Cause {
+    /// Each wait is a cause of its own, and is known by the last work before it.
+    NearLimit {
+        name: &'static str,
+        wait: Option<Millis>,
+    },
+    Stop {
+        at: Millis,
+    },
     Silence {
         session: String,
         since: Millis,
@@ -51,7 +63,7 @@ enum Cause {
 impl Notifier {
     pub fn new(since: Millis) -> Self {
         let (next_look, looks, told) = Default::default();
-        Self { since, is_at_work: false, quota_hits_seen: 0, next_look, looks, told }
+        Self { since, is_at_work: false, quota_hits_seen: 0, tokens_seen: 0, next_look, looks, told }
     }
 
     /// Call it after each event, since work may begin and end within one batch of them.
@@ -60,7 +72,12 @@ impl Notifier {
     }
 
     /// Starts the program for what has happened, and returns when to call again. The host may exit right after this.
-    pub fn tend(&mut self, ledger: &Ledger, instance: &Arc<Instance>) -> Option<Instant> {
+    pub fn tend(
+        &mut self,
+        ledger: &Ledger,
+        instance: &Arc<Instance>,
+        read_limits: impl FnOnce() -> Vec<Reading>,
+    ) -> Option<Instant> {
         if !self.is_at_work {
             return None;
         }
@@ -71,24 +88,51 @@ impl Notifier {
             }
         }
         self.quota_hits_seen = ledger.quota_hits.len();
+        if let Some(stop) = ledger.stop().filter(|stop| stop.at >= self.since)
+            && lock(&self.told).insert(Cause::Stop { at: stop.at })
+        {
+            tell(&News::Stopped(stop.clone()), &head(), instance);
+        }
         if !ledger.is_working() {
             let root = ledger.root_session();
             // A background subagent that ends wakes its root, which has the last word.
             if root.outcome != Some(Status::Completed) || Some(root.last_work) >= ledger.last_work {
                 self.is_at_work = false;
-                tell(&News::Ended, &head(), instance);
+                if ledger.stop().is_none() {
+                    tell(&News::Ended, &head(), instance);
+                }
             }
             self.next_look = None;
             return None;
         }
         let now = Instant::now();
-        if self.next_look.take_if(|due| *due <= now).is_some() {
+        let is_due = self.next_look.take_if(|due| *due <= now).is_some();
+        let tokens =
+            ledger.sessions.values().filter_map(|session| session.spent.total_tokens()).fold(0, u64::saturating_add);
+        if std::mem::replace(&mut self.tokens_seen, tokens) != tokens || is_due {
+            for reading in read_limits().into_iter().filter(|reading| ledger.stop().is_none() && is_near(*reading)) {
+                let wait = ledger.last_work.filter(|_| reading.limit == LimitName::Wait);
+                if lock(&self.told).insert(Cause::NearLimit { name: reading.limit.as_str(), wait }) {
+                    tell(&News::Warning(reading), &head(), instance);
+                }
+            }
+        }
+        if is_due {
             let (ledger, told, instance) = (ledger.clone(), self.told.clone(), instance.clone());
             self.looks.run("metrics-notify", move || look(ledger, &told, &instance), drop);
         }
-        let pause = (ledger.settings.hang_threshold_ms / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        let times =
+            [LimitName::Duration, LimitName::Wait].into_iter().filter_map(|limit| instance.config.limits.get(limit));
+        let shortest = times.map(|time| time as Millis).fold(ledger.settings.hang_threshold_ms, Millis::min);
+        let pause = (shortest / 20).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         Some(*self.next_look.get_or_insert(now + Duration::from_millis(pause as u64)))
     }
+}
+
+/// A streak or a loop that grows long is told as `stuck`, and a limit that is reached as `stopped`.
+fn is_near(reading: Reading) -> bool {
+    !matches!(reading.limit, LimitName::FailedBuilds | LimitName::Repeats)
+        && (WARNING_SHARE..1.0).contains(&reading.share())
 }
 
 /// Parallel subagents each meet the same spent quota.
@@ -115,8 +159,7 @@ fn look(ledger: Ledger, told: &Mutex<HashSet<Cause>>, instance: &Arc<Instance>) 
 
 fn tell(news: &News, head: &Head, instance: &Arc<Instance>) {
     let Some(program) = &instance.notify else { return };
-    let message =
-        instance.environment.language().speak(|| message::compose(news, head, metrics_store::now()));
+    let message = instance.environment.language().speak(|| message::compose(news, head, metrics_store::now()));
     let subject = format!("the notice {} for {}", message["event"], head.header.session_id);
     program::run(program, &message.to_string(), subject, instance);
 }

@@ -9,6 +9,8 @@ use metrics_core::snapshot::{LimitName, Millis};
 pub const PREFIX: &str = "limits.";
 /// Less than a month, since "30M" would be read as thirty of those.
 const LONGEST: Millis = 30 * 86_400_000;
+/// A host's timer can't be set for much longer.
+const LONGEST_QUOTA_WAIT: Millis = 20 * 86_400_000;
 /// The Jaro-Winkler similarity above which an unknown key is taken for a slip.
 const ALIKE: f64 = 0.88;
 
@@ -56,4 +58,13 @@ pub fn may_be_meant(key: &str, value: &Value) -> bool {
 /// The same for a text that could not be parsed.
 pub fn is_named_in(text: &str) -> bool {
     LimitName::ALL.iter().any(|limit| text.contains(limit.as_str()))
+}
+
+/// The option `quotaWait`. `null` and `false` lift one that another source has set.
+pub fn quota_wait(value: &Value) -> Result<Option<Millis>, &'static str> {
+    if matches!(value, Value::Null | Value::Bool(false)) {
+        return Ok(None);
+    }
+    let time = value.as_str().and_then(|text| values::age(text.trim()).ok()).filter(|time| *time <= LONGEST_QUOTA_WAIT);
+    time.map(Some).ok_or(r#"expected a time with its unit, of at most 20 days, such as "6h""#)
 }

@@ -52,6 +52,7 @@ pub struct Config {
     pub external_agents: Option<ExternalAgents>,
     pub prices: Vec<OwnPrice>,
     pub limits: Limits,
+    pub quota_wait: Option<Millis>,
     pub notify: Option<Program>,
     /// The source that prevails, for people to read.
     pub source: String,
@@ -118,6 +119,7 @@ impl Config {
             external_agents: Some(ExternalAgents::default()),
             prices: Vec::new(),
             limits: Limits::default(),
+            quota_wait: None,
             notify: None,
             source: sources.last().map_or("defaults", |source| &source.name).into(),
             given: BTreeMap::new(),
@@ -146,7 +148,7 @@ impl Config {
 
     /// Whether a host must ask before each request. Otherwise none of its hooks waits for anything.
     pub fn is_gated(&self) -> bool {
-        self.enabled && self.limits.is_set()
+        self.enabled && (self.limits.is_set() || self.quota_wait.is_some())
     }
 
     pub fn logs_events(&self) -> bool {

@@ -7,7 +7,9 @@ use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde_json::{Map, Value};
 
 use super::sources::Source;
-use super::{Config, ConfigWarning, Environment, ExternalAgents, Given, Program, folders, limits, paths, prices, privacy};
+use super::{
+    Config, ConfigWarning, Environment, ExternalAgents, Given, Program, folders, limits, paths, prices, privacy,
+};
 use metrics_core::fact::Detail;
 use metrics_core::limits::Limits;
 
@@ -136,6 +138,7 @@ impl<'a> Reader<'a> {
             "countLines" => self.config.counts_lines = flag(value)?,
             "sidebar" => self.config.shows_sidebar = flag(value)?,
             "hangThresholdMs" => self.config.hang_threshold_ms = milliseconds(value)? as i64,
+            "quotaWait" => self.config.quota_wait = limits::quota_wait(value)?,
             "notify" => self.config.notify = Program::read(value, self.project)?,
             "batch" | "job" if value.is_null() => {}
             "batch" => self.config.batch = Some(text(value)?.into()),

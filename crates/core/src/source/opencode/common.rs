@@ -1,6 +1,7 @@
 //! The shapes that both generations share.
 
 use crate::fact::{Change, Purpose, ToolChange};
+use crate::quota::Spent;
 use crate::snapshot::{Decision, Todo, Tokens, Usage};
 use crate::source::fields::Fields;
 
@@ -83,4 +84,10 @@ fn written_files(patch: &str) -> Vec<String> {
             .map(|path| path.trim().into())
     };
     patch.lines().filter_map(file).collect()
+}
+
+/// For an error of 2.x. Its own `provider.quota` is not believed, since it takes Alibaba's limit on concurrency for one.
+pub fn spent_quota(error: &serde_json::Value) -> Option<Spent> {
+    let [message, body] = [&error["message"], &error["response"]["body"]].map(|text| text.as_str().unwrap_or(""));
+    Spent::in_error(message, body, error["retryAfterMs"].as_i64())
 }

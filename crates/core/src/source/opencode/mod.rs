@@ -18,14 +18,13 @@ use std::cell::Cell;
 use serde::{Deserialize, Serialize};
 
 pub use bridge::{Bridge, Halves};
-pub(super) use common::usage;
+pub(super) use common::{spent_quota, usage};
 pub use event::{Event, Priority, Unreadable, ends_work, session_in};
 pub use identity::Identity;
 pub use own::{build_log_event, recorder_event};
 pub use request::{Condenser, upcoming};
 pub use streaming::Streaming;
 pub(super) use v1::Stored;
-pub use v2::spent_quota;
 
 use super::fields::{Fields, Flaw};
 use crate::fact::{Change, Fact, RecorderChange, StepChange, ToolChange};

@@ -13,9 +13,10 @@ use serde::Deserialize;
 pub use condense::Condenser;
 
 use super::common;
+use super::common::spent_quota;
 use crate::fact::{Change, Lengths, PromptEdit, SentRequest};
 use crate::hash;
-use crate::limits::Upcoming;
+use crate::limits::{Refusal, Upcoming};
 use crate::snapshot::{OfferedTool, Setup, Speed, StepKind};
 use crate::source::fields::Fields;
 
@@ -71,6 +72,12 @@ pub fn upcoming(json: &str) -> Option<Upcoming> {
         session: data.get("sessionID").string()?,
         agent: data.get("agent").string(),
         may_overtake: data.get("mayOvertake").is_true(),
+        most_retries: data.get("mostRetries").count().unwrap_or(0),
+        refusal: data.get("error").present().map(|error| Refusal {
+            quota: spent_quota(error.value),
+            // The host counts the attempt that it is about to make.
+            retries_made: data.get("attempt").count().unwrap_or(0).saturating_sub(2),
+        }),
         ..Upcoming::default()
     };
     if let Some(Change::Requested(sent)) = sent(data, false) {

@@ -12,7 +12,6 @@ use crate::fact::{
     Ask, BillChange, Change, Channel, Description, End, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
 };
 use crate::labels::Labels;
-use crate::quota::Spent;
 use crate::snapshot::{Decision, Millis, StepKind, StopCause};
 use crate::source::fields::Fields;
 
@@ -340,12 +339,6 @@ fn outcome(error: Fields) -> End {
     if error.get("type").is("aborted") {
         End::aborted(message)
     } else {
-        End { quota: spent_quota(error.value), ..End::failed(message) }
+        End { quota: common::spent_quota(error.value), ..End::failed(message) }
     }
-}
-
-/// The host's own `provider.quota` is not believed, since it takes Alibaba's limit on concurrency for one.
-pub fn spent_quota(error: &serde_json::Value) -> Option<Spent> {
-    let [message, body] = [&error["message"], &error["response"]["body"]].map(|text| text.as_str().unwrap_or(""));
-    Spent::in_error(message, body, error["retryAfterMs"].as_i64())
 }
