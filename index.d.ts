@@ -37,17 +37,20 @@ export interface EngineOptions {
   wantsSnapshots?: boolean
 }
 
-/** With neither member, the request may leave. */
+/** Without a refusal or a hold, the request may leave. */
 export interface GateAnswer {
   refusal?: string
   /** Ask again after this long. */
   holdMs?: number
+  /** When `maxDuration` will be reached. */
+  deadline?: number
 }
 
 /** A session whose work must end, because a limit is reached. */
 export interface Interrupt {
   session: string
   isRoot: boolean
+  isInTool: boolean
   message: string
 }
 

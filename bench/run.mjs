@@ -7,6 +7,7 @@ import { cpus } from 'node:os'
 const PARTS = [
   'host',
   'requests',
+  'limits',
   'plugin',
   'scan',
   'disk',

@@ -42,15 +42,18 @@ pub struct Notifications {
 pub struct Interrupt {
     pub session: String,
     pub is_root: bool,
+    pub is_in_tool: bool,
     pub message: String,
 }
 
-/// With neither member, the request may leave.
+/// Without a refusal or a hold, the request may leave.
 #[napi(object)]
 pub struct GateAnswer {
     pub refusal: Option<String>,
     /// Ask again after this long.
     pub hold_ms: Option<f64>,
+    /// When `maxDuration` will be reached.
+    pub deadline: Option<f64>,
 }
 
 pub struct Asking(Pending);
@@ -65,12 +68,13 @@ impl Task for Asking {
     }
 
     fn resolve(&mut self, _: Env, answer: Answer) -> napi::Result<GateAnswer> {
+        let deadline = if let Answer::GoUntil(at) = answer { Some(at as f64) } else { None };
         let (refusal, hold_ms) = match answer {
-            Answer::Go => (None, None),
+            Answer::Go | Answer::GoUntil(_) => (None, None),
             Answer::Refuse(message) => (Some(message), None),
             Answer::Hold(time) => (None, Some(time.as_millis() as f64)),
         };
-        Ok(GateAnswer { refusal, hold_ms })
+        Ok(GateAnswer { refusal, hold_ms, deadline })
     }
 }
 
@@ -202,7 +206,12 @@ impl Engine {
         Notifications {
             notices: notifications.notices,
             interrupts: (notifications.interrupts.into_iter())
-                .map(|recorder::Interrupt { session, is_root, message }| Interrupt { session, is_root, message })
+                .map(|recorder::Interrupt { session, is_root, is_in_tool, message }| Interrupt {
+                    session,
+                    is_root,
+                    is_in_tool,
+                    message,
+                })
                 .collect(),
             snapshots: notifications
                 .snapshots

@@ -7,22 +7,22 @@ import type { Feed } from './feed.js'
 import type { Loose } from './guest.js'
 
 /**
- * Returns once the request may leave, and throws if it must not. A fault of ours lets it go. `describe` gives nothing
- * for a request that is not this instance's.
+ * Returns the work's deadline, if any, once the request may leave, and throws if it must not. A fault of ours lets it
+ * go. `describe` gives nothing for a request that is not this instance's.
  */
-export async function passGate(feed: Feed, describe: () => Loose): Promise<void> {
+export async function passGate(feed: Feed, describe: () => Loose): Promise<number | undefined> {
   const ask = async (): Promise<GateAnswer> => {
     const request = await describe()
     return request ? feed.ask(request) : {}
   }
   for (;;) {
-    const { refusal, holdMs } = await ask().catch((error): GateAnswer => {
+    const { refusal, holdMs, deadline } = await ask().catch((error): GateAnswer => {
       feed.tell(`the limits could not be judged, so a request has left without that: ${error}`)
       return {}
     })
     // 1.x prints an error's stack, which would bury the message.
     if (refusal) throw Object.assign(new Error(refusal), { stack: refusal })
-    if (holdMs === undefined) return
+    if (holdMs === undefined) return deadline
     await sleep(holdMs)
   }
 }

@@ -2,6 +2,7 @@
 
 import { passGate } from './gate.js'
 import { guarded, type Loose } from './guest.js'
+import { interrupt1 } from './interrupts.js'
 import { requestHooks1, upcoming1 } from './requests.js'
 import { start } from './start.js'
 
@@ -13,7 +14,7 @@ export async function server(input: Loose, options?: unknown): Promise<Record<st
     version: /--user-agent=opencode\/(\S+)/.exec(process.execArgv.join(' '))?.[1],
     options,
     log: (message) => input.client.app.log({ body: { service: 'opencode-metrics', level: 'warn', message } }),
-    interrupt: async ({ session }) => input.client.session.abort({ path: { id: session } }),
+    interrupt: (interrupt) => interrupt1(input.client, interrupt),
   })
   if (!feed) return {}
   const requestHooks = requestHooks1(feed.event, () => input.client.app.agents())

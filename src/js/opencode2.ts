@@ -7,6 +7,7 @@ import { join } from 'node:path'
 import type { Feed } from './feed.js'
 import { decideRetry, passGate } from './gate.js'
 import { attempt, guarded, type Loose } from './guest.js'
+import { Interrupter2 } from './interrupts.js'
 import { Ownership } from './ownership.js'
 import { type Hooks, requestHooks2 } from './requests.js'
 import { start, STARTED } from './start.js'
@@ -24,13 +25,14 @@ export async function setup(context: Loose): Promise<(() => Promise<void>) | und
     return undefined
   }
   const directory = context.location?.directory ?? process.cwd()
+  const interrupter = new Interrupter2(context)
   const feed = await start({
     directory,
     worktree: context.location?.project?.directory,
     version: context.app?.version,
     options: context.options,
     log: writeHostLog,
-    interrupt: async ({ session }) => context.session.interrupt({ sessionID: session }),
+    interrupt: interrupter.interrupt,
   })
   if (!feed) return undefined
   const ownership = new Ownership(directory, (sessionID) => context.session.get({ sessionID }), feed.event)
@@ -47,7 +49,10 @@ export async function setup(context: Loose): Promise<(() => Promise<void>) | und
   // Hooks run in the order in which they are registered, so a request that is refused is never noted as sent.
   if (feed.engine.isGated) {
     const describe = async (request: Loose) => (await ownership.isOwn(request.sessionID)) !== false && upcoming(request)
-    const gate = (request: Loose): Promise<void> => passGate(feed, () => describe(request))
+    const gate = async (request: Loose): Promise<void> => {
+      const deadline = await passGate(feed, () => describe(request))
+      if (request?.kind === 'primary') await interrupter.setDeadline(request.sessionID, deadline)
+    }
     await (async () => context.session.hook('model.request', gate))().catch((error) =>
       feed.tell(`this opencode lets no request be refused, so the limits are not kept: ${error}`),
     )

@@ -7,6 +7,7 @@ mod config;
 mod copies;
 mod droid2hmos;
 mod generated;
+mod limits;
 mod masking;
 mod next_vocabulary;
 mod night;

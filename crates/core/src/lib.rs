@@ -17,6 +17,7 @@ pub mod snapshot;
 pub mod source;
 pub mod span;
 pub mod tree;
+mod upcoming;
 pub mod upgrade;
 pub mod why;
 pub mod words;

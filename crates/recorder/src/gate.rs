@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use metrics_core::fact::RecorderChange;
 use metrics_core::ledger::{Ledger, Session};
 use metrics_core::limits::{Spending, Standing, Upcoming};
+use metrics_core::snapshot::Millis;
 use metrics_core::source::opencode::recorder_event;
 
 use crate::clock::Now;
@@ -24,6 +25,8 @@ const HOLD: Duration = Duration::from_secs(1);
 #[derive(Debug, PartialEq)]
 pub enum Answer {
     Go,
+    /// Go, but a command that the model asks for may run only until this time.
+    GoUntil(Millis),
     /// The host shows this in place of the model's answer.
     Refuse(String),
     /// Ask again after this long. For a request that has just been refused, it is the pause before its retry.
@@ -90,7 +93,8 @@ impl Question {
         if request.refusal.is_some() {
             return Some(pause.map_or(Answer::Go, Answer::Hold));
         }
-        let passage = pause.map_or(Answer::Go, |pause| Answer::Hold(pause.min(HOLD)));
+        let deadline = instance.config.limits.time_left(ledger, now.wall).map(|left| now.wall + left);
+        let passage = pause.map_or(deadline.map_or(Answer::Go, Answer::GoUntil), |pause| Answer::Hold(pause.min(HOLD)));
         if is_patient && request.is_ahead_of(ledger) {
             return None;
         }

@@ -49,6 +49,8 @@ pub struct Notifications {
 pub struct Interrupt {
     pub session: String,
     pub is_root: bool,
+    /// It is enough to end the tool at work, after which the next request is refused.
+    pub is_in_tool: bool,
     pub message: String,
 }
 

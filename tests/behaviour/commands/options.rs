@@ -66,3 +66,34 @@ fn prices_that_cannot_be_read_are_named_by_every_command_and_keep_no_limit() {
     machine.configure(json!({ "prices": { "*": { "input": 3, "output": 15 } } }));
     assert_eq!(codes(), [0; 3], "the project's prices replace the user's");
 }
+
+#[test]
+fn doctor_finds_a_limit_that_would_refuse_the_first_request() {
+    let machine = Machine::new();
+    let refusals = |host: &str, options: &str| {
+        machine.write(".config/opencode/opencode.json", host);
+        machine.write(USERS_FILE, options);
+        let problems = machine.json("doctor")["problems"].to_string();
+        ["no price is known for own/unheard", "Every request is refused"].map(|words| problems.contains(words))
+    };
+    let (unpriced, limit) = (r#"{"model":"own/unheard"}"#, r#"{"limits":{"maxListCost":5}}"#);
+    assert_eq!(refusals(unpriced, limit), [true, false]);
+    assert_eq!(refusals(unpriced, r#"{"limits":{"maxTokens":5}}"#), [false, false]);
+    assert_eq!(refusals(unpriced, r#"{"limits":{"maxTokens":5}"#), [false, true]);
+    let priced = r#"{"model":"own/unheard","provider":{"own":{"models":{"unheard":{"cost":{"input":1,"output":2}}}}}}"#;
+    assert_eq!(refusals(priced, limit), [false, false]);
+}
+
+#[test]
+fn a_stopped_run_is_told_from_a_crash_and_fails_the_check() {
+    let (machine, mut story) = (Machine::new(), crate::story::Story::new(false));
+    crate::limits::stop(story.prompt("go").step().finish(10));
+    machine.record(story.idle());
+    let listed = machine.json("list --status stopped");
+    assert_holds!(listed, [{ "outcome": "stopped", "stoppedBy": "maxTokens" }]);
+    let check = machine.run("check");
+    assert_eq!(check.code, 1);
+    for text in [check.stdout, machine.text("list"), machine.text("show"), machine.text("summary")] {
+        assert!(text.contains("maxTokens is 1, and it has used"), "{text}");
+    }
+}

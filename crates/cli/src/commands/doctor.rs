@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::Result;
 use crate::view::{Cell, Section, Tone, units};
-use metrics_store::config::{Config, Environment, PACKAGE, log_folder};
+use metrics_store::config::{Config, Environment, PACKAGE, log_folder, models_without_cost};
 use metrics_store::{files, plugin_log};
 
 const MAX_LOG_WARNINGS: usize = 10;
@@ -56,6 +56,7 @@ impl Doctor {
 
         let warnings: Vec<_> = config.warnings.iter().map(ToString::to_string).collect();
         let mut problems = warnings.clone();
+        problems.extend(limit_problems(context));
         if !config.enabled {
             problems.push(format!("Recording is off: {} sets enabled to false", config.source_of("enabled")));
         }
@@ -115,6 +116,19 @@ impl Doctor {
         ];
         context.console.show(&sections).map(|()| ending)
     }
+}
+
+/// Why the first request would be refused.
+fn limit_problems(context: &Context) -> Vec<String> {
+    let limits = &context.config.limits;
+    let mistyped = limits.is_mistyped.then(|| "Every request is refused until the limits can be read".to_owned());
+    let unpriced = limits.on_cost().into_iter().flat_map(|limit| {
+        let models = models_without_cost(&context.directory, &context.environment).into_iter();
+        models.filter(|model| !context.prices().knows(model, None)).map(move |model| {
+            format!("{} can't be judged, because no price is known for {model}: add it to prices", limit.as_str())
+        })
+    });
+    mistyped.into_iter().chain(unpriced).collect()
 }
 
 /// Each option that is set, with its value and where that came from.

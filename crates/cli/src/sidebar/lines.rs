@@ -6,15 +6,17 @@ use unicode_width::UnicodeWidthStr;
 use crate::language::{word, words};
 use crate::view::why::wording;
 use crate::view::{money, names, text, units};
+use metrics_core::limits::Limits;
 use metrics_core::price::Cost;
-use metrics_core::snapshot::{Activity, BuildResult, ContextUse, Digest, Millis, WaitKind};
+use metrics_core::snapshot::{Activity, BuildResult, ContextUse, Digest, LimitName, Millis, WaitKind};
+use metrics_core::words::limits;
 use metrics_store::head::Head;
 use metrics_store::runs::State;
 
 /// In columns. Both hosts' sidebars have room for these two side by side.
 const LABEL_WIDTH: usize = 11;
 const TEXT_WIDTH: usize = 25;
-/// The share of the context from which a compaction is near.
+/// The share of the context from which a compaction is near, and of a limit from which a stop is.
 const NEARLY_FULL: f64 = 0.8;
 
 #[derive(Serialize)]
@@ -37,11 +39,12 @@ enum Tone {
     Bad,
 }
 
-pub fn all(head: &Head, state: State, now: Millis) -> Vec<Line> {
+pub fn all(head: &Head, state: State, limits: &Limits, now: Millis) -> Vec<Line> {
     let title = Line::wide(word("Metrics", "指标").into(), Tone::Title);
     let hits = head.totals.cache_hit_ratio;
     let mut lines = vec![title];
     lines.extend(cost(head));
+    lines.extend(allowances(head, limits));
     lines.extend(head.digest.context.as_ref().map(context));
     lines.extend(hits.map(|ratio| Line::new(word("Cache hit", "缓存命中"), &units::percent(ratio), Tone::Plain)));
     lines.extend(work(head, state, now));
@@ -74,6 +77,24 @@ fn cost(head: &Head) -> Option<Line> {
     })
 }
 
+/// What the run has spent, against each limit on that.
+fn allowances(head: &Head, limits: &Limits) -> impl Iterator<Item = Line> {
+    let tokens = head.totals.usage.total_tokens().map(|count| count as f64);
+    [(LimitName::ListCost, head.digest.list_cost.usd), (LimitName::Tokens, tokens)].into_iter().filter_map(
+        |(limit, used)| {
+            let (used, max) = used.zip(limits.get(limit))?;
+            let (share, max) = (used / max, limits::amount(limit, max));
+            let unit = if limit == LimitName::Tokens { word(" tokens", " token") } else { "" };
+            let content = words!("{:.0}% of {max}{unit}", "{max}{unit} 的 {:.0}%", (share * 100.0).floor());
+            Some(Line::new(
+                word("Limit", "限额"),
+                &content,
+                if share >= NEARLY_FULL { Tone::Warning } else { Tone::Plain },
+            ))
+        },
+    )
+}
+
 fn context(&ContextUse { tokens, limit }: &ContextUse) -> Line {
     let (label, used) = (word("Context", "上下文"), units::brief_count(tokens));
     let Some(limit) = limit else { return Line::new(label, &used, Tone::Plain) };
@@ -84,6 +105,10 @@ fn context(&ContextUse { tokens, limit }: &ContextUse) -> Line {
 
 /// What the tree waits on: a person first, since only they can end that wait.
 fn work(head: &Head, state: State, now: Millis) -> Vec<Line> {
+    if let Some(stop) = head.digest.stopped.as_ref().filter(|_| state == State::Stopped) {
+        let title = Line::new(word("Stopped", "已停止"), word("by a limit", "因限额"), Tone::Bad);
+        return vec![title, Line::wide(limits::reason(stop), Tone::Muted)];
+    }
     if state == State::Dead {
         return vec![Line::new(word("Stopped", "已停止"), word("its process died", "进程意外结束"), Tone::Bad)];
     }

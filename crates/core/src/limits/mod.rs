@@ -7,7 +7,7 @@ mod request;
 mod spending;
 mod time;
 
-pub use request::{Refusal, Upcoming};
+pub use crate::upcoming::{Refusal, Upcoming};
 pub use spending::{Meter, Spending};
 
 use crate::ledger::Ledger;
@@ -101,6 +101,11 @@ impl Limits {
             let model = on_cost.and(next.or(standing.spending.unpriced_model.as_ref()))?;
             Some(unjudged(on_cost, StopReason::NoPrice, Some(model.clone())))
         })
+    }
+
+    /// What is left of `maxDuration`.
+    pub fn time_left(&self, ledger: &Ledger, now: Millis) -> Option<Millis> {
+        Some(self.get(LimitName::Duration)? as Millis - time::worked(ledger, now))
     }
 
     /// The limit on time that is nearest to its end. Only these can be reached while no request is due.

@@ -95,6 +95,7 @@ impl Guard {
             let message = refusal(&self.instance, stop, &ledger.root);
             self.instance.interrupt(Interrupt {
                 is_root: activity.session_id == ledger.root,
+                is_in_tool: activity.state == WaitKind::Tool && !is_late,
                 session: activity.session_id,
                 message,
             });

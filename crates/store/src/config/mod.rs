@@ -21,7 +21,7 @@ use serde_json::Value;
 
 pub use folders::{Environment, log_folder, worktree_of};
 pub use program::Program;
-pub use registration::{PACKAGE, Registration};
+pub use registration::{PACKAGE, Registration, models_without_cost};
 
 use self::sources::Source;
 use crate::Folders;

@@ -1,6 +1,7 @@
 //! Finds the plugin's entry in opencode's own configuration. Only the command line needs to: a host hands the
 //! entry's options to the plugin itself.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -38,6 +39,25 @@ impl Registration {
             lists.iter().filter_map(|files| files.iter().find_map(in_file)).max_by_key(last_written)
         })
     }
+}
+
+/// The models that opencode's configuration chooses in `directory`, and gives no `cost` above 0.
+pub fn models_without_cost(directory: &Path, environment: &Environment) -> BTreeSet<String> {
+    let files = [files_of_2x(directory, environment), files_of_1x(directory, environment)].concat();
+    let texts = environment.text(CONTENT_VARIABLE).into_iter().chain(files.iter().filter_map(|file| read(file)));
+    let configs: Vec<Value> = texts.filter_map(|text| parse(&text, environment)).collect();
+    let agents = configs.iter().flat_map(|config| [&config["agent"], &config["agents"]]).filter_map(Value::as_object);
+    let of_agents = agents.flat_map(|agents| agents.values()).filter_map(|agent| agent["model"].as_str());
+    let chosen = configs.iter().find_map(|config| config["model"].as_str()).into_iter().chain(of_agents);
+    let has_cost = |name: &str| {
+        let (provider, model) = name.split_once('/').unwrap_or(("", name));
+        let groups = configs.iter().flat_map(|config| [&config["provider"], &config["providers"]]);
+        let mut costs =
+            groups.map(|group| &group[provider]["models"][model]["cost"]).map(|cost| cost.get(0).unwrap_or(cost));
+        costs.any(|cost| ["input", "output"].iter().any(|rate| cost[rate].as_f64() > Some(0.0)))
+    };
+    // What follows a `#` is a variant.
+    chosen.filter_map(|name| name.split('#').next()).filter(|name| !has_cost(name)).map(Into::into).collect()
 }
 
 /// The files that 1.x reads, the one that prevails first. It stops at the root of a git worktree.
@@ -83,14 +103,18 @@ fn files_in(folder: &Path) -> [PathBuf; 2] {
     ["opencode.jsonc", "opencode.json"].map(|name| folder.join(name))
 }
 
-fn options_in(text: &str, base: &Path, environment: &Environment) -> Option<Value> {
+fn parse(text: &str, environment: &Environment) -> Option<Value> {
     static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{env:([^}]+)\}").expect("a valid pattern"));
     // Hosts replace these in the text, so one may also stand for a number or a flag.
     let text = VARIABLE.replace_all(text, |found: &Captures| {
         let quoted = Value::from(environment.text(&found[1]).unwrap_or_default()).to_string();
         quoted[1..quoted.len() - 1].to_owned()
     });
-    let config = sources::parse(&text, MAX_BRACKETS).ok()?;
+    sources::parse(&text, MAX_BRACKETS).ok()
+}
+
+fn options_in(text: &str, base: &Path, environment: &Environment) -> Option<Value> {
+    let config = parse(text, environment)?;
     let entries = ["plugin", "plugins"].into_iter().filter_map(|key| config[key].as_array()).flatten();
     let mut options = entries.rev().find_map(|entry| {
         let (name, options) = match entry {

@@ -16,9 +16,9 @@ use super::common;
 use super::common::spent_quota;
 use crate::fact::{Change, Lengths, PromptEdit, SentRequest};
 use crate::hash;
-use crate::limits::{Refusal, Upcoming};
 use crate::snapshot::{OfferedTool, Setup, Speed, StepKind};
 use crate::source::fields::Fields;
+use crate::upcoming::{Refusal, Upcoming};
 
 const SIDE_OPENINGS: [&str; 2] = ["You are a title generator", "You are a context summarization agent"];
 
