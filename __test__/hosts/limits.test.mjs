@@ -7,7 +7,7 @@ import { sceneFor } from '../support/checks.mjs'
 import { serve } from '../support/client.mjs'
 import { Command } from '../support/command.mjs'
 import { readJson, until, writeFiles } from '../support/files.mjs'
-import { HOSTS } from '../support/host.mjs'
+import { HOSTS, Scene } from '../support/host.mjs'
 import { bill } from '../support/model.mjs'
 import { hasTmux, Terminal } from '../support/terminal.mjs'
 
@@ -19,6 +19,13 @@ const listed = (scene) => new Command(scene.home).json('list')
 
 const configure = (scene, options, project = scene.project) =>
   writeFiles(project, { '.opencode/opencode-metrics.json': JSON.stringify(options) })
+
+/** A scene in which steps may end without usage, so that its store need not add up to the bill. */
+async function cutShort(context, host, plays, options) {
+  const scene = await Scene.start(host, plays, options)
+  context.after(() => scene.stop())
+  return scene
+}
 
 async function assertRunStops(scene, pattern, ...words) {
   const run = scene.startRun(...words)
@@ -74,15 +81,15 @@ for (const host of HOSTS) {
         asks: [{ calls: [host.shell('rm -r build')] }],
         healthy: [
           ...times(5, () => ({ calls: [host.shell('sleep 0.1; cat hvigorw')] })),
-          { calls: [host.shell('sleep 7; echo "> hvigor BUILD SUCCESSFUL in 7 s"')] },
+          { calls: [host.shell('sleep 11; echo "> hvigor BUILD SUCCESSFUL in 11 s"')] },
         ],
       }
-      const scene = await sceneFor(t, host, plays, {
+      const scene = await cutShort(t, host, plays, {
         files: { hvigorw: FAILING_BUILD },
         config: { permission: { bash: { '*': 'allow', 'rm *': 'ask' } } },
         env: { OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS: '1' },
       })
-      configure(scene, { limits: { maxTokens: '500k', maxFailedBuilds: 3, maxRepeats: 4, maxWait: '6s' } })
+      configure(scene, { limits: { maxTokens: '500k', maxFailedBuilds: 3, maxRepeats: 4, maxWait: '10s' } })
       const client = await serve(scene)
       const play = async (name, limit) => {
         const id = await client.create()
@@ -110,7 +117,7 @@ for (const host of HOSTS) {
     })
 
     test('a command that hangs is ended', async (t) => {
-      const scene = await sceneFor(t, host, { hangs: [{ calls: [host.shell('sleep 100')] }] })
+      const scene = await cutShort(t, host, { hangs: [{ calls: [host.shell('sleep 100')] }] })
       configure(scene, { limits: { maxDuration: '8s' } })
       await assertRunStops(scene, /maxDuration is 8\.0s/, 'PLAY:hangs')
       await stopped(scene, 'maxDuration')
@@ -120,7 +127,7 @@ for (const host of HOSTS) {
       // Each waits for the others, so that all three spend at once.
       const meet = (index) => host.shell(`touch at${index}; until [ -e at0 -a -e at1 -a -e at2 ]; do sleep 0.1; done`)
       const plays = Object.fromEntries(times(3, (index) => [`job${index}`, [{ calls: [meet(index)] }, ...costly(9)]]))
-      const scene = await sceneFor(t, host, plays, { env: { OPENCODE_METRICS_BATCH: 'night' } })
+      const scene = await cutShort(t, host, plays, { env: { OPENCODE_METRICS_BATCH: 'night' } })
       configure(scene, { limits: { maxBatchListCost: 2 } })
       const runs = []
       for (const play of Object.keys(plays)) {
@@ -136,7 +143,7 @@ for (const host of HOSTS) {
     })
 
     test("a limit that can't be judged refuses the first request", async (t) => {
-      const scene = await sceneFor(t, host, {})
+      const scene = await cutShort(t, host, {})
       const config = readJson(scene.project, 'opencode.json')
       config.provider.mock.models.unheard = { ...config.provider.mock.models.alpha, cost: undefined }
       writeFiles(scene.project, { 'opencode.json': JSON.stringify(config) })
@@ -149,15 +156,16 @@ for (const host of HOSTS) {
     test('the TUI says why it stopped', { skip: !hasTmux && 'tmux is not installed' }, async (t) => {
       let terminal
       t.after(() => terminal?.close())
-      const scene = await sceneFor(t, host, { job: costly(5), hangs: [{ text: 'Let me', stall: true }] })
-      configure(scene, { limits: { maxListCost: 0.5, maxWait: '3s' } })
-      terminal = new Terminal(scene, ['--prompt', 'PLAY:hangs'])
-      await terminal.shows(/maxWait is 3\.0s/)
-      terminal.press('PLAY:job')
-      await terminal.shows(/PLAY:job/)
+      const plays = { loop: times(5, () => ({ calls: [host.read('a')] })), hangs: [{ text: 'Let me', stall: true }] }
+      const scene = await cutShort(t, host, plays, { files: { a: 'unchanged' } })
+      configure(scene, { limits: { maxRepeats: 3, maxWait: '10s' } })
+      terminal = new Terminal(scene, ['--prompt', 'PLAY:loop'])
+      await terminal.shows(/Stopped by opencode-metrics: maxRepeats is 3/)
+      terminal.press('PLAY:hangs')
+      await terminal.shows(/PLAY:hangs/)
       terminal.press('Enter')
-      await terminal.shows(/maxListCost is \$0\.5000/, /limits\.maxListCost/)
-      assert.equal(sent(scene).length, 2)
+      await terminal.shows(/Stopped by opencode-metrics: maxWait is 10\.0s/)
+      assert.equal(sent(scene).length, 3)
     })
   })
 }
