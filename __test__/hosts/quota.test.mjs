@@ -3,10 +3,11 @@
 import assert from 'node:assert/strict'
 import { describe, test } from 'node:test'
 
-import { billedSnapshots, sceneFor } from '../support/checks.mjs'
+import { billedSnapshots, revealed, sceneFor } from '../support/checks.mjs'
 import { serve } from '../support/client.mjs'
 import { CLI } from '../support/command.mjs'
 import { until } from '../support/files.mjs'
+import { importHistory } from '../support/history.mjs'
 import { HOSTS } from '../support/host.mjs'
 import { Inbox } from '../support/notices.mjs'
 
@@ -89,6 +90,9 @@ describe('a spent quota', { concurrency: 2 }, () => {
       assert.deepEqual([code, scene.model.refusals, outcome, reason], expected)
       assert.deepEqual(events(notices), ['finished', 'quota'])
       assert.equal(notices.find(({ event }) => event === 'finished').reason, reason)
+      if (host.isV2) return
+      const [[imported]] = await importHistory(scene, revealed(scene))
+      assert.equal(imported.digest.quota.provider, 'mock')
     })
 
     test(`${host.name} warns once near a limit, and tells of the stop instead of an end`, async (t) => {

@@ -56,6 +56,27 @@ fn pi_counts_every_branch_and_compaction_but_not_a_forks_copies() {
 }
 
 #[test]
+fn a_stored_error_tells_of_a_spent_quota() {
+    let error = "429 已达到 5 小时的使用上限。您的限额将在 2026-05-01 20:00:00 重置。";
+    let pi = [
+        json!({ "type": "session", "id": "p" }),
+        json!({ "type": "message", "message": { "role": "user", "content": "port" } }),
+        json!({ "type": "message", "message": { "role": "assistant", "stopReason": "error", "errorMessage": error } }),
+    ];
+    let claude = [
+        json!({ "type": "user", "sessionId": "c", "uuid": "1", "message": { "role": "user", "content": "port" } }),
+        json!({
+            "type": "assistant", "sessionId": "c", "uuid": "2", "parentUuid": "1", "isApiErrorMessage": true,
+            "message": { "role": "assistant", "model": "<synthetic>", "content": [{ "type": "text", "text": error }] },
+        }),
+    ];
+    let hit = json!({ "resetsAt": 1_777_636_800_000_i64 });
+    for file in [("p.jsonl", lines("timestamp", &pi)), ("c.jsonl", lines("timestamp", &claude))] {
+        assert_holds!(import(&[file]), [{ "status": "failed", "quotaHits": [hit], "digest": { "quota": hit } }]);
+    }
+}
+
+#[test]
 fn antigravity_rolls_up_a_tree_with_a_cycle_and_estimates_nothing() {
     let transcript = |input: Option<u64>, children: &[&str]| {
         let call = json!({ "name": "invoke_subagent", "args": { "Subagents": r#"[{"Role":"Reader","TypeName":"research"}]"# } });
