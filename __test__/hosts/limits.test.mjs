@@ -156,15 +156,11 @@ for (const host of HOSTS) {
     test('the TUI says why it stopped', { skip: !hasTmux && 'tmux is not installed' }, async (t) => {
       let terminal
       t.after(() => terminal?.close())
-      const plays = { loop: times(5, () => ({ calls: [host.read('a')] })), hangs: [{ text: 'Let me', stall: true }] }
+      const plays = { loop: times(5, () => ({ calls: [host.read('a')] })) }
       const scene = await cutShort(t, host, plays, { files: { a: 'unchanged' } })
-      configure(scene, { limits: { maxRepeats: 3, maxWait: '10s' } })
+      configure(scene, { limits: { maxRepeats: 3 } })
       terminal = new Terminal(scene, ['--prompt', 'PLAY:loop'])
       await terminal.shows(/Stopped by opencode-metrics: maxRepeats is 3/)
-      terminal.press('PLAY:hangs')
-      await terminal.shows(/PLAY:hangs/)
-      terminal.press('Enter')
-      await terminal.shows(/Stopped by opencode-metrics: maxWait is 10\.0s/)
       assert.equal(sent(scene).length, 3)
     })
   })

@@ -12,6 +12,8 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1
 export async function interrupt1(client: Loose, { session, isRoot, message }: Interrupt): Promise<void> {
   // `run` has the plugin on its main thread. A TUI has it in a worker, whose printing would garble the screen.
   if (isRoot && isMainThread) process.stderr.write(`${message}\n`)
+  // `run` takes an abort for a success if the step's request had yet to leave.
+  if (isRoot && isMainThread && process.argv.includes('run')) process.exitCode = 1
   await client.session.abort({ path: { id: session } })
   if (isRoot) await client.tui.showToast({ body: { message, variant: 'error', duration: TOAST_MS } })
 }
