@@ -124,10 +124,23 @@ fn a_mistake_in_a_limit_is_never_taken_for_no_limit() {
         json!({ "budget": { "maxTokens": 5 } }),
         json!({ "max_list_cost": 5 }),
         json!([{ "maxListCost": 5 }]),
+        json!({ "maxCost": 5 }),
     ] {
         assert!(config(&options).limits.is_mistyped, "{options}");
     }
-    for options in [json!({}), json!({ "limits": {} }), json!({ "limits": false }), json!({ "lines": 1, "job": 5 })] {
+    for options in [
+        json!({}),
+        json!({ "limits": {} }),
+        json!({ "limits": false }),
+        json!({ "lines": 1, "job": 5, "maxRetries": 3 }),
+    ] {
         assert!(!config(&options).is_gated(), "{options}");
     }
+}
+
+#[test]
+fn a_step_whose_request_was_refused_is_free_and_no_gap() {
+    let mut story = crate::story::Story::new(false);
+    story.prompt("go").step().finish(1).step().emit("metrics.recorder", json!({ "change": "refused" })).idle();
+    crate::assert_holds!(story.snapshot(), { "totals": { "cost": 0.25, "unreportedSteps": 0 }, "digest": { "gaps": [] } });
 }

@@ -363,6 +363,8 @@ pub enum RecorderChange {
     Noticed(Notice),
     /// A limit stopped the current round. `None` says that the round goes on after all.
     Stopped(Option<LimitStop>),
+    /// The session's next request was not let out.
+    Refused,
 }
 
 /// The options that shape a snapshot. They travel in the log, so that a replay needs no configuration.

@@ -33,7 +33,7 @@ const SPENT: &[&str] = &[
     r"insufficient balance|(?:额度|配额)已?经?(?:用完|用尽|耗尽|不足)|余额不足",
 ];
 /// These pass by themselves, though they come with the words or the code of a spent quota. Alibaba's limit on tokens a
-/// minute even has OpenAI's sentence, and differs only in its link.
+/// minute even has the same sentence, and differs only in its link.
 const PASSING: &str = r"(?:concurrency|usage) allocated quota|increase your quota limit|#token-limit|per ?minute|并发";
 
 /// A provider's word that a quota is spent.

@@ -106,6 +106,9 @@ impl Question {
         }
         let answer = stop.as_ref().map_or(passage, |stop| Answer::Refuse(guard::refusal(instance, stop, &root)));
         let is_news = stop.as_ref().map(guard::cause) != ledger.stop().map(guard::cause);
+        if stop.is_some() && request.kind.is_some() {
+            router.record(&root, &recorder_event(&request.session, &RecorderChange::Refused), now.wall);
+        }
         // Refusing a title or a keep-alive stops no work.
         if is_news && request.kind.is_some() {
             router.record(&root, &recorder_event(&root, &RecorderChange::Stopped(stop)), now.wall);

@@ -82,7 +82,9 @@ fn chinese_output_has_no_english_sentence_about_a_gap_or_a_stop() {
 
 #[test]
 fn polling_is_no_loop_for_the_listing_or_for_why() {
-    for (pause, is_loop) in [("sleep 30", false), ("pwd", true)] {
+    for (pause, is_loop) in
+        [("sleep 30", false), ("timeout /t 30", false), ("ping -n 30 127.0.0.1", false), ("pwd", true)]
+    {
         let (mut machine, mut job) = (Machine::new(), Job::new("wed-maps", "03-04 07:55"));
         for _ in 0..6 {
             job.shell(pause, "").shell("cat build.log", "pending");

@@ -1,6 +1,10 @@
 //! What a recorded call does to the world, whichever agent made it. That decides whether making it again can tell
 //! anything new.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::shell::{self, Command};
 use crate::snapshot::{ToolCall, ToolStatus};
 
@@ -90,6 +94,12 @@ const LOOKING_PROGRAMS: &[&str] = &[
 ];
 const WAITING_PROGRAMS: &[&str] = &["jobs", "pgrep", "ps", "sleep", "start-sleep", "tasklist", "wait", "watch"];
 
+/// cmd has no `sleep`, so people wait with `timeout` or by pinging their own machine.
+static WINDOWS_PAUSE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\btimeout(\.exe)? (/t \d+|\d+ *($|[&>;/]))|\bping [^&;|]*(127\.0\.0\.1|localhost)")
+        .expect("a valid pattern")
+});
+
 pub fn of(call: &ToolCall) -> Effect<'_> {
     let tool = call.tool.to_lowercase();
     let is_among = |names: &[&str]| names.contains(&tool.as_str());
@@ -144,7 +154,7 @@ pub fn command_line(call: &ToolCall) -> Option<&str> {
 pub fn of_command_line(line: &str) -> Effect<'static> {
     let commands = shell::commands(line);
     let writes = ["2>&1", "2>/dev/null", "2>$null"].iter().fold(line.to_owned(), |line, noise| line.replace(noise, ""));
-    if commands.iter().any(waits) {
+    if commands.iter().any(waits) || WINDOWS_PAUSE.is_match(line) {
         Effect::Waits
     } else if commands.iter().any(|command| INTERACTING_PROGRAMS.contains(&command.program())) {
         Effect::Interacts

@@ -31,6 +31,7 @@ impl Ledger {
             RecorderChange::Abandoned { steps, sessions } => self.abandon(&steps, &sessions),
             RecorderChange::LastAlive { recorder, at } => self.last_alive = Some((recorder, at)),
             RecorderChange::Joined => self.sessions.values_mut().for_each(|session| session.bill.start_anew()),
+            RecorderChange::Refused => self.note_unsent_request(context),
             RecorderChange::Stopped(stop) => {
                 if let Some((_, round)) = self.rounds.last_mut() {
                     round.stop = stop;

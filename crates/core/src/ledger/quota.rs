@@ -31,9 +31,10 @@ impl QuotaNews {
             }
             Change::Step(
                 _,
-                StepChange::Text { .. } | StepChange::Tool(_, ToolChange::Named(_) | ToolChange::Started { .. }),
+                StepChange::Text { .. }
+                | StepChange::Tool(_, ToolChange::Named(_) | ToolChange::Started { .. })
+                | StepChange::Ended { outcome: End { status: Status::Failed, .. }, .. },
             )
-            | Change::Step(_, StepChange::Ended { outcome: End { status: Status::Failed, .. }, .. })
             | Change::Idle(End { status: Status::Failed, .. }) => Some(Self::Lifted),
             Change::Idle(_)
             | Change::RequestSent

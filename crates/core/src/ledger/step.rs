@@ -3,7 +3,7 @@
 use super::step_record::Ending;
 use super::{Context, Ledger, StepRecord};
 use crate::fact::{Detail, End, StepChange, TextEdit, ToolChange};
-use crate::snapshot::{Attempt, Millis, Status, StepKind};
+use crate::snapshot::{Attempt, Millis, Status, StepKind, Usage};
 
 /// A provider's outage can last for hundreds of retries, which all say the same.
 const MOST_RETRY_REASONS: usize = 10;
@@ -94,6 +94,16 @@ impl Ledger {
     pub(super) fn send_open_request(&mut self, context: Context) {
         if let Some(id) = self.open_step_id(context) {
             self.change_step(context, &id, StepChange::RequestSent);
+        }
+    }
+
+    /// 1.x opens a step before it asks whether the request may leave. If it may not, that step is known to be free.
+    pub(super) fn note_unsent_request(&mut self, context: Context) {
+        let Some(index) = self.own_open_steps(context).last() else { return };
+        let step = &self.session(context.session).steps[index].step;
+        if step.usage.tokens.is_none() && step.attempts.iter().all(|attempt| attempt.first_output_at.is_none()) {
+            let id = step.id.clone();
+            self.change_step(context, &id, StepChange::Used { key: String::new(), usage: Usage::ZERO });
         }
     }
 

@@ -11,8 +11,6 @@ pub const PREFIX: &str = "limits.";
 const LONGEST: Millis = 30 * 86_400_000;
 /// A host's timer can't be set for much longer.
 const LONGEST_QUOTA_WAIT: Millis = 20 * 86_400_000;
-/// The Jaro-Winkler similarity above which an unknown key is taken for a slip.
-const ALIKE: f64 = 0.88;
 
 /// A limit and its value. `null` lifts one that another source has set.
 pub fn read(name: &str, value: &Value) -> Result<(LimitName, Option<f64>), String> {
@@ -46,7 +44,10 @@ pub fn read(name: &str, value: &Value) -> Result<(LimitName, Option<f64>), Strin
 pub fn may_be_meant(key: &str, value: &Value) -> bool {
     let is_alike = |key: &str, name: &str| {
         let letters = key.rsplit('.').next().unwrap_or(key).replace(['_', '-'], "");
-        strsim::jaro_winkler(&letters.to_lowercase(), &name.to_lowercase()) > ALIKE
+        // All limits begin alike, so only the rest of a name tells them from other words.
+        let [letters, name] = [&letters, name].map(str::to_lowercase);
+        let [letters, name] = [&letters, &name].map(|word| word.strip_prefix("max").unwrap_or(word));
+        strsim::damerau_levenshtein(letters, name) <= name.len() / 4 || (letters, name) == ("cost", "listcost")
     };
     let is_limit = |key: &str| LimitName::ALL.iter().any(|limit| is_alike(key, limit.as_str()));
     key.starts_with(PREFIX)
@@ -57,7 +58,8 @@ pub fn may_be_meant(key: &str, value: &Value) -> bool {
 
 /// The same for a text that could not be parsed.
 pub fn is_named_in(text: &str) -> bool {
-    LimitName::ALL.iter().any(|limit| text.contains(limit.as_str()))
+    let mut lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+    lines.any(|line| LimitName::ALL.iter().any(|limit| line.contains(limit.as_str())))
 }
 
 /// The option `quotaWait`. `null` and `false` lift one that another source has set.

@@ -165,7 +165,7 @@ pub fn best<'a>(replays: impl IntoIterator<Item = &'a Replay>) -> Vec<Saving> {
         {
             Some(known) => {
                 (known.low, known.high, known.runs) =
-                    (known.low + saving.low, known.high + saving.high, known.runs + saving.runs)
+                    (known.low + saving.low, known.high + saving.high, known.runs + saving.runs);
             }
             None => savings.push(saving),
         }
