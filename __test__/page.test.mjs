@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url'
 
 import { CHROMIUM, FIREFOX } from './support/browser.mjs'
 import { Command } from './support/command.mjs'
-import { GREEN, Job, red } from './support/job.mjs'
+import { BUILD, GREEN, Job, red } from './support/job.mjs'
 
 const HOSTILE = '</script></title><img src=x onerror="document.body.dataset.owned=1"> @@data@@ <!-- 中文'
 const SCRIPT = 'cat <<END\n"two" lines\nEND'
@@ -29,7 +29,36 @@ const STEP = {
 }
 const COLD_STEP = 801
 
+const LONG_PATH = `entry/${'VeryLongFolderName'.repeat(12)}/Index.ets`
+
 const pages = {}
+
+/** Seven nights of one job, a late rerun in the sixth, and two runs at once in the seventh. */
+async function writeWeek() {
+  const command = new Command()
+  const errors = [1, 2, 3].map(
+    (line) =>
+      `${line} ERROR: 1060500${line} ArkTS Compiler Error\nError Message: Wrong. At File: ${LONG_PATH}:${line}:10\n`,
+  )
+  const nights = [1, 2, 3, 4, 5, 6, 7].map((night) => [`n${night}`, night, (9 - night) * DAY])
+  for (const [id, night, age] of [...nights, ['twin', 7, 2 * DAY - 1000], ['late', 6, DAY]]) {
+    const job = new Job(id, { start: Date.now() - age })
+    const groups = [
+      job.begin(),
+      job.step(...BUILD, `${errors.join('')}> hvigor ERROR: BUILD FAILED in 2 s`, 1),
+      job.step('edit', { filePath: 'entry/Index.ets', oldString: 'wrong', newString: 'mended' }, 'Edited.'),
+      job.step(...GREEN),
+      job.reads(12),
+      job.cold(),
+      job.delegates('Look', 'Small', 1),
+      job.delegates('Look', 'Large', 4),
+      job.asks(`cat ${LONG_PATH}`, 'once'),
+      job.end(),
+    ]
+    job.record({ dirs: command.dirs, batch: `nightly-port-${night}`, job: 'notes' }, ...groups).runtime.dispose()
+  }
+  pages.week = (await command.text('report', '--all', '--with-text')).trim()
+}
 
 before(async () => {
   if (!CHROMIUM.path && !FIREFOX.path) return
@@ -69,6 +98,8 @@ before(async () => {
   await Promise.all([
     write('night', '--all', '--with-text', '--batch', 'tuesday', '--baseline', 'monday'),
     write('figures', 'busy'),
+    write('chinese', 'busy', '--lang', 'zh'),
+    writeWeek(),
     write('cut', 'busy', '--max-size', '0'),
   ])
   waiting.dispose()
@@ -254,6 +285,85 @@ for (const kind of [CHROMIUM, FIREFOX]) {
       assert.deepEqual(lengths, ['1m59s', '59.9s', '59m59s'])
     })
 
+    test('outcomes and figures are explained, and so are missing messages', async () => {
+      await open('')
+      assert.match(await text('#outcomes'), /green: It finished, and the build passed/)
+      assert.match(await text('#totals'), /published prices/)
+      assert.equal(await text('.without-messages'), '')
+      await open('', 'figures')
+      assert.match(await text('#verdict'), /left a build that fails/)
+      assert.match(await text('.without-messages'), /Error messages.* are left out/)
+    })
+
+    test('a week keeps its order after a late rerun, fits its cards, and shows runs that overlap', async () => {
+      await open('', 'week')
+      assert.match(await text('#comparison h2'), /nightly-port-6 → nightly-port-7/)
+      assert.equal((await texts('#grid th')).at(-1), 'nightly-port-7')
+      assert.match(await text('#findings'), /from nightly-port-\d, nightly-port-\d/)
+      assert.equal(await tab.locator('#timeline .track').count(), 2)
+      assert.deepEqual(await tab.evaluate(misfits), [])
+    })
+
+    test('a failed build lists its errors, a search finds their codes, and its cycle leads to the fix', async () => {
+      await open('run=n7&step=1&q=10605003', 'week')
+      assert.deepEqual(
+        await texts('.build-errors li'),
+        [1, 2, 3].map((line) => `1060500${line} Wrong. ${LONG_PATH}:${line}`),
+      )
+      await click('#fixCycles a')
+      assert.match(await text('#step'), /^Step 2 .*mended/)
+      await open('q=10505001', 'figures')
+      assert.equal(await tab.locator('#steps .step-link').count(), 3)
+    })
+
+    test("subagents, rounds and cycles have list costs, and a subagent's steps can be picked out", async () => {
+      await open('run=n7', 'week')
+      for (const id of ['subagents', 'rounds', 'fixCycles']) assert.match(await text(`#${id}`), /\$\d+\.\d*[1-9]/)
+      await click('#subagents th a:text("list cost")')
+      assert.match(await text('#subagents tbody'), /Large.*Small/)
+      await tab.selectOption('#session', '2')
+      assert.deepEqual(new Set((await text('#steps')).match(/general \d(?= ·| \d)/g)), new Set(['general 2']))
+    })
+
+    test('the reader keeps their place while steps open, change and close', async () => {
+      const top = async (selector) => (await tab.locator(selector).first().boundingBox()).y
+      await open('run=busy')
+      await tab.locator('#builds a').first().scrollIntoViewIfNeeded()
+      const was = await top('#builds a')
+      await click('#builds a')
+      assert.ok(Math.abs((await top('#builds a')) - was) < 2)
+      assert.equal(await tab.evaluate(() => document.activeElement.id), 'step')
+      await tab.keyboard.press('Escape')
+      assert.ok(await tab.evaluate(() => document.activeElement.matches('#builds a')))
+
+      await open('run=long&list=all&step=1199')
+      const back = () => tab.locator('#step [aria-label="Previous step"]').boundingBox()
+      const { x } = await back()
+      await click('#step [aria-label="Next step"]')
+      assert.equal((await back()).x, x)
+      assert.equal(await text('#steps .chosen .step-link'), 'step 1200')
+    })
+
+    test('going back keeps the language, the theme and the sort', async () => {
+      await open('sort=-listCost')
+      await click('#runs td a')
+      assert.match(await tab.getAttribute('#back', 'href'), /sort=-listCost/)
+      await click('#language')
+      await click('#theme')
+      await tab.evaluate(() => new Promise((done) => (addEventListener('hashchange', () => done()), history.back())))
+      assert.deepEqual(await address(), { sort: '-listCost', lang: 'zh', theme: 'dark' })
+    })
+
+    test("--lang sets the first language, and a lone lane doesn't cut off its tooltip", async () => {
+      await open('', 'chinese')
+      assert.match(await text('#verdict'), /^构建失败/)
+      await open('run=long')
+      await tab.hover('#timeline-chart .u-over')
+      await settle()
+      assert.match(await text('#timeline-chart .tip'), /^Step \d+/)
+      assert.equal(await style('.lanes', 'overflowY'), 'visible')
+    })
+
     test('a page without its steps says so', async () => {
       await open('', 'cut')
       assert.match(await text('main'), /^red .*Stalled fix.*This run's steps are left out.* within 0 MB/)
@@ -306,8 +416,11 @@ for (const kind of [CHROMIUM, FIREFOX]) {
         assert.equal(await style('.swatch', 'printColorAdjust', '::before'), 'exact')
         assert.equal(await tab.locator('#subagents tbody').count(), 30)
         assert.deepEqual(await tab.evaluate(misfits), [])
-        await open('')
-        assert.deepEqual(await tab.evaluate(misfits), [])
+        for (const view of [[''], ['', 'week'], ['run=n7&step=1', 'week']]) {
+          await open(...view)
+          assert.deepEqual(await tab.evaluate(misfits), [])
+          assert.ok(await tab.evaluate(() => document.documentElement.scrollWidth <= innerWidth))
+        }
       },
     )
   })

@@ -73,14 +73,15 @@ test('errors without a code are told apart even where their messages are left ou
   assert.doesNotMatch(html, /PRIVATE/)
 })
 
-test("past its size a page leaves out text, then the oldest runs' steps, and says so", async () => {
-  const { sizes, err } = await embedded('--all', '--with-text')
+test("past its size a page leaves out text, then the oldest runs' steps, then their findings, and says so", async () => {
+  const { sizes, err, html } = await embedded('--all', '--with-text')
   assert.equal(err, '')
-  const parts = ['steps-0', 'steps-1', 'steps-2', 'texts-0', 'texts-1', 'texts-2']
-  for (const count of [0, 2, 4]) {
-    const limit = parts.slice(0, count).reduce((sum, id) => sum + sizes[id], 10) / 1e6
-    const cut = await embedded('--all', '--with-text', '--max-size', String(limit))
+  const parts = ['details', 'steps', 'texts'].flatMap((kind) => [0, 1, 2].map((place) => `${kind}-${place}`))
+  for (const count of [1, 3, 5, 7]) {
+    const bytes = parts.slice(count).reduce((left, id) => left - sizes[id], Buffer.byteLength(html))
+    const cut = await embedded('--all', '--with-text', '--max-size', String((bytes + 200) / 1e6))
     assert.deepEqual(Object.keys(cut.sizes), ['overview', ...parts.slice(0, count)])
+    assert.ok(Buffer.byteLength(cut.html) <= bytes + 200)
     assert.equal(cut.overview.runs.length, 3)
     assert.match(cut.err, /left out: raise --max-size/)
   }

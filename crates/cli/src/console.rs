@@ -30,6 +30,8 @@ pub struct Console {
     can_redraw: bool,
     allows_colour: bool,
     pub language: Language,
+    /// Whether `--lang` named the language.
+    pub is_language_chosen: bool,
     /// The warnings given so far, if each is to be given only once.
     warned: Arc<OnceLock<Mutex<HashSet<String>>>>,
     has_reader_left: Arc<AtomicBool>,
@@ -52,6 +54,7 @@ impl Console {
             can_redraw: stdout.is_terminal && !is_dumb,
             allows_colour: environment.text("NO_COLOR").is_none() && !is_dumb,
             language: if stdout.is_terminal { environment.language() } else { Language::English },
+            is_language_chosen: false,
             warned: Arc::default(),
             has_reader_left: Arc::default(),
         }

@@ -75,6 +75,7 @@ impl<'a> Context<'a> {
             let bases = environment.desktop_base_folders();
             more_folders.extend(bases.iter().map(|base| Folders::around(&base.join("metrics"))));
         }
+        console.is_language_chosen = flags.lang.is_some();
         console.language = flags.lang.unwrap_or(console.language);
         Ok(Self { config, more_folders, registration, environment, directory, launcher, console })
     }

@@ -1,4 +1,4 @@
-//! Keeps the steps and text of a page within `--max-size`.
+//! Keeps a page within `--max-size`.
 //!
 //! Runs are prepared on several threads and finish in any order, so a part that was accepted can be dropped again
 //! when a more important one arrives.
@@ -13,12 +13,23 @@ use super::script::embeddable;
 /// The parts of a run that may be left out, the more important first: all text is dropped before any steps are.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
+    Details,
     Steps,
     Texts,
 }
 
-/// The JSON of each part, keyed by its kind and its run's position on the page. The last keys are dropped first.
-pub type Parts = BTreeMap<(Part, usize), String>;
+/// Runs are given room in groups of this many, so that a long history doesn't crowd out the latest runs' steps.
+const GROUP: usize = 200;
+/// At most what the tags around a part take.
+const TAG_BYTES: usize = 70;
+/// The first run's findings stay however small the limit is.
+const ALWAYS_KEPT: Key = (0, Part::Details, 0);
+
+/// A run's group, the kind of part, and the run's position on the page.
+type Key = (usize, Part, usize);
+
+/// The JSON of each part. The last keys are dropped first.
+pub type Parts = BTreeMap<Key, String>;
 
 pub struct Allowance {
     bytes: usize,
@@ -30,7 +41,7 @@ struct Kept {
     parts: Parts,
     bytes: usize,
     /// The most important part that was dropped. No part that sorts after it is accepted any more.
-    cut: Option<(Part, usize)>,
+    cut: Option<Key>,
     /// Whether any part was left out.
     is_short: bool,
 }
@@ -42,30 +53,27 @@ impl Allowance {
 
     /// Returns whether the part is kept for now. `compose` is not called if the part is already known not to fit.
     pub fn offer<T: Serialize>(&self, part: Part, place: usize, compose: impl FnOnce() -> T) -> bool {
-        let key = (part, place);
+        let key = (place / GROUP, part, place);
         if self.kept().is_past_the_cut(key) {
             return false;
         }
         let json = embeddable(&compose());
         let mut kept = self.kept();
         // A part that exceeds the limit by itself is refused here, so that it doesn't push out the later runs' parts.
-        if json.len() > self.bytes || kept.is_past_the_cut(key) {
+        if (json.len() > self.bytes && key != ALWAYS_KEPT) || kept.is_past_the_cut(key) {
             kept.is_short = true;
             return false;
         }
-        kept.bytes += json.len();
+        kept.bytes += json.len() + TAG_BYTES;
         kept.parts.insert(key, json);
-        while kept.bytes > self.bytes
-            && let Some((last, json)) = kept.parts.pop_last()
-        {
-            (kept.bytes, kept.cut, kept.is_short) = (kept.bytes - json.len(), Some(last), true);
-        }
+        kept.shrink_to(self.bytes);
         !kept.is_past_the_cut(key)
     }
 
-    /// What is kept, and whether anything was left out.
-    pub fn finish(self) -> (Parts, bool) {
-        let kept = std::mem::take(&mut *self.kept());
+    /// What fits beside the `other_bytes` of the rest of the page, and whether anything was left out.
+    pub fn finish(self, other_bytes: usize) -> (Parts, bool) {
+        let mut kept = std::mem::take(&mut *self.kept());
+        kept.shrink_to(self.bytes.saturating_sub(other_bytes));
         (kept.parts, kept.is_short)
     }
 
@@ -75,7 +83,16 @@ impl Allowance {
 }
 
 impl Kept {
-    fn is_past_the_cut(&self, key: (Part, usize)) -> bool {
+    fn shrink_to(&mut self, bytes: usize) {
+        while self.bytes > bytes
+            && let Some(last) = self.parts.last_entry().filter(|last| *last.key() != ALWAYS_KEPT)
+        {
+            let (key, json) = last.remove_entry();
+            (self.bytes, self.cut, self.is_short) = (self.bytes - json.len() - TAG_BYTES, Some(key), true);
+        }
+    }
+
+    fn is_past_the_cut(&self, key: Key) -> bool {
         self.cut.is_some_and(|cut| key >= cut)
     }
 }

@@ -11,10 +11,11 @@ use strum::VariantArray;
 use super::allowance::{Part, Parts};
 use super::bilingual::Bilingual;
 use super::night::NightSummary;
-use super::run::{Overview, RunEntry};
+use super::run::{Overview, RunDetails, RunEntry};
 use super::script::embeddable;
 use super::steps::{Mark, PackedSteps};
 use super::texts::Texts;
+use crate::language::{Language, word};
 use crate::view::{html, names, units};
 use metrics_core::snapshot::{Millis, WaitKind};
 use metrics_store::runs::Outcome;
@@ -32,8 +33,10 @@ const MODULES: &[(&str, &str)] = &sources!(
     "data.js",
     "format.js",
     "main.js",
+    "meanings.js",
     "night-timeline.js",
     "night.js",
+    "place.js",
     "plot.js",
     "route.js",
     "run.js",
@@ -56,6 +59,8 @@ pub struct Document {
     pub with_text: bool,
     /// In megabytes.
     pub max_size: f64,
+    /// `None` leaves the choice to the browser.
+    pub language: Option<Language>,
     pub now: Millis,
 }
 
@@ -103,16 +108,23 @@ struct ImportMap {
 /// The JSON Schema of all data in a page. `npm run generate` turns it into `page/embedded.d.ts`.
 pub fn page_schema() -> schemars::Schema {
     let generator = schemars::generate::SchemaSettings::draft07().for_serialize().into_generator();
-    generator.into_root_schema_for::<(PageIndex, PackedSteps, Texts)>()
+    generator.into_root_schema_for::<(PageIndex, RunDetails, PackedSteps, Texts)>()
 }
 
 impl Document {
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        let mut written = Vec::new();
+        self.write(&mut written).map_or(0, |()| written.len())
+    }
+
     /// Fills the `@@name@@` slots of `index.html` in one pass, so that recorded text is never mistaken for a slot.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         for (index, piece) in SHELL.split("@@").enumerate() {
             match (index % 2 == 1).then_some(piece) {
                 Some("title") => write!(out, "{}", html::escape(&self.overview.title))?,
                 Some("licences") => LICENCES.iter().try_for_each(|(name, text)| write!(out, "\n{name}\n\n{text}"))?,
+                Some("language") => write!(out, "{}", self.language.map_or("", |own| own.speak(|| word("en", "zh"))))?,
                 Some("style") => write!(out, "{STYLE}")?,
                 Some("plain") => write!(out, "{}", html::render(&self.overview.plain))?,
                 Some("data") => self.write_data(out)?,
@@ -138,7 +150,8 @@ impl Document {
             runs: &self.overview.runs,
         };
         element("overview", &embeddable(&index))?;
-        self.parts.iter().try_for_each(|((part, place), json)| match part {
+        self.parts.iter().try_for_each(|((_, part, place), json)| match part {
+            Part::Details => element(&format!("details-{place}"), json),
             Part::Steps => element(&format!("steps-{place}"), json),
             Part::Texts => element(&format!("texts-{place}"), json),
         })

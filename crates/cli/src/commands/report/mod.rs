@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::document::page_schema;
 
-use self::allowance::Allowance;
+use self::allowance::{Allowance, Parts};
 use self::document::Document;
 use self::run::{ReportedRun, Terms};
 use crate::clock;
@@ -50,7 +50,7 @@ pub struct Report {
     /// Compare the runs with this earlier batch [default: the latest two batches among them]
     #[arg(long, value_name = "BATCH", requires = "all")]
     baseline: Option<String>,
-    /// How many megabytes steps may take; past that their text is left out, then the steps themselves
+    /// How many megabytes the page may take; past that older runs lose their text, steps and findings
     #[arg(long, value_name = "MB", default_value = "20", value_parser = megabytes)]
     max_size: f64,
     #[command(flatten)]
@@ -70,16 +70,21 @@ impl Report {
         } else {
             let run = context.run(&self.id, &self.filter)?;
             let reported = ReportedRun::prepare(run, &terms)?;
-            reported.offer_steps(0, &allowance);
+            reported.offer_parts(0, &allowance);
             (reported.run.file_name("html"), reported.overview(), None)
         };
-        let (parts, is_short) = allowance.finish();
-        let document = Document { overview, night, parts, with_text, max_size: self.max_size, now };
+        let language = context.console.is_language_chosen.then_some(context.console.language);
+        let mut document =
+            Document { overview, night, parts: Parts::new(), with_text, max_size: self.max_size, language, now };
+        let (parts, is_short) = allowance.finish(document.size());
+        document.parts = parts;
         let path = self.output.clone().unwrap_or_else(|| name.into());
         context.console.write_to(Some(&path), |out| document.write(out))?;
         if is_short {
             let advice = "raise --max-size, or choose fewer runs";
-            context.console.warn(&format_args!("steps or their text past {} MB are left out: {advice}", self.max_size));
+            context
+                .console
+                .warn(&format_args!("text, steps or findings past {} MB are left out: {advice}", self.max_size));
         }
         if path != Path::new("-") {
             context.console.say(context.directory.join(path).display())?;

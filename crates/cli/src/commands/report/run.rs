@@ -1,4 +1,4 @@
-//! A run's summary: its outcome, its cost and its findings. The page has it even when the run's steps are left out.
+//! A run's summary: its outcome and its cost, which the page always has, and its findings.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -99,7 +99,6 @@ pub struct RunSummary {
     billed: Figure<Option<f64>>,
     /// The range of the best saving. Its value is the low end.
     saving: Figure<Option<f64>>,
-    savings: Option<Table>,
     tokens: Figure<Option<u64>>,
     peak_context: Figure<Option<u64>>,
     cache_hit: String,
@@ -107,6 +106,12 @@ pub struct RunSummary {
     builds: Figure<usize>,
     failed_builds: Figure<usize>,
     failures: Figure<usize>,
+}
+
+/// The content of the element `#details-N`.
+#[derive(Serialize, JsonSchema)]
+pub struct RunDetails {
+    savings: Option<Table>,
     findings: Vec<FindingGroup>,
     sources: Option<Table>,
     agents: Option<Table>,
@@ -176,8 +181,11 @@ impl ReportedRun {
         Ok(Self { run, explanation, outcome, with_text, had_error, now })
     }
 
-    pub fn offer_steps(&self, place: usize, allowance: &Allowance) {
+    pub fn offer_parts(&self, place: usize, allowance: &Allowance) {
         let snapshot = &self.run.snapshot;
+        if !allowance.offer(Part::Details, place, || Bilingual::new(|| self.details())) {
+            return;
+        }
         if allowance.offer(Part::Steps, place, || steps::data(snapshot, &self.explanation)) && self.with_text {
             allowance.offer(Part::Texts, place, || texts::data(snapshot));
         }
@@ -223,7 +231,6 @@ impl ReportedRun {
             step: places.build(build),
         });
         let saved = explanation.savings();
-        let facts = summary::overview_without_outcome(&self.run);
         RunSummary {
             place,
             id: header.session_id.clone(),
@@ -244,7 +251,6 @@ impl ReportedRun {
                 text: savings::best_range(&saved, listed, money),
                 value: savings::leading(&saved, listed).first().map(|best| best.low),
             },
-            savings: Table::of(&savings::section(&saved, listed, true)),
             tokens: brief(totals.usage.total_tokens()),
             peak_context: brief(explanation.peak_context),
             cache_hit: units::percent(totals.cache_hit_ratio),
@@ -252,7 +258,16 @@ impl ReportedRun {
             builds: count(snapshot.builds.len()),
             failed_builds: count(failed_builds),
             failures: count(snapshot.failures.len()),
-            findings: self.findings(places, money),
+        }
+    }
+
+    fn details(&self) -> RunDetails {
+        let (snapshot, explanation) = (&self.run.snapshot, &self.explanation);
+        let money = Money::fitting([explanation.list_cost, Cost::from(snapshot.digest.billed)]);
+        let facts = summary::overview_without_outcome(&self.run);
+        RunDetails {
+            savings: Table::of(&savings::section(&explanation.savings(), explanation.list_cost, true)),
+            findings: self.findings(&Places::of(snapshot), money),
             sources: Table::of(&spending::by_source(explanation, true)),
             agents: Table::of(&spending::by_agent(explanation, true)),
             time: Table::of(&summary::time(snapshot)),

@@ -13,6 +13,7 @@ use super::lanes::{self, PackedLane};
 use super::places::Places;
 use super::records::{self, RecordTables};
 use crate::language::word;
+use crate::view::doubts;
 use crate::view::why::wording;
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{BuildResult, MetricsOutput, Millis, Status, Step, Tokens, ToolCall, ToolStatus};
@@ -33,6 +34,9 @@ pub struct PackedSteps {
     /// Why a step lost its cache, by the step's number.
     #[schemars(with = "BTreeMap<String, String>")]
     causes: Bilingual<BTreeMap<usize, &'static str>>,
+    /// Why a step was cut short, by the step's number.
+    #[schemars(with = "BTreeMap<String, String>")]
+    stops: Bilingual<BTreeMap<usize, &'static str>>,
     /// By a step's number, each of its failed requests: how long the request lasted, and how long the wait after it.
     #[schemars(with = "BTreeMap<String, Vec<(Millis, Millis)>>")]
     retries: BTreeMap<usize, Vec<(Millis, Millis)>>,
@@ -175,6 +179,10 @@ pub fn data(snapshot: &MetricsOutput, explanation: &Explanation) -> PackedSteps 
         let causes = numbered().filter_map(|((_, priced), number)| Some((number, priced.cache_break?)));
         causes.map(|(number, cause)| (number, wording::cause_name(cause))).collect()
     };
+    let stops = || {
+        let of_steps = snapshot.failures.iter().filter(|failure| failure.tool.is_none());
+        of_steps.filter_map(|failure| Some((places.failure(failure)?, doubts::stop_cause(failure.cause?)))).collect()
+    };
     let retried = numbered().filter(|((step, _), _)| step.retries > Some(0));
     PackedSteps {
         count: steps.len(),
@@ -184,8 +192,9 @@ pub fn data(snapshot: &MetricsOutput, explanation: &Explanation) -> PackedSteps 
         lanes: lanes::all(snapshot),
         marks: Mark::VARIANTS.iter().map(|&mark| marked(mark, &steps, snapshot, &places)).collect(),
         causes: Bilingual::new(causes),
+        stops: Bilingual::new(stops),
         retries: retried.map(|((step, _), number)| (number, retries(step))).collect(),
-        records: Bilingual::new(|| records::all(snapshot, &places)),
+        records: Bilingual::new(|| records::all(snapshot, explanation, &places)),
     }
 }
 

@@ -29,6 +29,9 @@ struct TableRow {
     /// The id of the run that the row links to.
     #[serde(skip_serializing_if = "Option::is_none")]
     run: Option<String>,
+    /// In a table that sorts, the figure behind each cell that has one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    values: Vec<Option<f64>>,
 }
 
 /// A cell's text alone, or its text and the CSS class that colours it.
@@ -48,6 +51,7 @@ impl Table {
             note: note.as_ref().filter(|note| !note.text.is_empty()).map(TableCell::of),
             step: None,
             run: None,
+            values: Vec::new(),
         };
         (!section.rows.is_empty()).then(|| Self {
             title: section.title.clone(),
@@ -62,6 +66,12 @@ impl Table {
         let mut table = Self::of(section)?;
         table.rows.iter_mut().zip(steps).for_each(|(row, step)| row.step = step);
         Some(table)
+    }
+
+    /// Lets the reader sort the rows, by the matching item of `values`.
+    pub fn sorting_by(mut self, values: impl Iterator<Item = Vec<Option<f64>>>) -> Self {
+        self.rows.iter_mut().zip(values).for_each(|(row, values)| row.values = values);
+        self
     }
 
     /// Links each row to the matching item of `runs`.

@@ -27,6 +27,7 @@ struct StepText<'a> {
     prompt: Option<usize>,
     reasoning: &'a str,
     text: &'a str,
+    /// What the host said. A cause that the plugin concluded is in `stops`, in both languages.
     error: Option<&'a str>,
     retry_reasons: &'a [String],
     calls: Vec<CallText<'a>>,
@@ -52,9 +53,10 @@ pub fn data(snapshot: &MetricsOutput) -> Texts<'_> {
         let given = tasks.get(session)?;
         given.iter().rfind(|(at, _)| *at <= step.start_time).or(given.first()).map(|(_, task)| *task)
     };
-    let errors: HashMap<_, _> = (snapshot.failures.iter().filter(|failure| failure.tool.is_none()))
-        .map(|failure| ((failure.session_id.as_str(), failure.step_id.as_deref()), failure.message.as_str()))
-        .collect();
+    let errors: HashMap<_, _> =
+        (snapshot.failures.iter().filter(|failure| failure.tool.is_none() && failure.cause.is_none()))
+            .map(|failure| ((failure.session_id.as_str(), failure.step_id.as_deref()), failure.message.as_str()))
+            .collect();
     let mut prompts = IndexSet::new();
     let steps = snapshot.all_steps().map(|(session, step)| StepText {
         prompt: prompt_of(session, step).map(|prompt| prompts.insert_full(prompt).0),

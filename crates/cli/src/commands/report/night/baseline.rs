@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -59,11 +60,9 @@ impl Baseline {
             }
             (earlier, later)
         } else {
-            let mut batches = chosen.iter().filter_map(batch_of);
-            let latest = batches.next();
-            let Some(before) = batches.find(|batch| Some(batch) != latest.as_ref()) else { return Ok(None) };
-            let of = |batch: Option<String>| chosen.iter().filter(move |entry| batch_of(entry) == batch);
-            (of(Some(before)).cloned().collect(), of(latest).collect())
+            let [latest, before, ..] = latest_begun_first(&chosen)[..] else { return Ok(None) };
+            let of = |batch| chosen.iter().filter(move |entry| entry.head.header.batch.as_ref() == Some(batch));
+            (of(before).cloned().collect(), of(latest).collect())
         };
         let sides = [earlier.iter().map(part_key).collect(), later.iter().copied().map(part_key).collect()];
         Ok(Some(Self { compared: later.into_iter().cloned().chain(earlier).collect(), sides }))
@@ -72,6 +71,19 @@ impl Baseline {
     pub fn side_of(&self, entry: &Entry) -> Option<usize> {
         self.sides.iter().position(|ids| ids.contains(&part_key(entry)))
     }
+}
+
+/// Batches are ordered by their first runs, so that a late rerun in an old batch doesn't make it the latest.
+fn latest_begun_first(entries: &[Entry]) -> Vec<&String> {
+    let mut starts: IndexMap<&String, Millis> = IndexMap::new();
+    for header in entries.iter().map(|entry| &entry.head.header) {
+        if let Some(batch) = &header.batch {
+            let start = starts.entry(batch).or_insert(header.start_time);
+            *start = header.start_time.min(*start);
+        }
+    }
+    starts.sort_by(|_, left, _, right| right.cmp(left));
+    starts.into_keys().collect()
 }
 
 /// Returns `None` unless both sides have runs.

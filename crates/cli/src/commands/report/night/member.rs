@@ -1,7 +1,7 @@
 //! The figures that a night's page needs from each run. The snapshot is dropped once they are taken, so that only a few
 //! snapshots are in memory at a time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::super::bilingual::Bilingual;
 use super::super::places::Places;
@@ -15,8 +15,8 @@ use metrics_core::night::conditions::Conditions;
 use metrics_core::night::errors::{self, RunError};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{BuildResult, MetricsOutput};
-use metrics_core::why::Source;
 use metrics_core::why::savings::Saving;
+use metrics_core::why::{Cause, FindingKind, Source};
 use metrics_store::head::Head;
 use metrics_store::runs::{Entry, Outcome};
 
@@ -29,6 +29,7 @@ pub struct Member {
     pub list_cost: Cost,
     pub billed: Cost,
     pub savings: Vec<Saving>,
+    pub findings: HashSet<(FindingKind, Option<Cause>)>,
     /// The run's sources, summed by kind.
     pub sources: Vec<Source>,
     /// The step of each failed build, by the id of its call.
@@ -54,7 +55,7 @@ impl Member {
         let stored_conditions = side.map(|_| Conditions::of(&stored.snapshot));
         let stored_errors = (!terms.with_text).then(|| errors::of_run(&stored.snapshot, terms.prices));
         let reported = ReportedRun::prepare(stored, terms)?;
-        reported.offer_steps(place, terms.allowance);
+        reported.offer_parts(place, terms.allowance);
 
         let ReportedRun { run, explanation, .. } = &reported;
         let (snapshot, header) = (&run.snapshot, &run.snapshot.header);
@@ -78,6 +79,7 @@ impl Member {
             list_cost: explanation.list_cost,
             billed: snapshot.digest.billed.into(),
             savings: explanation.savings(),
+            findings: explanation.findings.iter().map(|finding| (finding.kind(), finding.cause())).collect(),
             sources: by_kind(&explanation.sources),
             build_steps: build_steps(snapshot),
             compared,

@@ -6,6 +6,7 @@ mod member;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -78,6 +79,8 @@ struct NightFinding {
     count: u64,
     list_cost: String,
     advice: &'static str,
+    /// The batches that had them, with the latest run's first. Empty if all runs are of one batch.
+    batches: Vec<String>,
     /// The id of the run in which they cost most.
     run: String,
 }
@@ -147,6 +150,7 @@ fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchCompa
         count: finding.count,
         list_cost: money.text(finding.list_cost),
         advice: finding.advice,
+        batches: batches_with(members, (finding.kind, finding.cause)),
         run: finding.session_id.clone(),
     });
     let errors = summary.build_errors.iter().take(MOST_ERRORS).map(|error| NightError {
@@ -180,6 +184,15 @@ fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchCompa
         error_kinds: summary.build_errors.len(),
         comparison,
     }
+}
+
+fn batches_with(members: &[Member], finding: (FindingKind, Option<Cause>)) -> Vec<String> {
+    if members.iter().all(|member| member.batch == members[0].batch) {
+        return Vec::new();
+    }
+    let having = members.iter().filter(|member| member.findings.contains(&finding));
+    let batches: IndexSet<_> = having.filter_map(|member| member.batch.as_ref()).collect();
+    batches.into_iter().map(|batch| Cell::excerpt(batch).text).collect()
 }
 
 fn title(members: &[Member]) -> String {

@@ -13,6 +13,9 @@ import { Zoom } from './zoom.js'
 /** @import { NamedMark, RunEntry } from './embedded.js' */
 /** @import { Plot } from './plot.js' */
 
+/** More lanes than these scroll. Fewer don't, since a box that scrolls would cut off a tooltip taller than itself. */
+const LANES_IN_SIGHT = 10
+
 /** @type {{ steps: Steps, plots: Plot[], step?: Step } | undefined} */
 let current
 
@@ -71,7 +74,7 @@ export function chartsOf(run, steps) {
       <p class="legend">${waits.map(({ key, name }) => swatch(key, name))}</p>
       ${zooms.time.buttons(step?.start)}
     </div>
-    <div class="lanes">${timeline}</div>
+    <div class="lanes ${steps.lanes.length > LANES_IN_SIGHT ? 'scrolls' : ''}">${timeline}</div>
     ${steps.lanes.length > MOST_LANES ? html`<p class="note">${cut}</p>` : nothing}`
   const peak =
     run.peakContext.value === null

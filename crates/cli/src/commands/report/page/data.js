@@ -3,7 +3,7 @@
 import { language } from './route.js'
 
 /** @import { CallDetails, NamedMark, PackedLane, PackedSteps, PageIndex, RecordTables } from './embedded.js' */
-/** @import { RunEntry, StepColumns, StepSetup, Texts } from './embedded.js' */
+/** @import { RunDetails, RunEntry, StepColumns, StepSetup, Texts } from './embedded.js' */
 
 /**
  * @typedef {{ [Name in keyof StepColumns]: NonNullable<StepColumns[Name]>[number] }} StoredStep One item of each column.
@@ -21,6 +21,8 @@ import { language } from './route.js'
  * @property {Call[]} calls
  * @property {NamedMark[]} marks
  * @property {string | undefined} cause Why the step lost its cache, if it did.
+ * @property {string | undefined} stop Why the step was cut short, where the host gave no message.
+ * @property {string[]} recorded What the run's tables say of the step.
  * @property {PackedSteps['retries'][string]} retries
  * @property {number | null} uncached The tokens of the prompt that were not read from the cache.
  * @property {number | null} weight What ranks the step by expense: its list cost, or its tokens in a run without prices.
@@ -61,6 +63,13 @@ export const runById = (id) =>
   ).get(id)
 
 /**
+ * Returns null if the run's findings and tables were left out to keep the page small.
+ * @type {(run: RunEntry) => RunDetails | null}
+ */
+export const detailsOf = (run) =>
+  once(`details ${run.place} ${language()}`, () => readInLanguage(`details-${run.place}`))
+
+/**
  * Returns null if the page holds no text for the run.
  * @type {(run: RunEntry) => Texts | null}
  */
@@ -91,7 +100,7 @@ const rowOf = (columns, index) =>
   /** @type {StoredStep} */ (Object.fromEntries(Object.entries(columns).map(([name, items]) => [name, items[index]])))
 
 /** @type {(stored: PackedSteps) => Steps} */
-function unpack({ count, columns, setups, tools, lanes: packedLanes, marks, causes, retries, records }) {
+function unpack({ count, columns, setups, tools, lanes: packedLanes, marks, causes, stops, retries, records }) {
   const isPriced = columns.listCost !== undefined
   /** @type {Lane[]} */
   const lanes = packedLanes.map((lane) => ({ ...lane, steps: [] }))
@@ -116,11 +125,16 @@ function unpack({ count, columns, setups, tools, lanes: packedLanes, marks, caus
       calls: row.calls.map(([tool, duration, size, details]) => ({ tool: tools[tool], duration, size, ...details })),
       marks: [],
       cause: causes[number],
+      stop: stops[number],
+      recorded: [],
       retries: retries[number] ?? [],
       uncached,
       weight: isPriced ? (row.listCost ?? null) : fresh,
     }
   })
+  for (const table of [records.builds, records.buildErrors, records.failures, records.permissions, records.questions])
+    for (const { step, cells } of table?.rows ?? [])
+      if (step) all[step - 1].recorded.push(cells.map((cell) => (Array.isArray(cell) ? cell[0] : cell)).join(' '))
   for (const step of all) step.lane.steps.push(step)
   for (const [index, mark] of overview().names.marks.entries())
     for (const number of marks[index]) all[number - 1].marks.push(mark)

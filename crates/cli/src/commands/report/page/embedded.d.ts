@@ -1,10 +1,10 @@
 // Generated from the Rust types by `npm run generate`.
 
 /**
- * @minItems 3
- * @maxItems 3
+ * @minItems 4
+ * @maxItems 4
  */
-export type Embedded = [PageIndex, PackedSteps, Texts]
+export type Embedded = [PageIndex, RunDetails, PackedSteps, Texts]
 /**
  * Something notable about a step. The most serious come first, and a chart shows only a step's first mark.
  */
@@ -136,6 +136,10 @@ export interface TableRow {
    * The id of the run that the row links to.
    */
   run?: string | null
+  /**
+   * In a table that sorts, the figure behind each cell that has one.
+   */
+  values?: (number | null)[]
 }
 /**
  * The findings of one kind and cause in all runs.
@@ -148,6 +152,10 @@ export interface NightFinding {
   count: number
   listCost: string
   advice: string
+  /**
+   * The batches that had them, with the latest run's first. Empty if all runs are of one batch.
+   */
+  batches: string[]
   /**
    * The id of the run in which they cost most.
    */
@@ -231,7 +239,6 @@ export interface RunEntry {
     text: string
     value: number | null
   }
-  savings: Table | null
   tokens: {
     text: string
     value: number | null
@@ -257,15 +264,6 @@ export interface RunEntry {
     text: string
     value: number
   }
-  findings: FindingGroup[]
-  sources: Table | null
-  agents: Table | null
-  time: Table | null
-  cost: Table | null
-  code: Table | null
-  facts: Table | null
-  caveats: Table | null
-  prices: Table | null
   /**
    * False for a run that is on the page only as part of the baseline, and so is in no total.
    */
@@ -276,6 +274,29 @@ export interface LastBuild {
   tool: string
   result: TableCell
   step: number | null
+}
+/**
+ * A run's amounts with the same number of decimals as the other runs', so that they line up in a column.
+ */
+export interface ColumnAmounts {
+  listCost: string
+  billed: string
+  saving: string
+}
+/**
+ * The content of the element `#details-N`.
+ */
+export interface RunDetails {
+  savings: Table | null
+  findings: FindingGroup[]
+  sources: Table | null
+  agents: Table | null
+  time: Table | null
+  cost: Table | null
+  code: Table | null
+  facts: Table | null
+  caveats: Table | null
+  prices: Table | null
 }
 /**
  * A run's findings of one kind and cause.
@@ -302,14 +323,6 @@ export interface FindingCase {
   stepCount: number
 }
 /**
- * A run's amounts with the same number of decimals as the other runs', so that they line up in a column.
- */
-export interface ColumnAmounts {
-  listCost: string
-  billed: string
-  saving: string
-}
-/**
  * The content of the element `#steps-N`. Steps are numbered from 1: the root's, then each subagent's.
  */
 export interface PackedSteps {
@@ -329,6 +342,12 @@ export interface PackedSteps {
    * Why a step lost its cache, by the step's number.
    */
   causes: {
+    [k: string]: string
+  }
+  /**
+   * Why a step was cut short, by the step's number.
+   */
+  stops: {
     [k: string]: string
   }
   /**
@@ -429,6 +448,10 @@ export interface PackedLane {
  */
 export interface RecordTables {
   builds: Table | null
+  /**
+   * Each error's code, message and place.
+   */
+  buildErrors: Table | null
   failures: Table | null
   permissions: Table | null
   questions: Table | null
@@ -457,6 +480,9 @@ export interface StepText {
   prompt: number | null
   reasoning: string
   text: string
+  /**
+   * What the host said. A cause that the plugin concluded is in `stops`, in both languages.
+   */
   error: string | null
   retryReasons: string[]
   calls: CallText[]

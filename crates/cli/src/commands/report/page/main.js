@@ -3,7 +3,8 @@
 import { overview, runById } from './data.js'
 import { runName, word } from './format.js'
 import { nightView } from './night.js'
-import { adjust, elsewhere, language, route } from './route.js'
+import { changeStep } from './place.js'
+import { adjust, arrive, elsewhere, language, route } from './route.js'
 import { runView } from './run.js'
 import { html, nothing, render } from './vendor/lit-html.min.js'
 
@@ -28,12 +29,16 @@ function draw() {
 
   const missing = html`<p class="notice">${word(`This page has no run ${id}.`, `此页面中没有运行 ${id}。`)}</p>`
   const view = run ? runView(run) : html`${id ? missing : nothing}${night && nightView(night)}`
-  render(html`${topBar(run && night, isDark)}${view}${footer()}`, page)
-
-  if (id !== shown.id) scrollTo(0, scrolls.get(id) ?? 0)
-  if (finding !== shown.finding) document.querySelector('.finding.chosen')?.scrollIntoView({ block: 'center' })
-  if (step !== shown.step) document.querySelector('#step .body')?.scrollTo(0, 0)
+  const show = () => void render(html`${topBar(run && night, isDark)}${view}${footer()}`, page)
+  const isAnotherStep = id === shown.id && step !== shown.step
+  const before = shown
   shown = { id, finding, step }
+  if (isAnotherStep) changeStep(show)
+  else show()
+
+  if (id !== before.id) scrollTo(0, scrolls.get(id) ?? 0)
+  if (id !== before.id) document.getElementById('step')?.focus({ preventScroll: true })
+  if (finding !== before.finding) document.querySelector('.finding.chosen')?.scrollIntoView({ block: 'center' })
 }
 
 /** @type {(night: { title: string } | null | undefined, isDark: boolean) => unknown} */
@@ -61,7 +66,7 @@ function footer() {
   return html`<footer class="note">${origin} ${contents}</footer>`
 }
 
-addEventListener('hashchange', draw)
+addEventListener('hashchange', arrive)
 addEventListener('redraw', draw)
 addEventListener('keydown', ({ key }) => key === 'Escape' && adjust({ step: null }))
 prefersDark.addEventListener('change', draw)

@@ -30,14 +30,31 @@ function grouped(runs, keyOf) {
 const endOf = (/** @type {RunEntry} */ run) => run.start.value + run.duration.value
 
 /**
- * Groups runs by batch. The latest batch comes first, and so does the latest run in each.
+ * Groups runs by batch. The batch that began last comes first, so a late rerun moves none. In each, the latest run does.
  * @type {(runs: RunEntry[]) => Map<string | null, RunEntry[]>}
  */
-export const byBatch = (runs) =>
-  grouped(
-    runs.toSorted((left, right) => endOf(right) - endOf(left)),
-    (run) => run.batch,
+export function byBatch(runs) {
+  const latestFirst = runs.toSorted((left, right) => endOf(right) - endOf(left))
+  const began = (/** @type {RunEntry[]} */ own) => own.reduce((at, run) => Math.min(at, run.start.value), Infinity)
+  return new Map(
+    [...grouped(latestFirst, (run) => run.batch)].toSorted(([, left], [, right]) => began(right) - began(left)),
   )
+}
+
+/**
+ * Shares runs, in the order of their starts, among tracks in which none overlaps another.
+ * @type {(runs: RunEntry[]) => RunEntry[][]}
+ */
+function tracks(runs) {
+  /** @type {RunEntry[][]} */
+  const all = []
+  for (const run of runs) {
+    const free = all.find((track) => endOf(track[track.length - 1]) <= run.start.value)
+    if (free) free.push(run)
+    else all.push([run])
+  }
+  return all
+}
 
 /** @type {(runs: RunEntry[]) => unknown} */
 export function nightTimeline(runs) {
@@ -81,7 +98,7 @@ function chart(batch, runs) {
       ${shown.map(
         (own) =>
           html`<span class="label">${runName(own[0])}</span>
-            <div class="track">${own.map(bar)}</div>`,
+            <div>${tracks(own).map((track) => html`<div class="track">${track.map(bar)}</div>`)}</div>`,
       )}
     </div>
     ${more}`

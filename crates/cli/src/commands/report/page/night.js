@@ -1,7 +1,8 @@
 // The view of a night: how the jobs came out, what they cost, what to change, and whether the last change helped.
 
-import { overview, runById } from './data.js'
+import { detailsOf, overview, runById } from './data.js'
 import { count, counted, runName, word } from './format.js'
+import { meaning, withoutMessages } from './meanings.js'
 import { byBatch, nightTimeline } from './night-timeline.js'
 import { elsewhere } from './route.js'
 import { runsTable } from './runs-table.js'
@@ -64,6 +65,9 @@ function outcomes(night, troubled, hasReruns) {
       ${night.outcomes.map(({ outcome, jobs }) => html`<span class="swatch ${outcome}">${jobs} ${outcomeName(outcome)}</span>`)}
       ${hasReruns ? word("Each job's latest run counts.", '以每个任务最近一次运行为准。') : nothing}
     </p>
+    <ul class="note meanings">
+      ${night.outcomes.map(({ outcome }) => html`<li><b>${outcomeName(outcome)}</b>${word(': ', '：')}${meaning(outcome)}</li>`)}
+    </ul>
     <ul class="troubles">
       ${shown.map((run) => html`<li>${badge(run.outcome)}${runLink(run.id, runName(run))}<span>${run.reason}</span></li>`)}
     </ul>
@@ -78,10 +82,10 @@ function totals({ listCost, billed, saving, perGreen, tokens, cacheHit, unpriced
     `${unpricedRuns} 次运行缺少价格，设置方法见各自的页面。`,
   )
   return html`<dl id="totals" class="tiles">
-      ${tile(word('Cost at list prices', '标价费用'), listCost, billedNote(billed))}
-      ${tile(word('Best saving', '最多可省'), saving, word('from one change', '来自一项改动'))}
-      ${tile(word('Per green run', '每次构建通过'), perGreen ?? '-', word('all cost over green runs', '总费用 ÷ 构建通过次数'))}
-      ${tile(word('Tokens', 'Token'), tokens, word(`cache hit ${cacheHit}`, `缓存命中 ${cacheHit}`))}
+      ${tile(word('Cost at list prices', '标价费用'), listCost, billedNote(billed), meaning('cost'))}
+      ${tile(word('Best saving', '最多可省'), saving, word('from one change', '来自一项改动'), meaning('saving'))}
+      ${tile(word('Per green run', '每次构建通过'), perGreen ?? '-', word('all cost over green runs', '总费用 ÷ 构建通过次数'), meaning('perGreen'))}
+      ${tile(word('Tokens', 'Token'), tokens, word(`cache hit ${cacheHit}`, `缓存命中 ${cacheHit}`), meaning('tokens'))}
     </dl>
     ${legend || unpricedRuns ? html`<p class="note wide">${legend}${legend && word('. ', '。')}${unpricedRuns ? unpriced : ''}</p>` : nothing}`
 }
@@ -119,7 +123,7 @@ function findings(night) {
   /** @type {(finding: NightFinding) => unknown} */
   const item = (finding) => {
     const [run, key] = [runById(finding.run), findingKey(finding)]
-    const step = run?.findings.find((own) => findingKey(own) === key)?.cases[0].steps[0]
+    const step = (run && detailsOf(run))?.findings.find((own) => findingKey(own) === key)?.cases[0].steps[0]
     const [times, runs] = [counted(finding.count, 'time', '次'), counted(finding.runs, 'run', '次运行')]
     return html`<li class="finding">
       <h3><span>${finding.title}</span><b>${finding.listCost}</b></h3>
@@ -127,6 +131,8 @@ function findings(night) {
       <p class="note">
         ${finding.runs > 1 ? word(`${times} in ${runs}; dearest in`, `${runs}中共 ${times}；最严重的是`) : word(`${times} in`, `共 ${times}，见`)}
         <a href=${elsewhere({ run: finding.run, finding: key, step })}>${run && runName(run)}</a>
+        ${run?.batch && finding.batches.length > 1 ? `(${run.batch})` : nothing}
+        ${finding.batches.length > 0 ? `· ${word('from', '来自')} ${finding.batches.slice(0, MOST_BATCHES).join(', ')}${finding.batches.length > MOST_BATCHES ? ' …' : ''}` : nothing}
       </p>
     </li>`
   }
@@ -238,6 +244,6 @@ function errors({ errors: all, errorKinds }) {
       </thead>
       ${shown.map(row)}
     </table>
-    ${more}${errorKinds > all.length ? html`<p class="note">${rarer}</p>` : nothing}`
+    ${more}${errorKinds > all.length ? html`<p class="note">${rarer}</p>` : nothing}${withoutMessages()}`
   return card('errors', word('Build errors that keep coming back', '反复出现的构建错误'), content)
 }

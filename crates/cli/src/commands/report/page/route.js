@@ -3,7 +3,9 @@
 /** @typedef {Record<string, string | number | null | undefined>} Changes */
 
 /** The parts of the address that are kept when the reader goes to another view. */
-const PREFERENCES = ['lang', 'theme']
+const PREFERENCES = ['lang', 'theme', 'sort']
+/** Marks an entry of the browser's history that has been shown. */
+const VISITED = 'visited'
 
 /** @type {() => Record<string, string | undefined>} */
 export const route = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)))
@@ -31,11 +33,26 @@ export function elsewhere(view) {
  * @type {(changes: Changes) => void}
  */
 export function adjust(changes) {
-  history.replaceState(null, '', here(changes))
+  history.replaceState(VISITED, '', here(changes))
   redraw()
+}
+
+/**
+ * Back and Forward lead to addresses from before the reader chose a language or theme, so those are carried along.
+ * @type {(event: HashChangeEvent) => void}
+ */
+export function arrive({ oldURL }) {
+  const { lang, theme } = Object.fromEntries(new URLSearchParams(new URL(oldURL).hash.slice(1)))
+  adjust(history.state === VISITED ? { lang, theme } : {})
 }
 
 export const redraw = () => void dispatchEvent(new Event('redraw'))
 
+history.replaceState(VISITED, '')
+
+/** The language that `--lang` named, if any. */
+const asked = document.documentElement.dataset.lang || undefined
+
 /** @type {() => 'en' | 'zh'} */
-export const language = () => ((route().lang ?? navigator.language).toLowerCase().startsWith('zh') ? 'zh' : 'en')
+export const language = () =>
+  (route().lang ?? asked ?? navigator.language).toLowerCase().startsWith('zh') ? 'zh' : 'en'

@@ -1,8 +1,9 @@
 // The view of one run: its outcome and last build, where its money went, then its steps.
 
 import { chartsOf } from './charts.js'
-import { overview, stepsOf, textsOf } from './data.js'
+import { detailsOf, overview, stepsOf, textsOf } from './data.js'
 import { count, counted, word } from './format.js'
+import { meaning, withoutMessages } from './meanings.js'
 import { billedNote, findingKey, noFindings, savingsCard } from './night.js'
 import { route } from './route.js'
 import { stepList } from './step-list.js'
@@ -31,7 +32,7 @@ const LINKED_STEPS = 8
 
 /** @type {(run: RunEntry) => unknown} */
 export function runView(run) {
-  const steps = stepsOf(run)
+  const [steps, details] = [stepsOf(run), detailsOf(run)]
   const hasSteps = steps !== null && steps.all.length > 0
   /** @type {(step: number | null, text: unknown) => unknown} */
   const link = (number, text) => (steps && number ? stepLink(number, text) : text)
@@ -47,13 +48,13 @@ export function runView(run) {
       <p class="note">${about.join(' · ')}</p>
     </header>
     <main>
-      ${verdict(run, link)} ${totals(run)}
-      ${[run.prices, run.caveats].map((notes) => (notes ? html`<div class="wide note">${facts(notes.rows)}</div>` : nothing))}
-      ${savingsCard(run.savings)} ${barsCard('sources', run.sources)} ${findings(run, steps)} ${leftOut(run, steps)}
-      ${charts?.perStep} ${hasSteps ? stepList(run, steps) : nothing} ${charts?.timeline}
-      ${barsCard('time', run.time, waitColour)} ${barsCard('agents', run.agents)}
-      ${RECORDS.map((id) => tableCard(id, steps?.records[id]))} ${tableCard('cost', run.cost)}
-      ${tableCard('facts', run.facts, 'half')} ${tableCard('code', run.code, 'half')}
+      ${verdict(run, link)} ${totals(run)} ${withoutMessages()}
+      ${[details?.prices, details?.caveats].map((notes) => (notes ? html`<div class="wide note">${facts(notes.rows)}</div>` : nothing))}
+      ${savingsCard(details?.savings)} ${barsCard('sources', details?.sources)} ${findings(run, steps)}
+      ${leftOut(run, steps)} ${charts?.perStep} ${hasSteps ? stepList(run, steps) : nothing} ${charts?.timeline}
+      ${barsCard('time', details?.time, waitColour)} ${barsCard('agents', details?.agents)}
+      ${RECORDS.map((id) => tableCard(id, steps?.records[id]))} ${tableCard('cost', details?.cost)}
+      ${tableCard('facts', details?.facts, 'half')} ${tableCard('code', details?.code, 'half')}
     </main>
     ${steps ? stepPanel(run, steps) : nothing}`
 }
@@ -69,6 +70,7 @@ function verdict({ outcome, reason, lastBuild }, link) {
     </p>`
   return html`<section id="verdict" class="card wide ${outcome}">
     <h2>${badge(outcome)} <span>${reason}</span></h2>
+    <p class="note">${meaning(outcome)}</p>
     ${build ?? nothing}
   </section>`
 }
@@ -91,26 +93,28 @@ function totals({
   const faults = (figure) => (figure.value > 0 ? 'bad' : '')
   const others = failures.value > 0 ? counted(failures.value, 'other failure', '次其他失败') : ''
   return html`<dl id="totals" class="tiles">
-    ${tile(word('Cost at list prices', '标价费用'), listCost.text, billedNote(billed.text))}
-    ${tile(word('Best saving', '最多可省'), saving.text, word('from one change', '来自一项改动'))}
+    ${tile(word('Cost at list prices', '标价费用'), listCost.text, billedNote(billed.text), meaning('cost'))}
+    ${tile(word('Best saving', '最多可省'), saving.text, word('from one change', '来自一项改动'), meaning('saving'))}
     ${
       builds.value > 0
         ? tile(
             word('Failed builds', '失败的构建'),
             `${failedBuilds.text} / ${builds.text}`,
             others,
+            '',
             outcome === 'green' ? '' : faults(failedBuilds),
           )
-        : tile(word('Failures', '失败'), failures.text, word('of tools and steps', '工具和步骤'), faults(failures))
+        : tile(word('Failures', '失败'), failures.text, word('of tools and steps', '工具和步骤'), '', faults(failures))
     }
-    ${tile(word('Time', '耗时'), duration.text, counted(steps.value, 'step', '步'))}
-    ${tile(word('Tokens', 'Token'), tokens.text, word(`cache hit ${cacheHit}`, `缓存命中 ${cacheHit}`))}
+    ${tile(word('Time', '耗时'), duration.text, counted(steps.value, 'step', '步'), meaning('time'))}
+    ${tile(word('Tokens', 'Token'), tokens.text, word(`cache hit ${cacheHit}`, `缓存命中 ${cacheHit}`), meaning('tokens'))}
   </dl>`
 }
 
 /** @type {(run: RunEntry, steps: Steps | null) => unknown} */
 function findings(run, steps) {
-  const chosen = route().finding
+  const [chosen, groups] = [route().finding, detailsOf(run)?.findings]
+  if (!groups) return nothing
   /** @type {(group: FindingGroup, one: FindingCase) => unknown} */
   const instance = (group, { detail, listCost, steps: numbers, stepCount }) => {
     const linked = steps ? numbers.slice(0, LINKED_STEPS) : []
@@ -134,11 +138,11 @@ function findings(run, steps) {
       <p>${prose(group.advice)}</p>
     </li>`
   }
-  if (run.tokens.value === null && run.findings.length === 0) return nothing
+  if (run.tokens.value === null && groups.length === 0) return nothing
   const content =
-    run.findings.length > 0
+    groups.length > 0
       ? html`<ul>
-          ${run.findings.map(item)}
+          ${groups.map(item)}
         </ul>`
       : noFindings()
   return card('findings', word('Findings', '发现的问题'), content, 'half')
@@ -148,11 +152,14 @@ function findings(run, steps) {
 function leftOut(run, steps) {
   const { withText, maxSize } = overview()
   if (steps && (!withText || textsOf(run))) return nothing
-  const what = steps ? word("This run's text is", '文本') : word("This run's steps are", '步骤')
+  const lost = detailsOf(run)
+    ? word("This run's steps are", '步骤')
+    : word("This run's findings and steps are", '问题和步骤')
+  const what = steps ? word("This run's text is", '文本') : lost
   const command = `\`opencode-metrics report ${run.id}${withText ? ' --with-text' : ''}\``
   const notice = word(
-    `${what} left out, to keep the page's steps within ${maxSize} MB. ${command} writes a page of this run alone, and \`--max-size\` raises the limit.`,
-    `为使页面中的步骤数据不超过 ${maxSize} MB，此次运行的${what}未包含在内。${command} 可单独生成它的页面，\`--max-size\` 可调高上限。`,
+    `${what} left out, to keep the page within ${maxSize} MB. ${command} writes a page of this run alone, and \`--max-size\` raises the limit.`,
+    `为使页面不超过 ${maxSize} MB，此次运行的${what}未包含在内。${command} 可单独生成它的页面，\`--max-size\` 可调高上限。`,
   )
   return html`<p id="left-out" class="notice wide">${prose(notice)}</p>`
 }

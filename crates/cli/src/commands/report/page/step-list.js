@@ -28,7 +28,15 @@ function wordsOf(run, step) {
   const texts = textsOf(run)
   const [before, own] = [2, 1].map((back) => texts?.steps[step.number - back])
   const prompt = own?.prompt === before?.prompt ? null : promptOf(run, step)
-  const names = [whoseStep(step), step.agent, step.model, step.cause, step.marks.map(({ name }) => name)]
+  const names = [
+    whoseStep(step),
+    step.agent,
+    step.model,
+    step.cause,
+    step.stop,
+    step.recorded,
+    step.marks.map(({ name }) => name),
+  ]
   return stringsIn([own, prompt, names, step.calls.map(({ tool }) => tool)]).join('\n')
 }
 
@@ -47,16 +55,56 @@ function excerpt(run, step, term) {
 /** @type {(event: FieldEvent) => unknown} */
 const goToStep = ({ target }) => (location.hash = here({ step: target.value }))
 
+/** Where the list begins. It stays there when the panel closes. */
+let position = { key: '', chosen: -1, from: 0 }
+
+/**
+ * Turns to the rows that hold the open step, which is at `chosen`, or -1.
+ * @type {(key: string, chosen: number, size: number) => number}
+ */
+function firstRow(key, chosen, size) {
+  if (key !== position.key) position = { key, chosen: -1, from: 0 }
+  const isOutside = chosen < position.from || chosen >= position.from + size
+  if (chosen >= 0 && chosen !== position.chosen && isOutside) position.from = chosen - (chosen % size)
+  position.chosen = chosen
+  return position.from
+}
+
+/** @type {(lanes: Steps['lanes'], session: string | undefined) => unknown} */
+function sessionChoice(lanes, session) {
+  if (lanes.length < 2) return nothing
+  /** @type {(lane: Steps['lanes'][number], index: number) => unknown} */
+  const option = ({ name, title }, index) =>
+    html`<option value=${index} .selected=${String(index) === session}>
+      ${name ? [name, title].filter(Boolean).join(': ') : word('main session', '主会话')}
+    </option>`
+  return html`<select
+    id="session"
+    aria-label=${word('Whose steps', '所属会话')}
+    @change=${(/** @type {FieldEvent} */ { target }) => adjust({ session: target.value, rows: null })}
+  >
+    <option value="" .selected=${!session}>${word('All sessions', '全部会话')}</option>
+    ${lanes.map(option)}
+  </select>`
+}
+
 /** @type {(run: RunEntry, steps: Steps) => unknown} */
-export function stepList(run, { all, isPriced }) {
-  const { q: query = '', list = 'dearest', rows, step: chosen } = route()
+export function stepList(run, { all, lanes, isPriced }) {
+  const { q: query = '', list = 'dearest', rows, session, step: chosen } = route()
   const terms = query.toLowerCase().split(/\s+/).filter(Boolean)
-  const found = all.filter(
+  const found = (lanes[Number(session)]?.steps ?? all).filter(
     (step) =>
       (list !== 'marked' || step.marks.length > 0) && terms.every((term) => searchable(run, step).includes(term)),
   )
   if (list === 'dearest') found.sort((left, right) => (right.weight ?? -1) - (left.weight ?? -1))
-  const shown = found.slice(0, Number(rows) || FIRST_ROWS)
+  const [size, open] = [Number(rows) || FIRST_ROWS, found.findIndex((step) => String(step.number) === chosen)]
+  // A ranking stays at its top, and has the open step under it.
+  const from = firstRow([run.place, list, query, session].join(' '), list === 'dearest' ? -1 : open, size)
+  const shown = found.slice(from, from + size)
+  if (list === 'dearest' && open >= size) shown.push(found[open])
+  const earlier = html`<button class="link" @click=${() => ((position.from = 0), adjust({}))}>
+    ${word('Back to the first', '回到开头')}
+  </button>`
 
   const lists = {
     dearest: isPriced ? word('Dearest', '最贵') : word('Largest', '最大'),
@@ -94,6 +142,7 @@ export function stepList(run, { all, isPriced }) {
       <span class="tabs">
         ${Object.entries(lists).map(([key, name]) => html`<a href=${here({ list: key, rows: null })} aria-current=${key === list}>${name}</a>`)}
       </span>
+      ${sessionChoice(lanes, session)}
       <input
         id="search"
         type="search"
@@ -132,7 +181,7 @@ export function stepList(run, { all, isPriced }) {
               `共 ${count(found.length)} 项，显示 ${count(shown.length)} 项。`,
             )
       }
-      ${shown.length < found.length ? more : nothing}
+      ${from + shown.length < found.length ? more : nothing} ${from > 0 ? earlier : nothing}
     </p>`
   return card('steps', word('Steps', '步骤'), content)
 }

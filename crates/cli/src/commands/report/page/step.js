@@ -1,6 +1,6 @@
 // One step, in a panel that is fixed to the window so that it never opens out of sight.
 
-import { overview, promptOf, textsOf } from './data.js'
+import { detailsOf, overview, promptOf, textsOf } from './data.js'
 import { bytes, clock, count, counted, duration, money, word } from './format.js'
 import { here, route } from './route.js'
 import { html, nothing } from './vendor/lit-html.min.js'
@@ -26,12 +26,12 @@ export function stepPanel(run, steps) {
   const move = (number, sign, label) =>
     steps.all[number - 1]
       ? html`<a class="button" href=${here({ step: number })} aria-label=${label}>${sign}</a>`
-      : nothing
+      : html`<span class="button absent" aria-hidden="true">${sign}</span>`
   const missing = html`<p class="notice">
     ${word(`There is no step ${asked}: this run has ${counted(last, 'step', '')}.`, `没有步骤 ${asked}：此次运行共 ${last} 步。`)}
     ${last > 0 ? stepLink(last) : nothing}
   </p>`
-  return html`<aside id="step" aria-live="polite">
+  return html`<aside id="step" tabindex="-1" aria-live="polite">
     <div class="head">
       <h2>${word('Step', '步骤')} ${asked}${step ? ` · ${whoseStep(step)}` : ''}</h2>
       ${step && move(step.number - 1, '‹', word('Previous step', '上一步'))}
@@ -57,7 +57,7 @@ function body(run, steps, step) {
   const text = textsOf(run)?.steps[step.number - 1]
   const { lane } = step
   const own = lane.steps.indexOf(step) + 1
-  const findings = run.findings.flatMap(({ title, cases }) =>
+  const findings = (detailsOf(run)?.findings ?? []).flatMap(({ title, cases }) =>
     cases.filter((one) => one.steps.includes(step.number)).map(({ detail }) => ({ title, detail })),
   )
   const withoutText = word(
@@ -65,7 +65,7 @@ function body(run, steps, step) {
     '此页面不含提示词、命令、结果和错误信息，加上 `--with-text` 即可包含。',
   )
   return html`<p class="marks">${step.marks.length > 0 ? stepMarks(step) : word('completed', '已完成')}</p>
-    ${passage(word('Error', '错误'), text?.error, 'bad')}
+    ${passage(word('Error', '错误'), step.stop ?? text?.error, 'bad')} ${buildErrors(steps.records.buildErrors, step)}
     ${findings.map(({ title, detail }) => html`<p class="notice"><b>${title}</b><br />${prose(detail)}</p>`)}
     ${labelled([
       [word('task', '任务'), lane.title],
@@ -95,6 +95,19 @@ function body(run, steps, step) {
     ${overview().withText ? nothing : html`<p class="note">${prose(withoutText)}</p>`}`
 }
 
+/** @type {(table: Table | null, step: Step) => unknown} */
+function buildErrors(table, step) {
+  const rows = table?.rows.filter((row) => row.step === step.number) ?? []
+  if (!table || rows.length === 0) return nothing
+  /** @type {(row: TableRow) => unknown} */
+  const item = ({ cells: [code, message, place] }) =>
+    html`<li><b class="bad">${code}</b> ${message} ${place ? html`<code>${place}</code>` : nothing}</li>`
+  return html`<h4>${table.title}</h4>
+    <ol class="build-errors">
+      ${rows.map(item)}
+    </ol>`
+}
+
 /** @type {(step: Step, reasons: string[]) => unknown} */
 function retries(step, reasons) {
   if (step.retries.length === 0) return nothing
@@ -117,12 +130,9 @@ function retries(step, reasons) {
 function records(table, step) {
   const rows = table?.rows.filter((row) => row.step === step.number) ?? []
   if (!table || rows.length === 0) return nothing
-  const labels = [...table.headers, word('first error', '首个错误')]
   /** @type {(row: TableRow) => unknown} */
-  const shown = ({ cells, note }) =>
-    labelled(
-      [...cells, note].map((cell, column) => [labels[column], !['', '-'].includes(textAndTone(cell)[0]) && cell]),
-    )
+  const shown = ({ cells }) =>
+    labelled(cells.map((cell, column) => [table.headers[column], !['', '-'].includes(textAndTone(cell)[0]) && cell]))
   return html`<h3>${table.title}</h3>
     ${rows.map(shown)}`
 }

@@ -2,7 +2,7 @@
 
 import { overview } from './data.js'
 import { count, word } from './format.js'
-import { elsewhere, here, redraw } from './route.js'
+import { elsewhere, here, redraw, route } from './route.js'
 import { html, nothing } from './vendor/lit-html.min.js'
 
 /** @import { Step } from './data.js' */
@@ -66,12 +66,13 @@ export const card = (id, title, content, size = 'wide') =>
     ${content}
   </section>`
 
-/** @type {(label: string, value: unknown, note?: unknown, tone?: string) => unknown} */
-export const tile = (label, value, note, tone = '') =>
+/** @type {(label: string, value: unknown, note?: unknown, meaning?: string, tone?: string) => unknown} */
+export const tile = (label, value, note, meaning, tone = '') =>
   html`<div class="tile">
     <dt>${label}</dt>
     <dd class=${tone}>${value}</dd>
     <dd class="note">${note}</dd>
+    <dd class="note meaning">${meaning}</dd>
   </div>`
 
 /** @type {(outcome: string) => string} */
@@ -129,10 +130,35 @@ export function followRow({ target, currentTarget }) {
 export const prose = (sentence) =>
   sentence.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? html`<code>${piece}</code>` : piece))
 
+/**
+ * Rows that have `values` sort by the column that the address names: figures falling, and text rising.
+ * @type {(rows: TableRow[]) => TableRow[]}
+ */
+function inOrder(rows) {
+  const column = Number(route().by)
+  if (!rows[0]?.values || !(column in rows[0].cells)) return rows
+  const text = (/** @type {TableRow} */ row) => textAndTone(row.cells[column])[0]
+  return rows.toSorted(
+    (left, right) =>
+      (right.values?.[column] ?? -1) - (left.values?.[column] ?? -1) ||
+      text(left).localeCompare(text(right), undefined, { numeric: true }),
+  )
+}
+
 /** @type {(key: string, table: Table, most?: number) => unknown} */
 export function table(key, { headers, isNumeric, rows }, most = 8) {
   if (headers.length === 0) return facts(rows)
-  const [shown, more] = folded(key, rows, most)
+  const [shown, more] = folded(key, inOrder(rows), most)
+  const sorts = rows[0]?.values !== undefined
+  /** @type {(name: string, column: number) => unknown} */
+  const heading = (name, column) => {
+    if (!sorts) return html`<th class=${align(column)}>${name}</th>`
+    const isBy = route().by === String(column)
+    const order = isBy ? (isNumeric[column] ? 'descending' : 'ascending') : 'none'
+    return html`<th class=${align(column)} aria-sort=${order}>
+      <a href=${here({ by: isBy ? null : column })}>${name}</a>
+    </th>`
+  }
   const hasSteps = rows.some((row) => row.step)
   const align = (/** @type {number} */ column) => (isNumeric[column] ? 'number' : '')
   const line = (/** @type {TableRow} */ { cells, note, step, run }) =>
@@ -147,11 +173,10 @@ export function table(key, { headers, isNumeric, rows }, most = 8) {
       </tr>
       ${note ? noteRow(textAndTone(note)[0], headers.length + Number(hasSteps)) : nothing}
     </tbody>`
-  return html`<table class=${hasSteps || headers.length > 4 ? 'stacks' : ''}>
+  return html`<table class="${hasSteps || headers.length > 4 ? 'stacks' : ''} ${sorts ? 'sorts' : ''}">
       <thead>
         <tr>
-          ${hasSteps ? html`<th></th>` : nothing}
-          ${headers.map((header, column) => html`<th class=${align(column)}>${header}</th>`)}
+          ${hasSteps ? html`<th></th>` : nothing} ${headers.map(heading)}
         </tr>
       </thead>
       ${shown.map(line)}
@@ -191,5 +216,5 @@ export const bars = ({ rows }, colourOf = () => undefined) =>
     })}
   </ul>`
 
-/** @type {(id: string, table: Table | null, colourOf?: (name: string) => string | undefined) => unknown} */
+/** @type {(id: string, table: Table | null | undefined, colourOf?: (name: string) => string | undefined) => unknown} */
 export const barsCard = (id, rows, colourOf) => (rows ? card(id, rows.title, bars(rows, colourOf), 'half') : nothing)
