@@ -85,7 +85,14 @@ impl Console {
     /// Like `present`, but in place of what is on the screen, and cut to its height.
     pub fn redraw(&self, compose: impl FnOnce() -> Vec<Section>) -> Result<()> {
         let height = self.stdout.size().map(|(_, height)| height);
-        let frame = self.language.speak(|| view::terminal::frame(&self.render(&compose()), height));
+        let frame = self.language.speak(|| {
+            let mut sections = compose();
+            // A row for each job matters more than the notes under the first few.
+            if height.is_some_and(|height| self.render(&sections).lines().count() >= height) {
+                sections.iter_mut().flat_map(|section| &mut section.rows).for_each(|row| row.note = None);
+            }
+            view::terminal::frame(&self.render(&sections), height)
+        });
         self.write_to(None, |out| out.write_all(frame.as_bytes()))
     }
 

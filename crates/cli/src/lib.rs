@@ -17,6 +17,7 @@ mod surroundings;
 mod values;
 mod view;
 
+use metrics_core::words::Currency;
 use metrics_wording::clock;
 
 pub use self::clock::Clock;
@@ -42,7 +43,11 @@ pub fn run(words: Vec<String>, surroundings: Surroundings, launcher: &Launcher) 
             }
         };
         let context = Context::new(&arguments.common, surroundings, console.clone(), launcher);
-        match context.and_then(|context| arguments.command.run(&context)) {
+        let run = |context: Context| {
+            let currency = if arguments.is_for_programs { Currency::USD } else { context.config.currency };
+            currency.apply(|| arguments.command.run(&context))
+        };
+        match context.and_then(run) {
             Ok(ending) => ending.carry_out(),
             Err(error) => {
                 console.warn(&error);

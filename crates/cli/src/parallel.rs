@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::clock::Clock;
 use crate::context::Context;
+use metrics_core::words::Currency;
 
 /// Each thread holds a whole snapshot, so this bounds memory.
 const MAX_THREADS: usize = 8;
@@ -19,9 +20,10 @@ impl Context<'_> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(items.len().clamp(1, cores.min(MAX_THREADS)));
         let (clock, progress) = (Clock::current(), self.console.progress(label, items.len() as u64));
+        let currency = Currency::current();
         let work = |item| {
             clock.apply(|| {
-                let result = work(item);
+                let result = currency.apply(|| work(item));
                 progress.advance(1);
                 result
             })

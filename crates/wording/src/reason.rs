@@ -71,16 +71,17 @@ pub fn of_builds(digest: &Digest) -> String {
     }
 }
 
-/// As in "explore: permission (bash: rm -r build) for 12m05s".
+/// As in "permission (bash: rm -r build) for 12m05s, in agent explore".
 pub fn doing(activity: &Activity, now: Millis) -> String {
-    let agent = activity.agent.as_ref().map(|agent| format!("{agent}: ")).unwrap_or_default();
+    let agent =
+        activity.agent.as_ref().map(|agent| words!(", in agent {agent}", "（代理 {agent}）")).unwrap_or_default();
     let [time, silence] = [activity.since, activity.silent_since()].map(|since| units::duration(now - since));
     let length = match activity.state {
         _ if time != silence => words!(" for {time}, silent for {silence}", " 已持续 {time}，{silence} 无输出"),
         WaitKind::Tool | WaitKind::Generation => words!(", silent for {time}", "，{time} 无输出"),
         _ => words!(" for {time}", " 已持续 {time}"),
     };
-    format!("{agent}{}{}{length}", names::wait(activity.state), subject(activity))
+    format!("{}{}{length}{agent}", names::wait(activity.state), subject(activity))
 }
 
 /// As in "10505001 Cannot find name 'x'".

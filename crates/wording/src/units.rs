@@ -1,6 +1,6 @@
 //! Figures as people read them. Each takes a value or `None`, which is "not reported".
 
-use chrono::{DateTime, SecondsFormat};
+use chrono::{DateTime, Datelike, SecondsFormat};
 
 use crate::clock;
 use metrics_core::snapshot::{Counts, Millis, Tags};
@@ -13,9 +13,12 @@ pub fn local_time(at: Millis) -> String {
     known(clock::local(at), |time: DateTime<_>| time.format("%Y-%m-%d %H:%M:%S %:z").to_string())
 }
 
-/// As in "03-01 22:05".
+/// As in "03-01 22:05", or "2025-03-01 22:05" for another year than this one.
 pub fn brief_time(at: Millis) -> String {
-    known(clock::local(at), |time: DateTime<_>| time.format("%m-%d %H:%M").to_string())
+    let this_year = clock::local(clock::now()).map(|now| now.year());
+    known(clock::local(at), |time: DateTime<_>| {
+        time.format(if Some(time.year()) == this_year { "%m-%d %H:%M" } else { "%Y-%m-%d %H:%M" }).to_string()
+    })
 }
 
 pub fn iso_time(at: Millis) -> String {

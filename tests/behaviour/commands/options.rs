@@ -5,6 +5,8 @@ use serde_json::json;
 use super::machine::Machine;
 use super::nights::two_nights;
 use crate::assert_holds;
+use metrics_core::snapshot::LimitName;
+use metrics_store::config::Config;
 
 const USERS_FILE: &str = ".config/opencode/opencode-metrics.json";
 
@@ -95,5 +97,45 @@ fn a_stopped_run_is_told_from_a_crash_and_fails_the_check() {
     assert_eq!(check.code, 1);
     for text in [check.stdout, machine.text("list"), machine.text("show"), machine.text("summary")] {
         assert!(text.contains("maxTokens is 1, and it has used"), "{text}");
+    }
+}
+
+#[test]
+fn money_is_read_and_shown_in_the_currency_and_json_stays_in_usd() {
+    let machine = two_nights();
+    let currency = json!({ "code": "CNY", "perUsd": 8 });
+    machine.configure(json!({}));
+    let in_usd = ["list --json", "check mon-maps --max-cost 0.01 --json"].map(|line| (line, machine.run(line).stdout));
+    machine.configure(json!({ "currency": currency }));
+    for (line, output) in in_usd {
+        assert_eq!(machine.run(line).stdout, output);
+    }
+    for line in ["list --job maps", "show mon-maps", "why mon-maps", "summary", "diff mon-maps tue-maps"] {
+        let screen = machine.text(line);
+        assert!(screen.contains('¥') && !screen.contains('$'), "{screen}");
+    }
+    assert!(machine.text("show mon-maps").contains("¥0.5105"));
+
+    let cost = |rates| {
+        machine.configure(json!({ "prices": { "*": rates }, "currency": currency }));
+        machine.json("why mon-maps")["listCost"].as_f64().unwrap()
+    };
+    assert_eq!(
+        json!(cost(json!({ "input": "¥80", "output": "160元" }))),
+        json!(cost(json!({ "input": 10, "output": 20 })))
+    );
+}
+
+#[test]
+fn a_limit_in_another_currency_needs_its_rate() {
+    let machine = Machine::new();
+    let limits = |options| Config::read(&options, "test".into(), &machine.path(""), &machine.environment).limits;
+    let yuan = |max| limits(json!({ "limits": { "maxListCost": max }, "currency": { "code": "cny", "perUsd": 8 } }));
+    for (max, usd) in [("¥30", 3.75), ("￥30", 3.75), ("30 CNY", 3.75), ("30", 30.0), ("$30", 30.0)] {
+        assert_eq!(yuan(max).get(LimitName::ListCost), Some(usd), "{max}");
+    }
+    assert!(yuan("€30").is_mistyped && yuan("¥$30").is_mistyped);
+    for currency in [json!(null), json!({ "code": "CNY", "perUsd": 0 })] {
+        assert!(limits(json!({ "limits": { "maxListCost": "¥30" }, "currency": currency })).is_mistyped);
     }
 }

@@ -46,6 +46,9 @@ pub struct Arguments {
     pub command: Command,
     #[command(flatten)]
     pub common: CommonFlags,
+    /// The output is JSON, CSV or an export, whose money stays in USD, in its sentences too.
+    #[arg(skip)]
+    pub is_for_programs: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -92,6 +95,12 @@ impl Arguments {
         let mut arguments = Self::from_arg_matches(&matches)?;
         let later = matches.subcommand().and_then(|(_, command)| command.get_many::<PathBuf>(FOLDERS));
         arguments.common.metrics_dir.extend(later.into_iter().flatten().cloned());
+        arguments.is_for_programs = matches.subcommand().is_some_and(|(name, flags)| {
+            let is = |flag, value: &str| {
+                flags.try_get_raw(flag).ok().flatten().is_some_and(|mut given| given.any(|word| word == value))
+            };
+            name == "export" || is("json", "true") || is("format", "json") || is("format", "csv")
+        });
         Ok(arguments)
     }
 }

@@ -1,5 +1,6 @@
 //! `prices`: which rates apply to a model, and where are they from?
 
+use metrics_core::words::Currency;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
@@ -173,18 +174,28 @@ fn table(prices: &[Price]) -> Section {
             (Cell { text: name, ..Cell::default() }, base.map(|rate| Some(rate? * factor)), String::new())
         }));
     }
-    let all = || lines.iter().flat_map(|(_, rates, _)| rates.iter().flatten());
+    let currency = Currency::current();
+    let (sign, code) = (currency.sign(), currency.code());
+    let all = || lines.iter().flat_map(|(_, rates, _)| rates.iter().flatten()).map(|rate| rate * currency.per_usd);
     let decimals = if all().all(|rate| (rate * 100.0 - (rate * 100.0).round()).abs() < 1e-9) { 2 } else { 4 };
     let rows = lines.into_iter().map(|(name, rates, source)| {
-        let rates =
-            rates.map(|rate| Cell::number(rate.map_or_else(|| UNKNOWN.into(), |rate| format!("${rate:.decimals$}"))));
+        let rates = rates.map(|rate| {
+            Cell::number(
+                rate.map_or_else(|| UNKNOWN.into(), |rate| format!("{sign}{:.decimals$}", rate * currency.per_usd)),
+            )
+        });
         [vec![name], rates.into(), vec![Cell::text(source)]].concat()
     });
     let headers = word(
         ["model", "input", "output", "cache read", "cache write", "source"],
         ["模型", "输入", "输出", "缓存读取", "缓存写入", "来源"],
     );
-    Section::table(word("USD per million tokens", "每百万 token 的美元价格"), &headers, rows)
+    let chinese = if currency == Currency::USD {
+        "每百万 token 的美元价格".into()
+    } else {
+        format!("每百万 token 的价格（{code}）")
+    };
+    Section::table(&word(format!("{code} per million tokens"), chinese), &headers, rows)
 }
 
 fn sources(context: &Context, prices: &[Price]) -> Section {

@@ -116,8 +116,8 @@ fn work(head: &Head, state: State, now: Millis) -> Vec<Line> {
     let foremost = head.activity.iter().find(needs_person).or_else(|| State::bottleneck(&head.activity));
     let Some(activity) = foremost.filter(|_| state.is_live()) else { return Vec::new() };
     let (label, tone) = match (state, activity.state) {
-        (_, WaitKind::Permission | WaitKind::Question | WaitKind::Retry) => (word("Waiting", "等待"), Tone::Warning),
         (State::Stuck, _) => (word("Stuck", "卡住"), Tone::Warning),
+        (_, WaitKind::Permission | WaitKind::Question | WaitKind::Retry) => (word("Waiting", "等待"), Tone::Warning),
         _ => (word("Waiting", "等待"), Tone::Plain),
     };
     let detail = activity.detail.as_deref();
@@ -135,8 +135,10 @@ fn work(head: &Head, state: State, now: Millis) -> Vec<Line> {
         short @ ..60_000 => format!("{}s", short.max(0) / 1000),
         long => units::duration(long),
     };
+    // A bare time after "retry" would be read as the time until the next try.
+    let time = if activity.state == WaitKind::Retry { words!("failed {time} ago", "{time} 前失败") } else { time };
     let name = text::one_line(name);
-    let name = text::shorten(&name, TEXT_WIDTH.saturating_sub(time.len() + 2));
+    let name = text::shorten(&name, TEXT_WIDTH.saturating_sub(time.width() + 2));
     let subagent = activity.agent.as_deref().filter(|_| activity.session_id != head.header.session_id);
     let about = subagent.into_iter().chain(subject).collect::<Vec<_>>().join(": ");
     let mut lines = vec![Line::new(label, &words!("{name}, {time}", "{name}，{time}"), tone)];

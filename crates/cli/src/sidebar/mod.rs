@@ -39,7 +39,8 @@ impl Sidebar {
         let now = clock::now();
         let entry = files.and_then(|files| files.entry(self.config.prices(), now).ok()?);
         let Some(Entry { head, state, .. }) = entry else { return json!({ "lines": [], "isWorking": false }) };
-        let lines = self.language.speak(|| lines::all(&head, state, &self.config.limits, now));
+        let compose = || lines::all(&head, state, &self.config.limits, now);
+        let lines = self.config.currency.apply(|| self.language.speak(compose));
         json!({ "lines": lines, "isWorking": state.is_live() })
     }
 }

@@ -3,6 +3,7 @@
 use super::{Cell, UNKNOWN};
 use crate::language::{word, words};
 use metrics_core::price::Cost;
+use metrics_core::words::Currency;
 
 /// The one precision of the amounts in a column.
 #[derive(Clone, Copy)]
@@ -11,9 +12,10 @@ pub struct Money {
 }
 
 impl Money {
-    /// Cents once any amount reaches a dollar, else hundredths of a cent.
+    /// Cents once any amount reaches a whole unit of the currency, else hundredths of a cent.
     pub fn fitting(amounts: impl IntoIterator<Item = Cost>) -> Self {
-        let largest = amounts.into_iter().map(|amount| amount.known.abs()).fold(0.0, f64::max);
+        let largest =
+            amounts.into_iter().map(|amount| amount.known.abs()).fold(0.0, f64::max) * Currency::current().per_usd;
         Self { decimals: if largest > 0.0 && largest < 1.0 { 4 } else { 2 } }
     }
 
@@ -21,10 +23,12 @@ impl Money {
         let Some(usd) = amount.usd() else { return UNKNOWN.into() };
         let (decimals, least) = (self.decimals, 0.1_f64.powi(self.decimals as i32));
         let (about, more) = (if amount.is_estimate { "~" } else { "" }, if amount.is_lower_bound() { "+" } else { "" });
-        match usd.abs() {
-            // Something is not nothing.
-            size if size > 0.0 && size < least / 2.0 => format!("{about}<${least:.decimals$}{more}"),
-            size => format!("{about}{}${size:.decimals$}{more}", if usd < 0.0 { "-" } else { "" }),
+        let currency = Currency::current();
+        let sign = currency.sign();
+        match usd.abs() * currency.per_usd {
+            // Something is not nothing. But "less than" says "about" already, and can't be said of a lower bound.
+            size if size > 0.0 && size < least / 2.0 && more.is_empty() => format!("<{sign}{least:.decimals$}"),
+            size => format!("{about}{}{sign}{size:.decimals$}{more}", if usd < 0.0 { "-" } else { "" }),
         }
     }
 

@@ -3,10 +3,13 @@
 //! Words are English except inside [`Language::speak`], so JSON, CSV and exports never change by accident. Most
 //! words are the command line's. Those here are needed inside a host too.
 
+mod currency;
 pub mod limits;
 pub mod units;
 
 use std::cell::Cell;
+
+pub use self::currency::Currency;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Language {

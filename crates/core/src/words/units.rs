@@ -1,5 +1,6 @@
 //! Figures as people read them. Each takes a value or `None`, which is "not reported".
 
+use super::Currency;
 use crate::snapshot::Millis;
 
 pub const UNKNOWN: &str = "-";
@@ -28,7 +29,11 @@ pub fn brief_count(value: impl Into<Option<u64>>) -> String {
 }
 
 pub fn cost(usd: impl Into<Option<f64>>) -> String {
-    known(usd, |usd: f64| if usd > 0.0 && usd < 1.0 { format!("${usd:.4}") } else { format!("${usd:.2}") })
+    known(usd, |usd: f64| {
+        let currency = Currency::current();
+        let (sign, amount) = (currency.sign(), usd * currency.per_usd);
+        if amount > 0.0 && amount < 1.0 { format!("{sign}{amount:.4}") } else { format!("{sign}{amount:.2}") }
+    })
 }
 
 pub fn percent(ratio: impl Into<Option<f64>>) -> String {

@@ -130,5 +130,5 @@ pub fn refusal(instance: &Instance, stop: &LimitStop, root: &str) -> String {
     });
     let place =
         mistake.map_or_else(|| config.source_of(&format!("limits.{}", stop.name())).into(), ToString::to_string);
-    instance.environment.language().speak(|| words::limits::refusal(stop, root, &place))
+    config.currency.apply(|| instance.environment.language().speak(|| words::limits::refusal(stop, root, &place)))
 }

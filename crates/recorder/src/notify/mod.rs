@@ -159,7 +159,8 @@ fn look(ledger: Ledger, told: &Mutex<HashSet<Cause>>, instance: &Arc<Instance>) 
 
 fn tell(news: &News, head: &Head, instance: &Arc<Instance>) {
     let Some(program) = &instance.notify else { return };
-    let message = instance.environment.language().speak(|| message::compose(news, head, metrics_store::now()));
+    let compose = || message::compose(news, head, metrics_store::now());
+    let message = instance.config.currency.apply(|| instance.environment.language().speak(compose));
     let subject = format!("the notice {} for {}", message["event"], head.header.session_id);
     program::run(program, &message.to_string(), subject, instance);
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::values;
 use metrics_core::loops::FEWEST_TURNS;
 use metrics_core::snapshot::{LimitName, Millis};
+use metrics_core::words::Currency;
 
 pub const PREFIX: &str = "limits.";
 /// Less than a month, since "30M" would be read as thirty of those.
@@ -13,7 +14,7 @@ const LONGEST: Millis = 30 * 86_400_000;
 const LONGEST_QUOTA_WAIT: Millis = 20 * 86_400_000;
 
 /// A limit and its value. `null` lifts one that another source has set.
-pub fn read(name: &str, value: &Value) -> Result<(LimitName, Option<f64>), String> {
+pub fn read(name: &str, value: &Value, currency: Currency) -> Result<(LimitName, Option<f64>), String> {
     let names = LimitName::ALL.map(LimitName::as_str).join(", ");
     let limit = LimitName::ALL.into_iter().find(|limit| limit.as_str() == name);
     let limit = limit.ok_or_else(|| format!("unknown limit; the limits are {names}"))?;
@@ -24,9 +25,10 @@ pub fn read(name: &str, value: &Value) -> Result<(LimitName, Option<f64>), Strin
     let whole =
         |least: usize| values::amount(&text).ok().filter(|count| count.fract() == 0.0 && *count >= least as f64);
     let (max, expected) = match limit {
-        LimitName::ListCost | LimitName::BatchListCost => {
-            (values::money(&text).ok(), "an amount of USD above 0, such as 5")
-        }
+        LimitName::ListCost | LimitName::BatchListCost => (
+            values::money_in(&text, currency).ok(),
+            r#"an amount of USD above 0, such as 5, or one in the option currency, such as "¥30""#,
+        ),
         LimitName::Duration | LimitName::Wait => (
             values::age(&text).ok().filter(|time| *time <= LONGEST).map(|time| time as f64),
             r#"a time with its unit, above 0 and at most 30 days, such as "30m" or "3h""#,

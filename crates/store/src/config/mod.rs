@@ -29,6 +29,7 @@ use metrics_core::fact::{Detail, Settings};
 use metrics_core::limits::Limits;
 use metrics_core::price::{OwnPrice, Prices};
 use metrics_core::snapshot::Millis;
+use metrics_core::words::Currency;
 
 #[derive(Clone)]
 pub struct Config {
@@ -51,6 +52,7 @@ pub struct Config {
     /// `None` when other agents are not followed.
     pub external_agents: Option<ExternalAgents>,
     pub prices: Vec<OwnPrice>,
+    pub currency: Currency,
     pub limits: Limits,
     pub quota_wait: Option<Millis>,
     pub notify: Option<Program>,
@@ -118,6 +120,7 @@ impl Config {
             job: None,
             external_agents: Some(ExternalAgents::default()),
             prices: Vec::new(),
+            currency: Currency::USD,
             limits: Limits::default(),
             quota_wait: None,
             notify: None,

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::sources::Source;
 use super::{
-    Config, ConfigWarning, Environment, ExternalAgents, Given, Program, folders, limits, paths, prices, privacy,
+    Config, ConfigWarning, Environment, ExternalAgents, Given, Program, folders, limits, paths, prices, privacy, values,
 };
 use metrics_core::fact::Detail;
 use metrics_core::limits::Limits;
@@ -44,7 +44,13 @@ impl<'a> Reader<'a> {
             self.warn(&format!("line {line}"), "a comma or a colon is missing or full-width; read as if it were right");
         }
         match &source.options {
-            Ok(Value::Object(members)) => self.read_members("", members),
+            Ok(Value::Object(members)) => {
+                // Amounts may be written in it, wherever it stands among them.
+                if let Some(Ok(currency)) = members.get("currency").map(values::currency) {
+                    self.config.currency = currency;
+                }
+                self.read_members("", members);
+            }
             Ok(Value::Null) => {}
             Ok(_) => self.lose_source(source, Some("options"), "expected an object"),
             Err(cause) => self.lose_source(source, None, cause),
@@ -110,7 +116,7 @@ impl<'a> Reader<'a> {
 
     fn read_option(&mut self, key: &str, value: &Value) -> Result<(), Problem> {
         self.set(key, value)?;
-        let is_group = value.is_object() && key != "prices";
+        let is_group = value.is_object() && !matches!(key, "prices" | "currency");
         if !is_group && !value.is_null() && key != "$schema" {
             // A group and its members replace each other, as `"externalAgents": false` and its `tools` do.
             let is_within = |inner: &str, outer: &str| inner.split_once('.').is_some_and(|(group, _)| group == outer);
@@ -138,6 +144,7 @@ impl<'a> Reader<'a> {
             "countLines" => self.config.counts_lines = flag(value)?,
             "sidebar" => self.config.shows_sidebar = flag(value)?,
             "hangThresholdMs" => self.config.hang_threshold_ms = milliseconds(value)? as i64,
+            "currency" => self.config.currency = values::currency(value)?,
             "quotaWait" => self.config.quota_wait = limits::quota_wait(value)?,
             "notify" => self.config.notify = Program::read(value, self.project)?,
             "batch" | "job" if value.is_null() => {}
@@ -176,7 +183,7 @@ impl<'a> Reader<'a> {
                     warning.loses_prices = false;
                 }
                 for (model, price) in entries {
-                    match prices::read(model, price) {
+                    match prices::read(model, price, self.config.currency) {
                         Ok(price) => self.config.prices.push(price),
                         Err(problem) => self.add_warning(Some(&format!("{key}.{model}")), problem, true),
                     }
@@ -188,7 +195,8 @@ impl<'a> Reader<'a> {
             }
             "limits" => self.read_members(limits::PREFIX, value.as_object().ok_or("expected an object of limits")?),
             _ => {
-                let (limit, max) = limits::read(key.strip_prefix(limits::PREFIX).ok_or(UNKNOWN)?, value)?;
+                let (limit, max) =
+                    limits::read(key.strip_prefix(limits::PREFIX).ok_or(UNKNOWN)?, value, self.config.currency)?;
                 self.config.limits.set(limit, max);
                 for warning in self.config.warnings.iter_mut().filter(|warning| warning.option.as_deref() == Some(key))
                 {

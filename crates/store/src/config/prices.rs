@@ -3,8 +3,10 @@
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::values;
 use metrics_core::price::OwnPrice;
 use metrics_core::snapshot::{Millis, RateTier, Rates};
+use metrics_core::words::Currency;
 
 const EXPECTED: &str = "expected `input` and `output` in USD per million tokens, 0 or more, and at most also \
     `cacheRead`, `cacheWrite`, `cacheLifetimeMs` and `tiers`, a list of such rates with `above`";
@@ -23,8 +25,9 @@ struct Entry {
     tiers: Vec<Entry>,
 }
 
-pub fn read(pattern: &str, value: &Value) -> Result<OwnPrice, &'static str> {
-    let entry = respell(value).and_then(|value| Entry::deserialize(value).ok()).filter(|entry| entry.above.is_none());
+pub fn read(pattern: &str, value: &Value, currency: Currency) -> Result<OwnPrice, &'static str> {
+    let entry =
+        respell(value, currency).and_then(|value| Entry::deserialize(value).ok()).filter(|entry| entry.above.is_none());
     entry.and_then(|entry| entry.price(pattern.trim())).ok_or(EXPECTED)
 }
 
@@ -38,10 +41,12 @@ pub fn may_be_meant(key: &str, value: &Value) -> bool {
 
 /// An entry with our names and with numbers, from one spelled as opencode, models.dev or a price list would.
 /// It is `None` when two spellings give one rate different values.
-fn respell(entry: &Value) -> Option<Value> {
+fn respell(entry: &Value, currency: Currency) -> Option<Value> {
     let (mut members, mut tiers) = (Map::new(), Vec::new());
     let mut put = |name: &str, value: &Value| {
-        let amount = json!(amount(value)?);
+        let is_rate = !matches!(name, "above" | "cacheLifetimeMs");
+        let marked = value.as_str().map(str::trim).filter(|text| is_rate && currency.unmarked(text).is_some());
+        let amount = json!(amount(value).or_else(|| values::money_in(marked?, currency).ok())?);
         members.insert(name.into(), amount.clone()).is_none_or(|earlier| earlier == amount).then_some(())
     };
     for (key, value) in entry.as_object()?.iter().filter(|(_, value)| !value.is_null()) {
@@ -59,9 +64,11 @@ fn respell(entry: &Value) -> Option<Value> {
                     }
                 }
             }
-            "tiers" => tiers.extend(value.as_array()?.iter().map(respell).collect::<Option<Vec<_>>>()?),
+            "tiers" => {
+                tiers.extend(value.as_array()?.iter().map(|tier| respell(tier, currency)).collect::<Option<Vec<_>>>()?)
+            }
             "contextover200k" => {
-                let mut tier = respell(value)?;
+                let mut tier = respell(value, currency)?;
                 tier["above"] = json!(200_000);
                 tiers.push(tier);
             }

@@ -1,10 +1,28 @@
 //! Reads amounts as people type them, in options and in flags alike.
 
+use serde_json::Value;
+
 use metrics_core::snapshot::Millis;
+use metrics_core::words::Currency;
 
 /// Every amount of money in a limit is read here. The result is in USD.
 pub fn money(text: &str) -> Result<f64, String> {
     amount(text).map_err(|_| "expected an amount of USD, 0 or more, such as 2.5".into())
+}
+
+/// The same where the option `currency` is known. An amount is in that currency only when it is marked so.
+pub fn money_in(text: &str, currency: Currency) -> Result<f64, String> {
+    match currency.unmarked(text).filter(|number| !number.contains('$')) {
+        Some(number) => money(&number).map(|amount| amount / currency.per_usd),
+        None => money(text),
+    }
+}
+
+/// The option `currency`. `null` lifts one that another source has set.
+pub fn currency(value: &Value) -> Result<Currency, &'static str> {
+    let given = || Currency::new(value["code"].as_str()?, value["perUsd"].as_f64()?);
+    let currency = if value.is_null() { Some(Currency::USD) } else { given() };
+    currency.ok_or(r#"expected a code of three letters and what one USD buys, as in { "code": "CNY", "perUsd": 7.1 }"#)
 }
 
 pub fn amount(text: &str) -> Result<f64, String> {

@@ -1,6 +1,6 @@
 //! Two batches on a terminal: each job's verdict, why the cost changed, and what was different.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::tables;
 use crate::language::{word, words};
@@ -9,8 +9,9 @@ use crate::night::compare::{Basis, Comparison, Job, Side, Verdict};
 use crate::view::money::{self, Money};
 use crate::view::{Cell, Row, Section, Tone, names, terminal, units};
 use metrics_core::price::Cost;
+use metrics_store::runs::Outcome;
 
-const TOTALS: [&str; 5] = ["cost", "listCost", "tokens", "durationMs", "failures"];
+const TOTALS: [&str; 5] = ["listCost", "cost", "tokens", "durationMs", "failures"];
 /// Of the different changes among the jobs.
 const MOST_CHANGES: usize = 8;
 
@@ -44,8 +45,20 @@ fn jobs<'a>(comparison: &Comparison, jobs: impl Iterator<Item = &'a Job>, width:
     });
     let title = words!("{} → {}: {}", "{} → {}：{}", comparison.a, comparison.b, tally.join(word(", ", "，")));
     let headers = word(
-        ["job", "status", "cost", "change", "tokens", "time", "failures", "verdict", "outcome", "list", "list change"],
-        ["任务", "状态", "费用", "变化", "token", "耗时", "失败", "结论", "结果", "标价", "标价变化"],
+        [
+            "job",
+            "status",
+            "billed",
+            "change",
+            "tokens",
+            "time",
+            "failures",
+            "verdict",
+            "outcome",
+            "list cost",
+            "list change",
+        ],
+        ["任务", "状态", "实际计费", "变化", "token", "耗时", "失败", "结论", "结果", "标价费用", "标价变化"],
     );
     let [_, status, cost, change, tokens, time, failures, _, _, list, list_change] = headers;
     let money = Money::fitting(list_costs(comparison));
@@ -76,7 +89,12 @@ fn row(job: &Job, money: Money) -> Row {
     let lines = job.figures.get("businessCodeLines");
     let [lines_a, lines_b] = [lines.a, lines.b].map(|amount| tables::show(lines.unit, amount, money).text);
     let has_reruns = a.sessions.len() + b.sessions.len() > 2;
+    // A move from a plan to a paid key raises the bill whatever the list cost does.
+    let has_bill_risen =
+        cost.delta().is_some_and(|rise| rise > 0.0) && list_cost.delta().is_none_or(|rise| rise <= 0.0);
+    let [billed_a, billed_b] = [cost.a, cost.b].map(|amount| money.text(Cost::exact(amount.value.unwrap_or(0.0))));
     let notes = [
+        (word("the bill rose", "实际计费上升"), has_bill_risen.then(|| arrow(&billed_a, &billed_b))),
         (word("runs", "运行"), has_reruns.then(|| format!("{} → {}", reruns(a), reruns(b)))),
         (word("build", "构建"), (build_a != build_b).then(|| arrow(build_a, build_b))),
         (word("codes", "错误码"), Some(units::top(&b.error_codes))),
@@ -129,20 +147,25 @@ fn verdict(verdict: Verdict) -> Cell {
     }
 }
 
+/// What such a job did not get to spend is no saving.
+fn was_cut_short(job: &Job) -> bool {
+    [&job.a, &job.b].iter().any(|side| side.outcome.merit() <= Outcome::Dead.merit())
+}
+
 fn split(comparison: &Comparison) -> Section {
-    let priced: Vec<&Job> = comparison.jobs.iter().filter(|job| job.split.is_some()).collect();
+    let priced: Vec<&Job> = comparison.jobs.iter().filter(|job| job.split.is_some() && !was_cut_short(job)).collect();
     let mut title = word("Why the list cost changed", "标价费用为何变化").to_owned();
     if priced.len() < comparison.jobs.len() {
         title += &words!(
-            ", in the {} that have prices",
-            "（仅含有价格的 {}）",
+            ", in the {} that ended and have prices",
+            "（仅含已结束且有价格的 {}）",
             units::counted(priced.len() as u64, "job", "个任务")
         );
     }
     let mut steps = comparison.total.get("steps");
     let pairs = || priced.iter().map(|job| job.figures.get("steps"));
     (steps.a.value, steps.b.value) = (pairs().map(|pair| pair.a.value).sum(), pairs().map(|pair| pair.b.value).sum());
-    tables::split(&title, comparison.split.unwrap_or_default(), steps)
+    tables::split(&title, priced.iter().filter_map(|job| job.split).sum(), steps)
 }
 
 /// A change that several jobs share is told once.
@@ -155,8 +178,15 @@ fn changes(comparison: &Comparison) -> Section {
     }
     let mut shared: Vec<_> = shared.into_iter().collect();
     shared.sort_by_key(|(_, jobs)| std::cmp::Reverse(jobs.len()));
-    let more = shared.len().saturating_sub(MOST_CHANGES);
-    let mut section = tables::changes(shared.into_iter().take(MOST_CHANGES).map(|((condition, mut lines), jobs)| {
+    let mut others: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
+    for ((condition, _), jobs) in shared.split_off(MOST_CHANGES.min(shared.len())) {
+        others.entry(condition).or_default().extend(jobs);
+    }
+    let others = others.into_iter().map(|(condition, jobs)| {
+        let jobs = jobs.into_iter().collect::<Vec<_>>().join(", ");
+        (condition, vec![words!("also changed in {jobs}", "以下任务也有变化：{jobs}")])
+    });
+    let told = shared.into_iter().map(|((condition, mut lines), jobs)| {
         let whose = if jobs.len() == comparison.jobs.len() {
             word("every job", "所有任务").into()
         } else {
@@ -167,13 +197,8 @@ fn changes(comparison: &Comparison) -> Section {
             lines = vec![lines.join(word(" ", ""))];
         }
         (condition, lines)
-    }));
-    if more > 0 {
-        section
-            .rows
-            .extend(Section::remark(words!("… and {more} more, which --json has", "… 另有 {more} 项，见 --json")).rows);
-    }
-    section
+    });
+    tables::changes(told.chain(others))
 }
 
 fn missing(comparison: &Comparison) -> Section {

@@ -134,7 +134,7 @@ pub fn changes(labelled: impl IntoIterator<Item = (Condition, Vec<String>)>) -> 
 pub fn label(name: &str) -> &str {
     let wait = WaitKind::ALL.into_iter().find(|kind| name.strip_suffix("Ms") == Some(kind.as_str()));
     match name {
-        "cost" => word("cost", "费用"),
+        "cost" => word("billed", "实际计费"),
         "listCost" => word("list cost", "标价费用"),
         "tokens" => word("tokens", "token"),
         "inputTokens" => word("input tokens", "输入 token"),

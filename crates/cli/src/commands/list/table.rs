@@ -31,8 +31,8 @@ pub fn sections(runs: &[Entry], context: &Context, now: Millis) -> Vec<Section> 
     let sums: [Cost; 2] = [runs.iter().map(Entry::billed).sum(), runs.iter().map(Entry::list_cost).sum()];
     let style = Style { ids: width.map(|_| context.ids()), money: Money::fitting(sums), now };
     let headers = word(
-        ["id", "job", "outcome", "list", "cost", "tokens", "time", "fail", "build", "started", "batch", "title"],
-        ["id", "任务", "结果", "标价", "费用", "token", "耗时", "失败", "构建", "开始", "批次", "标题"],
+        ["id", "job", "outcome", "list cost", "billed", "tokens", "time", "fail", "build", "started", "batch", "title"],
+        ["id", "任务", "结果", "标价费用", "实际计费", "token", "耗时", "失败", "构建", "开始", "批次", "标题"],
     );
     let [id, _, _, list, cost, tokens, time, fail, build, started, batch, title] = headers;
     let rows = runs.iter().map(|run| style.row(run)).chain([style.total(runs, sums)]).collect();
@@ -46,7 +46,11 @@ pub fn sections(runs: &[Entry], context: &Context, now: Millis) -> Vec<Section> 
         let dispensable = [first, build, fail, batch, title, tokens, cost, time, list, started, id];
         terminal::make_room(&mut table, width, &dispensable);
     }
-    vec![table, Section::remark(money::legend(sums))]
+    // The Chinese names of these outcomes say it themselves.
+    let has_colour = width.is_some() && runs.iter().any(|run| matches!(run.outcome(), Outcome::Green | Outcome::Red));
+    let colours = if has_colour { word("green: the last build passed; red: it failed", "") } else { "" };
+    let legend = [colours.to_owned(), money::legend(sums)].into_iter().filter(|part| !part.is_empty());
+    vec![table, Section::remark(legend.collect::<Vec<_>>().join("; "))]
 }
 
 impl Style {

@@ -18,6 +18,7 @@ use super::texts::Texts;
 use crate::language::{Language, word};
 use crate::view::{html, names, units};
 use metrics_core::snapshot::{Millis, WaitKind};
+use metrics_core::words::Currency;
 use metrics_store::runs::Outcome;
 
 macro_rules! sources {
@@ -70,6 +71,10 @@ pub struct Document {
 struct PageIndex<'a> {
     written_at: String,
     version: &'static str,
+    /// What stands before an amount of money.
+    currency_sign: String,
+    /// What one USD is in the reader's currency.
+    per_usd: f64,
     with_text: bool,
     /// In megabytes.
     max_size: f64,
@@ -143,6 +148,8 @@ impl Document {
         let index = PageIndex {
             written_at: units::local_time(self.now),
             version: env!("CARGO_PKG_VERSION"),
+            currency_sign: Currency::current().sign(),
+            per_usd: Currency::current().per_usd,
             with_text: self.with_text,
             max_size: self.max_size,
             names: Bilingual::new(vocabulary),

@@ -37,6 +37,14 @@ export type ToolStatus = 'running' | 'completed' | 'error' | 'aborted'
 export interface PageIndex {
   writtenAt: string
   version: string
+  /**
+   * What stands before an amount of money.
+   */
+  currencySign: string
+  /**
+   * What one USD is in the reader's currency.
+   */
+  perUsd: number
   withText: boolean
   /**
    * In megabytes.

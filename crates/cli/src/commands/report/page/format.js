@@ -1,5 +1,6 @@
 // Words and figures as people read them. Only a step's figures are formatted here, in the style of `view/units.rs`.
 
+import { overview } from './data.js'
 import { language } from './route.js'
 
 /** @typedef {number | null | undefined} Figure */
@@ -37,9 +38,15 @@ export const duration = known((millis) => {
 /** @type {(millionths: Figure, isEstimate?: boolean) => string} */
 export function money(millionths, isEstimate = false) {
   if (typeof millionths !== 'number') return UNKNOWN
-  const amount = millionths > 0 && millionths < 50 ? '<$0.0001' : `$${(millionths / 1e6).toFixed(4)}`
-  return (isEstimate ? '~' : '') + amount
+  const { currencySign, perUsd } = overview()
+  const amount = (millionths * perUsd) / 1e6
+  if (amount > 0 && amount < 0.00005) return `<${currencySign}0.0001`
+  return (isEstimate ? '~' : '') + currencySign + amount.toFixed(4)
 }
+
+/** @type {(millionths: number) => string} */
+export const moneyOnAxis = (millionths) =>
+  overview().currencySign + Number(((millionths * overview().perUsd) / 1e6).toFixed(6))
 
 /**
  * As in "03-01 22:05:09", in the time zone in which the page was written.

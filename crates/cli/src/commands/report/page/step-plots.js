@@ -2,7 +2,7 @@
 
 /* global uPlot */
 
-import { briefCount, word } from './format.js'
+import { briefCount, moneyOnAxis, word } from './format.js'
 import { axis, colour, paintMarks, Plot, within } from './plot.js'
 import { chosenStep } from './step.js'
 
@@ -38,7 +38,7 @@ export const costPlot = (steps, zoom) =>
     label: word('Cost per step', '每步费用'),
     height: 170,
     series: [{ figure: 'weight', fill: 'spend' }],
-    format: steps.isPriced ? (millionths) => `$${Number((millionths / 1e6).toFixed(6))}` : briefCount,
+    format: steps.isPriced ? moneyOnAxis : briefCount,
     isShown: (mark) => !isContextMark(mark),
   })
 
