@@ -75,7 +75,9 @@ function chart(batch, runs) {
   const percent = (/** @type {number} */ millis) => `${(100 * millis) / length}%`
   const interval = TICKS.find((tick) => length / tick <= MOST_TICKS && tick >= SECOND) ?? length / MOST_TICKS
   const first = Math.ceil((from + utcOffset) / interval) * interval - utcOffset
-  const ticks = Array.from({ length: (from + length - first) / interval + 1 }, (_, index) => first + index * interval)
+  // A label at the very end would stick out of the card, and shrink a printout.
+  const last = from + length * 0.92
+  const ticks = Array.from({ length: (last - first) / interval + 1 }, (_, index) => first + index * interval)
   const part = interval >= DAY ? [0, 5] : length > DAY ? [0, 11] : [6, interval < MINUTE ? 14 : 11]
   const bar = (/** @type {RunEntry} */ run) => {
     const label = `${runName(run)}: ${outcomeName(run.outcome)}, ${run.start.text}, ${run.duration.text}, ${run.column.listCost}`
