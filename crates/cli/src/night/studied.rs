@@ -3,13 +3,16 @@
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
+use super::hours::{self, SlowCommand};
+use super::merit::Pace;
 use crate::cache::Cache;
 use crate::clock;
 use crate::context::Context;
 use crate::error::Result;
 use metrics_core::night::errors;
+use metrics_core::night::fixes::{self, Fate};
 use metrics_core::price::{Cost, Prices};
-use metrics_core::snapshot::{MetricsOutput, Millis, Usage};
+use metrics_core::snapshot::{MetricsOutput, Millis, QuotaHit, Usage, Waits};
 use metrics_core::why::savings::{Host, Remedy, Replay};
 use metrics_core::why::{self, Cause, Explanation, FindingKind};
 use metrics_store::head::Head;
@@ -27,6 +30,12 @@ pub struct Study {
     pub findings: Vec<FindingSum>,
     pub errors: Vec<ErrorSum>,
     pub replay: Replay,
+    /// With the idle time.
+    pub waits: Option<(Waits, Millis)>,
+    pub commands: Vec<SlowCommand>,
+    pub quota_hits: Vec<QuotaHit>,
+    /// It is the record of a program that `run` wrapped, so its id is not the host's.
+    pub is_wrapped: bool,
 }
 
 /// What one agent spent with one model on one local day.
@@ -41,6 +50,21 @@ pub struct Slice {
     pub billed: Cost,
     #[serde(with = "WholeCost")]
     pub list_cost: Cost,
+    pub pace: Pace,
+}
+
+impl Studied {
+    /// Its job, or else its id.
+    pub fn name(&self) -> &str {
+        let header = &self.entry.head.header;
+        header.job.as_ref().unwrap_or(&header.session_id)
+    }
+}
+
+impl Slice {
+    pub fn provider(&self) -> Option<&str> {
+        Some(self.model.as_ref()?.split_once('/')?.0)
+    }
 }
 
 /// All findings of one kind and cause that have the same remedy.
@@ -66,6 +90,7 @@ pub struct ErrorSum {
     pub list_cost: Cost,
     /// The session and the call of the first build that had it.
     pub first_build: (String, String),
+    pub fate: Fate,
 }
 
 /// A cost with its marks, which its own JSON leaves out.
@@ -120,15 +145,21 @@ impl Study {
             (sum.count, sum.tokens) = (sum.count + 1, sum.tokens.saturating_add(finding.tokens));
             sum.list_cost += finding.list_cost;
         }
+        let mut fates = fixes::of_run(snapshot);
         let errors = errors::of_run(snapshot, prices).into_iter().map(|error| {
             let errors::RunError { key, code, message, count, list_cost, first_build } = error;
-            ErrorSum { key, code, message, count, list_cost, first_build }
+            let fate = fates.remove(&key).unwrap_or(Fate::Stands);
+            ErrorSum { key, code, message, count, list_cost, first_build, fate }
         });
         Self {
             slices: slices(snapshot, explanation, prices),
             findings,
             errors: errors.collect(),
             replay: explanation.replay.clone(),
+            waits: snapshot.wait_breakdown.as_ref().map(|time| (time.total.waits, time.total.idle_ms)),
+            commands: hours::slowest_commands(snapshot),
+            quota_hits: snapshot.quota_hits.clone(),
+            is_wrapped: snapshot.harness.is_some(),
         }
     }
 }
@@ -137,32 +168,40 @@ fn slices(snapshot: &MetricsOutput, explanation: &Explanation, prices: Prices) -
     let (header, totals) = (&snapshot.header, &snapshot.totals);
     let steps = snapshot.all_steps().zip(&explanation.steps).filter(|((_, step), _)| !step.usage.is_nothing());
     let mut terms: Vec<_> = steps
-        .map(|((_, step), priced)| ((step.start_time, &step.model, &step.agent), step.usage, priced.list_cost))
+        .map(|((_, step), priced)| {
+            ((step.start_time, &step.model, &step.agent), step.usage, priced.list_cost, Some(step))
+        })
         .collect();
     // What no step spent goes with the run's start, model and agent.
     let of_run = (header.start_time, &header.model, &header.agent);
     if terms.is_empty() {
-        terms.push((of_run, totals.usage, explanation.list_cost));
+        terms.push((of_run, totals.usage, explanation.list_cost, None));
     } else if !totals.overhead.is_nothing() {
-        terms.push((of_run, totals.overhead, prices.of_overhead(header, totals.overhead)));
+        terms.push((of_run, totals.overhead, prices.of_overhead(header, totals.overhead), None));
     }
-    let mut sums = std::collections::BTreeMap::<_, (Usage, Cost, Cost)>::new();
+    let mut sums = std::collections::BTreeMap::<_, (Usage, Cost, Cost, Pace)>::new();
     // No time zone's day begins within a quarter of an hour, and finding the day is the slow part.
     let mut latest = (None, NaiveDate::MIN);
-    for ((at, model, agent), usage, list_cost) in terms {
+    for ((at, model, agent), usage, list_cost, step) in terms {
         if latest.0 != Some(at / 900_000) {
             latest = (Some(at / 900_000), local_day(at));
         }
-        let sum = sums.entry((latest.1, model, agent)).or_insert((Usage::UNKNOWN, Cost::ZERO, Cost::ZERO));
-        *sum = (sum.0.plus(usage), sum.1 + Cost::billed(usage), sum.2 + list_cost);
+        let sum = sums
+            .entry((latest.1, model, agent))
+            .or_insert_with(|| (Usage::UNKNOWN, Cost::ZERO, Cost::ZERO, Pace::default()));
+        (sum.0, sum.1, sum.2) = (sum.0.plus(usage), sum.1 + Cost::billed(usage), sum.2 + list_cost);
+        if let Some(step) = step {
+            sum.3.add(step);
+        }
     }
-    let slices = sums.into_iter().map(|((day, model, agent), (usage, billed, list_cost))| Slice {
+    let slices = sums.into_iter().map(|((day, model, agent), (usage, billed, list_cost, pace))| Slice {
         day: day.to_string(),
         model: model.clone(),
         agent: agent.clone(),
         usage,
         billed,
         list_cost,
+        pace,
     });
     slices.collect()
 }

@@ -6,10 +6,15 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use chrono::NaiveDate;
 use serde::Serialize;
 
+use super::hours::{self, Time};
+use super::merit::Merit;
+use super::providers::{self, Provider};
+use super::resume;
 use super::studied::{ErrorSum, FindingSum, Slice, Studied};
 use crate::selection::rerun_key;
 use crate::view::reason;
 use crate::view::why::{self, advice};
+use metrics_core::night::fixes::{Fate, Fix};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Millis, Usage};
 use metrics_core::why::savings::{self, Saving};
@@ -24,6 +29,8 @@ pub enum By {
     Model,
     Agent,
     Source,
+    Provider,
+    Host,
     Day,
     Week,
 }
@@ -40,6 +47,8 @@ pub struct Summary {
     pub end_time: Option<Millis>,
     pub by: By,
     pub groups: Vec<Group>,
+    pub time: Option<Time>,
+    pub providers: Vec<Provider>,
     /// Best first, each for all runs of its host together.
     #[serde(serialize_with = "why::savings::serialize")]
     pub savings: Vec<Saving>,
@@ -75,6 +84,28 @@ pub struct Group {
     pub key: Option<String>,
     #[serde(flatten)]
     pub tally: Tally,
+    #[serde(flatten)]
+    pub merit: Merit,
+    /// By week only, and only if the week before has runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change: Option<Change>,
+}
+
+/// This week's figures less those of the week before. Each is unknown unless both weeks have it whole.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Change {
+    pub list_cost: Option<f64>,
+    pub green_rate: Option<f64>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct JobFix {
+    pub job: Option<String>,
+    pub session_id: String,
+    #[serde(flatten)]
+    pub edits: Fix,
 }
 
 #[derive(Serialize)]
@@ -91,6 +122,8 @@ pub struct Finding {
     pub advice: &'static str,
     #[serde(skip)]
     pub has_remedy: bool,
+    /// The job of the run in which it cost most.
+    pub job: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -107,6 +140,10 @@ pub struct BuildError {
     /// The latest run that had it, and the call of that run's first build with it.
     pub session_id: String,
     pub call_id: String,
+    /// Fewest edits first.
+    pub fixes: Vec<JobFix>,
+    /// The jobs whose latest run still has it.
+    pub stalled_jobs: BTreeSet<String>,
 }
 
 #[derive(Serialize)]
@@ -118,6 +155,10 @@ pub struct Latest {
     pub outcome: Outcome,
     /// It quotes text.
     pub reason: String,
+    /// The command that goes on with a run that did not finish.
+    pub resume: Option<String>,
+    /// It was going round in a loop, which it would take up again.
+    pub would_loop: bool,
 }
 
 impl Summary {
@@ -137,9 +178,11 @@ impl Summary {
             end_time: headers().map(|header| header.end_time).max(),
             by,
             groups: groups(runs, by, &latest),
+            time: hours::of(runs),
+            providers: providers::of(runs),
             savings: savings::best(runs.iter().map(|run| &run.study.replay)),
             findings: findings(runs),
-            build_errors: build_errors(runs),
+            build_errors: build_errors(runs, &latest),
             latest,
         }
     }
@@ -173,6 +216,11 @@ impl By {
             Self::Batch => header.batch.clone(),
             Self::Job => header.job.clone(),
             Self::Source => Some(header.source.clone()),
+            Self::Provider => slice.provider().map(String::from),
+            Self::Host => Some(match &header.host_version {
+                Some(version) => format!("{} {version}", header.source),
+                None => header.source.clone(),
+            }),
             Self::Model => slice.model.clone(),
             Self::Agent => slice.agent.clone(),
             Self::Day => Some(slice.day.clone()),
@@ -184,11 +232,14 @@ impl By {
 fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
     // With each key's tally, the place of its most recent run.
     let mut tallies: BTreeMap<Option<String>, (usize, Tally)> = BTreeMap::new();
+    let mut members = BTreeMap::<_, Vec<_>>::new();
     for (place, run) in runs.iter().enumerate() {
         let mut slices: BTreeMap<_, Vec<&Slice>> = BTreeMap::new();
         run.study.slices.iter().for_each(|slice| slices.entry(by.key(&run.entry, slice)).or_default().push(slice));
         for (key, slices) in slices {
-            tallies.entry(key).or_insert_with(|| (place, Tally::default())).1.add(&run.entry, slices.into_iter());
+            let (_, tally) = tallies.entry(key.clone()).or_insert_with(|| (place, Tally::default()));
+            tally.add(&run.entry, slices.iter().copied());
+            members.entry(key).or_default().push((&run.entry, slices));
         }
     }
     let mut groups: Vec<_> = tallies.into_iter().collect();
@@ -196,24 +247,53 @@ fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
     match by {
         By::Day | By::Week => {}
         By::Batch => groups.sort_by_key(|(_, (place, _))| Reverse(*place)),
-        By::Model | By::Agent | By::Source => groups.sort_by_key(|(_, (_, tally))| spend(tally)),
+        By::Model | By::Agent | By::Source | By::Provider | By::Host => {
+            groups.sort_by_key(|(_, (_, tally))| spend(tally))
+        }
         By::Job => {
             let outcomes: BTreeMap<_, _> = latest.iter().rev().map(|run| (&run.job, run.outcome)).collect();
             groups.sort_by_key(|(job, (_, tally))| (outcomes.get(job).copied(), spend(tally)));
         }
     }
-    groups.into_iter().map(|(key, (_, tally))| Group { key, tally }).collect()
+    let mut groups: Vec<_> = (groups.into_iter())
+        .map(|(key, (_, tally))| Group { merit: Merit::of(&members[&key]), key, tally, change: None })
+        .collect();
+    if by == By::Week {
+        for place in 1..groups.len() {
+            groups[place].change = change(&groups[place - 1], &groups[place]);
+        }
+    }
+    groups
+}
+
+fn change(before: &Group, week: &Group) -> Option<Change> {
+    let monday = |group: &Group| NaiveDate::parse_from_str(&format!("{}-1", group.key.as_ref()?), "%G-W%V-%u").ok();
+    let cost = |group: &Group| Some(group.tally.list_cost).filter(|cost| !cost.is_partial && !cost.has_gap)?.usd();
+    ((monday(week)? - monday(before)?).num_days() == 7).then(|| Change {
+        list_cost: cost(week).zip(cost(before)).map(|(now, then)| now - then),
+        green_rate: week.merit.green_rate.zip(before.merit.green_rate).map(|(now, then)| now - then),
+    })
 }
 
 fn latest(runs: &[Studied], now: Millis) -> Vec<Latest> {
     let mut jobs = HashSet::new();
-    let is_latest = |run: &&Entry| rerun_key(&run.head.header).is_none_or(|job| jobs.insert(job));
-    let describe = |run: &Entry| {
+    let is_latest = |run: &&Studied| rerun_key(&run.entry.head.header).is_none_or(|job| jobs.insert(job));
+    let describe = |Studied { entry: run, study }: &Studied| {
         let header = &run.head.header;
         let (job, batch, session_id) = (header.job.clone(), header.batch.clone(), header.session_id.clone());
-        Latest { job, batch, session_id, outcome: run.outcome(), reason: reason::reason(&run.head, run.state, now) }
+        let outcome = run.outcome();
+        let is_unfinished = !matches!(outcome, Outcome::Red | Outcome::Running | Outcome::Done | Outcome::Green);
+        Latest {
+            job,
+            batch,
+            session_id,
+            outcome,
+            reason: reason::reason(&run.head, run.state, now),
+            resume: resume::command(header).filter(|_| is_unfinished && !study.is_wrapped),
+            would_loop: is_unfinished && run.head.digest.r#loop.is_some(),
+        }
     };
-    let mut latest: Vec<_> = runs.iter().map(|run| &run.entry).filter(is_latest).map(describe).collect();
+    let mut latest: Vec<_> = runs.iter().filter(is_latest).map(describe).collect();
     latest.sort_by_key(|run| run.outcome);
     latest
 }
@@ -235,14 +315,17 @@ fn findings(runs: &[Studied]) -> Vec<Finding> {
             }
         }
         let (runs, remedy) = (by_run.len() as u64, dearest(by_remedy));
+        let session_id = dearest(by_run)?.clone();
+        let mut headers = found.iter().map(|(entry, _)| &entry.head.header);
         Some(Finding {
+            job: headers.find(|header| header.session_id == session_id)?.job.clone(),
             kind,
             cause,
             runs,
             list_cost: found.iter().map(|(_, sum)| sum.list_cost).sum(),
             count: found.iter().map(|(_, sum)| sum.count).sum(),
             tokens: found.iter().map(|(_, sum)| sum.tokens).fold(0, u64::saturating_add),
-            session_id: dearest(by_run)?.clone(),
+            session_id,
             advice: advice::of_remedy(remedy),
             has_remedy: remedy.is_some(),
         })
@@ -257,7 +340,9 @@ fn dearest<K>(totals: BTreeMap<K, (f64, u64)>) -> Option<K> {
     totals.into_iter().max_by_key(|(_, (usd, tokens))| (usd.to_bits(), *tokens)).map(|(key, _)| key)
 }
 
-fn build_errors(runs: &[Studied]) -> Vec<BuildError> {
+fn build_errors(runs: &[Studied], latest: &[Latest]) -> Vec<BuildError> {
+    let not_green: HashSet<_> =
+        latest.iter().filter(|run| run.outcome != Outcome::Green).map(|run| &run.session_id).collect();
     let mut kinds: BTreeMap<&str, Vec<(&Entry, &ErrorSum)>> = BTreeMap::new();
     for run in runs {
         run.study.errors.iter().for_each(|sum| kinds.entry(&sum.key).or_default().push((&run.entry, sum)));
@@ -268,7 +353,17 @@ fn build_errors(runs: &[Studied]) -> Vec<BuildError> {
             *wordings.entry(&sum.message).or_default() += 1;
         }
         let job_names: BTreeSet<_> = found.iter().filter_map(|(run, _)| run.head.header.job.clone()).collect();
-        let (latest, first) = found[0];
+        let (mut fixes, mut stalled_jobs) = (Vec::new(), BTreeSet::new());
+        for (run, sum) in &found {
+            let (job, session_id) = (run.head.header.job.clone(), run.head.header.session_id.clone());
+            match &sum.fate {
+                Fate::Fixed(edits) => fixes.push(JobFix { job, session_id, edits: edits.clone() }),
+                Fate::Stands if not_green.contains(&session_id) => _ = stalled_jobs.insert(job.unwrap_or(session_id)),
+                Fate::Stands | Fate::Vanished => {}
+            }
+        }
+        fixes.sort_by_key(|fix| fix.edits.call_ids.len());
+        let (newest, first) = found[0];
         BuildError {
             code: first.code.clone(),
             message: wordings.into_iter().rev().max_by_key(|(_, runs)| *runs).map(|(message, _)| message.into()),
@@ -277,8 +372,10 @@ fn build_errors(runs: &[Studied]) -> Vec<BuildError> {
             jobs: job_names.len() as u64,
             list_cost: found.iter().map(|(_, sum)| sum.list_cost).sum(),
             job_names,
-            session_id: latest.head.header.session_id.clone(),
+            session_id: newest.head.header.session_id.clone(),
             call_id: first.first_build.1.clone(),
+            fixes,
+            stalled_jobs,
         }
     };
     let mut errors: Vec<BuildError> = kinds.into_values().map(sum).collect();

@@ -80,7 +80,7 @@ pub fn of_run(snapshot: &MetricsOutput, prices: Prices) -> Vec<RunError> {
 }
 
 /// `None` where nothing is kept that tells the error from another.
-fn key(error: &BuildError) -> Option<String> {
+pub(super) fn key(error: &BuildError) -> Option<String> {
     let wording = || {
         // A key with its digits taken out would no longer be known for one.
         let message = mask::text(&error.message);

@@ -2,4 +2,5 @@
 
 pub mod conditions;
 pub mod errors;
+pub mod fixes;
 pub mod split;

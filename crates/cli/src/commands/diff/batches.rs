@@ -38,27 +38,44 @@ pub fn in_brief(comparison: &Comparison, width: Option<usize>) -> Vec<Section> {
     vec![moved, split(comparison), changes(comparison), missing(comparison)]
 }
 
-fn jobs<'a>(comparison: &Comparison, jobs: impl Iterator<Item = &'a Job>, width: Option<usize>) -> Section {
+/// How many jobs did better, worse and the same.
+pub fn headline(comparison: &Comparison) -> String {
     let tally = [Verdict::Better, Verdict::Worse, Verdict::Same].map(|kind| {
         let (count, name) = (comparison.verdicts.get(&kind).unwrap_or(&0), verdict(kind).text);
         words!("{count} {name}", "{count} 个{name}")
     });
-    let title = words!("{} → {}: {}", "{} → {}：{}", comparison.a, comparison.b, tally.join(word(", ", "，")));
+    words!("{} → {}: {}", "{} → {}：{}", comparison.a, comparison.b, tally.join(word(", ", "，")))
+}
+
+fn jobs<'a>(comparison: &Comparison, jobs: impl Iterator<Item = &'a Job>, width: Option<usize>) -> Section {
+    let title = headline(comparison);
     let headers = word(
         [
             "job",
             "status",
             "billed",
             "change",
-            "tokens",
-            "time",
-            "failures",
+            "token change",
+            "time change",
+            "tool/step errors",
             "verdict",
             "outcome",
             "list cost",
             "list change",
         ],
-        ["任务", "状态", "实际计费", "变化", "token", "耗时", "失败", "结论", "结果", "标价费用", "标价变化"],
+        [
+            "任务",
+            "状态",
+            "实际计费",
+            "变化",
+            "token 变化",
+            "耗时变化",
+            "工具/步骤错误",
+            "结论",
+            "结果",
+            "标价费用",
+            "标价变化",
+        ],
     );
     let [_, status, cost, change, tokens, time, failures, _, _, list, list_change] = headers;
     let money = Money::fitting(list_costs(comparison));

@@ -1,5 +1,7 @@
 //! `summary`: a whole night on one screen.
 
+mod details;
+mod post;
 mod screen;
 
 use serde::Serialize;
@@ -26,20 +28,31 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Summary {
-    /// What a row is; by model, agent, day or week, each step's spend goes to its own row
+    /// What a row is; by model, provider, agent, day or week, each step's spend goes to its own row
     #[arg(long, default_value = "job", ignore_case = true)]
     by: By,
     /// Compare the runs with this earlier batch, job by job
     #[arg(long, value_name = "BATCH")]
     baseline: Option<String>,
-    /// Show every row, finding and build error
+    /// Show every row, and also the time, the providers, what fixed each error and how to restart
     #[arg(long, short)]
     detailed: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Print a short summary to post in a chat or a CI job
+    #[arg(long, ignore_case = true, conflicts_with_all = ["json", "detailed"])]
+    format: Option<Format>,
+    /// With --format, add reasons and error messages, which quote the runs
+    #[arg(long, requires = "format")]
+    with_text: bool,
     #[command(flatten)]
     filter: Filter,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Markdown,
 }
 
 #[derive(Serialize)]
@@ -55,6 +68,14 @@ impl Summary {
         if self.json {
             return context.console.print_json(&answer).map(|()| SUCCESS);
         }
+        let language = context.console.language_unless(false);
+        if self.format.is_some() && answer.summary.total.runs > 0 {
+            let post = language.speak(|| {
+                let verdicts = answer.baseline.as_ref().map(batches::headline);
+                post::render(&answer.summary, &verdicts.unwrap_or_default(), self.with_text)
+            });
+            return context.console.write_to(None, |out| out.write_all(post.as_bytes())).map(|()| SUCCESS);
+        }
         let width = context.console.width();
         context.console.present(|| {
             if answer.summary.total.runs == 0 {
@@ -65,6 +86,11 @@ impl Summary {
             sections.push(screen::legend(&answer.summary));
             sections
         })?;
+        if self.detailed {
+            for line in language.speak(|| details::restarts(&answer.summary)) {
+                context.console.say(line)?;
+            }
+        }
         Ok(SUCCESS)
     }
 

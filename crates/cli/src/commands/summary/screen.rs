@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::details;
 use crate::language::{word, words};
 use crate::night::summary::{By, Group, Latest, Summary};
 use crate::view::money::{self, Money};
@@ -39,12 +40,36 @@ pub fn sections(summary: &Summary, is_detailed: bool, width: Option<usize>) -> V
         savings::section(&summary.savings, summary.total.list_cost, !is_detailed),
         cut(groups, MOST_GROUPS),
     ];
+    let compares = matches!(summary.by, By::Provider | By::Host);
+    sections.extend((is_detailed || compares).then(|| cut(details::merits(summary), MOST_GROUPS)));
+    let mut changes = details::weekly_changes(summary);
+    changes.rows.reverse();
+    sections.push(cut(changes, MOST_ERRORS));
     sections.extend((summary.by != By::Job).then(|| cut(troubles(summary), MOST_TROUBLES)));
     sections.extend([
         cut(findings(summary, money, is_detailed), MOST_FINDINGS),
         cut(build_errors(summary, money), MOST_ERRORS),
     ]);
+    if is_detailed {
+        sections.push(details::fixes(summary));
+        sections.extend(details::time(summary));
+        sections.extend(details::providers(summary));
+    }
     sections
+}
+
+/// Without `has_text`, nothing in them quotes a run.
+pub fn for_post(summary: &Summary, has_text: bool) -> Vec<Section> {
+    let money = Money::fitting([summary.total.billed, summary.total.list_cost]);
+    let (mut troubles, mut errors) = (troubles(summary), build_errors(summary, money));
+    errors.rows.truncate(MOST_ERRORS);
+    if !has_text {
+        // The last column of each holds the words.
+        for table in [&mut troubles, &mut errors] {
+            table.remove_column(table.headers[table.headers.len() - 1]);
+        }
+    }
+    vec![headline(summary, money), troubles, groups(summary, money, None), errors]
 }
 
 pub fn legend(summary: &Summary) -> Section {
@@ -60,7 +85,9 @@ fn headline(summary: &Summary, money: Money) -> Section {
     let unpriced = units::counted(total.unpriced_runs, "run", "次运行");
     let list_cost = [
         Some(money.text(total.list_cost)),
-        per_green.map(|cost| words!("{cost} per green run", "平均每次构建通过 {cost}")),
+        per_green.map(|cost| {
+            words!("{cost} per green run, counting what the others cost", "平均每次构建通过 {cost}（含其余运行的费用）")
+        }),
         (total.unpriced_runs > 0)
             .then(|| words!("no whole price for {unpriced} (see `prices`)", "{unpriced}缺少价格（见 `prices`）")),
     ];
@@ -93,12 +120,14 @@ fn groups(summary: &Summary, money: Money, width: Option<usize>) -> Section {
         By::Model => word(("Models", "model"), ("模型", "模型")),
         By::Agent => word(("Agents", "agent"), ("代理", "代理")),
         By::Source => word(("Sources", "source"), ("来源", "来源")),
+        By::Provider => word(("Providers", "provider"), ("提供商", "提供商")),
+        By::Host => word(("Hosts", "host"), ("宿主", "宿主")),
         By::Day => word(("Days", "day"), ("每日", "日期")),
         By::Week => word(("Weeks", "week"), ("每周", "周")),
     };
     let latest: BTreeMap<_, _> =
         summary.latest.iter().filter(|_| summary.by == By::Job).rev().map(|run| (&run.job, run)).collect();
-    let row = |Group { key, tally }: &Group| {
+    let row = |Group { key, tally, .. }: &Group| {
         let latest = latest.get(key);
         let cells = vec![
             Cell::text(key.as_deref().unwrap_or(word("(none)", "（无）"))),
@@ -153,11 +182,11 @@ fn findings(summary: &Summary, money: Money, is_detailed: bool) -> Section {
             Cell::text(wording::title(finding.kind, finding.cause)).toned(Tone::Warning),
             Cell::number(units::count(finding.runs)),
             money.cell(finding.list_cost),
-            Cell::whole(&finding.session_id).toned(Tone::Muted),
+            Cell::whole(finding.job.as_ref().unwrap_or(&finding.session_id)).toned(Tone::Muted),
         ],
         note: finding.has_remedy.then(|| Cell::text(finding.advice)),
     });
-    let headers = word(["finding", "runs", "list", "dearest in"], ["问题", "运行", "标价", "最严重的会话"]).into();
+    let headers = word(["finding", "runs", "list", "cost most in"], ["问题", "运行", "标价", "花费最多的任务"]).into();
     Section {
         title: word("Findings, and what they cost", "发现的问题及其费用").into(), headers, rows: rows.collect()
     }
@@ -167,10 +196,13 @@ fn build_errors(summary: &Summary, money: Money) -> Section {
     let rows = summary.build_errors.iter().map(|error| {
         let mut cells = vec![Cell::whole(error.code.as_deref().unwrap_or(crate::view::UNKNOWN))];
         cells.extend([error.runs, error.jobs, error.count].map(|count| Cell::number(units::count(count))));
-        cells.extend([money.cell(error.list_cost), Cell::excerpt(error.message.as_deref().unwrap_or(""))]);
-        cells
+        cells.extend([
+            money.cell(error.list_cost),
+            Cell::excerpt(error.message.as_deref().unwrap_or(word("(no message recorded)", "（未记录信息）"))),
+        ]);
+        Row { cells, note: details::pointer(error) }
     });
     let headers =
         word(["code", "runs", "jobs", "times", "list", "message"], ["错误码", "运行", "任务", "次数", "标价", "信息"]);
-    Section::table(word("Build errors", "构建错误"), &headers, rows)
+    Section { title: word("Build errors", "构建错误").into(), headers: headers.into(), rows: rows.collect() }
 }

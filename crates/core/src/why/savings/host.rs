@@ -69,6 +69,17 @@ impl Host {
         }
     }
 
+    /// The words before a session's id, and after it, that make the host go on with that session unattended.
+    pub fn resume_words(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Self::Opencode1 | Self::Opencode2 => Some(("opencode run --session", "'Go on'")),
+            Self::ClaudeCode => Some(("claude --resume", "-p 'Go on'")),
+            Self::Codex => Some(("codex exec resume", "'Go on'")),
+            Self::Pi => Some(("pi --session", "-p 'Go on'")),
+            Self::Other => None,
+        }
+    }
+
     pub fn is_opencode(self) -> bool {
         matches!(self, Self::Opencode1 | Self::Opencode2)
     }

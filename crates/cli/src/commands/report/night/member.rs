@@ -13,6 +13,7 @@ use crate::night::compare::Side;
 use crate::night::studied::{ErrorSum, Studied, Study};
 use metrics_core::night::conditions::Conditions;
 use metrics_core::night::errors::{self, RunError};
+use metrics_core::night::fixes::Fate;
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{BuildResult, MetricsOutput};
 use metrics_core::why::savings::Saving;
@@ -120,7 +121,8 @@ fn without_text(stored: Vec<RunError>, shared: &[ErrorSum]) -> Vec<ErrorSum> {
     let worded = stored.into_iter().map(|RunError { key, count, list_cost, first_build, .. }| {
         let (code, message) =
             wordings.get(&key).map(|error| (error.code.clone(), error.message.clone())).unwrap_or_default();
-        ErrorSum { key, code, message, count, list_cost, first_build }
+        let fate = wordings.get(&key).map_or(Fate::Vanished, |error| error.fate.clone());
+        ErrorSum { key, code, message, count, list_cost, first_build, fate }
     });
     worded.collect()
 }

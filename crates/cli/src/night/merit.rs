@@ -1,0 +1,81 @@
+//! How well and how fast a group of runs did.
+
+use serde::{Deserialize, Serialize};
+
+use super::studied::Slice;
+use metrics_core::price::Cost;
+use metrics_core::snapshot::{Millis, Step};
+use metrics_store::runs::{Entry, Outcome};
+
+/// The timing of some steps.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Pace {
+    /// When each began, and its tokens.
+    pub requests: Vec<(Millis, u64)>,
+    first_tokens: Vec<Millis>,
+    written: u64,
+    writing_ms: Millis,
+}
+
+impl Pace {
+    pub fn add(&mut self, step: &Step) {
+        self.requests.push((step.start_time, step.usage.total_tokens().unwrap_or(0)));
+        // The wait between tries says nothing of the model's speed.
+        if step.retries > Some(0) {
+            return;
+        }
+        self.first_tokens.extend(step.first_token_latency);
+        // With several calls, nothing tells the writing of one from the running of another.
+        let millis = match &step.tools[..] {
+            [] => step.duration,
+            [only] => only.start_time.saturating_sub(step.start_time),
+            _ => 0,
+        };
+        if let Some(tokens) = step.usage.tokens.filter(|_| millis > 0 && step.uncounted_output_bytes().is_none()) {
+            self.written = self.written.saturating_add(tokens.completion());
+            self.writing_ms = self.writing_ms.saturating_add(millis);
+        }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Merit {
+    /// Of the runs that built.
+    pub green_rate: Option<f64>,
+    /// What the runs that built cost, over the number of green ones.
+    pub list_cost_per_green: Option<Cost>,
+    pub first_token_ms: Option<Latency>,
+    pub output_per_second: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Latency {
+    pub median: Millis,
+    pub p95: Millis,
+}
+
+impl Merit {
+    /// Each run comes with those of its slices that are in the group.
+    pub fn of(runs: &[(&Entry, Vec<&Slice>)]) -> Self {
+        let (mut built, mut greens, mut cost) = (0_u32, 0_u32, Cost::ZERO);
+        for (run, slices) in runs.iter().filter(|(run, _)| run.head.digest.last_build.is_some()) {
+            built += 1;
+            greens += u32::from(run.outcome() == Outcome::Green);
+            cost += slices.iter().map(|slice| slice.list_cost).sum::<Cost>();
+            cost.has_gap |= !run.head.digest.gaps.is_empty();
+        }
+        let paces = || runs.iter().flat_map(|(_, slices)| slices).map(|slice| &slice.pace);
+        let mut waits: Vec<Millis> = paces().flat_map(|pace| &pace.first_tokens).copied().collect();
+        waits.sort_unstable();
+        let rank = |percent: usize| waits[(waits.len() * percent).div_ceil(100) - 1];
+        let written: f64 = paces().map(|pace| pace.written as f64).sum();
+        let millis: f64 = paces().map(|pace| pace.writing_ms as f64).sum();
+        Self {
+            green_rate: (built > 0).then(|| f64::from(greens) / f64::from(built)),
+            list_cost_per_green: (greens > 0).then(|| Cost { known: cost.known / f64::from(greens), ..cost }),
+            first_token_ms: (!waits.is_empty()).then(|| Latency { median: rank(50), p95: rank(95) }),
+            output_per_second: (millis > 0.0).then(|| written * 1000.0 / millis),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! What was edited between the last build that had an error and the next that did not.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::errors::key;
+use crate::command::effect;
+use crate::snapshot::{Build, BuildResult, MetricsOutput, ToolStatus};
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fix {
+    /// The ids of the steps that edited, in order.
+    pub steps: Vec<String>,
+    /// Empty where no text is kept.
+    pub files: BTreeSet<String>,
+    pub call_ids: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Fate {
+    /// No later build showed that it had gone.
+    Stands,
+    /// It went with no call of an editing tool in between.
+    Vanished,
+    Fixed(Fix),
+}
+
+/// What became of each error after it last occurred, by the key of [`super::errors::RunError`].
+pub fn of_run(snapshot: &MetricsOutput) -> BTreeMap<String, Fate> {
+    let mut fates = BTreeMap::new();
+    if snapshot.builds.iter().all(|build| build.result != BuildResult::Failed) {
+        return fates;
+    }
+    // Imported calls may share an instant, and then their order tells.
+    let (mut places, mut edits) = (HashMap::new(), Vec::new());
+    let calls =
+        snapshot.all_steps().flat_map(|(session, step)| step.tools.iter().map(move |call| (session, step, call)));
+    for (place, (session, step, call)) in calls.enumerate() {
+        places.insert((session, call.call_id.as_str()), place);
+        if let Some(files) = effect::edited_files(call).filter(|_| call.status == ToolStatus::Completed) {
+            edits.push(((call.start_time, place), &step.id, &call.call_id, files));
+        }
+    }
+    edits.sort_by_key(|(moment, ..)| *moment);
+    let edits_before = |build: &Build| {
+        let place = places.get(&(build.session_id.as_str(), build.call_id.as_str())).copied();
+        edits.partition_point(|(moment, ..)| *moment < (build.at, place.unwrap_or(usize::MAX)))
+    };
+    let mut open: HashMap<&str, BTreeMap<String, usize>> = HashMap::new();
+    for build in &snapshot.builds {
+        let (errors, end) = (build.all_errors(), edits_before(build));
+        let has_failed = build.result == BuildResult::Failed;
+        let keys: BTreeSet<String> = errors.iter().filter(|_| has_failed).filter_map(key).collect();
+        // A failure speaks for an error's absence only if it names all of its own.
+        let is_whole = !keys.is_empty() && build.error_count.is_none_or(|count| count <= errors.len() as u64);
+        let standing = open.entry(build.tool.as_str()).or_default();
+        if build.result == BuildResult::Success || is_whole {
+            for (gone, start) in std::mem::take(standing).into_iter().filter(|(known, _)| !keys.contains(known)) {
+                let between = &edits[start.min(end)..end];
+                let mut steps: Vec<String> = between.iter().map(|edit| edit.1.clone()).collect();
+                steps.dedup();
+                let files = between.iter().flat_map(|edit| &edit.3).map(|&file| file.to_owned()).collect();
+                let call_ids = between.iter().map(|edit| edit.2.clone()).collect();
+                let fate = if steps.is_empty() { Fate::Vanished } else { Fate::Fixed(Fix { steps, files, call_ids }) };
+                fates.insert(gone, fate);
+            }
+        }
+        for found in keys {
+            fates.insert(found.clone(), Fate::Stands);
+            standing.insert(found, end);
+        }
+    }
+    fates
+}
