@@ -11,6 +11,7 @@ use crate::clock;
 use crate::language::{Language, word};
 use crate::night::compare::Side;
 use crate::night::studied::{ErrorSum, Studied, Study};
+use metrics_core::command::effect;
 use metrics_core::night::conditions::Conditions;
 use metrics_core::night::errors::{self, RunError};
 use metrics_core::night::fixes::Fate;
@@ -33,8 +34,8 @@ pub struct Member {
     pub findings: HashSet<(FindingKind, Option<Cause>)>,
     /// The run's sources, summed by kind.
     pub sources: Vec<Source>,
-    /// The step of each failed build, by the id of its call.
-    pub build_steps: HashMap<String, usize>,
+    /// The step of each failed build, and of each edit after the first of them, by the id of its call.
+    pub call_steps: HashMap<String, usize>,
     pub compared: Option<Compared>,
     pub summary: Bilingual<RunSummary>,
     /// In English and Chinese.
@@ -82,7 +83,7 @@ impl Member {
             savings: explanation.savings(),
             findings: explanation.findings.iter().map(|finding| (finding.kind(), finding.cause())).collect(),
             sources: by_kind(&explanation.sources),
-            build_steps: build_steps(snapshot),
+            call_steps: call_steps(snapshot),
             compared,
             summary: reported.summary(place),
             reasons: [Language::English, Language::Chinese].map(|language| language.speak(|| reported.reason())),
@@ -106,10 +107,16 @@ fn by_kind(sources: &[Source]) -> Vec<Source> {
     sums
 }
 
-fn build_steps(snapshot: &MetricsOutput) -> HashMap<String, usize> {
+fn call_steps(snapshot: &MetricsOutput) -> HashMap<String, usize> {
     let places = Places::of(snapshot);
     let failed = snapshot.builds.iter().rev().filter(|build| build.result == BuildResult::Failed);
-    failed.filter_map(|build| Some((build.call_id.clone(), places.build(build)?))).collect()
+    let since = failed.clone().map(|build| build.at).min();
+    let calls =
+        snapshot.all_steps().zip(1..).flat_map(|((_, step), number)| step.tools.iter().map(move |call| (call, number)));
+    let edits =
+        calls.filter(|(call, _)| since.is_some_and(|at| at <= call.start_time) && effect::edited_files(call).is_some());
+    let builds = failed.filter_map(|build| Some((build.call_id.clone(), places.build(build)?)));
+    edits.map(|(call, number)| (call.call_id.clone(), number)).chain(builds).collect()
 }
 
 /// Counts build errors for a page without text.

@@ -98,6 +98,18 @@ struct NightError {
     run: String,
     /// The step of the first build in that run that had it.
     step: Option<usize>,
+    /// The fix that took the fewest edits.
+    fix: Option<NightFix>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct NightFix {
+    /// The id of the run that made it.
+    run: String,
+    /// The steps that edited.
+    steps: BTreeSet<usize>,
+    /// Empty on a page without text.
+    files: BTreeSet<String>,
 }
 
 pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<(Overview, Bilingual<NightSummary>)> {
@@ -161,7 +173,12 @@ fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchCompa
         jobs: error.job_names.clone(),
         list_cost: money.text(error.list_cost),
         run: error.session_id.clone(),
-        step: by_id.get(&error.session_id).and_then(|member| member.build_steps.get(&error.call_id)).copied(),
+        step: by_id.get(&error.session_id).and_then(|member| member.call_steps.get(&error.call_id)).copied(),
+        fix: error.fixes.first().and_then(|fix| {
+            let member = by_id.get(&fix.session_id)?;
+            let steps = fix.edits.call_ids.iter().filter_map(|id| member.call_steps.get(id)).copied().collect();
+            Some(NightFix { run: fix.session_id.clone(), steps, files: fix.edits.files.clone() })
+        }),
     });
     NightSummary {
         title: title(members),

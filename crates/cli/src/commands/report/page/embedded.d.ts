@@ -184,6 +184,24 @@ export interface NightError {
    * The step of the first build in that run that had it.
    */
   step: number | null
+  /**
+   * The fix that took the fewest edits.
+   */
+  fix: NightFix | null
+}
+export interface NightFix {
+  /**
+   * The id of the run that made it.
+   */
+  run: string
+  /**
+   * The steps that edited.
+   */
+  steps: number[]
+  /**
+   * Empty on a page without text.
+   */
+  files: string[]
 }
 /**
  * The tables of `diff --batch`.

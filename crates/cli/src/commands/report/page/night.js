@@ -13,6 +13,7 @@ import {
   card,
   folded,
   followRow,
+  noteRow,
   outcomeName,
   prose,
   runLink,
@@ -25,6 +26,7 @@ import {
 
 const WELL = new Set(['green', 'done', 'running'])
 const MOST_BATCHES = 7
+const MOST_EDITS = 5
 
 /** @type {(night: NightSummary) => unknown} */
 export function nightView(night) {
@@ -206,6 +208,20 @@ function grid() {
   return card('grid', word('Jobs by batch', '各批次的任务'), content)
 }
 
+/**
+ * Each step opens with its edit, if the page has text.
+ * @type {(fix: NonNullable<NightError['fix']>) => unknown}
+ */
+function fixNote({ run: id, steps, files }) {
+  const run = runById(id)
+  const links = steps
+    .slice(0, MOST_EDITS)
+    .map((step) => html` <a class="fix" href=${elsewhere({ run: id, step })}>${word('step', '步骤')} ${step}</a>`)
+  return html`${word('Went away after edits in', '在此任务修改后消失：')}
+  ${run ? runName(run) : id}${links}${steps.length > MOST_EDITS ? ' …' : ''}
+  ${files.slice(0, MOST_EDITS).map((file) => html`<code>${file}</code> `)}`
+}
+
 /** @type {(night: NightSummary) => unknown} */
 function errors({ errors: all, errorKinds }) {
   if (all.length === 0) return nothing
@@ -229,6 +245,7 @@ function errors({ errors: all, errorKinds }) {
           ${found.jobs.slice(0, 6).join(', ')}${found.jobs.length > 6 ? ' …' : ''}
         </td>
       </tr>
+      ${found.fix ? noteRow(fixNote(found.fix), 5) : nothing}
     </tbody>`
   const rarer = word(
     `${errorKinds - all.length} rarer ones are left out.`,
