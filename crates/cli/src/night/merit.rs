@@ -1,42 +1,11 @@
 //! How well and how fast a group of runs did.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::studied::Slice;
 use metrics_core::price::Cost;
-use metrics_core::snapshot::{Millis, Step};
+use metrics_core::snapshot::Millis;
 use metrics_store::runs::{Entry, Outcome};
-
-/// The timing of some steps.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Pace {
-    /// When each began, and its tokens.
-    pub requests: Vec<(Millis, u64)>,
-    first_tokens: Vec<Millis>,
-    written: u64,
-    writing_ms: Millis,
-}
-
-impl Pace {
-    pub fn add(&mut self, step: &Step) {
-        self.requests.push((step.start_time, step.usage.total_tokens().unwrap_or(0)));
-        // The wait between tries says nothing of the model's speed.
-        if step.retries > Some(0) {
-            return;
-        }
-        self.first_tokens.extend(step.first_token_latency);
-        // With several calls, nothing tells the writing of one from the running of another.
-        let millis = match &step.tools[..] {
-            [] => step.duration,
-            [only] => only.start_time.saturating_sub(step.start_time),
-            _ => 0,
-        };
-        if let Some(tokens) = step.usage.tokens.filter(|_| millis > 0 && step.uncounted_output_bytes().is_none()) {
-            self.written = self.written.saturating_add(tokens.completion());
-            self.writing_ms = self.writing_ms.saturating_add(millis);
-        }
-    }
-}
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

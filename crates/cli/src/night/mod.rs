@@ -7,3 +7,4 @@ pub mod providers;
 pub mod resume;
 pub mod studied;
 pub mod summary;
+pub mod timing;

@@ -3,8 +3,7 @@
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::hours::{self, SlowCommand};
-use super::merit::Pace;
+use super::timing::{self, Pace, SlowCommand};
 use crate::cache::Cache;
 use crate::clock;
 use crate::context::Context;
@@ -157,7 +156,7 @@ impl Study {
             errors: errors.collect(),
             replay: explanation.replay.clone(),
             waits: snapshot.wait_breakdown.as_ref().map(|time| (time.total.waits, time.total.idle_ms)),
-            commands: hours::slowest_commands(snapshot),
+            commands: timing::slowest_commands(snapshot),
             quota_hits: snapshot.quota_hits.clone(),
             is_wrapped: snapshot.harness.is_some(),
         }
