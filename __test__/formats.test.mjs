@@ -16,7 +16,9 @@ const SESSIONS = [
   { host: '1.x', id: 'ses_d50ed2d6cffe1Kqle5Hwx8kbJt', tokens: 18_026, cost: 0.0206466 },
   { host: '2.x', id: 'ses_d50ed14dcffeN295HgVLTQuBMr', tokens: 22_127, cost: 0.0251085 },
 ]
-const STORED = ['format-1', 'format-2', 'format-3'].flatMap((format) => SESSIONS.map((session) => ({ format, ...session })))
+const STORED = ['format-1', 'format-2', 'format-3'].flatMap((format) =>
+  SESSIONS.map((session) => ({ format, ...session })),
+)
 
 for (const { format, host, id, tokens, cost } of STORED) {
   const without = (missing) => {

@@ -147,6 +147,7 @@ impl Engine {
 
     /// Asks whether a request, described in JSON, may leave. It waits off the caller's thread.
     #[napi(catch_unwind)]
+    #[allow(clippy::needless_pass_by_value, reason = "napi hands arguments over by value")]
     pub fn ask(&self, request: String) -> AsyncTask<Asking> {
         AsyncTask::new(Asking(self.recorder.ask_gate(&self.instance, &request)))
     }

@@ -23,9 +23,9 @@ fn enter(directory: &str) -> Option<String> {
     } else if directory.starts_with(r"\\") || directory.get(1..2) == Some(":") {
         // PowerShell takes curly quotes for straight ones.
         let quotes = ['\'', '\u{2018}', '\u{2019}', '\u{201a}', '\u{201b}'];
-        let quoted =
+        let escaped =
             quotes.iter().fold(directory.to_owned(), |path, &quote| path.replace(quote, &format!("{quote}{quote}")));
-        Some(format!("Set-Location -LiteralPath '{quoted}' -ErrorAction Stop; "))
+        Some(format!("Set-Location -LiteralPath '{escaped}' -ErrorAction Stop; "))
     } else {
         None
     }

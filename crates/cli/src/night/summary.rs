@@ -248,7 +248,7 @@ fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
         By::Day | By::Week => {}
         By::Batch => groups.sort_by_key(|(_, (place, _))| Reverse(*place)),
         By::Model | By::Agent | By::Source | By::Provider | By::Host => {
-            groups.sort_by_key(|(_, (_, tally))| spend(tally))
+            groups.sort_by_key(|(_, (_, tally))| spend(tally));
         }
         By::Job => {
             let outcomes: BTreeMap<_, _> = latest.iter().rev().map(|run| (&run.job, run.outcome)).collect();

@@ -65,7 +65,7 @@ fn respell(entry: &Value, currency: Currency) -> Option<Value> {
                 }
             }
             "tiers" => {
-                tiers.extend(value.as_array()?.iter().map(|tier| respell(tier, currency)).collect::<Option<Vec<_>>>()?)
+                tiers.extend(value.as_array()?.iter().map(|tier| respell(tier, currency)).collect::<Option<Vec<_>>>()?);
             }
             "contextover200k" => {
                 let mut tier = respell(value, currency)?;

@@ -179,7 +179,7 @@ pub fn data(snapshot: &MetricsOutput, explanation: &Explanation) -> PackedSteps 
         let causes = numbered().filter_map(|((_, priced), number)| Some((number, priced.cache_break?)));
         causes.map(|(number, cause)| (number, wording::cause_name(cause))).collect()
     };
-    let stops = || {
+    let stop_causes = || {
         let of_steps = snapshot.failures.iter().filter(|failure| failure.tool.is_none());
         of_steps.filter_map(|failure| Some((places.failure(failure)?, doubts::stop_cause(failure.cause?)))).collect()
     };
@@ -192,7 +192,7 @@ pub fn data(snapshot: &MetricsOutput, explanation: &Explanation) -> PackedSteps 
         lanes: lanes::all(snapshot),
         marks: Mark::VARIANTS.iter().map(|&mark| marked(mark, &steps, snapshot, &places)).collect(),
         causes: Bilingual::new(causes),
-        stops: Bilingual::new(stops),
+        stops: Bilingual::new(stop_causes),
         retries: retried.map(|((step, _), number)| (number, retries(step))).collect(),
         records: Bilingual::new(|| records::all(snapshot, explanation, &places)),
     }

@@ -23,7 +23,7 @@ pub fn render(summary: &Summary, remark: &str, has_text: bool) -> String {
                 cell.text = text::shorten(&cell.text, 80).into_owned();
             }
         }
-        post = markdown::render(&sections).trim_start().to_owned();
+        markdown::render(&sections).trim_start().clone_into(&mut post);
         let closing = [Section::remark(remark), screen::legend(summary)];
         for cell in closing.iter().flat_map(|section| &section.rows).flat_map(|row| &row.cells) {
             post.extend(["\n", &markdown::escape(&cell.text), "\n"]);
