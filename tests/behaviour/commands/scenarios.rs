@@ -95,3 +95,13 @@ fn polling_is_no_loop_for_the_listing_or_for_why() {
         assert_eq!(found, [is_loop; 2], "{pause}");
     }
 }
+
+#[test]
+fn a_job_that_was_interrupted_in_a_loop_would_loop_again() {
+    let (machine, mut job) = (Machine::new(), Job::new("tue-maps", "03-03 22:00"));
+    for _ in 0..5 {
+        job.shell("cat build.log", "pending");
+    }
+    machine.record(job.story.emit("session.execution.interrupted", serde_json::json!({})));
+    assert_holds!(machine.json("summary")["latest"], [{ "outcome": "aborted", "wouldLoop": true }]);
+}

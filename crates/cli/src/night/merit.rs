@@ -28,7 +28,9 @@ impl Merit {
     /// Each run comes with those of its slices that are in the group.
     pub fn of(runs: &[(&Entry, Vec<&Slice>)]) -> Self {
         let (mut built, mut greens, mut cost) = (0_u32, 0_u32, Cost::ZERO);
-        for (run, slices) in runs.iter().filter(|(run, _)| run.head.digest.last_build.is_some()) {
+        for (run, slices) in
+            runs.iter().filter(|(run, _)| run.head.digest.last_build.is_some() && run.outcome() != Outcome::Running)
+        {
             built += 1;
             greens += u32::from(run.outcome() == Outcome::Green);
             cost += slices.iter().map(|slice| slice.list_cost).sum::<Cost>();

@@ -8,10 +8,11 @@ use crate::cache::Cache;
 use crate::clock;
 use crate::context::Context;
 use crate::error::Result;
+use metrics_core::loops;
 use metrics_core::night::errors;
 use metrics_core::night::fixes::{self, Fate};
 use metrics_core::price::{Cost, Prices};
-use metrics_core::snapshot::{MetricsOutput, Millis, QuotaHit, Usage, Waits};
+use metrics_core::snapshot::{LimitName, MetricsOutput, Millis, QuotaHit, Usage, Waits};
 use metrics_core::why::savings::{Host, Remedy, Replay};
 use metrics_core::why::{self, Cause, Explanation, FindingKind};
 use metrics_store::head::Head;
@@ -35,6 +36,8 @@ pub struct Study {
     pub quota_hits: Vec<QuotaHit>,
     /// It is the record of a program that `run` wrapped, so its id is not the host's.
     pub is_wrapped: bool,
+    /// The root's last steps are a loop, or a limit stopped one anywhere in the tree.
+    pub ends_in_loop: bool,
 }
 
 /// What one agent spent with one model on one local day.
@@ -159,6 +162,8 @@ impl Study {
             commands: timing::slowest_commands(snapshot),
             quota_hits: snapshot.quota_hits.clone(),
             is_wrapped: snapshot.harness.is_some(),
+            ends_in_loop: loops::at_end(&snapshot.steps).is_some()
+                || snapshot.digest.stopped.as_ref().is_some_and(|stop| stop.limit == Some(LimitName::Repeats)),
         }
     }
 }

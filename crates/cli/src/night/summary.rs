@@ -290,7 +290,7 @@ fn latest(runs: &[Studied], now: Millis) -> Vec<Latest> {
             outcome,
             reason: reason::reason(&run.head, run.state, now),
             resume: resume::command(header).filter(|_| is_unfinished && !study.is_wrapped),
-            would_loop: is_unfinished && run.head.digest.r#loop.is_some(),
+            would_loop: is_unfinished && (study.ends_in_loop || run.head.digest.r#loop.is_some()),
         }
     };
     let mut latest: Vec<_> = runs.iter().filter(is_latest).map(describe).collect();

@@ -34,7 +34,10 @@ impl Pace {
             [only] => only.start_time.saturating_sub(step.start_time),
             _ => 0,
         };
-        if let Some(tokens) = step.usage.tokens.filter(|_| millis > 0 && step.uncounted_output_bytes().is_none()) {
+        // A transcript that doesn't say how a reply ended may have only the count from its start.
+        let is_unended = step.retries.is_none() && step.finish.as_deref() == Some("unknown");
+        let is_counted = !is_unended && step.uncounted_output_bytes().is_none();
+        if let Some(tokens) = step.usage.tokens.filter(|_| millis > 0 && is_counted) {
             self.written = self.written.saturating_add(tokens.completion());
             self.writing_ms = self.writing_ms.saturating_add(millis);
         }

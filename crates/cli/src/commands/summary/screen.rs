@@ -62,7 +62,6 @@ pub fn sections(summary: &Summary, is_detailed: bool, width: Option<usize>) -> V
 pub fn for_post(summary: &Summary, has_text: bool) -> Vec<Section> {
     let money = Money::fitting([summary.total.billed, summary.total.list_cost]);
     let (mut troubles, mut errors) = (troubles(summary), build_errors(summary, money));
-    errors.rows.truncate(MOST_ERRORS);
     if !has_text {
         // The last column of each holds the words.
         for table in [&mut troubles, &mut errors] {
