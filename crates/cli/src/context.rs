@@ -17,6 +17,8 @@ pub struct Context<'a> {
     pub config: Config,
     /// The folders of each further `--metrics-dir`, or those of opencode's desktop app.
     pub more_folders: Vec<Folders>,
+    /// The user has chosen the folders with `--metrics-dir`.
+    pub has_named_folders: bool,
     pub registration: Option<Registration>,
     pub environment: Environment,
     pub directory: PathBuf,
@@ -77,7 +79,8 @@ impl<'a> Context<'a> {
         }
         console.is_language_chosen = flags.lang.is_some();
         console.language = flags.lang.unwrap_or(console.language);
-        Ok(Self { config, more_folders, registration, environment, directory, launcher, console })
+        let has_named_folders = !flags.metrics_dir.is_empty();
+        Ok(Self { config, more_folders, has_named_folders, registration, environment, directory, launcher, console })
     }
 
     pub fn prices(&self) -> Prices<'_> {

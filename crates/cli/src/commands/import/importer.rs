@@ -31,6 +31,8 @@ const WRITE_ATTEMPTS: usize = 8;
 pub struct Importer<'a> {
     /// New snapshots go into the first. The plugin may have recorded into any.
     folders: Vec<&'a Folders>,
+    /// Then no project's own folder is looked at or written to.
+    has_named_folders: bool,
     writer: BulkWriter,
     /// Those of the command's own directory, with the batch and job from the command line.
     settings: Settings,
@@ -56,6 +58,7 @@ impl<'a> Importer<'a> {
     pub fn new(context: &'a Context, labels: Labels) -> Self {
         let folders: Vec<_> = context.all_folders().collect();
         Self {
+            has_named_folders: context.has_named_folders,
             writer: BulkWriter::new(&folders[0].metrics),
             settings: Settings {
                 batch: labels.batch,
@@ -253,7 +256,10 @@ impl<'a> Importer<'a> {
     /// Where the plugin may have recorded a session of `directory`.
     fn folders_for(&self, directory: Option<&str>) -> Vec<Folders> {
         let mut all: Vec<Folders> = self.folders.iter().copied().cloned().collect();
-        all.extend(Some(self.rules.of(directory).folders.clone()).filter(|own| !self.folders.contains(&own)));
+        all.extend(
+            Some(self.rules.of(directory).folders.clone())
+                .filter(|own| !self.has_named_folders && !self.folders.contains(&own)),
+        );
         all
     }
 }
