@@ -35,7 +35,7 @@ impl Pace {
             _ => 0,
         };
         // A transcript that doesn't say how a reply ended may have only the count from its start.
-        let is_unended = step.retries.is_none() && step.finish.as_deref() == Some("unknown");
+        let is_unended = step.is_imported() && step.finish.as_deref() == Some("unknown");
         let is_counted = !is_unended && step.uncounted_output_bytes().is_none();
         if let Some(tokens) = step.usage.tokens.filter(|_| millis > 0 && is_counted) {
             self.written = self.written.saturating_add(tokens.completion());
@@ -59,7 +59,7 @@ pub struct SlowCommand {
 
 /// Their `job` is left out, since a label may change it.
 pub fn slowest_commands(snapshot: &MetricsOutput) -> Vec<SlowCommand> {
-    let calls = snapshot.all_steps().flat_map(|(session, step)| step.tools.iter().map(move |call| (session, call)));
+    let calls = snapshot.all_calls();
     let mut commands: Vec<_> = calls
         .filter_map(|(session, call)| {
             Some((call.duration.saturating_sub(call.wait_ms), session, call, effect::command_line(call)?))

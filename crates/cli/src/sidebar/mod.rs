@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::clock;
 use crate::language::Language;
-use metrics_store::config::{Config, Environment, Registration};
+use metrics_store::config::{Config, Environment};
 use metrics_store::runs::{Entry, Files};
 
 pub struct Sidebar {
@@ -24,8 +24,7 @@ impl Sidebar {
 
     /// A TUI is not told the plugin's options, so they are found as the commands find them.
     pub fn new(directory: &Path, environment: &Environment) -> Self {
-        let inline = Registration::find(directory, environment).map_or(Value::Null, |entry| entry.options);
-        let config = Config::find(directory, None, &inline, environment);
+        let config = Config::as_registered(directory, environment);
         Self { config, language: environment.language() }
     }
 

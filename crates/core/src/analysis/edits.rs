@@ -29,7 +29,7 @@ const SOURCE_FOLDERS: &str = "app pages rawfile res resources src";
 const TEMPORARY: [&str; 3] = ["/tmp/", "/var/folders/", "/appdata/local/temp/"];
 
 /// Counts the files that were edited after the last of `builds` that speaks for them began. The last build has passed.
-pub fn files_edited_since(snapshot: &MetricsOutput, builds: &[&Build], is_port: bool) -> u64 {
+pub fn files_edited_since(snapshot: &MetricsOutput, builds: &[&Build]) -> u64 {
     let Some(&last) = builds.last() else { return 0 };
     let hvigor = builds.iter().copied().rfind(|build| build.tool == HVIGOR);
     let calls: Vec<_> = calls(snapshot).collect();
@@ -51,7 +51,7 @@ pub fn files_edited_since(snapshot: &MetricsOutput, builds: &[&Build], is_port: 
             INPUTS.iter().zip(built_at).find_map(|((_, inputs), at)| at.filter(|_| is_among(inputs, extension(path))));
         match own {
             Some(built) => edited > built,
-            None if is_port && is_among(ANDROID_INPUTS, extension(path)) => false,
+            None if hvigor.is_some() && is_among(ANDROID_INPUTS, extension(path)) => false,
             None => edited > last_began || extension(path) == "ets",
         }
     };

@@ -36,10 +36,9 @@ pub fn deciding_build(snapshot: &MetricsOutput) -> Option<DecidingBuild> {
     let builds: Vec<&Build> = snapshot.builds.iter().filter(|build| !is_port || build.tool != ANDROID_TOOL).collect();
     let (last, hvigor) = (*builds.last()?, builds.iter().copied().rfind(|build| build.tool == HVIGOR));
     let unproven = || hvigor.into_iter().chain([last]).find(|build| build.result != BuildResult::Success);
-    let (build, files_edited_since) = standing_failure(snapshot, &builds).or_else(unproven).map_or_else(
-        || (hvigor.unwrap_or(last), edits::files_edited_since(snapshot, &builds, hvigor.is_some())),
-        |build| (build, 0),
-    );
+    let (build, files_edited_since) = standing_failure(snapshot, &builds)
+        .or_else(unproven)
+        .map_or_else(|| (hvigor.unwrap_or(last), edits::files_edited_since(snapshot, &builds)), |build| (build, 0));
     let of_tool = builds.iter().rev().filter(|other| other.tool == build.tool);
     Some(DecidingBuild {
         tool: build.tool.clone(),
@@ -59,7 +58,7 @@ pub fn latest_streak<'a>(builds: impl DoubleEndedIterator<Item = &'a Build>, too
 
 /// Of the failures that no pass has answered, hvigor's, else the latest.
 fn standing_failure<'a>(snapshot: &MetricsOutput, builds: &[&'a Build]) -> Option<&'a Build> {
-    let calls = snapshot.all_steps().flat_map(|(session, step)| step.tools.iter().map(move |call| (session, call)));
+    let calls = snapshot.all_calls();
     let never_started: HashSet<_> = calls
         .filter(|(_, call)| call.exit_code.is_some_and(|code| NOT_FOUND.contains(&code)))
         .map(|(session, call)| (session, call.call_id.as_str()))

@@ -73,8 +73,7 @@ impl Ledger {
                 }
                 contains(began)
             });
-            let running = session.steps.values().enumerate().filter(|(_, record)| record.is_running());
-            session.open = running.map(|(index, _)| index).collect();
+            session.recount();
             if to < Millis::MAX {
                 session.end_work(now);
                 session.awaiting_model = None;

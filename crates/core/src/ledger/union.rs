@@ -304,7 +304,7 @@ impl Ledger {
 }
 
 impl Session {
-    fn recount(&mut self) {
+    pub(super) fn recount(&mut self) {
         self.open = (0..self.steps.len()).filter(|&index| self.steps[index].is_running()).collect();
         self.spent = self.steps.values().fold(Usage::UNKNOWN, |sum, record| sum.plus(record.step.usage));
     }

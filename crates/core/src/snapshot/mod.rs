@@ -236,6 +236,11 @@ impl MetricsOutput {
         own.chain(others)
     }
 
+    /// Every tool call of the tree, with the id of its session.
+    pub fn all_calls(&self) -> impl Iterator<Item = (&str, &ToolCall)> {
+        self.all_steps().flat_map(|(session, step)| step.tools.iter().map(move |call| (session, call)))
+    }
+
     /// The permission requests that are known.
     pub fn permissions(&self) -> &[Permission] {
         self.permissions.as_deref().unwrap_or_default()

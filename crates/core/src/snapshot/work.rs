@@ -177,12 +177,17 @@ impl Speed {
 }
 
 impl Step {
+    /// Only a recorder sees retries. A recorded run can hold imported steps, so its header doesn't tell.
+    pub fn is_imported(&self) -> bool {
+        self.retries.is_none()
+    }
+
     /// The bytes that the model wrote, if its count of output tokens is far too small for them. Such a count is the
     /// one with which a stream opens, and some agents never store the final one.
     pub fn uncounted_output_bytes(&self) -> Option<u64> {
         const LARGEST_OPENING_COUNT: u64 = 50;
         const MOST_BYTES_PER_TOKEN: u64 = 10;
-        let is_imported = self.retries.is_none();
+        let is_imported = self.is_imported();
         let tokens = self.usage.tokens.filter(|tokens| tokens.reasoning.is_none() && tokens.cache_write.is_some())?;
         if !is_imported || tokens.output > LARGEST_OPENING_COUNT || self.finish.as_deref() != Some("unknown") {
             return None;

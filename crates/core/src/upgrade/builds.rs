@@ -8,7 +8,7 @@ use crate::snapshot::{BuildResult, MetricsOutput};
 
 pub fn judge_again(snapshot: &mut MetricsOutput) {
     let mut builds = std::mem::take(&mut snapshot.builds);
-    let calls = snapshot.all_steps().flat_map(|(session, step)| step.tools.iter().map(move |call| (session, call)));
+    let calls = snapshot.all_calls();
     let calls: HashMap<_, _> =
         calls.map(|(session, call)| ((session, &*call.call_id, call.start_time), call)).collect();
     // hvigor's rules are the same, and a failure may have shown in a part of the output that is gone.

@@ -47,7 +47,7 @@ fn measure_call(call: &mut ToolCall) {
 
 fn read_build_errors(snapshot: &mut MetricsOutput) {
     let mut builds = std::mem::take(&mut snapshot.builds);
-    let calls = snapshot.all_steps().flat_map(|(session, step)| step.tools.iter().map(move |call| (session, call)));
+    let calls = snapshot.all_calls();
     let calls: HashMap<_, _> = calls.map(|(session, call)| ((session, call.call_id.as_str()), call)).collect();
     for build in builds.iter_mut().filter(|build| build.result == BuildResult::Failed) {
         if let Some(call) = calls.get(&(build.session_id.as_str(), build.call_id.as_str())).copied() {

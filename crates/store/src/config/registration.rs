@@ -159,3 +159,11 @@ fn read(file: &Path) -> Option<String> {
     let bytes = sources::read(file).ok()?;
     Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
+
+impl Config {
+    /// The configuration that a host started in `directory` would give the plugin.
+    pub fn as_registered(directory: &Path, environment: &Environment) -> Self {
+        let inline = Registration::find(directory, environment).map_or(Value::Null, |entry| entry.options);
+        Self::find(directory, None, &inline, environment)
+    }
+}

@@ -4,11 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use serde_json::Value;
-
 use metrics_core::ledger::Ledger;
 use metrics_core::snapshot::{Millis, StepKind};
-use metrics_store::config::{Config, Environment, Registration, worktree_of};
+use metrics_store::config::{Config, Environment, worktree_of};
 
 pub struct Rules<'a> {
     /// Those of the directory in which the command runs.
@@ -32,9 +30,7 @@ impl<'a> Rules<'a> {
         });
         let mut known = self.by_directory.lock().unwrap_or_else(PoisonError::into_inner);
         let find = || {
-            let place = directory.unwrap_or(&self.environment.home);
-            let inline = Registration::find(place, self.environment).map_or(Value::Null, |entry| entry.options);
-            let found = Config::find(place, None, &inline, self.environment);
+            let found = Config::as_registered(directory.unwrap_or(&self.environment.home), self.environment);
             Arc::new(match directory {
                 Some(_) => found,
                 None => Config { detail: self.here.detail, redact: self.here.redact, ..found },

@@ -43,12 +43,11 @@ fn filler(run: &PricedRun, pair: Pair, gap: Millis) -> Filler {
 
 fn work_of(step: &Step, call: &ToolCall) -> Filler {
     // A transcript times a call from when the model made it, so a wait for approval looks like work.
-    let is_imported = step.retries.is_none();
     if call.subagent_id.is_some() {
         Filler::Subagent
     } else if effect::asks_a_person(call) {
         Filler::Answer
-    } else if is_imported && should_have_ended(call) {
+    } else if step.is_imported() && should_have_ended(call) {
         Filler::PossibleApproval(CallName::of(call))
     } else {
         Filler::Tool(CallName::of(call))
