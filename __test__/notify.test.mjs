@@ -46,7 +46,7 @@ test('a root is told of once for each end of its work, and its subagent never', 
   const labels = { sessionId: 'told', job: 'notes', batch: 'monday' }
   assert.deepEqual(notice, { event: 'finished', ...labels, outcome: 'done', reason: 'no build was run' })
   assert.ok(listCost > 0)
-  assert.equal(text, `notes (monday) [done]: no build was run. List cost: $${listCost.toFixed(4)}.`)
+  assert.equal(text, `notes (monday) [done]: no build was run. Cost: $${listCost.toFixed(2)}.`)
   await send(session.round('again'))
   assert.deepEqual(events(await inbox.after('finished', 2)), ['finished', 'finished'])
 })

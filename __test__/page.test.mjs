@@ -168,7 +168,7 @@ for (const kind of [CHROMIUM, FIREFOX]) {
       assert.match(await text('.troubles'), /failed music no credit left red maps the last 3 hvigor builds failed/)
       assert.deepEqual(await texts('#timeline .label'), ['notes', 'maps', 'music', 'camera'])
       assert.match(await text('#comparison'), /monday → tuesday: 1 better.* notes better red → green/)
-      assert.match(await text('#grid'), /notes red ~\$0\.\d\d green ~\$\d/)
+      assert.match(await text('#grid'), /notes red \$0\.\d\d green \$\d/)
       assert.match(await text('#errors'), /10505001 Cannot find name 'router'/)
       assert.match(await text('footer'), /^Written \d{4}-\d\d-\d\d \d\d:\d\d/)
     })
@@ -322,7 +322,7 @@ for (const kind of [CHROMIUM, FIREFOX]) {
     test("subagents, rounds and cycles have list costs, and a subagent's steps can be picked out", async () => {
       await open('run=n7', 'week')
       for (const id of ['subagents', 'rounds', 'fixCycles']) assert.match(await text(`#${id}`), /\$\d+\.\d*[1-9]/)
-      await click('#subagents th a:text("list cost")')
+      await click('#subagents th a:text("cost")')
       assert.match(await text('#subagents tbody'), /Large.*Small/)
       await tab.selectOption('#session', '2')
       assert.deepEqual(new Set((await text('#steps')).match(/general \d(?= ·| \d)/g)), new Set(['general 2']))

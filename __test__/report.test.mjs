@@ -34,7 +34,7 @@ before(() => {
 test("a night's figures are those of summary, and the baseline's runs are shown but not counted", async () => {
   const words = ['--batch', 'tuesday', '--baseline', 'monday']
   const [{ overview }, summary] = await Promise.all([embedded('--all', ...words), command.json('summary', ...words)])
-  assert.equal(overview.night.listCost, `~$${summary.listCost.toFixed(4)}`)
+  assert.equal(overview.night.listCost, `$${summary.listCost.toFixed(2)}`)
   assert.deepEqual(
     overview.runs.map(({ id, outcome, isCounted }) => [id, outcome, isCounted]),
     [

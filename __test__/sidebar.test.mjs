@@ -39,22 +39,22 @@ test('an option turns it off, and so does turning the plugin off', () => {
   assert.deepEqual(enabled, [true, false, false])
 })
 
-test('it shows the bill, else a list cost marked as one, else tokens', async () => {
+test('it shows the bill, else an estimate marked as one, else tokens', async () => {
   assert.deepEqual(await read({ dirs: record({}, {}).dirs }), {
     isWorking: false,
-    lines: ['|Metrics', 'Cost|$0.5000', 'Context|135', 'Cache hit|16.7%'],
+    lines: ['|Metrics', 'Cost|$0.50', 'Context|135', 'Cache hit|16.7%'],
   })
   const { dirs } = record({ cost: 0 })
   assert.equal((await read({ dirs })).lines[1], 'Tokens|135')
   const prices = { alpha: { input: 10_000, output: 20_000 } }
-  assert.equal((await read({ dirs, prices })).lines[1], 'List cost|~$1.50')
+  assert.equal((await read({ dirs, prices })).lines[1], 'Cost|$1.50 (estimate)')
 })
 
 test('a finding is priced at the same prices as the cost', async () => {
   const { dirs } = record({ input: 9000 }, { input: 9100 })
-  assert.match((await read({ dirs })).lines.at(-1), /^\|Lost cache: cause unknown, ~?\$0\.\d+$/)
+  assert.match((await read({ dirs })).lines.at(-1), /^\|Lost cache: cause unknown, \$0\.\d\d$/)
   const prices = { alpha: { input: 11, output: 2, cacheRead: 1 } }
-  assert.match((await read({ dirs, prices })).lines.at(-1), /^\|Lost cache: cause unknown, ~\$0\.09\d*$/)
+  assert.match((await read({ dirs, prices })).lines.at(-1), /^\|Lost cache: cause unknown, \$0\.09$/)
 })
 
 test('it has nothing to say of a session that is unknown, damaged or no file name', async () => {

@@ -58,10 +58,10 @@ test('the screen marks estimates, and never shows an unpriced run as free', asyn
     command.text('show', 'ses_plan'),
     command.text('why', 'ses_plan', '--lang', 'zh'),
   ])
-  assert.match(plan, /Tool results +~\$0\.\d{4} +\d+\.\d% +█+\n.*bash[^]*Large output[^]*→ Lower/)
+  assert.match(plan, /Tool results +\$0\.\d\d +\d+\.\d% +█+\n.*bash[^]*Large output[^]*→ Lower/)
   assert.match(unpriced, /Where the tokens went[^]*No price for 9 steps of mock\/claude-sonnet-4-55.*"prices"/)
   assert.doesNotMatch(unpriced, /\$\d/)
-  assert.match(shown, /total +- +~\$0\.\d{4}[^]*Repeated calls.*\n.*\n.*→ .*\n$/)
+  assert.match(shown, /total +\$0\.\d\d +[\d,]+ [^]*Repeated calls.*\n.*\n.*→ .*\n$/)
   assert.match(chinese, /钱花在了哪里[^]*重复调用/)
 })
 

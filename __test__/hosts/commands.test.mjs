@@ -27,7 +27,7 @@ test('list, show and check', async () => {
   )
   assert.match(
     await command.text('list'),
-    /project +green +\$0\.\d{4} .* 2 +success +[\d-]+ [\d:]+ +[12]\.x +Port the note list\n/,
+    /project +green +\$0\.\d\d .* 2 +success +[\d-]+ [\d:]+ +[12]\.x +Port the note list\n/,
   )
   for (const { header, totals } of runs) {
     const shown = await command.text('show', '--batch', header.batch, '--detailed')

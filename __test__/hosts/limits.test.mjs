@@ -56,7 +56,7 @@ for (const host of HOSTS) {
     test('a job stops at its cost, stays stopped after a restart, and goes on when the limit is raised', async (t) => {
       const scene = await sceneFor(t, host, { job: costly(5) })
       configure(scene, { limits: { maxListCost: 0.8 } })
-      await assertRunStops(scene, /maxListCost is \$0\.8000, and it has cost \$0\.9/, 'PLAY:job')
+      await assertRunStops(scene, /maxListCost is \$0\.80, and it has cost \$0\.9/, 'PLAY:job')
       const { sessionId } = await stopped(scene, 'maxListCost')
       await assertRunStops(scene, /Raise limits\.maxListCost/, 'Go on', '--session', sessionId)
       assert.equal(sent(scene).length, 3)

@@ -34,7 +34,7 @@ const playsFor = (host) => ({
   again: [{ text: 'Still here.' }],
 })
 
-const dollars = (usd) => `\\$${usd.toFixed(4)}`
+const dollars = (usd) => (usd < 0.01 ? 'under \\$0\\.01' : `\\$${usd.toFixed(2)}`)
 
 async function assertFollows(scene, terminal) {
   await terminal.shows(/Metrics/)

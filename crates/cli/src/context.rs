@@ -90,7 +90,7 @@ impl<'a> Context<'a> {
     /// An entry of the option that can't be read is left out, so other rates than the user's would apply unnoticed.
     pub fn warn_of_bad_prices(&self) {
         let warnings = self.config.warnings.iter().filter(|warning| warning.loses_prices);
-        let effect = self.console.language.speak(|| word("list costs may be wrong", "标价费用可能有误"));
+        let effect = self.console.language.speak(|| word("costs may be wrong", "费用可能有误"));
         warnings.for_each(|warning| self.console.warn(&format_args!("{warning}; {effect}")));
     }
 

@@ -5,9 +5,9 @@ use chrono::{DateTime, Datelike, SecondsFormat};
 use crate::clock;
 use metrics_core::snapshot::{Counts, Millis, Tags};
 use metrics_core::words::units::known;
-use metrics_core::words::word;
+use metrics_core::words::{word, words};
 
-pub use metrics_core::words::units::{brief_count, cost, count, duration, percent};
+pub use metrics_core::words::units::{brief_count, count, duration, percent};
 
 pub fn local_time(at: Millis) -> String {
     known(clock::local(at), |time: DateTime<_>| time.format("%Y-%m-%d %H:%M:%S %:z").to_string())
@@ -48,7 +48,8 @@ pub fn top(counts: &Counts) -> String {
     counts.iter().take(5).map(|(name, count)| format!("{name} ×{count}")).collect::<Vec<_>>().join(", ")
 }
 
-/// A brief count of tokens, with a `+` when some were not recorded.
+/// A brief count of tokens, which is "at least" when some were not recorded.
 pub fn tokens_so_far(tokens: Option<u64>, has_gap: bool) -> String {
-    brief_count(tokens) + if has_gap && tokens.is_some() { "+" } else { "" }
+    let count = brief_count(tokens);
+    if has_gap && tokens.is_some() { words!("at least {count}", "至少 {count}") } else { count }
 }

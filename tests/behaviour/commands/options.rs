@@ -62,7 +62,7 @@ fn prices_that_cannot_be_read_are_named_by_every_command_and_keep_no_limit() {
         assert_eq!(codes(), [1; 3], "{options}");
         for line in ["list", "summary --json", "show", "why", "export", "prices", "check --max-cost 999"] {
             let output = machine.run(line);
-            assert_eq!((output.code, output.stderr.matches("list costs may be wrong").count()), (0, 1), "{line}");
+            assert_eq!((output.code, output.stderr.matches("costs may be wrong").count()), (0, 1), "{line}");
         }
     }
     machine.configure(json!({ "prices": { "*": { "input": 3, "output": 15 } } }));
@@ -114,7 +114,7 @@ fn money_is_read_and_shown_in_the_currency_and_json_stays_in_usd() {
         let screen = machine.text(line);
         assert!(screen.contains('¥') && !screen.contains('$'), "{screen}");
     }
-    assert!(machine.text("show mon-maps").contains("¥0.5105"));
+    assert!(machine.text("show mon-maps").contains("¥0.51 "));
 
     let cost = |rates| {
         machine.configure(json!({ "prices": { "*": rates }, "currency": currency }));

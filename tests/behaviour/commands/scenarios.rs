@@ -68,7 +68,7 @@ fn the_sidebar_list_and_why_give_a_subscription_the_same_cost() {
     let cost = machine.json("why mon-chat")["listCost"].as_f64().unwrap();
     assert_holds!(machine.json("list --batch mon --job chat"), [{ "listCost": cost }]);
     let panel = metrics_cli::Sidebar::new(&machine.path(""), &machine.environment).read("mon-chat");
-    assert_holds!(panel["lines"][1], { "label": "List cost  ", "text": format!("~${cost:.4}") });
+    assert_holds!(panel["lines"][1], { "label": "Cost       ", "text": format!("${cost:.2} (estimate)") });
 }
 
 #[test]

@@ -137,7 +137,7 @@ fn a_gap_marks_every_sum() {
     machine.record(spend(&mut story, "Port it", 40.0).step().say("Half").idle());
     for line in ["list", "summary", "summary --by day", "show", "why"] {
         let text = machine.text(line);
-        assert!(text.contains("$40.00+"), "{line}: {text}");
+        assert!(text.contains("at least $40.00"), "{line}: {text}");
     }
     assert_holds!(machine.json("summary"), { "runsWithGaps": 1, "unpricedRuns": 0 });
 }

@@ -55,7 +55,7 @@ impl Show {
             summary::code(snapshot),
         ];
         if self.detailed {
-            sections.extend(details::all(snapshot));
+            sections.extend(details::all(snapshot, explanation));
         }
         sections.push(summary::failures(snapshot, if self.detailed { usize::MAX } else { FAILURES_IN_BRIEF }));
         sections.push(summary::caveats(session));

@@ -5,9 +5,8 @@ use crate::ending::{Ending, SUCCESS};
 use crate::error::Result;
 use crate::language::{word, words};
 use crate::selection::{Filter, LATEST};
-use crate::view::money::Money;
 use crate::view::why::{self, findings, savings, spending};
-use crate::view::{Cell, Section, Tone, doubts, units};
+use crate::view::{Cell, Section, Tone, doubts, money, units};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::why::{Explanation, explain};
@@ -63,16 +62,15 @@ impl Why {
 fn overview(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
     let (header, totals) = (&snapshot.header, &snapshot.totals);
     let (listed, billed) = (explanation.list_cost, Cost::from(snapshot.digest.billed));
-    let money = Money::fitting([listed, billed]);
-    let cost = match (listed.usd(), billed.usd()) {
-        (None, _) if totals.usage.tokens.is_none() => {
+    let cost = match listed.usd() {
+        None if totals.usage.tokens.is_none() => {
             word("unknown: no tokens were reported", "未知：没有 token 记录").into()
         }
-        (None, _) => word("unknown", "未知").into(),
-        _ if !listed.is_estimate => words!("{}, as {} reports", "{}，由 {} 报告", money.text(listed), header.source),
-        (_, None) => words!("{} at list prices; no bill was reported", "按标价 {}；没有账单记录", money.text(listed)),
-        _ => words!("{} at list prices; {} billed", "按标价 {}；账单 {}", money.text(listed), money.text(billed)),
+        None => word("unknown", "未知").into(),
+        Some(_) if listed.is_estimate => money::text(listed),
+        Some(_) => words!("{}, as {} reports", "{}，由 {} 报告", money::text(listed), header.source),
     };
+    let bill = money::bill_differs(listed, billed).then(|| money::text(billed));
     let tokens = explanation.peak_context.map(|peak| {
         words!(
             "{} in {} step{}; the context peaked at {}",
@@ -89,6 +87,7 @@ fn overview(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
     let facts = [
         (word("run", "运行"), Cell::text(name.into_iter().flatten().cloned().collect::<Vec<_>>().join(" · "))),
         (word("cost", "费用"), Cell::text(cost).toned(Tone::Strong)),
+        (money::billed(), Cell::text(bill.unwrap_or_default())),
         (word("tokens", "token"), Cell::text(tokens.unwrap_or_default())),
         (
             word("not counted", "未计入"),

@@ -44,6 +44,7 @@ pub fn all(head: &Head, state: State, limits: &Limits, now: Millis) -> Vec<Line>
     let hits = head.totals.cache_hit_ratio;
     let mut lines = vec![title];
     lines.extend(cost(head));
+    lines.extend(bill(head));
     lines.extend(allowances(head, limits));
     lines.extend(head.digest.context.as_ref().map(context));
     lines.extend(hits.map(|ratio| Line::new(word("Cache hit", "缓存命中"), &units::percent(ratio), Tone::Plain)));
@@ -66,15 +67,25 @@ impl Line {
 
 fn cost(head: &Head) -> Option<Line> {
     let cost = Cost::from(head.digest.list_cost);
-    let label = if cost.is_estimate { word("List cost", "标价费用") } else { word("Cost", "费用") };
     Some(match cost.usd() {
-        Some(_) => Line::new(label, &money::text(cost), Tone::Plain),
+        Some(_) => {
+            let amount = money::text(cost);
+            let noted = words!("{amount} (estimate)", "{amount}（估算）");
+            let content = if cost.is_estimate && noted.width() <= TEXT_WIDTH { noted } else { amount };
+            Line::new(word("Cost", "费用"), &content, Tone::Plain)
+        }
         None => Line::new(
             word("Tokens", "Token"),
             &units::tokens_so_far(Some(head.totals.usage.total_tokens()?), cost.has_gap),
             Tone::Plain,
         ),
     })
+}
+
+fn bill(Head { digest, .. }: &Head) -> Option<Line> {
+    let billed = digest.billed.into();
+    money::bill_differs(digest.list_cost.into(), billed)
+        .then(|| Line::new(word("Billed", "实际计费"), &money::text(billed), Tone::Plain))
 }
 
 /// What the run has spent, against each limit on that.
@@ -161,7 +172,7 @@ fn build(digest: &Digest) -> Vec<Line> {
     lines
 }
 
-/// As in "Lost cache: system prompt changed, $0.4200". A kind from a later release has no words here, and no line.
+/// As in "Lost cache: system prompt changed, $0.42". A kind from a later release has no words here, and no line.
 fn finding(digest: &Digest) -> Option<Line> {
     let found = digest.latest_finding.as_ref()?;
     let title = wording::title(found.kind.parse().ok()?, found.cause.as_ref().and_then(|cause| cause.parse().ok()));

@@ -2,21 +2,30 @@
 
 use std::collections::HashMap;
 
-use super::money::Money;
 use super::summary::offset;
-use super::{Cell, Section, Tone, names, units};
+use super::{Cell, Section, Tone, costs, money, names, units};
 use crate::language::word;
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Decision, MetricsOutput, Millis, QuestionOutcome, Subagent, Usage};
+use metrics_core::why::Explanation;
 use metrics_store::runs::State;
 
 /// Deeper subagents are indented no further.
 const MAX_INDENT: usize = 8;
 
-pub fn all(snapshot: &MetricsOutput) -> Vec<Section> {
-    [rounds, tools, subagents, permissions, questions, builds, fix_cycles, droid2hmos, external_runs, harness_events]
-        .map(|section| section(snapshot))
-        .into()
+pub fn all(snapshot: &MetricsOutput, explanation: &Explanation) -> Vec<Section> {
+    vec![
+        rounds(snapshot, explanation),
+        tools(snapshot),
+        subagents(snapshot, explanation),
+        permissions(snapshot),
+        questions(snapshot),
+        builds(snapshot),
+        fix_cycles(snapshot, explanation),
+        droid2hmos(snapshot),
+        external_runs(snapshot),
+        harness_events(snapshot),
+    ]
 }
 
 /// Subagents with their depth, each after its parent.
@@ -59,15 +68,8 @@ fn tokens(usage: Usage) -> Cell {
     count(usage.total_tokens())
 }
 
-/// Makes the cells of a column that holds the billed cost of `all`.
-fn costs(all: impl Iterator<Item = Usage>) -> impl Fn(Usage) -> Cell {
-    let money = Money::fitting(all.map(Cost::billed));
-    move |usage| money.cell(Cost::billed(usage))
-}
-
-pub fn rounds(snapshot: &MetricsOutput) -> Section {
-    let cost = costs(snapshot.rounds.iter().map(|round| round.usage));
-    let rows = snapshot.rounds.iter().map(|round| {
+pub fn rounds(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
+    let rows = snapshot.rounds.iter().zip(costs::of_rounds(snapshot, explanation)).map(|(round, cost)| {
         let marks =
             [(round.resumed, word("(resumed) ", "（已恢复）")), (round.reverted, word("(reverted) ", "（已撤销）"))]
                 .map(|(is_set, mark)| if is_set { mark } else { "" });
@@ -77,7 +79,7 @@ pub fn rounds(snapshot: &MetricsOutput) -> Section {
             time(round.duration),
             count(round.steps),
             tokens(round.usage),
-            cost(round.usage),
+            money::cell(cost),
             Cell::number(units::percent(round.cache_hit_ratio)),
             Cell::excerpt(&(marks.concat() + &round.user_message)),
         ]
@@ -99,23 +101,24 @@ pub fn tools(snapshot: &MetricsOutput) -> Section {
     Section::table(word("Tools", "工具"), &headers, rows)
 }
 
-pub fn subagents(snapshot: &MetricsOutput) -> Section {
-    let cost = costs(snapshot.subagents.iter().map(|subagent| subagent.tree_usage));
-    let rows = subagent_tree(snapshot).into_iter().map(|(depth, subagent)| {
-        let name = format!("{}{}", "· ".repeat(depth), subagent.agent.as_ref().unwrap_or(&subagent.session_id));
-        vec![
-            Cell::text(name),
-            Cell::state(State::at_rest(subagent.status)),
-            time(subagent.duration),
-            count(subagent.steps.len() as u64),
-            tokens(subagent.usage),
-            cost(subagent.usage),
-            cost(subagent.tree_usage),
-            Cell::maybe(subagent.title.as_ref()),
-        ]
-    });
+pub fn subagents(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
+    let tree = subagent_tree(snapshot);
+    let rows =
+        tree.iter().zip(costs::of_subagents(snapshot, explanation, &tree)).map(|(&(depth, subagent), [own, whole])| {
+            let name = format!("{}{}", "· ".repeat(depth), subagent.agent.as_ref().unwrap_or(&subagent.session_id));
+            vec![
+                Cell::text(name),
+                Cell::state(State::at_rest(subagent.status)),
+                time(subagent.duration),
+                count(subagent.steps.len() as u64),
+                tokens(subagent.usage),
+                money::cell(own),
+                money::cell(whole),
+                Cell::maybe(subagent.title.as_ref()),
+            ]
+        });
     let headers = word(
-        ["agent", "status", "time", "steps", "tokens", "cost", "tree cost", "title"],
+        ["agent", "status", "time", "steps", "tokens", "cost", "with its subagents", "title"],
         ["代理", "状态", "耗时", "步数", "token", "费用", "含下级费用", "标题"],
     );
     Section::table(word("Subagents", "子代理"), &headers, rows)
@@ -167,9 +170,8 @@ pub fn builds(snapshot: &MetricsOutput) -> Section {
     Section::table(word("Builds", "构建"), &headers, rows)
 }
 
-pub fn fix_cycles(snapshot: &MetricsOutput) -> Section {
-    let cost = costs(snapshot.fix_cycles.iter().map(|cycle| cycle.usage));
-    let rows = snapshot.fix_cycles.iter().map(|cycle| {
+pub fn fix_cycles(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
+    let rows = snapshot.fix_cycles.iter().zip(costs::of_fix_cycles(snapshot, explanation)).map(|(cycle, cost)| {
         vec![
             offset(snapshot, cycle.start_time),
             Cell::text(&cycle.tool),
@@ -181,7 +183,7 @@ pub fn fix_cycles(snapshot: &MetricsOutput) -> Section {
             count(cycle.failed_builds),
             time(cycle.duration),
             tokens(cycle.usage),
-            cost(cycle.usage),
+            money::cell(cost),
             Cell::text(units::top(&cycle.error_codes)),
         ]
     });
@@ -208,12 +210,11 @@ pub fn droid2hmos(snapshot: &MetricsOutput) -> Section {
 }
 
 pub fn external_runs(snapshot: &MetricsOutput) -> Section {
-    let cost = costs(snapshot.external_runs.iter().map(|run| run.usage));
     let rows = snapshot.external_runs.iter().map(|run| {
         vec![
             Cell::text(&run.provider),
             tokens(run.usage),
-            cost(run.usage),
+            money::cell(Cost::billed(run.usage)),
             Cell::text(run.session_status.as_str()),
             Cell::maybe(run.session_ref.as_ref()),
         ]

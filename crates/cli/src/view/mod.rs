@@ -1,5 +1,6 @@
 //! What people read: titled tables of cells, which a terminal, a page and a note each render in their own way.
 
+pub mod costs;
 pub mod details;
 pub mod html;
 pub mod markdown;

@@ -1,62 +1,53 @@
-//! Money as people read it: `~` marks an estimate, `+` a sum that lacks something unpriced or unrecorded, and `-` is unknown.
+//! Money on a screen. One cost leads, the one at list prices, and the bill is shown only where it differs.
 
-use super::{Cell, UNKNOWN};
+use super::{Cell, Section};
 use crate::language::{word, words};
 use metrics_core::price::Cost;
-use metrics_core::words::Currency;
 
-/// The one precision of the amounts in a column.
-#[derive(Clone, Copy)]
-pub struct Money {
-    decimals: usize,
+pub use metrics_core::words::money::{is_under_a_cent, limit, text};
+
+pub fn cell(amount: Cost) -> Cell {
+    Cell::number(text(amount))
 }
 
-impl Money {
-    /// Cents once any amount reaches a whole unit of the currency, else hundredths of a cent.
-    pub fn fitting(amounts: impl IntoIterator<Item = Cost>) -> Self {
-        let largest =
-            amounts.into_iter().map(|amount| amount.known.abs()).fold(0.0, f64::max) * Currency::current().per_usd;
-        Self { decimals: if largest > 0.0 && largest < 1.0 { 4 } else { 2 } }
-    }
-
-    pub fn text(self, amount: Cost) -> String {
-        let Some(usd) = amount.usd() else { return UNKNOWN.into() };
-        let (decimals, least) = (self.decimals, 0.1_f64.powi(self.decimals as i32));
-        let (about, more) = (if amount.is_estimate { "~" } else { "" }, if amount.is_lower_bound() { "+" } else { "" });
-        let currency = Currency::current();
-        let sign = currency.sign();
-        match usd.abs() * currency.per_usd {
-            // Something is not nothing. But "less than" says "about" already, and can't be said of a lower bound.
-            size if size > 0.0 && size < least / 2.0 && more.is_empty() => format!("<{sign}{least:.decimals$}"),
-            size => format!("{about}{}{sign}{size:.decimals$}{more}", if usd < 0.0 { "-" } else { "" }),
-        }
-    }
-
-    pub fn cell(self, amount: Cost) -> Cell {
-        Cell::number(self.text(amount))
+/// A rise or a fall, as in "+$0.12" or "under $0.01 less".
+pub fn change(usd: f64) -> String {
+    let size = text(Cost::exact(usd.abs()));
+    match (is_under_a_cent(usd), usd > 0.0) {
+        (true, true) => words!("{size} more", "增加{size}"),
+        (true, false) => words!("{size} less", "减少{size}"),
+        (false, true) => format!("+{size}"),
+        (false, false) => format!("-{size}"),
     }
 }
 
-/// An amount that stands alone.
-pub fn text(amount: Cost) -> String {
-    Money::fitting([amount]).text(amount)
+/// Whether a bill is known, and reads as another amount than the cost.
+pub fn bill_differs(cost: Cost, billed: Cost) -> bool {
+    let amount = |of: Cost| of.usd().map(|usd| text(Cost::exact(usd)));
+    billed.usd().is_some() && amount(billed) != amount(cost)
 }
 
-/// What the marks on `amounts` mean; empty when they have none.
-pub fn legend(amounts: impl IntoIterator<Item = Cost>) -> String {
-    let all: Cost = amounts.into_iter().filter(|amount| amount.usd().is_some()).sum();
+/// The header of a column of bills.
+pub fn billed() -> &'static str {
+    word("billed", "实际计费")
+}
+
+/// Takes the column of bills out of a table in which it would only repeat the costs. A pair is a cost and its bill.
+pub fn drop_same_bills(table: &mut Section, pairs: impl IntoIterator<Item = (Cost, Cost)>) {
+    if !pairs.into_iter().any(|(cost, billed)| bill_differs(cost, billed)) {
+        table.remove_column(billed());
+    }
+}
+
+/// What a screen says once of its `costs`; empty when they are the host's own figures and lack nothing.
+pub fn legend(costs: impl IntoIterator<Item = Cost>) -> String {
+    let all: Cost = costs.into_iter().filter(|amount| amount.usd().is_some()).sum();
     let lack = match (all.is_partial, all.has_gap) {
-        (true, true) => word("some spend has no price, or was not recorded", "部分用量没有价格或未被记录"),
-        (true, false) => word("some steps have no price", "部分步骤没有价格"),
-        (false, _) => word("some spend was not recorded", "部分用量未被记录"),
+        (true, true) => Some(word("Some usage has no price, or was not recorded.", "部分用量没有价格或未被记录。")),
+        (true, false) => Some(word("Some steps have no price.", "部分步骤没有价格。")),
+        (false, true) => Some(word("Some usage was not recorded.", "部分用量未被记录。")),
+        (false, false) => None,
     };
-    let marks = [
-        (all.is_estimate, word("~ is an estimate at list prices", "~ 表示按标价估算").to_owned()),
-        (all.is_lower_bound(), words!("+ means at least this much: {lack}", "+ 表示至少这么多：{lack}")),
-    ];
-    marks
-        .into_iter()
-        .filter_map(|(is_shown, meaning)| is_shown.then_some(meaning))
-        .collect::<Vec<_>>()
-        .join(word("; ", "；"))
+    let estimate = all.is_estimate.then(|| word("Costs are estimates from list prices.", "费用是按标价估算的。"));
+    estimate.into_iter().chain(lack).collect::<Vec<_>>().join(word(" ", ""))
 }

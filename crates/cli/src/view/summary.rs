@@ -1,7 +1,6 @@
 //! The sections that answer what a session cost, where its time went and what failed.
 
-use super::money::Money;
-use super::{Cell, Row, Section, Tone, doubts, names, reason, units};
+use super::{Cell, Row, Section, Tone, doubts, money, names, reason, units};
 use crate::clock;
 use crate::language::{word, words};
 use metrics_core::command::build::HVIGOR;
@@ -87,7 +86,8 @@ pub fn cost(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
             snapshot.external_runs.iter().map(|run| run.usage).sum(),
         ));
     }
-    let money = Money::fitting(parts.iter().flat_map(|&(_, usage, listed)| [Cost::billed(usage), listed]));
+    let bill = |place, usage| if place == total { snapshot.digest.billed.into() } else { Cost::billed(usage) };
+    let pairs: Vec<_> = parts.iter().enumerate().map(|(place, &(_, usage, cost))| (cost, bill(place, usage))).collect();
     let rows = parts.into_iter().enumerate().map(|(place, (name, usage, listed))| {
         let tokens = usage.tokens;
         let counts = [
@@ -98,21 +98,30 @@ pub fn cost(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
             tokens.and_then(|tokens| tokens.cache_read),
             tokens.and_then(|tokens| tokens.cache_write),
         ];
-        let (billed, tone) = if place == total {
-            (snapshot.digest.billed.into(), Tone::Strong)
-        } else {
-            (Cost::billed(usage), Tone::Plain)
-        };
-        let mut cells = vec![Cell::whole(name), money.cell(billed), money.cell(listed)];
+        let tone = if place == total { Tone::Strong } else { Tone::Plain };
+        let mut cells = vec![Cell::whole(name), money::cell(listed), money::cell(bill(place, usage))];
         cells.extend(counts.map(|count| Cell::number(units::count(count))));
         cells.push(Cell::number(units::percent(usage.cache_hit_ratio())));
         cells.into_iter().map(|cell| cell.toned(tone)).collect()
     });
     let headers = word(
-        ["", "cost", "list cost", "tokens", "input", "output", "reasoning", "cache read", "cache write", "cache hit"],
-        ["", "费用", "标价费用", "token", "输入", "输出", "推理", "缓存读取", "缓存写入", "缓存命中"],
+        [
+            "",
+            "cost",
+            money::billed(),
+            "tokens",
+            "input",
+            "output",
+            "reasoning",
+            "cache read",
+            "cache write",
+            "cache hit",
+        ],
+        ["", "费用", money::billed(), "token", "输入", "输出", "推理", "缓存读取", "缓存写入", "缓存命中"],
     );
-    Section::table(word("Cost", "费用"), &headers, rows)
+    let mut table = Section::table(word("Cost", "费用"), &headers, rows);
+    money::drop_same_bills(&mut table, pairs);
+    table
 }
 
 pub fn time(snapshot: &MetricsOutput) -> Section {

@@ -1,12 +1,13 @@
 //! What a limit is called, and why it stopped a run.
 
-use super::{units, word, words};
+use super::{money, units, word, words};
+use crate::price::Cost;
 use crate::snapshot::{LimitName, LimitStop, Millis, StopReason};
 
 /// An amount in the limit's own unit.
 pub fn amount(limit: LimitName, amount: f64) -> String {
     match limit {
-        LimitName::ListCost | LimitName::BatchListCost => units::cost(amount),
+        LimitName::ListCost | LimitName::BatchListCost => money::limit(amount),
         LimitName::Tokens => units::brief_count(amount as u64),
         LimitName::Duration | LimitName::Wait => units::duration(amount as Millis),
         LimitName::FailedBuilds | LimitName::Repeats | LimitName::Unrecognized => units::count(amount as u64),
@@ -15,7 +16,10 @@ pub fn amount(limit: LimitName, amount: f64) -> String {
 
 /// As in "it has cost $5.12 at list prices".
 pub fn usage(limit: LimitName, used: f64) -> String {
-    let used = amount(limit, used);
+    let used = match limit {
+        LimitName::ListCost | LimitName::BatchListCost => money::text(Cost::exact(used)),
+        _ => amount(limit, used),
+    };
     match limit {
         LimitName::ListCost => words!("it has cost {used} at list prices", "按标价已花费 {used}"),
         LimitName::BatchListCost => words!("its batch has cost {used} at list prices", "所在批次按标价已花费 {used}"),

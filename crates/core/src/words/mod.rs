@@ -5,6 +5,7 @@
 
 mod currency;
 pub mod limits;
+pub mod money;
 pub mod units;
 
 use std::cell::Cell;

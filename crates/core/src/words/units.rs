@@ -1,6 +1,5 @@
 //! Figures as people read them. Each takes a value or `None`, which is "not reported".
 
-use super::Currency;
 use crate::snapshot::Millis;
 
 pub const UNKNOWN: &str = "-";
@@ -25,14 +24,6 @@ pub fn brief_count(value: impl Into<Option<u64>>) -> String {
         1000..999_950 => format!("{:.1}k", value as f64 / 1e3),
         999_950..999_950_000 => format!("{:.1}M", value as f64 / 1e6),
         _ => format!("{:.1}G", value as f64 / 1e9),
-    })
-}
-
-pub fn cost(usd: impl Into<Option<f64>>) -> String {
-    known(usd, |usd: f64| {
-        let currency = Currency::current();
-        let (sign, amount) = (currency.sign(), usd * currency.per_usd);
-        if amount > 0.0 && amount < 1.0 { format!("{sign}{amount:.4}") } else { format!("{sign}{amount:.2}") }
     })
 }
 

@@ -2,10 +2,10 @@
 
 use metrics_core::limits::Reading;
 use metrics_core::snapshot::{LimitStop, Millis, QuotaHit};
-use metrics_core::words::{limits, word, words};
+use metrics_core::words::{limits, money, word, words};
 use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, State};
-use metrics_wording::{names, reason, text, units};
+use metrics_wording::{names, reason, text};
 use serde_json::{Value, json};
 
 pub enum News {
@@ -31,8 +31,12 @@ pub fn compose(news: &News, head: &Head, now: Millis) -> Value {
     let [job, batch] = [&header.job, &header.batch].map(|label| label.as_deref().map(text::one_line));
     let (name, reason) = (job.as_ref().unwrap_or(&header.session_id), text::one_line(&reason));
     let name = batch.as_ref().map_or(name.clone(), |batch| words!("{name} ({batch})", "{name}（{batch}）"));
-    let more = if cost.is_partial || cost.has_gap { "+" } else { "" };
-    let spent = cost.usd.map(|usd| words!(" List cost: {}{more}.", "标价费用：{}{more}。", units::cost(usd)));
+    let spent = cost.usd.map(|_| match money::text(cost.into()) {
+        amount if cost.is_estimate => {
+            words!(" Cost: {amount}, estimated from list prices.", "费用：{amount}（按标价估算）。")
+        }
+        amount => words!(" Cost: {amount}.", "费用：{amount}。"),
+    });
     let sentence = reason.trim_end_matches(['.', '。']);
     let text =
         words!("{name} [{standing}]: {sentence}.", "{name}【{standing}】：{sentence}。") + &spent.unwrap_or_default();

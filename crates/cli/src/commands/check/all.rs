@@ -5,13 +5,13 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde::Serialize;
 
-use super::limits::{Breach, Figure, Limits, Spent, show_count};
+use super::limits::{Breach, Figure, Limits, Spent, Unit};
 use crate::clock;
 use crate::context::Context;
 use crate::language::{Language, word, words};
 use crate::selection::{Filter, rerun_key};
 use crate::values::{amount, money};
-use crate::view::{Cell, Row, Section, Tone, units};
+use crate::view::{Cell, Row, Section, Tone};
 use metrics_core::price::Prices;
 use metrics_core::snapshot::Millis;
 use metrics_store::files::Stamp;
@@ -169,13 +169,13 @@ impl TotalLimits {
             message: words!("{jobs} ran, of at least {fewest}", "只运行了 {jobs} 个，至少应有 {fewest} 个"),
         });
         [
-            sum(|spent| &spent.cost).against("max-total-cost", self.max_total_cost, units::cost),
+            sum(|spent| &spent.cost).against("max-total-cost", self.max_total_cost, Unit::Money),
             sum(|spent| &spent.list_cost).by(prices).against(
                 "max-total-list-cost",
                 self.max_total_list_cost,
-                units::cost,
+                Unit::Money,
             ),
-            sum(|spent| &spent.tokens).against("max-total-tokens", self.max_total_tokens, show_count),
+            sum(|spent| &spent.tokens).against("max-total-tokens", self.max_total_tokens, Unit::Count),
             too_few,
         ]
         .into_iter()

@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use crate::clock;
 use crate::language::{word, words};
-use crate::values::{amount, money, time};
-use crate::view::{doubts, names, reason, units};
+use crate::values::{self, amount, time};
+use crate::view::{doubts, money, names, reason, units};
 use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{DecidingBuild, MetricsOutput, Millis};
 use metrics_core::why::explain;
@@ -15,13 +15,13 @@ use metrics_store::runs::{Run, State};
 #[derive(clap::Args)]
 pub struct Limits {
     /// The most that it may cost, in USD
-    #[arg(long, value_name = "USD", value_parser = money)]
+    #[arg(long, value_name = "USD", value_parser = values::money)]
     max_cost: Option<f64>,
     /// The most that it may cost at list prices, which subscriptions and imports have too
-    #[arg(long, value_name = "USD", value_parser = money)]
+    #[arg(long, value_name = "USD", value_parser = values::money)]
     max_list_cost: Option<f64>,
     /// The most that the findings of `why` may cost together
-    #[arg(long, value_name = "USD", value_parser = money)]
+    #[arg(long, value_name = "USD", value_parser = values::money)]
     max_findings_cost: Option<f64>,
     /// The most tokens of all kinds, such as 500k or 2M
     #[arg(long, value_name = "N", value_parser = amount)]
@@ -56,6 +56,13 @@ pub struct Figure {
     pub is_estimate: bool,
 }
 
+#[derive(Clone, Copy)]
+pub enum Unit {
+    Money,
+    Count,
+    Time,
+}
+
 /// What a run spent.
 pub struct Spent {
     pub cost: Figure,
@@ -73,21 +80,20 @@ impl Limits {
         let exact = |value| Figure { value, ..Figure::default() };
         let (millis, number) = (|time: Millis| time as f64, |count: u64| count as f64);
         let (duration, hang) = (exact(Some(millis(snapshot.header.duration()))), exact(snapshot.hang_ms.map(millis)));
-        let show_time = |time| units::duration(time as Millis);
         [
             unfinished,
-            spent.cost.against("max-cost", self.max_cost, units::cost),
-            spent.list_cost.clone().by(prices).against("max-list-cost", self.max_list_cost, units::cost),
+            spent.cost.against("max-cost", self.max_cost, Unit::Money),
+            spent.list_cost.clone().by(prices).against("max-list-cost", self.max_list_cost, Unit::Money),
             self.max_findings_cost.and_then(|limit| {
-                findings_cost(snapshot, prices).by(prices).against("max-findings-cost", Some(limit), units::cost)
+                findings_cost(snapshot, prices).by(prices).against("max-findings-cost", Some(limit), Unit::Money)
             }),
-            spent.tokens.against("max-tokens", self.max_tokens, show_count),
-            duration.against("max-duration", self.max_duration.map(millis), show_time),
-            hang.against("max-hang", self.max_hang.map(millis), show_time),
+            spent.tokens.against("max-tokens", self.max_tokens, Unit::Count),
+            duration.against("max-duration", self.max_duration.map(millis), Unit::Time),
+            hang.against("max-hang", self.max_hang.map(millis), Unit::Time),
             exact(Some(snapshot.failures.len() as f64)).against(
                 "max-failures",
                 self.max_failures.map(number),
-                show_count,
+                Unit::Count,
             ),
             red_build(snapshot)
                 .filter(|_| self.require_green_build)
@@ -129,15 +135,9 @@ impl Figure {
         self
     }
 
-    pub fn against(&self, check: &'static str, limit: Option<f64>, show: fn(f64) -> String) -> Option<Breach> {
+    pub fn against(&self, check: &'static str, limit: Option<f64>, unit: Unit) -> Option<Breach> {
         let (actual, message) = match (limit?, self.value) {
-            (limit, Some(value)) if value > limit => {
-                let about = if self.is_estimate { "~" } else { "" };
-                (
-                    self.value,
-                    words!("{about}{} is over the limit of {}", "{about}{} 超过上限 {}", show(value), show(limit)),
-                )
-            }
+            (limit, Some(value)) if value > limit => (self.value, self.excess(value, limit, unit)),
             _ if !self.gaps.is_empty() => {
                 (None, words!("the figure is unknown: {}", "数值未知：{}", self.gaps.join(", ")))
             }
@@ -145,6 +145,28 @@ impl Figure {
             _ => return None,
         };
         Some(Breach { check, limit, actual, message })
+    }
+
+    fn excess(&self, value: f64, limit: f64, unit: Unit) -> String {
+        let over =
+            |[value, limit]: [String; 2]| words!("{value} is over the limit of {limit}", "{value}，超过上限 {limit}");
+        let sentence = match unit {
+            Unit::Count => over([value, limit].map(|count| units::count(count as u64))),
+            Unit::Time => over([value, limit].map(|time| units::duration(time as Millis))),
+            // Two decimals could make the cost look no higher than its limit.
+            Unit::Money if self.gaps.is_empty() && money::is_under_a_cent(value - limit) => {
+                let (limit, excess) = (money::limit(limit), money::text(Cost::exact(value - limit)));
+                words!("over the limit of {limit} by {excess}", "超过上限 {limit}，超出{excess}")
+            }
+            Unit::Money => {
+                over([money::text(Cost { has_gap: !self.gaps.is_empty(), ..Cost::exact(value) }), money::limit(limit)])
+            }
+        };
+        if self.is_estimate {
+            words!("{sentence}, at list prices", "{sentence}（按标价估算）")
+        } else {
+            sentence
+        }
     }
 }
 
@@ -170,10 +192,6 @@ fn findings_cost(snapshot: &MetricsOutput, prices: Prices) -> Figure {
     let claimed = explain(snapshot, prices).findings_cost();
     let figure = Figure::of_cost(claimed, snapshot, word("some findings have no price", "部分发现没有价格"));
     Figure { value: snapshot.totals.usage.tokens.and(figure.value), ..figure }
-}
-
-pub fn show_count(count: f64) -> String {
-    units::count(count as u64)
 }
 
 fn red_build(snapshot: &MetricsOutput) -> Option<String> {

@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::tables;
 use crate::language::{word, words};
-use crate::night::compare::figures::Amount;
 use crate::night::compare::{Basis, Comparison, Job, Side, Verdict};
-use crate::view::money::{self, Money};
-use crate::view::{Cell, Row, Section, Tone, names, terminal, units};
+use crate::view::{Cell, Row, Section, Tone, money, names, terminal, units};
 use metrics_core::price::Cost;
 use metrics_store::runs::Outcome;
 
@@ -18,14 +16,13 @@ const MOST_CHANGES: usize = 8;
 pub fn sections(comparison: &Comparison, width: Option<usize>) -> Vec<Section> {
     let totals = TOTALS.map(|name| (tables::label(name), comparison.total.get(name)));
     let totals = totals.into_iter().filter(|_| !comparison.jobs.is_empty());
-    let billed = comparison.total.get("cost");
     vec![
         jobs(comparison, comparison.jobs.iter(), width),
         tables::figures(word("Total of the jobs in both", "两批共有任务的合计"), totals),
         split(comparison),
         changes(comparison),
         missing(comparison),
-        Section::remark(money::legend(list_costs(comparison).chain([billed.a, billed.b].map(Amount::as_cost)))),
+        Section::remark(money::legend(list_costs(comparison))),
     ]
 }
 
@@ -54,32 +51,39 @@ fn jobs<'a>(comparison: &Comparison, jobs: impl Iterator<Item = &'a Job>, width:
             "job",
             "status",
             "billed",
-            "change",
+            "billed change",
             "token change",
             "time change",
             "tool/step errors",
             "verdict",
             "outcome",
-            "list cost",
-            "list change",
+            "cost",
+            "cost change",
         ],
         [
             "任务",
             "状态",
             "实际计费",
-            "变化",
+            "计费变化",
             "token 变化",
             "耗时变化",
             "工具/步骤错误",
             "结论",
             "结果",
-            "标价费用",
-            "标价变化",
+            "费用",
+            "费用变化",
         ],
     );
     let [_, status, cost, change, tokens, time, failures, _, _, list, list_change] = headers;
-    let money = Money::fitting(list_costs(comparison));
-    let mut table = Section { title, headers: headers.into(), rows: jobs.map(|job| row(job, money)).collect() };
+    let mut table = Section { title, headers: headers.into(), rows: jobs.map(|job| row(job)).collect() };
+    let bill_differs = |job: &Job| {
+        let [cost, billed] = ["listCost", "cost"].map(|name| job.figures.get(name));
+        tables::bill_differs(cost, billed)
+    };
+    if width.is_some() && !comparison.jobs.iter().any(bill_differs) {
+        table.remove_column(cost);
+        table.remove_column(change);
+    }
     if let Some(width) = width {
         terminal::make_room(&mut table, width, &[status, change, cost, failures, time, tokens, list, list_change]);
     }
@@ -90,26 +94,26 @@ fn list_costs(comparison: &Comparison) -> impl Iterator<Item = Cost> {
     comparison.jobs.iter().flat_map(|job| [&job.a, &job.b]).map(|side| side.profile.list_cost())
 }
 
-fn row(job: &Job, money: Money) -> Row {
+fn row(job: &Job) -> Row {
     let (a, b, [cost, list_cost]) = (&job.a, &job.b, ["cost", "listCost"].map(|name| job.figures.get(name)));
     let status = Cell::whole(arrow(names::state(a.state), names::state(b.state)));
-    let mut cells = vec![Cell::whole(&job.job), status, tables::show(cost.unit, cost.b, money)];
-    cells.extend(["cost", "tokens", "durationMs", "failures"].map(|name| tables::change(job.figures.get(name), money)));
+    let mut cells = vec![Cell::whole(&job.job), status, tables::show(cost.unit, cost.b)];
+    cells.extend(["cost", "tokens", "durationMs", "failures"].map(|name| tables::change(job.figures.get(name))));
     cells.extend([
         verdict(job.verdict),
         Cell::whole(arrow(names::outcome(a.outcome), names::outcome(b.outcome))).toned(Cell::outcome(b.outcome).tone),
-        tables::show(list_cost.unit, list_cost.b, money),
-        tables::change(list_cost, money),
+        tables::show(list_cost.unit, list_cost.b),
+        tables::change(list_cost),
     ]);
 
     let [build_a, build_b] = [a, b].map(|side| side.build().map_or(word("none", "无"), names::build_result));
     let lines = job.figures.get("businessCodeLines");
-    let [lines_a, lines_b] = [lines.a, lines.b].map(|amount| tables::show(lines.unit, amount, money).text);
+    let [lines_a, lines_b] = [lines.a, lines.b].map(|amount| tables::show(lines.unit, amount).text);
     let has_reruns = a.sessions.len() + b.sessions.len() > 2;
     // A move from a plan to a paid key raises the bill whatever the list cost does.
     let has_bill_risen =
         cost.delta().is_some_and(|rise| rise > 0.0) && list_cost.delta().is_none_or(|rise| rise <= 0.0);
-    let [billed_a, billed_b] = [cost.a, cost.b].map(|amount| money.text(Cost::exact(amount.value.unwrap_or(0.0))));
+    let [billed_a, billed_b] = [cost.a, cost.b].map(|amount| money::text(Cost::exact(amount.value.unwrap_or(0.0))));
     let notes = [
         (word("the bill rose", "实际计费上升"), has_bill_risen.then(|| arrow(&billed_a, &billed_b))),
         (word("runs", "运行"), has_reruns.then(|| format!("{} → {}", reruns(a), reruns(b)))),
@@ -150,9 +154,7 @@ fn grounds(job: &Job) -> Option<String> {
 fn reruns(side: &Side) -> String {
     let runs = side.sessions.len();
     let Some(spread) = side.spread.filter(|spread| spread.samples > 1) else { return runs.to_string() };
-    let is_estimate = side.profile.list_cost().is_estimate;
-    let ends = [spread.min, spread.max].map(|usd| Cost { is_estimate, ..Cost::exact(usd) });
-    let [min, max] = ends.map(|end| Money::fitting(ends).text(end));
+    let [min, max] = [spread.min, spread.max].map(|usd| money::text(Cost::exact(usd)));
     words!("{runs} ({min} to {max})", "{runs}（{min} 至 {max}）")
 }
 
@@ -171,7 +173,7 @@ fn was_cut_short(job: &Job) -> bool {
 
 fn split(comparison: &Comparison) -> Section {
     let priced: Vec<&Job> = comparison.jobs.iter().filter(|job| job.split.is_some() && !was_cut_short(job)).collect();
-    let mut title = word("Why the list cost changed", "标价费用为何变化").to_owned();
+    let mut title = word("Why the cost changed", "费用为何变化").to_owned();
     if priced.len() < comparison.jobs.len() {
         title += &words!(
             ", in the {} that ended and have prices",

@@ -83,12 +83,12 @@ impl TwoRuns {
             let mut pairs: Vec<_> =
                 self.figures.0.iter().filter(|(_, pair)| (pair.unit == Unit::Time) == is_time).collect();
             pairs.retain(|(name, pair)| !pair.is_blank() || name == "failures");
-            pairs.sort_by_key(|(_, pair)| pair.unit != Unit::Cost);
+            pairs.sort_by_key(|(name, pair)| (name != "listCost", pair.unit != Unit::Cost));
             tables::figures(title, pairs.into_iter().map(|(name, pair)| (tables::label(name), *pair)))
         };
         let split = match self.split {
             Some(split) => {
-                tables::split(word("Why the list cost changed", "标价费用为何变化"), split, self.figures.get("steps"))
+                tables::split(word("Why the cost changed", "费用为何变化"), split, self.figures.get("steps"))
             }
             None => Section::remark(word(
                 "The change in cost is unknown: a run lacks a price. `why` says which, and how to give it one.",

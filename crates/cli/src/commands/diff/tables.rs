@@ -2,52 +2,58 @@
 
 use crate::language::{word, words};
 use crate::night::compare::figures::{Amount, Pair, Unit};
-use crate::view::money::Money;
-use crate::view::{Cell, Section, Tone, UNKNOWN, names, text, units};
+use crate::view::{Cell, Section, Tone, UNKNOWN, money, names, text, units};
 use metrics_core::night::conditions::{Condition, Difference};
 use metrics_core::night::split::Split;
-use metrics_core::price::Cost;
 use metrics_core::snapshot::{Millis, WaitKind};
 
 /// Of a prompt's added lines, and of its removed ones.
 const MOST_LINES: usize = 5;
 
 pub fn figures<'a>(title: &str, pairs: impl Iterator<Item = (&'a str, Pair)>) -> Section {
-    let rows = pairs.map(|(label, pair)| {
-        let money = Money::fitting([pair.a, pair.b].map(Amount::as_cost));
-        vec![Cell::text(label), show(pair.unit, pair.a, money), show(pair.unit, pair.b, money), change(pair, money)]
-    });
+    let pairs: Vec<_> = pairs.collect();
+    let find = |name| pairs.iter().find(|(shown, pair)| pair.unit == Unit::Cost && *shown == label(name));
+    let repeats_cost =
+        find("listCost").zip(find("cost")).is_some_and(|((_, cost), (_, billed))| !bill_differs(*cost, *billed));
+    let shown = pairs.iter().filter(|(name, _)| !(repeats_cost && *name == money::billed()));
+    let rows = shown
+        .map(|&(label, pair)| vec![Cell::text(label), show(pair.unit, pair.a), show(pair.unit, pair.b), change(pair)]);
     Section::table(title, &["", "A", "B", word("change", "变化")], rows)
 }
 
-/// `money` is the precision of the column.
-pub fn show(unit: Unit, amount: Amount, money: Money) -> Cell {
+/// Whether it does on either side.
+pub fn bill_differs(cost: Pair, billed: Pair) -> bool {
+    [(cost.a, billed.a), (cost.b, billed.b)]
+        .iter()
+        .any(|(cost, bill)| money::bill_differs(cost.as_cost(), bill.as_cost()))
+}
+
+pub fn show(unit: Unit, amount: Amount) -> Cell {
     Cell::number(match unit {
-        Unit::Cost => money.text(amount.as_cost()),
+        Unit::Cost => money::text(amount.as_cost()),
         Unit::Time => units::duration(amount.value.map(|value| value as Millis)),
         Unit::Count | Unit::Lines => units::count(amount.value.map(|value| value as u64)),
     })
 }
 
-pub fn change(pair: Pair, money: Money) -> Cell {
+pub fn change(pair: Pair) -> Cell {
     let Some(delta) = pair.delta() else { return Cell::number(UNKNOWN.into()) };
     if delta == 0.0 {
         return Cell::number("=".into()).toned(Tone::Muted);
     }
     let share = pair.growth().map(|growth| format!(" ({:+.0}%)", growth * 100.0)).unwrap_or_default();
     let (sign, tone) = if delta > 0.0 { ('+', Tone::Warning) } else { ('-', Tone::Good) };
-    let size = show(pair.unit, Amount::exact(Some(delta.abs())), money).text;
-    Cell::number(format!("{sign}{size}{share}")).toned(if pair.unit == Unit::Lines { Tone::Plain } else { tone })
+    let signed = match pair.unit {
+        Unit::Cost => money::change(delta),
+        unit => format!("{sign}{}", show(unit, Amount::exact(Some(delta.abs()))).text),
+    };
+    Cell::number(signed + &share).toned(if pair.unit == Unit::Lines { Tone::Plain } else { tone })
 }
 
 /// The parts, the largest first. `steps` are those of both sides.
 pub fn split(title: &str, split: Split, steps: Pair) -> Section {
-    let money = Money::fitting(parts(split).into_iter().map(|(_, usd)| Cost::exact(usd)));
-    let signed = |usd: f64| {
-        let (sign, tone) = if usd > 0.0 { ('+', Tone::Warning) } else { ('-', Tone::Good) };
-        Cell::number(format!("{sign}{}", money.text(Cost::exact(usd.abs())))).toned(tone)
-    };
-    let [a, b] = [steps.a, steps.b].map(|amount| show(Unit::Count, amount, money).text);
+    let signed = |usd: f64| Cell::number(money::change(usd)).toned(if usd > 0.0 { Tone::Warning } else { Tone::Good });
+    let [a, b] = [steps.a, steps.b].map(|amount| show(Unit::Count, amount).text);
     let parts = named_parts(split, &format!(" ({a} → {b})"));
     let mut rows: Vec<_> = parts.into_iter().map(|(name, usd)| vec![Cell::whole(name), signed(usd)]).collect();
     if rows.len() > 1 {
@@ -134,8 +140,8 @@ pub fn changes(labelled: impl IntoIterator<Item = (Condition, Vec<String>)>) -> 
 pub fn label(name: &str) -> &str {
     let wait = WaitKind::ALL.into_iter().find(|kind| name.strip_suffix("Ms") == Some(kind.as_str()));
     match name {
-        "cost" => word("billed", "实际计费"),
-        "listCost" => word("list cost", "标价费用"),
+        "cost" => money::billed(),
+        "listCost" => word("cost", "费用"),
         "tokens" => word("tokens", "token"),
         "inputTokens" => word("input tokens", "输入 token"),
         "outputTokens" => word("output tokens", "输出 token"),

@@ -44,7 +44,7 @@ pub fn render(Shared { run, explanation }: &Shared) -> String {
     let mut sections = vec![summary::overview(session), summary::cost(snapshot, explanation)];
     sections.extend(why::sections(snapshot, explanation));
     sections.extend([summary::time(snapshot), summary::code(snapshot)]);
-    sections.extend(details::all(snapshot));
+    sections.extend(details::all(snapshot, explanation));
     sections.extend([summary::failures(snapshot, usize::MAX), summary::caveats(session)]);
     note + &markdown::render(&sections) + &conversation(snapshot) + "\n"
 }

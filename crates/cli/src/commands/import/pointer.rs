@@ -3,9 +3,8 @@
 use crate::context::Context;
 use crate::language::{word, words};
 use crate::night::studied::{self, Studied};
-use crate::view::money::{self, Money};
 use crate::view::why::savings;
-use crate::view::{Cell, Section};
+use crate::view::{Cell, Section, money};
 use metrics_core::price::Cost;
 use metrics_core::why::savings::best;
 
@@ -15,7 +14,7 @@ pub fn next_steps(context: &Context) -> Vec<Section> {
     let cost = |run: &Studied| run.study.slices.iter().map(|slice| slice.list_cost).sum::<Cost>();
     let (all, whole) = (best(runs.iter().map(|run| &run.study.replay)), runs.iter().map(cost).sum());
     let saving = savings::leading(&all, whole).first().map(|saving| {
-        let (title, range) = (savings::title(saving), savings::range(saving, Money::fitting([whole])));
+        let (title, range) = (savings::title(saving), savings::range(saving));
         words!("{title}, {range}: `opencode-metrics summary`", "{title}，{range}：`opencode-metrics summary`")
     });
     let priced = runs.iter().filter(|run| cost(run).known > 0.0 && (runs.len() > 1 || saving.is_some()));

@@ -6,8 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::language::{word, words};
-use crate::view::money::{self, Money};
-use crate::view::{Cell, Section, units};
+use crate::view::{Cell, Section, money, units};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{MetricsOutput, Millis, Usage};
 use metrics_core::source::transcript::Format;
@@ -117,13 +116,12 @@ impl Tally {
     pub fn sections(&self, folder: &Path) -> Vec<Section> {
         let added = || self.agents.values().flat_map(|runs| &runs.imported);
         let costs = || self.agents.values().map(Runs::list_cost);
-        let money = Money::fitting(costs());
         let headers = word(
             [
                 "agent",
                 "imported",
                 "tokens",
-                "list cost",
+                "cost",
                 "since",
                 "completed",
                 "unchanged",
@@ -137,7 +135,7 @@ impl Tally {
                 "代理",
                 "已导入",
                 "token",
-                "标价",
+                "费用",
                 "起始",
                 "已补全",
                 "无变化",
@@ -148,7 +146,7 @@ impl Tally {
                 "已跳过",
             ],
         );
-        let mut table = Section::table("", &headers, self.agents.iter().map(|(agent, runs)| runs.row(agent, money)));
+        let mut table = Section::table("", &headers, self.agents.iter().map(|(agent, runs)| runs.row(agent)));
         for (column, header) in headers.iter().enumerate().skip(2).rev() {
             if table.rows.iter().all(|row| row.cells[column].text.is_empty()) {
                 table.remove_column(header);
@@ -179,12 +177,12 @@ impl Runs {
         self.imported.iter().map(|run| run.list_cost).sum()
     }
 
-    fn row(&self, agent: &str, money: Money) -> Vec<Cell> {
+    fn row(&self, agent: &str) -> Vec<Cell> {
         let mut cells = vec![Cell::whole(agent), Cell::number(units::count(self.imported.len() as u64))];
         let figures = self.imported.iter().map(|run| run.start).min().map(|first| {
             let usage: Usage = self.imported.iter().map(|run| run.usage).sum();
             let day = Cell::whole(units::local_time(first).split(' ').next().unwrap_or_default());
-            [Cell::number(units::brief_count(usage.total_tokens())), money.cell(self.list_cost()), day]
+            [Cell::number(units::brief_count(usage.total_tokens())), money::cell(self.list_cost()), day]
         });
         cells.extend(figures.unwrap_or_default());
         let count = |runs: u64| if runs > 0 { Cell::number(units::count(runs)) } else { Cell::default() };

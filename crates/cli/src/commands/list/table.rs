@@ -5,8 +5,7 @@ use std::ops::Bound;
 
 use crate::context::Context;
 use crate::language::{word, words};
-use crate::view::money::{self, Money};
-use crate::view::{Cell, Row, Section, Tone, reason, terminal, text, units};
+use crate::view::{Cell, Row, Section, Tone, money, reason, terminal, text, units};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Millis, Usage};
 use metrics_store::runs::{Entry, Outcome};
@@ -19,7 +18,6 @@ const LONGEST_JOB: usize = 28;
 struct Style {
     /// Every stored id, so that a shortened one stays unique. It is `None` when ids are shown whole.
     ids: Option<BTreeSet<String>>,
-    money: Money,
     now: Millis,
 }
 
@@ -29,28 +27,42 @@ pub fn sections(runs: &[Entry], context: &Context, now: Millis) -> Vec<Section> 
     }
     let width = context.console.width();
     let sums: [Cost; 2] = [runs.iter().map(Entry::billed).sum(), runs.iter().map(Entry::list_cost).sum()];
-    let style = Style { ids: width.map(|_| context.ids()), money: Money::fitting(sums), now };
+    let style = Style { ids: width.map(|_| context.ids()), now };
     let headers = word(
-        ["id", "job", "outcome", "list cost", "billed", "tokens", "time", "fail", "build", "started", "batch", "title"],
-        ["id", "任务", "结果", "标价费用", "实际计费", "token", "耗时", "失败", "构建", "开始", "批次", "标题"],
+        [
+            "id",
+            "job",
+            "outcome",
+            "cost",
+            money::billed(),
+            "tokens",
+            "time",
+            "fail",
+            "build",
+            "started",
+            "batch",
+            "title",
+        ],
+        ["id", "任务", "结果", "费用", money::billed(), "token", "耗时", "失败", "构建", "开始", "批次", "标题"],
     );
-    let [id, _, _, list, cost, tokens, time, fail, build, started, batch, title] = headers;
+    let [id, _, _, cost, billed, tokens, time, fail, build, started, batch, title] = headers;
     let rows = runs.iter().map(|run| style.row(run)).chain([style.total(runs, sums)]).collect();
     let mut table = Section { title: String::new(), headers: headers.into(), rows };
     if runs.iter().all(|run| run.head.header.batch.is_none()) {
         table.remove_column(batch);
     }
+    let pairs = runs.iter().map(|run| (run.list_cost(), run.billed()));
+    money::drop_same_bills(&mut table, pairs.chain([(sums[1], sums[0])]));
     if let Some(width) = width {
-        let says_nothing_more = sums[0] == sums[1] || sums[0].usd().is_none();
-        let first = if says_nothing_more { cost } else { build };
-        let dispensable = [first, build, fail, batch, title, tokens, cost, time, list, started, id];
+        let dispensable = [build, fail, batch, title, tokens, billed, time, started, id, cost];
         terminal::make_room(&mut table, width, &dispensable);
     }
     // The Chinese names of these outcomes say it themselves.
     let has_colour = width.is_some() && runs.iter().any(|run| matches!(run.outcome(), Outcome::Green | Outcome::Red));
-    let colours = if has_colour { word("green: the last build passed; red: it failed", "") } else { "" };
-    let legend = [colours.to_owned(), money::legend(sums)].into_iter().filter(|part| !part.is_empty());
-    vec![table, Section::remark(legend.collect::<Vec<_>>().join("; "))]
+    let colours =
+        if has_colour { word("Green means that the last build passed, and red that it failed.", "") } else { "" };
+    let legend = [colours.to_owned(), money::legend([sums[1]])].into_iter().filter(|part| !part.is_empty());
+    vec![table, Section::remark(legend.collect::<Vec<_>>().join(" "))]
 }
 
 impl Style {
@@ -65,8 +77,8 @@ impl Style {
             Cell::whole(id),
             job,
             Cell::outcome(run.outcome()),
-            self.money.cell(run.list_cost()),
-            self.money.cell(run.billed()),
+            money::cell(run.list_cost()),
+            money::cell(run.billed()),
             Cell::number(units::tokens_so_far(run.head.totals.usage.total_tokens(), run.list_cost().has_gap)),
             Cell::number(units::duration(run.duration(self.now))),
             Cell::faults(digest.failures),
@@ -97,8 +109,8 @@ impl Style {
             Cell::whole(word("total", "合计")),
             Cell::text(units::counted(runs.len() as u64, "run", "次运行")),
             Cell::default(),
-            self.money.cell(list_cost),
-            self.money.cell(billed),
+            money::cell(list_cost),
+            money::cell(billed),
             Cell::number(units::tokens_so_far(usage.total_tokens(), list_cost.has_gap)),
             Cell::number(units::duration(duration)),
             Cell::faults(failures),

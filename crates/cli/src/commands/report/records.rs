@@ -9,10 +9,8 @@ use super::lanes;
 use super::places::Places;
 use super::table::Table;
 use crate::language::word;
-use crate::view::money::Money;
-use crate::view::{Cell, Section, details, reason, summary};
+use crate::view::{Cell, Section, costs, details, reason, summary};
 use metrics_core::command::effect;
-use metrics_core::price::Cost;
 use metrics_core::snapshot::{BuildResult, FixCycle, MetricsOutput, Millis, Step};
 use metrics_core::why::Explanation;
 
@@ -35,20 +33,15 @@ pub struct RecordTables {
     harness: Option<Table>,
 }
 
-/// A step with its number, its session and its list cost.
-struct Priced<'a> {
+struct Numbered<'a> {
     number: usize,
-    session: &'a str,
     step: &'a Step,
-    cost: Cost,
 }
 
 pub fn all(snapshot: &MetricsOutput, explanation: &Explanation, places: &Places) -> RecordTables {
-    let numbered = snapshot.all_steps().zip(&explanation.steps).zip(1..);
-    let mut steps: Vec<_> = numbered
-        .map(|(((session, step), priced), number)| Priced { number, session, step, cost: priced.list_cost })
-        .collect();
-    steps.sort_by_key(|priced| priced.step.start_time);
+    let mut steps: Vec<_> =
+        snapshot.all_steps().zip(1..).map(|((_, step), number)| Numbered { number, step }).collect();
+    steps.sort_by_key(|one| one.step.start_time);
     let mut round_starts = HashMap::new();
     for (step, number) in snapshot.steps.iter().zip(1..) {
         round_starts.entry(step.round).or_insert(number);
@@ -65,10 +58,10 @@ pub fn all(snapshot: &MetricsOutput, explanation: &Explanation, places: &Places)
         failures: Table::linking_steps(&summary::failures(snapshot, usize::MAX), failures),
         permissions: Table::linking_steps(&details::permissions(snapshot), permissions),
         questions: Table::linking_steps(&details::questions(snapshot), questions),
-        fix_cycles: fix_cycles(snapshot, &steps, places),
+        fix_cycles: fix_cycles(snapshot, explanation, &steps, places),
         droid2hmos: Table::linking_steps(&details::droid2hmos(snapshot), conversions),
-        subagents: subagents(snapshot, &steps, places),
-        rounds: Table::linking_steps(&priced_rounds(snapshot, &steps), rounds),
+        subagents: subagents(snapshot, explanation, places),
+        rounds: Table::linking_steps(&details::rounds(snapshot, explanation), rounds),
         tools: Table::of(&details::tools(snapshot)),
         other_agents: Table::of(&details::external_runs(snapshot)),
         harness: Table::of(&details::harness_events(snapshot)),
@@ -98,34 +91,16 @@ fn build_errors(snapshot: &MetricsOutput, places: &Places) -> Option<Table> {
     Table::linking_steps(&Section::table(word("Build errors", "构建错误"), &headers, rows), steps.into_iter())
 }
 
-/// Puts list costs in a column, since a subscription or an import has no bill to show there.
-fn set_costs(section: &mut Section, column: usize, header: &'static str, costs: &[Cost]) {
-    let money = Money::fitting(costs.iter().copied());
-    section.headers[column] = header;
-    section.rows.iter_mut().zip(costs).for_each(|(row, cost)| row.cells[column] = money.cell(*cost));
-}
-
-fn list_cost() -> &'static str {
-    word("list cost", "标价费用")
-}
-
-fn priced_rounds(snapshot: &MetricsOutput, steps: &[Priced]) -> Section {
-    let mut sums: HashMap<_, Cost> = HashMap::new();
-    for priced in steps {
-        *sums.entry(priced.step.round).or_default() += priced.cost;
-    }
-    let costs: Vec<_> =
-        snapshot.rounds.iter().map(|round| sums.remove(&Some(round.index)).unwrap_or_default()).collect();
-    let mut section = details::rounds(snapshot);
-    set_costs(&mut section, 5, list_cost(), &costs);
-    section
-}
-
 /// A resolved cycle links to the last edit before its passing build, or else to that build. An open one links to its
 /// first failure.
-fn fix_cycles(snapshot: &MetricsOutput, steps: &[Priced], places: &Places) -> Option<Table> {
+fn fix_cycles(
+    snapshot: &MetricsOutput,
+    explanation: &Explanation,
+    steps: &[Numbered],
+    places: &Places,
+) -> Option<Table> {
     let between = |from: Millis, to: Millis| {
-        let begun_by = |time| steps.partition_point(|priced| priced.step.start_time <= time);
+        let begun_by = |time| steps.partition_point(|one| one.step.start_time <= time);
         &steps[begun_by(from)..begun_by(to.max(from))]
     };
     let link = |cycle: &FixCycle| {
@@ -134,43 +109,32 @@ fn fix_cycles(snapshot: &MetricsOutput, steps: &[Priced], places: &Places) -> Op
         let first = own.next()?;
         let passed = cycle.resolved.then(|| own.find(|build| build.result != BuildResult::Failed)).flatten();
         let Some(passed) = passed else { return places.build(first) };
-        let edits = |priced: &&Priced| priced.step.tools.iter().any(|call| effect::edited_files(call).is_some());
-        between(first.at, passed.at).iter().rfind(edits).map(|priced| priced.number).or_else(|| places.build(passed))
+        let edits = |one: &&Numbered| one.step.tools.iter().any(|call| effect::edited_files(call).is_some());
+        between(first.at, passed.at).iter().rfind(edits).map(|one| one.number).or_else(|| places.build(passed))
     };
-    let cost = |cycle: &FixCycle| -> Cost {
-        between(cycle.start_time, cycle.start_time.saturating_add(cycle.duration))
-            .iter()
-            .map(|priced| priced.cost)
-            .sum()
-    };
-    let mut section = details::fix_cycles(snapshot);
-    set_costs(&mut section, 6, list_cost(), &snapshot.fix_cycles.iter().map(cost).collect::<Vec<_>>());
+    let section = details::fix_cycles(snapshot, explanation);
     Table::linking_steps(&section, snapshot.fix_cycles.iter().map(link))
 }
 
-fn subagents(snapshot: &MetricsOutput, steps: &[Priced], places: &Places) -> Option<Table> {
+fn subagents(snapshot: &MetricsOutput, explanation: &Explanation, places: &Places) -> Option<Table> {
     let (mut section, tree, names) =
-        (details::subagents(snapshot), details::subagent_tree(snapshot), lanes::subagent_names(snapshot));
+        (details::subagents(snapshot, explanation), details::subagent_tree(snapshot), lanes::subagent_names(snapshot));
     for (row, (depth, child)) in section.rows.iter_mut().zip(&tree) {
         row.cells[0] = Cell::text("· ".repeat(*depth) + &names[child.session_id.as_str()]);
     }
-    let mut sums: HashMap<&str, Cost> = HashMap::new();
-    for priced in steps {
-        *sums.entry(priced.session).or_default() += priced.cost;
-    }
-    let of = |sums: &HashMap<&str, Cost>, id: &str| sums.get(id).copied().unwrap_or_default();
-    let own: Vec<_> = tree.iter().map(|(_, child)| of(&sums, &child.session_id)).collect();
-    for (_, child) in tree.iter().rev() {
-        let cost = of(&sums, &child.session_id);
-        *sums.entry(&child.parent_id).or_default() += cost;
-    }
-    let whole: Vec<_> = tree.iter().map(|(_, child)| of(&sums, &child.session_id)).collect();
-    set_costs(&mut section, 5, list_cost(), &own);
-    set_costs(&mut section, 6, word("with its subagents", "含下级费用"), &whole);
-    let values = tree.iter().zip(own.iter().zip(&whole)).map(|((_, child), (own, whole))| {
-        let tokens = child.usage.total_tokens().map(|tokens| tokens as f64);
-        vec![None, None, Some(child.duration as f64), Some(child.steps.len() as f64), tokens, own.usd(), whole.usd()]
-    });
+    let values =
+        tree.iter().zip(costs::of_subagents(snapshot, explanation, &tree)).map(|((_, child), [own, whole])| {
+            let tokens = child.usage.total_tokens().map(|tokens| tokens as f64);
+            vec![
+                None,
+                None,
+                Some(child.duration as f64),
+                Some(child.steps.len() as f64),
+                tokens,
+                own.usd(),
+                whole.usd(),
+            ]
+        });
     let firsts = tree.iter().map(|(_, child)| places.moment(&child.session_id, Millis::MIN));
     Some(Table::linking_steps(&section, firsts)?.sorting_by(values))
 }

@@ -13,9 +13,8 @@ use crate::Result;
 use crate::clock;
 use crate::language::word;
 use crate::share::Shared;
-use crate::view::money::Money;
 use crate::view::why::{self, advice, savings, spending, wording};
-use crate::view::{Cell, Section, reason, summary, units};
+use crate::view::{Cell, Section, money, reason, summary, units};
 use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{BuildResult, Millis};
 use metrics_core::why::savings::{Host, Saving};
@@ -164,11 +163,11 @@ struct FindingCase {
 }
 
 impl ColumnAmounts {
-    pub fn new(money: Money, list_cost: Cost, billed: Cost, savings: &[Saving]) -> Self {
+    pub fn new(list_cost: Cost, billed: Cost, savings: &[Saving]) -> Self {
         Self {
-            list_cost: money.text(list_cost),
-            billed: money.text(billed),
-            saving: savings::best_range(savings, list_cost, money),
+            list_cost: money::text(list_cost),
+            billed: money::text(billed),
+            saving: savings::best_range(savings, list_cost),
         }
     }
 }
@@ -198,7 +197,7 @@ impl ReportedRun {
         plain.extend(why::sections(snapshot, &self.explanation));
         let title = Cell::text(header.title.as_ref().unwrap_or(&header.session_id)).text;
         let (listed, billed) = (self.explanation.list_cost, Cost::from(snapshot.digest.billed));
-        let column = ColumnAmounts::new(Money::fitting([listed, billed]), listed, billed, &self.explanation.savings());
+        let column = ColumnAmounts::new(listed, billed, &self.explanation.savings());
         let entry = RunEntry { summary: self.summary(0), is_counted: true, column };
         Overview { title, runs: vec![entry], plain }
     }
@@ -220,8 +219,7 @@ impl ReportedRun {
         let (header, totals) = (&snapshot.header, &snapshot.totals);
         let line = |text: &Option<String>| text.as_ref().map(|text| Cell::excerpt(text).text);
         let (listed, billed) = (explanation.list_cost, Cost::from(snapshot.digest.billed));
-        let money = Money::fitting([listed, billed]);
-        let amount = |cost: Cost| Figure { text: money.text(cost), value: cost.usd() };
+        let amount = |cost: Cost| Figure { text: money::text(cost), value: cost.usd() };
         let count = |value: usize| Figure { text: units::count(value as u64), value };
         let brief = |value: Option<u64>| Figure { text: units::brief_count(value), value };
         let failed_builds = snapshot.builds.iter().filter(|build| build.result == BuildResult::Failed).count();
@@ -248,7 +246,7 @@ impl ReportedRun {
             list_cost: amount(listed),
             billed: amount(billed),
             saving: Figure {
-                text: savings::best_range(&saved, listed, money),
+                text: savings::best_range(&saved, listed),
                 value: savings::leading(&saved, listed).first().map(|best| best.low),
             },
             tokens: brief(totals.usage.total_tokens()),
@@ -263,11 +261,10 @@ impl ReportedRun {
 
     fn details(&self) -> RunDetails {
         let (snapshot, explanation) = (&self.run.snapshot, &self.explanation);
-        let money = Money::fitting([explanation.list_cost, Cost::from(snapshot.digest.billed)]);
         let facts = summary::overview_without_outcome(&self.run);
         RunDetails {
             savings: Table::of(&savings::section(&explanation.savings(), explanation.list_cost, true)),
-            findings: self.findings(&Places::of(snapshot), money),
+            findings: self.findings(&Places::of(snapshot)),
             sources: Table::of(&spending::by_source(explanation, true)),
             agents: Table::of(&spending::by_agent(explanation, true)),
             time: Table::of(&summary::time(snapshot)),
@@ -280,7 +277,7 @@ impl ReportedRun {
     }
 
     /// Groups the findings by kind and cause, with the dearest group first.
-    fn findings(&self, places: &Places, money: Money) -> Vec<FindingGroup> {
+    fn findings(&self, places: &Places) -> Vec<FindingGroup> {
         let mut groups: IndexMap<_, Vec<&Finding>> = IndexMap::new();
         for finding in &self.explanation.findings {
             groups.entry((finding.kind(), finding.cause())).or_default().push(finding);
@@ -291,7 +288,7 @@ impl ReportedRun {
             let steps = finding.steps.iter().take(MOST_STEPS).filter_map(|id| places.step(&finding.session_id, id));
             FindingCase {
                 detail: wording::detail(finding),
-                list_cost: money.text(finding.list_cost),
+                list_cost: money::text(finding.list_cost),
                 steps: steps.collect(),
                 step_count: finding.steps.len(),
             }
@@ -301,7 +298,7 @@ impl ReportedRun {
             cause,
             title: wording::title(kind, cause),
             count: findings.len(),
-            list_cost: money.text(cost(&findings)),
+            list_cost: money::text(cost(&findings)),
             advice: advice::of_finding(findings[0], Host::of(&self.run.snapshot.header)).into(),
             cases: findings.iter().take(MOST_FINDINGS).map(case).collect(),
         });

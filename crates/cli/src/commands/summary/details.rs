@@ -33,7 +33,7 @@ pub fn weekly_changes(summary: &Summary) -> Section {
     let rows = summary.groups.iter().filter(|_| summary.by == By::Week).filter_map(|group| {
         let change = group.change.as_ref()?;
         let cost = change.list_cost.map(|usd| {
-            let size = money::text(Cost { known: usd.abs(), ..group.tally.list_cost });
+            let size = money::text(Cost::exact(usd.abs()));
             if usd < 0.0 { words!("{size} less", "少 {size}") } else { words!("{size} more", "多 {size}") }
         });
         let points =

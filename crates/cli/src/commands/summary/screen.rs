@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use super::details;
 use crate::language::{word, words};
 use crate::night::summary::{By, Group, Latest, Summary};
-use crate::view::money::{self, Money};
 use crate::view::why::{savings, wording};
-use crate::view::{Cell, Row, Section, Tone, names, terminal, units};
+use crate::view::{Cell, Row, Section, Tone, money, names, terminal, units};
 use metrics_core::why::savings::is_notable;
 use metrics_store::runs::Outcome;
 
@@ -17,7 +16,6 @@ const MOST_FINDINGS: usize = 4;
 const MOST_ERRORS: usize = 5;
 
 pub fn sections(summary: &Summary, is_detailed: bool, width: Option<usize>) -> Vec<Section> {
-    let money = Money::fitting([summary.total.billed, summary.total.list_cost]);
     let cut = |mut section: Section, most: usize| {
         let all = section.rows.len();
         if all > most && !is_detailed {
@@ -29,14 +27,14 @@ pub fn sections(summary: &Summary, is_detailed: bool, width: Option<usize>) -> V
         }
         section
     };
-    let mut groups = groups(summary, money, width);
+    let mut groups = groups(summary, width);
     // What is in order of time keeps its end.
     if matches!(summary.by, By::Day | By::Week | By::Batch) && !is_detailed {
         let older = groups.rows.len().saturating_sub(MOST_GROUPS);
         groups.rows.rotate_left(older);
     }
     let mut sections = vec![
-        headline(summary, money),
+        headline(summary),
         savings::section(&summary.savings, summary.total.list_cost, !is_detailed),
         cut(groups, MOST_GROUPS),
     ];
@@ -46,10 +44,7 @@ pub fn sections(summary: &Summary, is_detailed: bool, width: Option<usize>) -> V
     changes.rows.reverse();
     sections.push(cut(changes, MOST_ERRORS));
     sections.extend((summary.by != By::Job).then(|| cut(troubles(summary), MOST_TROUBLES)));
-    sections.extend([
-        cut(findings(summary, money, is_detailed), MOST_FINDINGS),
-        cut(build_errors(summary, money), MOST_ERRORS),
-    ]);
+    sections.extend([cut(findings(summary, is_detailed), MOST_FINDINGS), cut(build_errors(summary), MOST_ERRORS)]);
     if is_detailed {
         sections.push(details::fixes(summary));
         sections.extend(details::time(summary));
@@ -60,22 +55,21 @@ pub fn sections(summary: &Summary, is_detailed: bool, width: Option<usize>) -> V
 
 /// Without `has_text`, nothing in them quotes a run.
 pub fn for_post(summary: &Summary, has_text: bool) -> Vec<Section> {
-    let money = Money::fitting([summary.total.billed, summary.total.list_cost]);
-    let (mut troubles, mut errors) = (troubles(summary), build_errors(summary, money));
+    let (mut troubles, mut errors) = (troubles(summary), build_errors(summary));
     if !has_text {
         // The last column of each holds the words.
         for table in [&mut troubles, &mut errors] {
             table.remove_column(table.headers[table.headers.len() - 1]);
         }
     }
-    vec![headline(summary, money), troubles, groups(summary, money, None), errors]
+    vec![headline(summary), troubles, groups(summary, None), errors]
 }
 
 pub fn legend(summary: &Summary) -> Section {
-    Section::remark(money::legend([summary.total.billed, summary.total.list_cost]))
+    Section::remark(money::legend([summary.total.list_cost]))
 }
 
-fn headline(summary: &Summary, money: Money) -> Section {
+fn headline(summary: &Summary) -> Section {
     let total = &summary.total;
     let [from, to] = [summary.start_time, summary.end_time].map(|at| units::brief_time(at.unwrap_or(0)));
     let (runs, jobs) =
@@ -83,20 +77,18 @@ fn headline(summary: &Summary, money: Money) -> Section {
     let per_green = summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(money::text);
     let unpriced = units::counted(total.unpriced_runs, "run", "次运行");
     let list_cost = [
-        Some(money.text(total.list_cost)),
+        Some(money::text(total.list_cost)),
         per_green.map(|cost| {
             words!("{cost} per green run, counting what the others cost", "平均每次构建通过 {cost}（含其余运行的费用）")
         }),
         (total.unpriced_runs > 0)
             .then(|| words!("no whole price for {unpriced} (see `prices`)", "{unpriced}缺少价格（见 `prices`）")),
     ];
+    let bill = money::bill_differs(total.list_cost, total.billed).then(|| money::text(total.billed));
     let facts = [
         (word("outcomes", "结果"), outcomes(&total.outcomes)),
-        (word("billed", "实际计费"), Cell::text(money.text(total.billed))),
-        (
-            word("at list prices", "按标价"),
-            Cell::text(list_cost.into_iter().flatten().collect::<Vec<_>>().join(word("; ", "；"))),
-        ),
+        (word("cost", "费用"), Cell::text(list_cost.into_iter().flatten().collect::<Vec<_>>().join(word("; ", "；")))),
+        (money::billed(), Cell::text(bill.unwrap_or_default())),
         (
             word("tokens", "token"),
             Cell::text(units::tokens_so_far(total.usage.total_tokens(), total.list_cost.has_gap)),
@@ -112,7 +104,7 @@ fn outcomes(counts: &BTreeMap<Outcome, u64>) -> Cell {
     Cell::whole(parts.collect::<Vec<_>>().join(word(", ", "，"))).toned(tone)
 }
 
-fn groups(summary: &Summary, money: Money, width: Option<usize>) -> Section {
+fn groups(summary: &Summary, width: Option<usize>) -> Section {
     let (title, key) = match summary.by {
         By::Job => word(("Jobs", "job"), ("任务", "任务")),
         By::Batch => word(("Batches", "batch"), ("批次", "批次")),
@@ -133,21 +125,25 @@ fn groups(summary: &Summary, money: Money, width: Option<usize>) -> Section {
             latest.map_or_else(|| outcomes(&tally.outcomes), |run| Cell::outcome(run.outcome)),
             Cell::number(units::count(tally.runs)),
             Cell::number(units::tokens_so_far(tally.usage.total_tokens(), tally.list_cost.has_gap)),
-            money.cell(tally.billed),
-            money.cell(tally.list_cost),
+            money::cell(tally.list_cost),
+            money::cell(tally.billed),
         ];
         Row { cells, note: latest.filter(|run| has_story(run)).map(|run| Cell::text(&run.reason)) }
     };
     let has_reruns = summary.by == By::Job && summary.groups.iter().any(|group| group.tally.runs > 1);
     let outcome = if has_reruns { word("latest", "最近结果") } else { word("outcome", "结果") };
-    let [runs, tokens, cost, list] = word(["runs", "tokens", "cost", "list"], ["运行", "token", "费用", "标价"]);
+    let [runs, tokens, cost] = word(["runs", "tokens", "cost"], ["运行", "token", "费用"]);
     let mut section = Section {
         title: title.into(),
-        headers: vec![key, outcome, runs, tokens, cost, list],
+        headers: vec![key, outcome, runs, tokens, cost, money::billed()],
         rows: summary.groups.iter().map(row).collect(),
     };
+    money::drop_same_bills(
+        &mut section,
+        summary.groups.iter().map(|group| (group.tally.list_cost, group.tally.billed)),
+    );
     if let Some(width) = width {
-        terminal::make_room(&mut section, width, &[cost, runs, tokens]);
+        terminal::make_room(&mut section, width, &[runs, tokens, money::billed()]);
     }
     section
 }
@@ -171,7 +167,7 @@ fn troubles(summary: &Summary) -> Section {
     )
 }
 
-fn findings(summary: &Summary, money: Money, is_detailed: bool) -> Section {
+fn findings(summary: &Summary, is_detailed: bool) -> Section {
     let whole = summary.total.list_cost.known;
     let shown = (summary.findings.iter()).filter(|found| {
         is_detailed || found.has_remedy && found.list_cost.usd().is_none_or(|usd| is_notable(usd, whole))
@@ -180,28 +176,28 @@ fn findings(summary: &Summary, money: Money, is_detailed: bool) -> Section {
         cells: vec![
             Cell::text(wording::title(finding.kind, finding.cause)).toned(Tone::Warning),
             Cell::number(units::count(finding.runs)),
-            money.cell(finding.list_cost),
+            money::cell(finding.list_cost),
             Cell::whole(finding.job.as_ref().unwrap_or(&finding.session_id)).toned(Tone::Muted),
         ],
         note: finding.has_remedy.then(|| Cell::text(finding.advice)),
     });
-    let headers = word(["finding", "runs", "list", "cost most in"], ["问题", "运行", "标价", "花费最多的任务"]).into();
+    let headers = word(["finding", "runs", "cost", "cost most in"], ["问题", "运行", "费用", "花费最多的任务"]).into();
     Section {
         title: word("Findings, and what they cost", "发现的问题及其费用").into(), headers, rows: rows.collect()
     }
 }
 
-fn build_errors(summary: &Summary, money: Money) -> Section {
+fn build_errors(summary: &Summary) -> Section {
     let rows = summary.build_errors.iter().map(|error| {
         let mut cells = vec![Cell::whole(error.code.as_deref().unwrap_or(crate::view::UNKNOWN))];
         cells.extend([error.runs, error.jobs, error.count].map(|count| Cell::number(units::count(count))));
         cells.extend([
-            money.cell(error.list_cost),
+            money::cell(error.list_cost),
             Cell::excerpt(error.message.as_deref().unwrap_or(word("(no message recorded)", "（未记录信息）"))),
         ]);
         Row { cells, note: details::pointer(error) }
     });
     let headers =
-        word(["code", "runs", "jobs", "times", "list", "message"], ["错误码", "运行", "任务", "次数", "标价", "信息"]);
+        word(["code", "runs", "jobs", "times", "cost", "message"], ["错误码", "运行", "任务", "次数", "费用", "信息"]);
     Section { title: word("Build errors", "构建错误").into(), headers: headers.into(), rows: rows.collect() }
 }

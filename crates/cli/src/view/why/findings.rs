@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use unicode_width::UnicodeWidthStr;
+
 use super::{advice, wording};
 use crate::language::{word, words};
-use crate::view::money::Money;
-use crate::view::{Cell, Section, Tone, units};
+use crate::view::{Cell, Section, Tone, money, units};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::why::savings::{Host, Remedy, is_notable};
@@ -31,12 +32,11 @@ pub fn notable(snapshot: &MetricsOutput, explanation: &Explanation, most: usize)
 }
 
 fn list(snapshot: &MetricsOutput, explanation: &Explanation, entries: &[Vec<&Finding>], rest: &[&Finding]) -> Section {
-    let money = Money::fitting(entries.iter().map(|entry| cost(entry)).chain([explanation.list_cost]));
     let is_priced = explanation.list_cost.usd().is_some();
     let amount = |findings: &[&Finding]| {
         let tokens = findings.iter().map(|finding| finding.tokens).fold(0, u64::saturating_add);
         if is_priced {
-            money.text(cost(findings))
+            money::text(cost(findings))
         } else {
             units::brief_count(Some(tokens).filter(|tokens| *tokens > 0))
         }
@@ -63,8 +63,9 @@ fn list(snapshot: &MetricsOutput, explanation: &Explanation, entries: &[Vec<&Fin
         };
         lines.push((amount(rest), Cell::text(more).toned(Tone::Muted)));
     }
-    let width = lines.iter().map(|(amount, _)| amount.len()).max().unwrap_or(0);
-    let rows = lines.into_iter().map(|(amount, cell)| vec![Cell::number(format!("{amount:>width$}")), cell]);
+    let width = lines.iter().map(|(amount, _)| amount.width()).max().unwrap_or(0);
+    let rows =
+        lines.into_iter().map(|(amount, cell)| vec![Cell::number(" ".repeat(width - amount.width()) + &amount), cell]);
     Section::table(word("Findings, and what they cost", "发现的问题及其费用"), &[], rows)
 }
 

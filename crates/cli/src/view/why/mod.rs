@@ -51,7 +51,7 @@ pub fn sections(snapshot: &MetricsOutput, explanation: &Explanation) -> [Section
     ]
 }
 
-/// What the marks on the list cost mean, and how to price what has no price.
+/// How far the cost can be trusted, and how to price what has no price.
 pub fn price_notes(explanation: &Explanation) -> Section {
     let unpriced = explanation.unpriced_models.iter().map(|(model, &steps)| {
         let steps = if steps == 1 { word("1 step", "1 步").into() } else { words!("{steps} steps", "{steps} 步") };

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 
 use super::{advice, wording};
 use crate::language::{word, words};
-use crate::view::money::Money;
-use crate::view::{Cell, Section, Tone, UNKNOWN, units};
+use crate::view::{Cell, Section, Tone, UNKNOWN, money, units};
 use metrics_core::price::Cost;
 use metrics_core::why::savings::{Change, Saving};
 
@@ -18,12 +17,12 @@ pub fn leading(savings: &[Saving], whole: Cost) -> &[Saving] {
 }
 
 pub fn section(savings: &[Saving], whole: Cost, is_brief: bool) -> Section {
-    let (shown, money) = (if is_brief { leading(savings, whole) } else { savings }, Money::fitting([whole]));
+    let shown = if is_brief { leading(savings, whole) } else { savings };
     let mut rows = Vec::new();
     for saving in shown {
         let runs = (saving.runs > 1).then(|| words!(", in {} runs", "，涉及 {} 次运行", units::count(saving.runs)));
         let heading = Cell::text(title(saving) + &runs.unwrap_or_default()).toned(Tone::Strong);
-        rows.push(vec![Cell::whole(range(saving, money)), heading]);
+        rows.push(vec![Cell::whole(range(saving)), heading]);
         rows.push(vec![Cell::default(), Cell::text(advice::of_saving(saving))]);
         rows.extend(pasteable(saving).map(|json| vec![Cell::default(), Cell::text(json).toned(Tone::Good)]));
     }
@@ -36,14 +35,22 @@ pub fn section(savings: &[Saving], whole: Cost, is_brief: bool) -> Section {
 }
 
 /// The range of the best saving that is worth a look.
-pub fn best_range(savings: &[Saving], whole: Cost, money: Money) -> String {
-    leading(savings, whole).first().map_or_else(|| UNKNOWN.into(), |best| range(best, money))
+pub fn best_range(savings: &[Saving], whole: Cost) -> String {
+    leading(savings, whole).first().map_or_else(|| UNKNOWN.into(), |best| range(best))
 }
 
-/// As in "~$1.20–$1.90".
-pub fn range(saving: &Saving, money: Money) -> String {
-    let [low, high] = [saving.low, saving.high].map(|usd| money.text(Cost::exact(usd)));
-    if low == high { format!("~{low}") } else { format!("~{low}–{high}") }
+/// As in "$1.20–$1.90", "about $1.20" or "up to $0.05".
+pub fn range(saving: &Saving) -> String {
+    let [low, high] = [saving.low, saving.high].map(|usd| money::text(Cost::exact(usd)));
+    if money::is_under_a_cent(saving.high) {
+        high
+    } else if money::is_under_a_cent(saving.low) {
+        words!("up to {high}", "最多 {high}")
+    } else if low == high {
+        words!("about {low}", "约 {low}")
+    } else {
+        format!("{low}–{high}")
+    }
 }
 
 pub fn title(saving: &Saving) -> String {

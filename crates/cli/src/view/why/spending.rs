@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use super::wording;
 use crate::language::{word, words};
-use crate::view::money::Money;
-use crate::view::{Cell, Section, Tone, text, units};
+use crate::view::{Cell, Section, Tone, money, text, units};
 use metrics_core::price::Cost;
 use metrics_core::why::{CallName, Explanation, Source, SourceKind};
 
@@ -20,8 +19,8 @@ const GROWTH_STEPS: u64 = 20;
 
 /// Draws parts of one run's cost.
 struct Scale {
-    /// `None` when the parts are tokens.
-    money: Option<Money>,
+    /// Else the parts are tokens.
+    is_money: bool,
     whole: f64,
 }
 
@@ -49,7 +48,7 @@ pub fn by_source(explanation: &Explanation, is_brief: bool) -> Section {
             rows.push(scale.row(&format!("  {}", part_name(part)), part.list_cost, part.total_tokens, Tone::Muted));
         }
     }
-    let title = if scale.money.is_some() {
+    let title = if scale.is_money {
         word("Where the money went", "钱花在了哪里")
     } else {
         word("Where the tokens went", "token 用在了哪里")
@@ -100,7 +99,6 @@ pub fn context_growth(explanation: &Explanation) -> Section {
         }
         None => word("How the context grew", "上下文的增长").into(),
     };
-    let money = Money::fitting([explanation.list_cost]);
     let rows = stretches.iter().filter(|_| last.is_some()).map(|stretch| {
         let share = stretch.peak_context.unwrap_or(0) as f64 / peak as f64;
         let compacted = if stretch.compactions == 0 {
@@ -110,12 +108,12 @@ pub fn context_growth(explanation: &Explanation) -> Section {
         };
         vec![
             Cell::text(words!("steps {}-{}", "步骤 {}-{}", stretch.first_step, stretch.last_step)),
-            Cell::number(money.text(stretch.list_cost)),
+            Cell::number(money::text(stretch.list_cost)),
             Cell::number(units::brief_count(stretch.peak_context)),
             Cell::text("█".repeat((share * BAR_COLUMNS).round() as usize) + &compacted),
         ]
     });
-    Section::table(&title, &["", word("list cost", "标价费用"), word("peak", "峰值"), ""], rows)
+    Section::table(&title, &["", word("cost", "费用"), word("peak", "峰值"), ""], rows)
 }
 
 pub fn kind_name(kind: SourceKind) -> &'static str {
@@ -154,29 +152,26 @@ fn counted(name: &str, count: u64) -> String {
 impl Scale {
     fn of(explanation: &Explanation) -> Self {
         match explanation.list_cost.usd().filter(|usd| *usd > 0.0) {
-            Some(whole) => Self { money: Some(Money::fitting([explanation.list_cost])), whole },
-            None => Self { money: None, whole: explanation.sources.iter().map(|part| part.total_tokens as f64).sum() },
+            Some(whole) => Self { is_money: true, whole },
+            None => {
+                Self { is_money: false, whole: explanation.sources.iter().map(|part| part.total_tokens as f64).sum() }
+            }
         }
     }
 
     fn headers(&self) -> [&'static str; 4] {
-        [
-            "",
-            if self.money.is_some() { word("list cost", "标价费用") } else { word("tokens", "token") },
-            word("share", "占比"),
-            "",
-        ]
+        ["", if self.is_money { word("cost", "费用") } else { word("tokens", "token") }, word("share", "占比"), ""]
     }
 
     fn share(&self, cost: Cost, tokens: u64) -> f64 {
-        (if self.money.is_some() { cost.known } else { tokens as f64 }) / self.whole.max(f64::MIN_POSITIVE)
+        (if self.is_money { cost.known } else { tokens as f64 }) / self.whole.max(f64::MIN_POSITIVE)
     }
 
     /// `name` must be harmless already, since its indent is kept.
     fn row(&self, name: &str, cost: Cost, tokens: u64, tone: Tone) -> Vec<Cell> {
         let share = self.share(cost, tokens);
-        let amount = self.money.map_or_else(|| units::brief_count(tokens), |money| money.text(cost));
-        let is_known = self.money.is_none() || cost.usd().is_some();
+        let amount = if self.is_money { money::text(cost) } else { units::brief_count(tokens) };
+        let is_known = !self.is_money || cost.usd().is_some();
         let bar = if tone == Tone::Muted { "░" } else { "█" }.repeat((share.min(1.0) * BAR_COLUMNS).round() as usize);
         let name = Cell { text: name.into(), ..Cell::default() };
         [name, Cell::number(amount), Cell::number(units::percent(is_known.then_some(share))), Cell::text(bar)]

@@ -18,9 +18,8 @@ use super::run::{ColumnAmounts, Overview, RunEntry, Terms};
 use super::table::Table;
 use crate::language::{word, words};
 use crate::night::summary::{By, Summary};
-use crate::view::money::{self, Money};
 use crate::view::why::{savings, spending, wording};
-use crate::view::{Cell, Section, units};
+use crate::view::{Cell, Section, money, units};
 use crate::{Context, Error, Result};
 use metrics_core::price::Cost;
 use metrics_core::why::{Cause, Explanation, FindingKind, Source};
@@ -134,23 +133,21 @@ pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<(Ov
     }
     studied.truncate(counted);
 
-    let summary = Summary::of(&studied, By::Job, terms.now);
-    let money = Money::fitting([summary.total.billed, summary.total.list_cost]);
     let night = Bilingual::new(|| {
         // A summary holds advice in words, so it is made again for each language.
         let summary = Summary::of(&studied, By::Job, terms.now);
-        in_words(&summary, &members[..counted], baseline::comparison(&members), money)
+        in_words(&summary, &members[..counted], baseline::comparison(&members))
     });
-    let (title, plain) = (title(&members[..counted]), plain(&members[..counted], money));
+    let (title, plain) = (title(&members[..counted]), plain(&members[..counted]));
     let runs = members.into_iter().enumerate().map(|(index, member)| RunEntry {
         summary: member.summary,
         is_counted: index < counted,
-        column: ColumnAmounts::new(money, member.list_cost, member.billed, &member.savings),
+        column: ColumnAmounts::new(member.list_cost, member.billed, &member.savings),
     });
     Ok((Overview { title, runs: runs.collect(), plain }, night))
 }
 
-fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchComparison>, money: Money) -> NightSummary {
+fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchComparison>) -> NightSummary {
     let (total, by_id) = (&summary.total, members.iter().map(|member| (&member.id, member)).collect::<HashMap<_, _>>());
     let mut jobs: BTreeMap<Reverse<Outcome>, u64> = BTreeMap::new();
     summary.latest.iter().for_each(|run| *jobs.entry(Reverse(run.outcome)).or_default() += 1);
@@ -160,7 +157,7 @@ fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchCompa
         title: wording::title(finding.kind, finding.cause),
         runs: finding.runs,
         count: finding.count,
-        list_cost: money.text(finding.list_cost),
+        list_cost: money::text(finding.list_cost),
         advice: finding.advice,
         batches: batches_with(members, (finding.kind, finding.cause)),
         run: finding.session_id.clone(),
@@ -171,7 +168,7 @@ fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchCompa
         runs: error.runs,
         count: error.count,
         jobs: error.job_names.clone(),
-        list_cost: money.text(error.list_cost),
+        list_cost: money::text(error.list_cost),
         run: error.session_id.clone(),
         step: by_id.get(&error.session_id).and_then(|member| member.call_steps.get(&error.call_id)).copied(),
         fix: error.fixes.first().and_then(|fix| {
@@ -186,10 +183,10 @@ fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchCompa
         to: summary.end_time.map(units::brief_time),
         outcomes: jobs.into_iter().map(|(Reverse(outcome), jobs)| OutcomeCount { outcome, jobs }).collect(),
         latest: summary.latest.iter().map(|run| run.session_id.clone()).collect(),
-        list_cost: money.text(total.list_cost),
-        billed: money.text(total.billed),
-        per_green: summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(|cost| money.text(cost)),
-        saving: savings::best_range(&summary.savings, total.list_cost, money),
+        list_cost: money::text(total.list_cost),
+        billed: money::text(total.billed),
+        per_green: summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(|cost| money::text(cost)),
+        saving: savings::best_range(&summary.savings, total.list_cost),
         savings: Table::of(&savings::section(&summary.savings, total.list_cost, true)),
         tokens: units::tokens_so_far(total.usage.total_tokens(), total.list_cost.has_gap),
         cache_hit: units::percent(total.usage.cache_hit_ratio()),
@@ -241,15 +238,12 @@ fn sources(members: &[Member], list_cost: Cost) -> Section {
     )
 }
 
-fn plain(members: &[Member], money: Money) -> Vec<Section> {
+fn plain(members: &[Member]) -> Vec<Section> {
     let rows = members.iter().map(|member| {
         let name = Cell::text(member.job.as_ref().unwrap_or(&member.id));
         let (batch, reason) = (Cell::maybe(member.batch.as_ref()), Cell::text(member.reason()));
-        vec![name, batch, Cell::outcome(member.outcome), money.cell(member.list_cost), reason]
+        vec![name, batch, Cell::outcome(member.outcome), money::cell(member.list_cost), reason]
     });
     let legend = money::legend(members.iter().map(|member| member.list_cost));
-    vec![
-        Section::table(&title(members), &["job", "batch", "outcome", "list cost", "reason"], rows),
-        Section::remark(legend),
-    ]
+    vec![Section::table(&title(members), &["job", "batch", "outcome", "cost", "reason"], rows), Section::remark(legend)]
 }
