@@ -79,6 +79,16 @@ for (const agent of AGENTS) {
       )
     })
 
+    scene('the command that `summary` prints goes on with a killed run', async (s) => {
+      await s.ask('Hang now', [anyTool, { hangs: true }])
+      await s.import(null, { isBilled: false })
+      const [{ resume }] = (await s.command.json('summary')).latest
+      s.model.scripts.set('Go on', [])
+      await s.shell(resume)
+      const [{ status, totals }] = await s.import(null, { isBilled: false })
+      assert.deepEqual([status, totals.rounds], ['completed', 2])
+    })
+
     scene('with no session file, the tokens come from the output', async (s) => {
       const { sessionRef, sessionStatus } = await s.ask('Leave no file', [anyTool], agent.withoutFile)
       assert.deepEqual([sessionRef, sessionStatus], [null, 'attributed-stream-json'])

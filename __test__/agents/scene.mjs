@@ -1,6 +1,8 @@
 // One agent in a home of its own, run under `run` and read back through `import`, both held to the model's ledger.
 
 import assert from 'node:assert/strict'
+import { execFileSync, spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { readdirSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 
@@ -62,6 +64,15 @@ export class Scene {
     if (agent.hasCost && !(isKilled && agent.name === 'claude')) assert.equal(line.cost?.toFixed(9), cost.toFixed(9))
     else assert.equal(line.cost, null)
     return { ...line, id: out.match(/"(?:thread_id|session_id|id)":"([\w-]{36})"/)[1] }
+  }
+
+  /** Runs a line as its user would, from another folder. */
+  async shell(line) {
+    const { cwd, home, env } = this.command
+    // Codex works unattended only in a repository, unless a flag says otherwise.
+    execFileSync('git', ['init', '--quiet'], { cwd })
+    const child = spawn('sh', ['-c', line], { cwd: home, env, stdio: 'ignore' })
+    assert.deepEqual(await once(child, 'close'), [0, null], line)
   }
 
   /** Imports the agent's folder and returns the snapshots, oldest first. `name` is that of the scene's recording. */

@@ -42,7 +42,12 @@ for (const host of HOSTS) {
           ['dead'],
         )
       }
-      await scene.run('PLAY:last', '--session', id)
+      const [{ resume }] = (await new Command(scene.home).json('summary')).latest
+      const launcher = `opencode() { '${host.binary}' "$@" ${host.runFlags.join(' ')}; }`
+      const resumed = scene.spawn(['-c', `cd /; ${launcher}; ${resume.replace('Go on', 'PLAY:last')}`], {
+        program: 'sh',
+      })
+      assert.equal(await resumed.ended, 0, resumed.output)
 
       const [snapshot] = scene.snapshots()
       assert.deepEqual(

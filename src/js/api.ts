@@ -25,18 +25,23 @@ export interface MetricsOptions {
   externalAgents?: boolean | { tools?: readonly string[]; roots?: readonly string[] }
   /** By `provider/model` or model, in which `*` stands for any characters. */
   prices?: Record<string, ModelPrice>
+  /** The currency that amounts such as `"¥30"` are in. Snapshots stay in USD. */
+  currency?: { code: string; perUsd: number }
   /** Gets each session's newest written snapshot. What it throws or rejects with is ignored. */
   onFlush?: (sessionId: string, snapshot: MetricsOutput) => unknown
 }
 
-/** In USD per million tokens. An entry has `input` and `output`, or only `cacheLifetimeMs`. */
+/** A number is in USD. Text may name the option `currency`, as in `"¥30"`. */
+export type Money = number | string
+
+/** Per million tokens. An entry has `input` and `output`, or only `cacheLifetimeMs`. */
 export interface ModelPrice {
-  input?: number
-  output?: number
-  cacheRead?: number
-  cacheWrite?: number
+  input?: Money
+  output?: Money
+  cacheRead?: Money
+  cacheWrite?: Money
   /** The last tier that a prompt's tokens are `above` prices the whole request. */
-  tiers?: readonly { above: number; input: number; output: number; cacheRead?: number; cacheWrite?: number }[]
+  tiers?: readonly { above: number; input: Money; output: Money; cacheRead?: Money; cacheWrite?: Money }[]
   cacheLifetimeMs?: number
 }
 

@@ -391,6 +391,10 @@ export interface Digest {
    */
   stopCause: StopCause | null
   /**
+   * In a run that completed: the last permission that was refused in the last round, if no build followed.
+   */
+  refusal?: Refusal | null
+  /**
    * The spent quota that the run waits for, or at which it ended.
    */
   quota: QuotaHit | null
@@ -460,6 +464,13 @@ export interface BuildError {
    */
   file: string | null
   line: number | null
+}
+export interface Refusal {
+  permission: string
+  /**
+   * The first command or path that it was asked for.
+   */
+  target: string | null
 }
 /**
  * A provider refused a session's requests because a quota was spent. Refusals in a row are one hit.

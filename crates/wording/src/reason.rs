@@ -3,7 +3,7 @@
 use super::{doubts, names, text, units};
 use crate::clock;
 use metrics_core::snapshot::{
-    Activity, BuildError, BuildResult, DecidingBuild, Digest, Loop, Millis, QuotaHit, WaitKind,
+    Activity, BuildError, BuildResult, DecidingBuild, Digest, Loop, Millis, QuotaHit, Refusal, WaitKind,
 };
 use metrics_core::words::limits;
 use metrics_core::words::{word, words};
@@ -28,7 +28,8 @@ pub fn reason(head: &Head, state: State, now: Millis) -> String {
         Outcome::Stopped => digest.stopped.as_ref().map(limits::reason).unwrap_or_default(),
         Outcome::Failed => error().unwrap_or_else(|| word("no error was recorded", "没有记录到错误信息").into()),
         Outcome::Aborted => error().unwrap_or_else(|| word("stopped before its end", "未完成即被中止").into()),
-        Outcome::Red | Outcome::Done | Outcome::Green => of_builds(digest),
+        Outcome::Done => digest.refusal.as_ref().map_or_else(|| of_builds(digest), refusal),
+        Outcome::Red | Outcome::Green => of_builds(digest),
     };
     let only_waits = State::bottleneck(&head.activity).is_some_and(|activity| activity.awaits_quota);
     match digest.quota.as_ref().map(|hit| quota(hit, now)) {
@@ -88,6 +89,14 @@ pub fn doing(activity: &Activity, now: Millis) -> String {
 pub fn build_error(error: &BuildError) -> String {
     let message = Some(error.message.as_str()).filter(|message| !message.is_empty()).or(error.rule.as_deref());
     quote(&error.code.as_deref().into_iter().chain(message).collect::<Vec<_>>().join(" "))
+}
+
+fn refusal(Refusal { permission, target }: &Refusal) -> String {
+    let asked = quote(&[permission].into_iter().chain(target).cloned().collect::<Vec<_>>().join(": "));
+    words!(
+        "a permission was refused ({asked}), and nothing was built after that",
+        "授权被拒绝（{asked}），此后没有构建"
+    )
 }
 
 fn at_work(head: &Head, now: Millis) -> String {

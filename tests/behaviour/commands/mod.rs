@@ -5,6 +5,7 @@
 
 mod goldens;
 mod machine;
+mod morning;
 mod nights;
 mod options;
 mod scenarios;

@@ -135,28 +135,3 @@ impl Job {
         self
     }
 }
-
-#[test]
-fn a_summary_says_what_fixed_an_error_and_how_to_restart() {
-    let machine = two_nights();
-    let summary = machine.json("summary");
-    let fixes = summary["buildErrors"][0]["fixes"].as_array().unwrap();
-    assert_eq!((fixes.len(), &fixes[0]["job"]), (1, &json!("notes")));
-    assert!(fixes[0]["files"][0].as_str().unwrap().ends_with("Index.ets"));
-    for run in summary["latest"].as_array().unwrap() {
-        let ending = format!("opencode run --session {} 'Go on'", run["sessionId"].as_str().unwrap());
-        assert_eq!(run["resume"].as_str().map(|line| line.ends_with(&ending)), (run["job"] == "mail").then_some(true));
-    }
-    let monday = machine.json("summary --batch mon --by provider");
-    assert_eq!(monday["buildErrors"][0]["stalledJobs"], json!(["notes"]));
-    // Of Monday's four runs, three built and two of those passed.
-    assert_eq!(monday["groups"][0]["greenRate"], json!(2.0 / 3.0));
-    assert_eq!(monday["providers"][0]["busiestWindow"]["jobs"], 4);
-}
-
-#[test]
-fn a_summary_to_post_quotes_runs_only_when_asked() {
-    let machine = two_nights();
-    assert!(!machine.text("summary --format markdown").contains("router"));
-    assert!(machine.text("summary --format markdown --with-text").contains("router"));
-}

@@ -153,6 +153,7 @@ pub struct Latest {
     pub batch: Option<String>,
     pub session_id: String,
     pub outcome: Outcome,
+    pub needs_look: bool,
     /// It quotes text.
     pub reason: String,
     /// The command that goes on with a run that did not finish.
@@ -251,7 +252,8 @@ fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
             groups.sort_by_key(|(_, (_, tally))| spend(tally));
         }
         By::Job => {
-            let outcomes: BTreeMap<_, _> = latest.iter().rev().map(|run| (&run.job, run.outcome)).collect();
+            let outcomes: BTreeMap<_, _> =
+                latest.iter().rev().map(|run| (&run.job, (!run.needs_look, run.outcome))).collect();
             groups.sort_by_key(|(job, (_, tally))| (outcomes.get(job).copied(), spend(tally)));
         }
     }
@@ -288,13 +290,14 @@ fn latest(runs: &[Studied], now: Millis) -> Vec<Latest> {
             batch,
             session_id,
             outcome,
+            needs_look: run.needs_look(),
             reason: reason::reason(&run.head, run.state, now),
             resume: resume::command(header).filter(|_| is_unfinished && !study.is_wrapped),
             would_loop: is_unfinished && (study.ends_in_loop || run.head.digest.r#loop.is_some()),
         }
     };
     let mut latest: Vec<_> = runs.iter().filter(is_latest).map(describe).collect();
-    latest.sort_by_key(|run| run.outcome);
+    latest.sort_by_key(|run| (!run.needs_look, run.outcome));
     latest
 }
 

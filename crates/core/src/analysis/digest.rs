@@ -6,13 +6,13 @@ use std::panic::{self, AssertUnwindSafe};
 use super::{gaps, spend, standing};
 use crate::price::{Cost, Prices};
 use crate::snapshot::{
-    ContextUse, Digest, FORMAT_VERSION, Failure, FailureKind, LastBuild, MetricsOutput, Notice, QuotaHit, Status,
-    StepKind,
+    ContextUse, Decision, Digest, FORMAT_VERSION, Failure, FailureKind, LastBuild, MetricsOutput, Notice, QuotaHit,
+    Refusal, Status, StepKind,
 };
 use crate::{hash, loops, why};
 
 /// Raise this when the same snapshot would get another digest, so that readers stop believing the stored ones.
-const RULES: u32 = 7;
+const RULES: u32 = 8;
 
 /// Names the rules and prices that a digest is worked out with.
 pub fn basis(prices: Prices) -> String {
@@ -44,6 +44,7 @@ pub fn digest(snapshot: &MetricsOutput, prices: Prices) -> Digest {
         deciding_build: standing::deciding_build(snapshot),
         last_error: last_error.map(|failure| failure.message.clone()).filter(|message| !message.is_empty()),
         stop_cause: last_error.and_then(|failure| failure.cause),
+        refusal: standing_refusal(snapshot),
         quota: standing_quota(snapshot, last_error).cloned(),
         r#loop: loops::current(snapshot).or_else(|| at_death?.r#loop.clone()),
         spend: Some(spend::groups(snapshot)),
@@ -74,6 +75,15 @@ fn last_error(snapshot: &MetricsOutput) -> Option<&Failure> {
         .filter(|failure| matches!(failure.kind, FailureKind::StepError | FailureKind::StepAborted))
         .filter(|failure| failure.at >= since)
         .max_by_key(|failure| failure.session_id == snapshot.header.session_id)
+}
+
+/// With nobody to ask, a host refuses by itself. The agent, or its parent, may then finish as if nothing had happened.
+fn standing_refusal(snapshot: &MetricsOutput) -> Option<Refusal> {
+    let round = snapshot.rounds.last().filter(|_| snapshot.status == Status::Completed)?;
+    let since = snapshot.builds.last().map_or(round.start_time, |build| build.at.max(round.start_time));
+    let asked =
+        snapshot.permissions().iter().rfind(|asked| asked.decision == Decision::Reject && asked.asked_at >= since)?;
+    Some(Refusal { permission: asked.r#type.clone(), target: asked.targets.first().cloned() })
 }
 
 /// A quota that a session waits for, else one that still stood when the session with the `last_error` ended.

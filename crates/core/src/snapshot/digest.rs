@@ -24,6 +24,9 @@ records! {
         /// Set when `lastError` is this plugin's own conclusion.
         #[serde(default)]
         pub stop_cause: Option<StopCause>,
+        /// In a run that completed: the last permission that was refused in the last round, if no build followed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub refusal: Option<Refusal>,
         /// The spent quota that the run waits for, or at which it ended.
         #[serde(default)]
         pub quota: Option<QuotaHit>,
@@ -106,6 +109,12 @@ records! {
         pub files_edited_since: u64,
     }
 
+    pub struct Refusal {
+        pub permission: String,
+        /// The first command or path that it was asked for.
+        pub target: Option<String>,
+    }
+
     pub struct Loop {
         /// The calls of one turn of it.
         pub calls: Vec<LoopCall>,
@@ -136,6 +145,7 @@ impl Digest {
     /// Leaves out what was said, run or printed.
     pub fn remove_text(&mut self) {
         self.last_error = None;
+        self.refusal.iter_mut().for_each(|refusal| refusal.target = None);
         self.died_doing.iter_mut().for_each(Activity::remove_text);
         self.r#loop.iter_mut().flat_map(|found| &mut found.calls).for_each(|call| call.target = None);
         if let Some(error) = self.deciding_build.as_mut().and_then(|build| build.first_error.as_mut()) {

@@ -283,6 +283,10 @@ impl Entry {
         Outcome::of(self.state, &self.head.digest)
     }
 
+    pub fn needs_look(&self) -> bool {
+        self.outcome().needs_look(&self.head.digest)
+    }
+
     pub fn billed(&self) -> Cost {
         self.head.digest.billed.into()
     }

@@ -50,6 +50,15 @@ impl Outcome {
         }
     }
 
+    /// Whether a person should look at a run with this outcome and `digest`.
+    pub fn needs_look(self, digest: &Digest) -> bool {
+        match self {
+            Self::Green | Self::Running => false,
+            Self::Done => digest.refusal.is_some(),
+            Self::Dead | Self::Stuck | Self::Stopped | Self::Failed | Self::Aborted | Self::Red => true,
+        }
+    }
+
     /// Higher is better, and all ways of not finishing are alike. `None` while the run may yet end in any way.
     pub fn merit(self) -> Option<u8> {
         match self {

@@ -7,18 +7,26 @@ use crate::language::{word, words};
 use crate::night::compare::{Basis, Comparison, Job, Side, Verdict};
 use crate::view::{Cell, Row, Section, Tone, money, names, terminal, units};
 use metrics_core::price::Cost;
-use metrics_store::runs::Outcome;
 
 const TOTALS: [&str; 5] = ["listCost", "cost", "tokens", "durationMs", "failures"];
 /// Of the different changes among the jobs.
 const MOST_CHANGES: usize = 8;
 
 pub fn sections(comparison: &Comparison, width: Option<usize>) -> Vec<Section> {
-    let totals = TOTALS.map(|name| (tables::label(name), comparison.total.get(name)));
-    let totals = totals.into_iter().filter(|_| !comparison.jobs.is_empty());
+    let totals = TOTALS.map(|name| (tables::label(name), comparison.total_of_ended.get(name)));
+    let ended = comparison.jobs.len() - comparison.cut_short.len();
+    let title = if comparison.cut_short.is_empty() {
+        words!("Total of the jobs in both", "两批共有任务的合计")
+    } else {
+        words!(
+            "Total of the {} that ended in both",
+            "两批中都已结束的 {}的合计",
+            units::counted(ended as u64, "job", "个任务")
+        )
+    };
     vec![
         jobs(comparison, comparison.jobs.iter(), width),
-        tables::figures(word("Total of the jobs in both", "两批共有任务的合计"), totals),
+        tables::figures(&title, totals.into_iter().filter(|_| ended > 0)),
         split(comparison),
         changes(comparison),
         missing(comparison),
@@ -106,14 +114,20 @@ fn row(job: &Job) -> Row {
         tables::change(list_cost),
     ]);
 
+    if !job.have_both_ended() {
+        // Spending less by not getting to the end is nothing good.
+        cells.iter_mut().filter(|cell| cell.text.starts_with('-')).for_each(|cell| cell.tone = Tone::Muted);
+    }
+
     let [build_a, build_b] = [a, b].map(|side| side.build().map_or(word("none", "无"), names::build_result));
     let lines = job.figures.get("businessCodeLines");
     let [lines_a, lines_b] = [lines.a, lines.b].map(|amount| tables::show(lines.unit, amount).text);
     let has_reruns = a.sessions.len() + b.sessions.len() > 2;
     // A move from a plan to a paid key raises the bill whatever the list cost does.
-    let has_bill_risen =
-        cost.delta().is_some_and(|rise| rise > 0.0) && list_cost.delta().is_none_or(|rise| rise <= 0.0);
-    let [billed_a, billed_b] = [cost.a, cost.b].map(|amount| money::text(Cost::exact(amount.value.unwrap_or(0.0))));
+    let [bill_a, bill_b] = [cost.a, cost.b].map(|amount| amount.value.filter(|usd| *usd > 0.0));
+    let has_bill_risen = bill_b > bill_a && (bill_a.is_none() || list_cost.delta() <= Some(0.0));
+    let [billed_a, billed_b] =
+        [bill_a, bill_b].map(|bill| bill.map_or(word("none", "无").into(), |usd| money::text(Cost::exact(usd))));
     let notes = [
         (word("the bill rose", "实际计费上升"), has_bill_risen.then(|| arrow(&billed_a, &billed_b))),
         (word("runs", "运行"), has_reruns.then(|| format!("{} → {}", reruns(a), reruns(b)))),
@@ -166,13 +180,8 @@ fn verdict(verdict: Verdict) -> Cell {
     }
 }
 
-/// What such a job did not get to spend is no saving.
-fn was_cut_short(job: &Job) -> bool {
-    [&job.a, &job.b].iter().any(|side| side.outcome.merit() <= Outcome::Dead.merit())
-}
-
 fn split(comparison: &Comparison) -> Section {
-    let priced: Vec<&Job> = comparison.jobs.iter().filter(|job| job.split.is_some() && !was_cut_short(job)).collect();
+    let priced: Vec<&Job> = comparison.jobs.iter().filter(|job| job.split.is_some()).collect();
     let mut title = word("Why the cost changed", "费用为何变化").to_owned();
     if priced.len() < comparison.jobs.len() {
         title += &words!(

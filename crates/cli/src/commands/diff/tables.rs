@@ -54,7 +54,13 @@ pub fn change(pair: Pair) -> Cell {
 pub fn split(title: &str, split: Split, steps: Pair) -> Section {
     let signed = |usd: f64| Cell::number(money::change(usd)).toned(if usd > 0.0 { Tone::Warning } else { Tone::Good });
     let [a, b] = [steps.a, steps.b].map(|amount| show(Unit::Count, amount).text);
-    let parts = named_parts(split, &format!(" ({a} → {b})"));
+    // Over several jobs, dear steps in one can outweigh cheap ones in another.
+    let counts = if steps.delta().is_some_and(|delta| delta * split.steps > 0.0) {
+        format!(" ({a} → {b})")
+    } else {
+        word(" in some jobs", "（部分任务）").into()
+    };
+    let parts = named_parts(split, &counts);
     let mut rows: Vec<_> = parts.into_iter().map(|(name, usd)| vec![Cell::whole(name), signed(usd)]).collect();
     if rows.len() > 1 {
         let total = if split.total().abs() < 1e-9 { Cell::number("=".into()) } else { signed(split.total()) };

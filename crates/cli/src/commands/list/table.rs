@@ -89,7 +89,7 @@ impl Style {
         ];
         let (silence, warnings) = (units::duration(self.now - header.end_time), digest.config_warnings);
         let notes = [
-            (!matches!(run.outcome(), Outcome::Green | Outcome::Done))
+            (run.needs_look() || run.outcome() == Outcome::Running)
                 .then(|| reason::reason(&run.head, run.state, self.now)),
             (run.outcome() == Outcome::Dead).then(|| words!("last heard {silence} ago", "最后活动在 {silence} 前")),
             (warnings > 0).then(|| {

@@ -23,6 +23,7 @@ const B: f64 = 0.75;
 /// In characters.
 const SNIPPET_LEAD: usize = 40;
 const SNIPPET_LENGTH: usize = 160;
+const LONG_FOLDERS: usize = 40;
 
 /// Find the titles, prompts, steps, errors and build errors that best match some words
 #[derive(clap::Args)]
@@ -160,8 +161,21 @@ fn hit(entry: &Entry, passage: &Passage, score: f64, query: &Query) -> Hit {
         step_id: passage.step.map(str::to_owned),
         subagent_id: passage.subagent.map(str::to_owned),
         score,
-        snippet: snippet(&mask::text(&passage.text), query),
+        snippet: snippet(&without_folders(&mask::text(&passage.text), query), query),
     }
+}
+
+/// A compiler prints an error's whole path before its message, and that alone would fill a snippet. A path keeps its
+/// folders only if the query names one of them.
+fn without_folders(passage: &str, query: &Query) -> String {
+    let mut shortened = String::new();
+    for word in passage.split_inclusive(char::is_whitespace) {
+        let (folders, name) = word.split_at(word.rfind(['/', '\\']).unwrap_or(0));
+        let mut is_kept = folders.len() < LONG_FOLDERS;
+        query.scan(folders, |_, _| is_kept = true);
+        shortened.extend([if is_kept { folders } else { "…" }, name]);
+    }
+    shortened
 }
 
 /// The part of the passage that contains the most different terms of the query.

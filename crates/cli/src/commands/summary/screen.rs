@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::details;
 use crate::language::{word, words};
-use crate::night::summary::{By, Group, Latest, Summary};
+use crate::night::summary::{By, Group, Summary};
 use crate::view::why::{savings, wording};
 use crate::view::{Cell, Row, Section, Tone, money, names, terminal, units};
 use metrics_core::why::savings::is_notable;
@@ -128,7 +128,12 @@ fn groups(summary: &Summary, width: Option<usize>) -> Section {
             money::cell(tally.list_cost),
             money::cell(tally.billed),
         ];
-        Row { cells, note: latest.filter(|run| has_story(run)).map(|run| Cell::text(&run.reason)) }
+        Row {
+            cells,
+            note: latest
+                .filter(|run| run.needs_look || run.outcome == Outcome::Running)
+                .map(|run| Cell::text(&run.reason)),
+        }
     };
     let has_reruns = summary.by == By::Job && summary.groups.iter().any(|group| group.tally.runs > 1);
     let outcome = if has_reruns { word("latest", "最近结果") } else { word("outcome", "结果") };
@@ -148,12 +153,8 @@ fn groups(summary: &Summary, width: Option<usize>) -> Section {
     section
 }
 
-fn has_story(run: &Latest) -> bool {
-    !matches!(run.outcome, Outcome::Green | Outcome::Done)
-}
-
 fn troubles(summary: &Summary) -> Section {
-    let rows = summary.latest.iter().filter(|run| has_story(run) && run.outcome != Outcome::Running).map(|run| {
+    let rows = summary.latest.iter().filter(|run| run.needs_look).map(|run| {
         vec![
             Cell::text(run.job.as_ref().unwrap_or(&run.session_id)),
             Cell::outcome(run.outcome),

@@ -37,6 +37,10 @@ pub struct Comparison {
     pub only_in_b: Vec<String>,
     /// Of the jobs in both.
     pub total: Pairs,
+    /// The jobs in both that did not end in one of them. What they did not get to spend is no saving.
+    pub cut_short: Vec<String>,
+    /// `total`, less those.
+    pub total_of_ended: Pairs,
     /// Only those that occur.
     pub verdicts: BTreeMap<Verdict, u64>,
     /// The sum over the jobs that have one.
@@ -53,7 +57,7 @@ pub struct Job {
     pub figures: Pairs,
     pub verdict: Verdict,
     pub basis: Basis,
-    /// Of the change in list cost; `None` unless both sides have a whole price.
+    /// Of the change in list cost; `None` unless both sides ended and have a whole price.
     pub split: Option<Split>,
     /// The conditions that changed between the two last runs.
     pub changes: Vec<Difference>,
@@ -95,13 +99,18 @@ impl Comparison {
         for job in &jobs {
             *verdicts.entry(job.verdict).or_default() += 1;
         }
+        let (ended, cut_short): (Vec<&Job>, Vec<_>) = jobs.iter().partition(|job| job.have_both_ended());
+        let totals =
+            |jobs: &[&Job]| Pairs::of(&total(jobs.iter().map(|job| &job.a)), &total(jobs.iter().map(|job| &job.b)));
         let splits = || jobs.iter().filter_map(|job| job.split);
         Self {
             a: names[0].into(),
             b: names[1].into(),
             only_in_a,
             only_in_b: b.into_keys().collect(),
-            total: Pairs::of(&total(jobs.iter().map(|job| &job.a)), &total(jobs.iter().map(|job| &job.b))),
+            total: totals(&jobs.iter().collect::<Vec<_>>()),
+            cut_short: cut_short.iter().map(|job| job.job.clone()).collect(),
+            total_of_ended: totals(&ended),
             verdicts,
             split: splits().next().map(|_| splits().sum()),
             jobs,
@@ -129,7 +138,7 @@ impl Job {
         changes.retain(|difference| difference.changed == Some(true));
         Self {
             regressions: regressions.into_iter().flatten().filter(|_| !got_further).collect(),
-            split: Split::between(&a.profile, &b.profile),
+            split: Split::between(&a.profile, &b.profile).filter(|_| a.has_ended() && b.has_ended()),
             job,
             a,
             b,
@@ -138,6 +147,10 @@ impl Job {
             basis,
             changes,
         }
+    }
+
+    pub fn have_both_ended(&self) -> bool {
+        self.a.has_ended() && self.b.has_ended()
     }
 
     fn severity(&self) -> ([bool; 5], [f64; 2]) {

@@ -83,6 +83,11 @@ impl Side {
         }
     }
 
+    /// Whether the last run got to the end of its work, whatever came of that.
+    pub fn has_ended(&self) -> bool {
+        self.state == State::Completed
+    }
+
     pub fn build(&self) -> Option<BuildResult> {
         self.last_hvigor_build.or(self.last_build)
     }
