@@ -162,6 +162,16 @@ fn a_stalled_job_is_pointed_to_the_shortest_fix() {
 }
 
 #[test]
+fn an_edit_through_a_shell_is_a_fix_too() {
+    let machine = Machine::new();
+    let mut job = Job::new("mon-maps", "03-02 22:00");
+    job.build(RED).shell("ls > files.txt", "").shell("sed -i s/a/b/ Index.ets && hvigorw assembleHap", GREEN);
+    machine.record(job.end("Done."));
+    let fix = machine.json("summary")["buildErrors"][0]["fixes"][0].clone();
+    assert_eq!((&fix["files"], fix["callIds"].as_array().map(Vec::len)), (&json!(["./Index.ets"]), Some(1)));
+}
+
+#[test]
 fn a_directory_stays_text_in_the_command_to_resume() {
     for (directory, entering) in [
         ("/work/it's $(here)", Some(r"cd '/work/it'\''s $(here)' && ")),

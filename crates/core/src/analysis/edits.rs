@@ -70,14 +70,18 @@ pub fn files_edited_since(snapshot: &MetricsOutput, builds: &[&Build]) -> u64 {
         let paths: Vec<String> = if let Some(named) = named {
             named.into_iter().map(|file| project.resolve(file)).collect()
         } else if began > earliest {
-            let written = writes::of(call).into_iter().map(|file| project.resolve(&file));
-            written.filter(|path| is_among(CODE, extension(path)) || path.ends_with("/package.json")).collect()
+            code_written_by_shell(call).iter().map(|file| project.resolve(file)).collect()
         } else {
             Vec::new()
         };
         files.extend(paths.into_iter().filter(|path| is_unbuilt(path, began) && project.has_source(path)));
     }
     files.len() as u64 + unnamed
+}
+
+pub fn code_written_by_shell(call: &ToolCall) -> Vec<String> {
+    let is_code = |path: &str| is_among(CODE, extension(path)) || path.ends_with("/package.json");
+    writes::of(call).into_iter().filter(|file| is_code(&normal(file))).collect()
 }
 
 pub fn has_written_arkts(snapshot: &MetricsOutput) -> bool {

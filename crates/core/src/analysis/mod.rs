@@ -18,5 +18,6 @@ mod totals;
 pub use activity::activities;
 pub use assemble::assemble;
 pub use digest::{basis, digest};
+pub(crate) use edits::code_written_by_shell;
 pub(crate) use standing::latest_streak;
 pub(crate) use totals::work_spans;

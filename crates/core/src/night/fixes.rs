@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::errors::key;
+use crate::analysis::code_written_by_shell;
 use crate::command::effect;
-use crate::snapshot::{Build, BuildResult, MetricsOutput, ToolStatus};
+use crate::snapshot::{Build, BuildResult, MetricsOutput, ToolCall, ToolStatus};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,7 +23,7 @@ pub struct Fix {
 pub enum Fate {
     /// No later build showed that it had gone.
     Stands,
-    /// It went with no call of an editing tool in between.
+    /// It went with no edit seen in between.
     Vanished,
     Fixed(Fix),
 }
@@ -39,14 +40,15 @@ pub fn of_run(snapshot: &MetricsOutput) -> BTreeMap<String, Fate> {
         snapshot.all_steps().flat_map(|(session, step)| step.tools.iter().map(move |call| (session, step, call)));
     for (place, (session, step, call)) in calls.enumerate() {
         places.insert((session, call.call_id.as_str()), place);
-        if let Some(files) = effect::edited_files(call).filter(|_| call.status == ToolStatus::Completed) {
+        if let Some(files) = edited_files(call) {
             edits.push(((call.start_time, place), &step.id, &call.call_id, files));
         }
     }
     edits.sort_by_key(|(moment, ..)| *moment);
     let edits_before = |build: &Build| {
         let place = places.get(&(build.session_id.as_str(), build.call_id.as_str())).copied();
-        edits.partition_point(|(moment, ..)| *moment < (build.at, place.unwrap_or(usize::MAX)))
+        // A command line that edits and builds does the editing first.
+        edits.partition_point(|(moment, ..)| *moment <= (build.at, place.unwrap_or(usize::MAX)))
     };
     let mut open: HashMap<&str, BTreeMap<String, usize>> = HashMap::new();
     for build in &snapshot.builds {
@@ -61,7 +63,7 @@ pub fn of_run(snapshot: &MetricsOutput) -> BTreeMap<String, Fate> {
                 let between = &edits[start.min(end)..end];
                 let mut steps: Vec<String> = between.iter().map(|edit| edit.1.clone()).collect();
                 steps.dedup();
-                let files = between.iter().flat_map(|edit| &edit.3).map(|&file| file.to_owned()).collect();
+                let files = between.iter().flat_map(|edit| &edit.3).cloned().collect();
                 let call_ids = between.iter().map(|edit| edit.2.clone()).collect();
                 let fate = if steps.is_empty() { Fate::Vanished } else { Fate::Fixed(Fix { steps, files, call_ids }) };
                 fates.insert(gone, fate);
@@ -73,4 +75,15 @@ pub fn of_run(snapshot: &MetricsOutput) -> BTreeMap<String, Fate> {
         }
     }
     fates
+}
+
+/// `None` for a call that is not known to have edited anything.
+fn edited_files(call: &ToolCall) -> Option<Vec<String>> {
+    if call.status != ToolStatus::Completed {
+        return None;
+    }
+    match effect::edited_files(call) {
+        Some(named) => Some(named.into_iter().map(String::from).collect()),
+        None => Some(code_written_by_shell(call)).filter(|files| !files.is_empty()),
+    }
 }
