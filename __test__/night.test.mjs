@@ -150,7 +150,7 @@ test('summary adds up outcomes, money and recurring errors', async () => {
   assert.equal(stalled(summary.findings), stalled(findings))
   assert.match(
     await command.text('summary', '--batch', 'tue', '--baseline', 'mon'),
-    /3 green, 1 red[^]*\$2\.00\+[^]*notes +red[^]*10505001[^]*mon → tue: 2 better, 1 worse, 1 same/,
+    /3 green, 1 red[^]*at least \$2\.00[^]*notes +red[^]*10505001[^]*mon → tue: 2 better, 1 worse, 1 same/,
   )
   assert.deepEqual(
     new Set(pick(await command.json('search', '10505001'), 'sessionId').flat()),

@@ -46,9 +46,19 @@ test('a root is told of once for each end of its work, and its subagent never', 
   const labels = { sessionId: 'told', job: 'notes', batch: 'monday' }
   assert.deepEqual(notice, { event: 'finished', ...labels, outcome: 'done', reason: 'no build was run' })
   assert.ok(listCost > 0)
-  assert.equal(text, `notes (monday) [done]: no build was run. Cost: $${listCost.toFixed(2)}.`)
+  assert.equal(text, 'notes (monday) [done]: no build was run. Cost: under $0.01, estimated from list prices.')
   await send(session.round('again'))
   assert.deepEqual(events(await inbox.after('finished', 2)), ['finished', 'finished'])
+})
+
+test('a notice gives its cost in the currency, and keeps its number in USD', async (t) => {
+  const prices = { 'mock/*': { input: 10_000, output: 20_000 } }
+  const { inbox, send } = await load(t, { prices, currency: { code: 'CNY', perUsd: 8 } })
+  const session = new Session('yuan')
+  await send(session.create(), session.round('go', { cost: 0 }))
+  const [{ listCost, text }] = await inbox.after('finished')
+  assert.equal(listCost, 1.5)
+  assert.match(text, / Cost: ¥12\.00, estimated from list prices\.$/)
 })
 
 test('a silence is told once, in the language of the locale and without secrets', async (t) => {

@@ -311,6 +311,10 @@ export interface Activity {
    * The retry waits for a spent quota. It is left out otherwise.
    */
   awaitsQuota?: boolean
+  /**
+   * When the host means to try again. It is left out unless the host has said so.
+   */
+  retryAt?: number | null
 }
 /**
  * The tree's usage: `own` + `subagents` + `overhead`.

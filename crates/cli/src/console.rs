@@ -70,6 +70,11 @@ impl Console {
         if is_json { Language::English } else { self.language }
     }
 
+    /// A message for the reader, from outside `present`.
+    pub fn phrase(&self, compose: impl FnOnce() -> String) -> String {
+        self.language.speak(compose)
+    }
+
     pub fn can_redraw(&self) -> bool {
         self.can_redraw
     }
@@ -82,17 +87,18 @@ impl Console {
         self.stderr.is_terminal
     }
 
+    /// How many lines `redraw` can show. The screen's last one is the cursor's.
+    pub fn room(&self) -> usize {
+        self.stdout.size().map_or(usize::MAX, |(_, height)| height.max(3) - 1)
+    }
+
+    pub fn fits(&self, sections: &[Section]) -> bool {
+        self.render(sections).lines().count() <= self.room()
+    }
+
     /// Like `present`, but in place of what is on the screen, and cut to its height.
     pub fn redraw(&self, compose: impl FnOnce() -> Vec<Section>) -> Result<()> {
-        let height = self.stdout.size().map(|(_, height)| height);
-        let frame = self.language.speak(|| {
-            let mut sections = compose();
-            // A row for each job matters more than the notes under the first few.
-            if height.is_some_and(|height| self.render(&sections).lines().count() >= height) {
-                sections.iter_mut().flat_map(|section| &mut section.rows).for_each(|row| row.note = None);
-            }
-            view::terminal::frame(&self.render(&sections), height)
-        });
+        let frame = self.language.speak(|| view::terminal::frame(&self.render(&compose()), self.room()));
         self.write_to(None, |out| out.write_all(frame.as_bytes()))
     }
 

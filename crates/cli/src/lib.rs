@@ -17,7 +17,7 @@ mod surroundings;
 mod values;
 mod view;
 
-use metrics_core::words::Currency;
+use metrics_core::words::{Currency, Language};
 use metrics_wording::clock;
 
 pub use self::clock::Clock;
@@ -43,7 +43,10 @@ pub fn run(words: Vec<String>, surroundings: Surroundings, launcher: &Launcher) 
             }
         };
         let context = Context::new(&arguments.common, surroundings, console.clone(), launcher);
-        let run = |context: Context| {
+        let run = |mut context: Context| {
+            if arguments.is_for_programs {
+                context.console.language = Language::English;
+            }
             let currency = if arguments.is_for_programs { Currency::USD } else { context.config.currency };
             currency.apply(|| arguments.command.run(&context))
         };

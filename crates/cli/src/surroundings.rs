@@ -23,6 +23,8 @@ pub struct Surroundings {
 pub struct Stream {
     writer: Arc<Mutex<dyn Write + Send>>,
     pub(crate) is_terminal: bool,
+    /// The columns and lines, if they are not the process's terminal's.
+    size: Option<(usize, usize)>,
 }
 
 impl Surroundings {
@@ -31,8 +33,16 @@ impl Surroundings {
             environment: Environment::of_process(),
             directory: std::env::current_dir().unwrap_or_default(),
             clock: Clock::System,
-            stdout: Stream { writer: Arc::new(Mutex::new(io::stdout())), is_terminal: io::stdout().is_terminal() },
-            stderr: Stream { writer: Arc::new(Mutex::new(io::stderr())), is_terminal: io::stderr().is_terminal() },
+            stdout: Stream {
+                writer: Arc::new(Mutex::new(io::stdout())),
+                is_terminal: io::stdout().is_terminal(),
+                size: None,
+            },
+            stderr: Stream {
+                writer: Arc::new(Mutex::new(io::stderr())),
+                is_terminal: io::stderr().is_terminal(),
+                size: None,
+            },
         }
     }
 }
@@ -40,13 +50,20 @@ impl Surroundings {
 impl Stream {
     /// A stream that is treated as a pipe, and not as a terminal.
     pub fn piped_to(writer: Arc<Mutex<dyn Write + Send>>) -> Self {
-        Self { writer, is_terminal: false }
+        Self { writer, is_terminal: false, size: None }
+    }
+
+    /// A stream that is treated as a terminal of this size.
+    pub fn terminal(writer: Arc<Mutex<dyn Write + Send>>, columns: usize, lines: usize) -> Self {
+        Self { writer, is_terminal: true, size: Some((columns, lines)) }
     }
 
     /// The terminal's columns and lines.
     pub(crate) fn size(&self) -> Option<(usize, usize)> {
-        let (width, height) = self.is_terminal.then(terminal_size::terminal_size)??;
-        Some((width.0.into(), height.0.into()))
+        self.size.or_else(|| {
+            let (width, height) = self.is_terminal.then(terminal_size::terminal_size)??;
+            Some((width.0.into(), height.0.into()))
+        })
     }
 
     fn insist<T>(&self, attempt: impl Fn(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {

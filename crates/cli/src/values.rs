@@ -5,7 +5,7 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use crate::clock;
 use metrics_core::snapshot::Millis;
 
-pub use metrics_store::config::values::{age, amount, money, time};
+pub use metrics_store::config::values::{age, amount, time};
 
 pub fn instant(text: &str, time_of_day: NaiveTime) -> Result<Millis, String> {
     let formats = ["%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M"];

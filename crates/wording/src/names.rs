@@ -32,6 +32,12 @@ pub fn outcome(outcome: Outcome) -> &'static str {
     word(outcome.into_str(), chinese)
 }
 
+/// What the two colours among `outcomes` mean. Their Chinese names say it themselves.
+pub fn colours(outcomes: impl IntoIterator<Item = Outcome>) -> &'static str {
+    let has_colour = outcomes.into_iter().any(|outcome| matches!(outcome, Outcome::Green | Outcome::Red));
+    if has_colour { word("Green means that the last build passed, and red that it failed.", "") } else { "" }
+}
+
 pub fn build_result(result: BuildResult) -> &'static str {
     match result {
         BuildResult::Success => word("success", "成功"),
@@ -42,12 +48,12 @@ pub fn build_result(result: BuildResult) -> &'static str {
 
 pub fn wait(kind: WaitKind) -> &'static str {
     match kind {
-        WaitKind::Permission => word("permission", "等待授权"),
-        WaitKind::Question => word("question", "等待回答"),
-        WaitKind::Retry => word("retry", "等待重试"),
-        WaitKind::Subagent => word("subagent", "子代理"),
-        WaitKind::Tool => word("tool", "工具"),
-        WaitKind::Generation => word("generation", "模型生成"),
+        WaitKind::Permission => word("waiting for a permission", "等待授权"),
+        WaitKind::Question => word("waiting for an answer", "等待回答"),
+        WaitKind::Retry => word("waiting to retry", "等待重试"),
+        WaitKind::Subagent => word("waiting for a subagent", "等待子代理"),
+        WaitKind::Tool => word("running a tool", "运行工具"),
+        WaitKind::Generation => word("model writing", "模型生成"),
         WaitKind::ModelWait => word("waiting for the model", "等待模型响应"),
         WaitKind::Host | WaitKind::Unrecognized => word("host's own work", "宿主自身处理"),
     }

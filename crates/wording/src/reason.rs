@@ -46,7 +46,8 @@ pub fn quota(hit: &QuotaHit, now: Millis) -> String {
     let Some((reset, time)) = hit.resets_at.and_then(|reset| Some((reset, clock::local(reset)?))) else {
         return word("quota spent", "额度已用完").into();
     };
-    let time = time.format(if reset.abs_diff(now) < HALF_A_DAY { "%H:%M" } else { "%m-%d %H:%M" });
+    let time =
+        if reset.abs_diff(now) < HALF_A_DAY { time.format("%H:%M").to_string() } else { units::brief_time(reset) };
     words!("quota spent; resets at {time}", "额度已用完；{time} 重置")
 }
 
@@ -72,7 +73,7 @@ pub fn of_builds(digest: &Digest) -> String {
     }
 }
 
-/// As in "permission (bash: rm -r build) for 12m05s, in agent explore".
+/// As in "waiting for a permission (bash: rm -r build) for 12m05s, in agent explore".
 pub fn doing(activity: &Activity, now: Millis) -> String {
     let agent =
         activity.agent.as_ref().map(|agent| words!(", in agent {agent}", "（代理 {agent}）")).unwrap_or_default();
@@ -82,7 +83,14 @@ pub fn doing(activity: &Activity, now: Millis) -> String {
         WaitKind::Tool | WaitKind::Generation => words!(", silent for {time}", "，{time} 无输出"),
         _ => words!(" for {time}", " 已持续 {time}"),
     };
-    format!("{}{}{length}{agent}", names::wait(activity.state), subject(activity))
+    let next_try = time_to_retry(activity, now).map(units::duration);
+    let next_try = next_try.map(|left| words!(", next try in {left}", "，{left} 后重试")).unwrap_or_default();
+    format!("{}{}{length}{next_try}{agent}", names::wait(activity.state), subject(activity))
+}
+
+/// `None` unless the next try is known, and still to come.
+pub fn time_to_retry(activity: &Activity, now: Millis) -> Option<Millis> {
+    activity.retry_at.map(|due| due.saturating_sub(now)).filter(|left| *left > 0)
 }
 
 /// As in "10505001 Cannot find name 'x'".

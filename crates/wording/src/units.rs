@@ -9,6 +9,9 @@ use metrics_core::words::{word, words};
 
 pub use metrics_core::words::units::{brief_count, count, duration, percent};
 
+const WITH_YEAR: &str = "%Y-%m-%d %H:%M";
+const WITHOUT_YEAR: &str = "%m-%d %H:%M";
+
 pub fn local_time(at: Millis) -> String {
     known(clock::local(at), |time: DateTime<_>| time.format("%Y-%m-%d %H:%M:%S %:z").to_string())
 }
@@ -17,8 +20,17 @@ pub fn local_time(at: Millis) -> String {
 pub fn brief_time(at: Millis) -> String {
     let this_year = clock::local(clock::now()).map(|now| now.year());
     known(clock::local(at), |time: DateTime<_>| {
-        time.format(if Some(time.year()) == this_year { "%m-%d %H:%M" } else { "%Y-%m-%d %H:%M" }).to_string()
+        time.format(if Some(time.year()) == this_year { WITHOUT_YEAR } else { WITH_YEAR }).to_string()
     })
+}
+
+/// As in "2026-03-01 22:05 to 03-02 06:10". The end has its year when that is another one.
+pub fn period(from: Millis, to: Millis) -> String {
+    let [from, to] = [from, to].map(clock::local);
+    let is_one_year = from.map(|time| time.year()) == to.map(|time| time.year());
+    let show = |time, format| known(time, |time: DateTime<_>| time.format(format).to_string());
+    let (from, to) = (show(from, WITH_YEAR), show(to, if is_one_year { WITHOUT_YEAR } else { WITH_YEAR }));
+    words!("{from} to {to}", "{from} 至 {to}")
 }
 
 pub fn iso_time(at: Millis) -> String {

@@ -1,11 +1,12 @@
 //! A temporary home folder with recorded runs, on which commands run at a fixed time and 80 columns.
 
 use std::fs;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use chrono::{DateTime, FixedOffset};
-use metrics_cli::{Clock, Launcher, Stream, Surroundings};
+use metrics_cli::{Clock, Launcher, Sidebar, Stream, Surroundings};
 use metrics_core::fact::{RecorderChange, Settings};
 use metrics_core::source::opencode::{Event, recorder_event};
 use metrics_core::tree::{Line, LogPosition, Tree, survivors_event, write_line};
@@ -32,6 +33,19 @@ pub struct Output {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
+}
+
+/// A reader who leaves after the first thing that is shown.
+struct Glance(Vec<u8>);
+
+impl Write for Glance {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Err(io::ErrorKind::BrokenPipe.into())
+    }
 }
 
 /// The milliseconds of a local time such as "03-02 22:00".
@@ -121,17 +135,33 @@ impl Machine {
     /// Runs a command line, whose words are separated by spaces.
     pub fn run(&self, line: &str) -> Output {
         let [stdout, stderr] = <[Arc<Mutex<Vec<u8>>>; 2]>::default();
-        let surroundings = Surroundings {
-            environment: self.environment.clone(),
-            directory: self.home.path().into(),
-            clock: Clock::Fixed(moment(NOW)),
-            stdout: Stream::piped_to(stdout.clone()),
-            stderr: Stream::piped_to(stderr.clone()),
-        };
-        let words = line.split_whitespace().map(str::to_owned).collect();
-        let code = metrics_cli::run(words, surroundings, &Launcher { addon: "", hold_signals: &|| {} });
+        let code = self.run_on(line, Stream::piped_to(stdout.clone()), Stream::piped_to(stderr.clone()));
         let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes.lock().unwrap().clone()).unwrap());
         Output { code, stdout, stderr }
+    }
+
+    fn run_on(&self, line: &str, stdout: Stream, stderr: Stream) -> i32 {
+        let (environment, directory) = (self.environment.clone(), self.home.path().into());
+        let surroundings = Surroundings { environment, directory, clock: Clock::Fixed(moment(NOW)), stdout, stderr };
+        let words = line.split_whitespace().map(str::to_owned).collect();
+        metrics_cli::run(words, surroundings, &Launcher { addon: "", hold_signals: &|| {} })
+    }
+
+    /// The first screen that a command draws on a terminal of so many lines, without its escape codes.
+    pub fn first_screen(&self, line: &str, lines: usize) -> String {
+        let screen = Arc::new(Mutex::new(Glance(Vec::new())));
+        let stderr = Stream::piped_to(Arc::new(Mutex::new(io::sink())));
+        assert_eq!(self.run_on(line, Stream::terminal(screen.clone(), 80, lines), stderr), 0);
+        let drawn = String::from_utf8(screen.lock().unwrap().0.clone()).unwrap();
+        regex::Regex::new(r"\x1b\[\d*[A-Za-z]").unwrap().replace_all(&drawn, "").into()
+    }
+
+    /// The sidebar's lines for a session, each as "label|text".
+    pub fn sidebar(&self, id: &str) -> Vec<String> {
+        let panel = Clock::Fixed(moment(NOW)).apply(|| Sidebar::new(self.home.path(), &self.environment).read(id));
+        let line =
+            |line: &Value| format!("{}|{}", line["label"].as_str().unwrap().trim(), line["text"].as_str().unwrap());
+        panel["lines"].as_array().unwrap().iter().map(line).collect()
     }
 
     /// What a command that must succeed prints.

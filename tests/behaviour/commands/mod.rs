@@ -4,6 +4,7 @@
 //! them, run `npm run test:update` and read the diff. `scenarios` asserts single facts.
 
 mod goldens;
+mod live;
 mod machine;
 mod morning;
 mod nights;
@@ -11,3 +12,4 @@ mod options;
 mod scenarios;
 mod secrets;
 mod spans;
+mod words;

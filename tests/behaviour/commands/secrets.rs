@@ -49,7 +49,9 @@ fn no_command_prints_a_stored_secret_wherever_its_text_is_cut() {
     for line in lines.iter().flat_map(|line| [line.clone(), format!("{line} --json")]) {
         let output = machine.run(&line);
         assert!(output.code < 2 || line.starts_with("label") && line.ends_with("json"), "{line}: {}", output.stderr);
-        printed = output.stdout + &output.stderr + &printed;
+        // The home folder's random name may hold the same letters.
+        let home = machine.environment.home.file_name().unwrap().to_str().unwrap();
+        printed = (output.stdout + &output.stderr).replace(home, "home") + &printed;
         let leak = printed.lines().find(|printed| printed.to_lowercase().contains("zq"));
         assert_eq!(leak, None, "{line}");
     }

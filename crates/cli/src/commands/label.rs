@@ -6,6 +6,7 @@ use crate::clock;
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::{Error, Result};
+use crate::language::words;
 use crate::selection::Filter;
 use crate::view::units;
 use metrics_core::labels::Labels;
@@ -71,7 +72,8 @@ impl Label {
             }
         }
         progress.clear();
-        context.console.say(format_args!("Labelled {}", units::plural(chosen.len() as u64, "run"))).map(|()| SUCCESS)
+        let done = || words!("Labelled {}", "已标记 {}", units::counted(chosen.len() as u64, "run", "次运行"));
+        context.console.say(context.console.phrase(done)).map(|()| SUCCESS)
     }
 }
 

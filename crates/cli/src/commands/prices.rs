@@ -53,7 +53,9 @@ struct Price {
 impl Prices {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         let prices = match &self.model {
-            Some(model) => vec![of_model(context, model).ok_or_else(|| unpriced(model))?],
+            Some(model) => {
+                vec![of_model(context, model).ok_or_else(|| context.console.language.speak(|| unpriced(model)))?]
+            }
             None => (context.config.prices.iter().filter_map(|own| Price::own(&own.pattern, own)))
                 .chain(recorded(context))
                 .chain(CATALOGUE.models.iter().map(|listed| Price::listed(&listed.name, listed, clock::now())))
@@ -112,8 +114,9 @@ fn unpriced(model: &str) -> Error {
     let name = bare_name(model);
     let similar: Vec<_> = CATALOGUE.models.iter().filter(|listed| bare_name(&listed.name).contains(&name)).collect();
     let hint = wording::list(similar.iter().map(|listed| listed.name.clone()));
-    let hint = if hint.is_empty() { hint } else { format!(" (the catalogue has {hint})") };
-    Error(format!("no price for `{model}`{hint}. {}", how_to_price(model)))
+    let hint =
+        if hint.is_empty() { hint } else { words!(" (the catalogue has {hint})", "（价目表中有 {hint}）") };
+    Error(words!("no price for `{model}`{hint}. {}", "`{model}` 没有价格{hint}。{}", how_to_price(model)))
 }
 
 impl Price {

@@ -9,6 +9,7 @@ use crate::clock;
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::Result;
+use crate::language::{word, words};
 use crate::selection::Filter;
 use crate::values::age;
 use crate::view::units;
@@ -70,8 +71,16 @@ impl Prune {
             self.offer(path, || fs::remove_file(path).map(|()| true), &mut tally, context)?;
         }
         let Tally { files, bytes, has_failed } = tally;
-        let advice = if self.yes || files == 0 { "" } else { "; add --yes to delete" };
-        context.console.say(format_args!("{}, {:.1} MB{advice}", units::plural(files, "file"), bytes as f64 / 1e6))?;
+        context.console.say(context.console.phrase(|| {
+            let advice =
+                if self.yes || files == 0 { "" } else { word("; add --yes to delete", "；加上 --yes 才会删除") };
+            words!(
+                "{}, {:.1} MB{advice}",
+                "{}，{:.1} MB{advice}",
+                units::counted(files, "file", "个文件"),
+                bytes as f64 / 1e6
+            )
+        }))?;
         Ok(Ending::Exit(i32::from(has_failed)))
     }
 
@@ -94,7 +103,10 @@ impl Prune {
             }
         }
         (tally.files, tally.bytes) = (tally.files + 1, tally.bytes + stamp.length);
-        let deed = if self.yes { "deleted" } else { "would delete" };
+        let deed = context
+            .console
+            .language
+            .speak(|| if self.yes { word("deleted", "已删除") } else { word("would delete", "将删除") });
         context.console.say(format_args!("{deed} {}", path.display())).map(|()| true)
     }
 

@@ -17,6 +17,7 @@ use metrics_store::runs::{Entry, Files, Run, Scope};
 
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::language::words;
 use metrics_store::{self as store, Folders, files};
 
 pub const LATEST: &str = "latest";
@@ -71,7 +72,11 @@ impl Context<'_> {
         });
         let mut passing = self.cut_to_scope(scoped.collect());
         passing.retain(|entry| filter.accepts_state(entry.state));
-        if passing.is_empty() { Err(no_match::explain(filter, all, &self.place())) } else { Ok(passing) }
+        if passing.is_empty() {
+            Err(self.console.language.speak(|| no_match::explain(filter, all, &self.place())))
+        } else {
+            Ok(passing)
+        }
     }
 
     /// The one session that `name` names, whole.
@@ -93,18 +98,24 @@ impl Context<'_> {
         candidates.retain(filter.matcher(self));
         candidates.retain(|entry| filter.accepts_state(entry.state));
         match &candidates[..] {
-            [] => Err(Error(format!(
-                "no session or file `{name}` in {}: `opencode-metrics list` shows what there is",
-                self.place()
-            ))),
+            [] => Err(Error(self.console.phrase(|| {
+                words!(
+                    "no session or file `{name}` in {}: `opencode-metrics list` shows what there is",
+                    "{} 中没有会话或文件 `{name}`：`opencode-metrics list` 可列出现有的会话",
+                    self.place()
+                )
+            }))),
             [only] => Ok(only.files.clone()),
             many => {
                 let ids: Vec<&str> = many.iter().take(5).map(|entry| entry.files.id.as_str()).collect();
                 let count = many.len();
-                Err(Error(format!(
-                    "`{name}` is ambiguous: {count} sessions begin so, such as {}; give more of the id",
-                    ids.join(", ")
-                )))
+                Err(Error(self.console.phrase(|| {
+                    words!(
+                        "`{name}` is ambiguous: {count} sessions begin so, such as {}; give more of the id",
+                        "有 {count} 个会话以 `{name}` 开头，如 {}；请给出更完整的 id",
+                        ids.join(", ")
+                    )
+                })))
             }
         }
     }
@@ -130,9 +141,14 @@ impl Context<'_> {
         // A window only chooses a single run, whereas a batch also says which of its rounds are meant.
         latest.files.scope.window = Scope::default().window;
         if count > 1 && !filter.is_empty() {
-            let job = latest.head.header.job.as_ref().map(|job| format!(" (job {job})")).unwrap_or_default();
-            let ways = "`summary`, `check --all`, `report --all` and `export --all` take them all";
-            self.console.warn(&format_args!("{count} runs match; took the latest, {}{job}. {ways}", latest.files.id));
+            self.console.warn(&self.console.phrase(|| {
+                let job = latest.head.header.job.as_ref().map(|job| words!(" (job {job})", "（任务 {job}）"));
+                let (id, job) = (&latest.files.id, job.unwrap_or_default());
+                words!(
+                    "{count} runs match; took the latest, {id}{job}. `summary`, `check --all`, `report --all` and `export --all` take them all",
+                    "有 {count} 次运行符合条件，已选用最近的 {id}{job}。`summary`、`check --all`、`report --all` 和 `export --all` 会处理全部"
+                )
+            }));
         }
         Ok(latest.files)
     }

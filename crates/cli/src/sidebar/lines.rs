@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::language::{word, words};
 use crate::view::why::wording;
-use crate::view::{money, names, text, units};
+use crate::view::{money, reason, text, units};
 use metrics_core::limits::Limits;
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Activity, BuildResult, ContextUse, Digest, LimitName, Millis, WaitKind};
@@ -39,13 +39,14 @@ enum Tone {
     Bad,
 }
 
-pub fn all(head: &Head, state: State, limits: &Limits, now: Millis) -> Vec<Line> {
+/// `batch_cost` is the USD of the run's batch, where a limit makes it matter.
+pub fn all(head: &Head, state: State, limits: &Limits, batch_cost: Option<f64>, now: Millis) -> Vec<Line> {
     let title = Line::wide(word("Metrics", "指标").into(), Tone::Title);
     let hits = head.totals.cache_hit_ratio;
     let mut lines = vec![title];
     lines.extend(cost(head));
     lines.extend(bill(head));
-    lines.extend(allowances(head, limits));
+    lines.extend(allowances(head, limits, batch_cost));
     lines.extend(head.digest.context.as_ref().map(context));
     lines.extend(hits.map(|ratio| Line::new(word("Cache hit", "缓存命中"), &units::percent(ratio), Tone::Plain)));
     lines.extend(work(head, state, now));
@@ -89,21 +90,24 @@ fn bill(Head { digest, .. }: &Head) -> Option<Line> {
 }
 
 /// What the run has spent, against each limit on that.
-fn allowances(head: &Head, limits: &Limits) -> impl Iterator<Item = Line> {
+fn allowances(head: &Head, limits: &Limits, batch_cost: Option<f64>) -> impl Iterator<Item = Line> {
     let tokens = head.totals.usage.total_tokens().map(|count| count as f64);
-    [(LimitName::ListCost, head.digest.list_cost.usd), (LimitName::Tokens, tokens)].into_iter().filter_map(
-        |(limit, used)| {
-            let (used, max) = used.zip(limits.get(limit))?;
-            let (share, max) = (used / max, limits::amount(limit, max));
-            let unit = if limit == LimitName::Tokens { word(" tokens", " token") } else { "" };
-            let content = words!("{:.0}% of {max}{unit}", "{max}{unit} 的 {:.0}%", (share * 100.0).floor());
-            Some(Line::new(
-                word("Limit", "限额"),
-                &content,
-                if share >= NEARLY_FULL { Tone::Warning } else { Tone::Plain },
-            ))
-        },
-    )
+    let spent = [
+        (LimitName::ListCost, head.digest.list_cost.usd),
+        (LimitName::Tokens, tokens),
+        (LimitName::BatchListCost, batch_cost),
+    ];
+    spent.into_iter().filter_map(|(limit, used)| {
+        let (used, max) = used.zip(limits.get(limit))?;
+        let (share, max) = (used / max, limits::amount(limit, max));
+        let unit = if limit == LimitName::Tokens { word(" tokens", " token") } else { "" };
+        let content = words!("{:.0}% of {max}{unit}", "{max}{unit} 的 {:.0}%", (share * 100.0).floor());
+        Some(Line::new(
+            if limit == LimitName::BatchListCost { word("Batch", "批次限额") } else { word("Limit", "限额") },
+            &content,
+            if share >= NEARLY_FULL { Tone::Warning } else { Tone::Plain },
+        ))
+    })
 }
 
 fn context(&ContextUse { tokens, limit }: &ContextUse) -> Line {
@@ -125,7 +129,17 @@ fn work(head: &Head, state: State, now: Millis) -> Vec<Line> {
     }
     let needs_person = |activity: &&Activity| matches!(activity.state, WaitKind::Permission | WaitKind::Question);
     let foremost = head.activity.iter().find(needs_person).or_else(|| State::bottleneck(&head.activity));
-    let Some(activity) = foremost.filter(|_| state.is_live()) else { return Vec::new() };
+    let circle = head
+        .digest
+        .r#loop
+        .as_ref()
+        .filter(|_| state == State::Stuck)
+        .map(|found| Line::new("", &words!("in a loop, {} times", "已循环 {} 次", found.times), Tone::Warning));
+    let Some(activity) = foremost.filter(|_| state.is_live()) else {
+        let stuck = (state == State::Stuck)
+            .then(|| Line::new(word("Stuck", "卡住"), word("no progress", "没有进展"), Tone::Warning));
+        return stuck.into_iter().chain(circle).collect();
+    };
     let (label, tone) = match (state, activity.state) {
         (State::Stuck, _) => (word("Stuck", "卡住"), Tone::Warning),
         (_, WaitKind::Permission | WaitKind::Question | WaitKind::Retry) => (word("Waiting", "等待"), Tone::Warning),
@@ -135,26 +149,38 @@ fn work(head: &Head, state: State, now: Millis) -> Vec<Line> {
     let (name, subject) = match activity.state {
         WaitKind::Permission => (word("permission", "授权"), detail),
         WaitKind::Question => (word("your answer", "你的回答"), detail),
+        WaitKind::Retry if activity.awaits_quota => (word("quota", "额度"), None),
         WaitKind::Retry => (word("retry", "重试"), detail),
-        WaitKind::Tool => (detail.unwrap_or(names::wait(WaitKind::Tool)), activity.target.as_deref()),
-        WaitKind::Subagent => (names::wait(WaitKind::Subagent), None),
+        WaitKind::Tool => (detail.unwrap_or(word("tool", "工具")), activity.target.as_deref()),
+        WaitKind::Subagent => (word("subagent", "子代理"), None),
         WaitKind::Generation => (word("model writing", "模型生成"), None),
         WaitKind::ModelWait => (word("model", "模型响应"), None),
         WaitKind::Host | WaitKind::Unrecognized => ("opencode", None),
     };
-    let time = match now.saturating_sub(activity.since) {
-        short @ ..60_000 => format!("{}s", short.max(0) / 1000),
-        long => units::duration(long),
-    };
-    // A bare time after "retry" would be read as the time until the next try.
-    let time = if activity.state == WaitKind::Retry { words!("failed {time} ago", "{time} 前失败") } else { time };
+    let time = whole_seconds(now.saturating_sub(activity.since));
     let name = text::one_line(name);
     let name = text::shorten(&name, TEXT_WIDTH.saturating_sub(time.width() + 2));
+    let reset =
+        head.digest.quota.as_ref().and_then(|hit| hit.resets_at).filter(|at| activity.awaits_quota && *at > now);
+    let content =
+        match (reset.map(|at| whole_seconds(at - now)), reason::time_to_retry(activity, now).map(whole_seconds)) {
+            (Some(left), _) => words!("quota resets in {left}", "额度 {left} 后重置"),
+            (_, Some(left)) => words!("next try in {left}", "{left} 后重试"),
+            // A bare time after "retry" would be read as the time until the next try.
+            _ if activity.state == WaitKind::Retry => words!("{name}, failed {time} ago", "{name}，{time} 前失败"),
+            _ => words!("{name}, {time}", "{name}，{time}"),
+        };
     let subagent = activity.agent.as_deref().filter(|_| activity.session_id != head.header.session_id);
     let about = subagent.into_iter().chain(subject).collect::<Vec<_>>().join(": ");
-    let mut lines = vec![Line::new(label, &words!("{name}, {time}", "{name}，{time}"), tone)];
+    let mut lines = vec![Line::new(label, &content, tone)];
     lines.extend((!about.is_empty()).then(|| Line::new("", &about, Tone::Muted)));
+    lines.extend(circle);
     lines
+}
+
+/// Tenths of a second would only flicker.
+fn whole_seconds(time: Millis) -> String {
+    if time < 60_000 { format!("{}s", time.max(0) / 1000) } else { units::duration(time) }
 }
 
 fn build(digest: &Digest) -> Vec<Line> {

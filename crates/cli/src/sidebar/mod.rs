@@ -3,17 +3,23 @@
 mod lines;
 
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
 use serde_json::{Value, json};
 
 use crate::clock;
 use crate::language::Language;
+use metrics_core::snapshot::LimitName;
+use metrics_store::batch::{Batch, SURVEY_LIFETIME};
 use metrics_store::config::{Config, Environment};
 use metrics_store::runs::{Entry, Files};
 
 pub struct Sidebar {
     config: Config,
     language: Language,
+    /// The batch that was last shown, and when its runs were last read.
+    batch: Mutex<Option<(Batch, Instant)>>,
 }
 
 impl Sidebar {
@@ -25,7 +31,7 @@ impl Sidebar {
     /// A TUI is not told the plugin's options, so they are found as the commands find them.
     pub fn new(directory: &Path, environment: &Environment) -> Self {
         let config = Config::as_registered(directory, environment);
-        Self { config, language: environment.language() }
+        Self { config, language: environment.language(), batch: Mutex::default() }
     }
 
     pub fn is_enabled(&self) -> bool {
@@ -38,8 +44,28 @@ impl Sidebar {
         let now = clock::now();
         let entry = files.and_then(|files| files.entry(self.config.prices(), now).ok()?);
         let Some(Entry { head, state, .. }) = entry else { return json!({ "lines": [], "isWorking": false }) };
-        let compose = || lines::all(&head, state, &self.config.limits, now);
+        let limits = &self.config.limits;
+        let batch = head.header.batch.as_ref().filter(|_| limits.get(LimitName::BatchListCost).is_some());
+        let batch_cost = batch.map(|name| self.spent_by(name));
+        let compose = || lines::all(&head, state, limits, batch_cost, now);
         let lines = self.config.currency.apply(|| self.language.speak(compose));
         json!({ "lines": lines, "isWorking": state.is_live() })
+    }
+
+    /// Reading every run is slow, so between two surveys the recorders' tallies keep the sum current.
+    fn spent_by(&self, name: &str) -> f64 {
+        // No run has this id, so none is left out.
+        const NOBODY: &str = "";
+        let mut kept = self.batch.lock().unwrap_or_else(PoisonError::into_inner);
+        let surveyed = |mut batch: Batch| {
+            batch.survey(NOBODY, self.config.prices());
+            (batch, Instant::now())
+        };
+        let current = match kept.take().filter(|(batch, _)| batch.name == name) {
+            Some((batch, at)) if at.elapsed() < SURVEY_LIFETIME => (batch, at),
+            Some((batch, _)) => surveyed(batch),
+            None => surveyed(Batch::new(name, &self.config.folders)),
+        };
+        kept.insert(current).0.spent_beside(NOBODY)
     }
 }

@@ -69,20 +69,21 @@ pub fn cost(snapshot: &MetricsOutput, explanation: &Explanation) -> Section {
     let overhead = explanation.sources.iter().filter(|source| source.kind == SourceKind::Overhead);
     let is_split = !totals.subagents.is_nothing() || !totals.overhead.is_nothing();
     let mut parts = vec![
-        (word("own", "自身"), totals.own, listed(root)),
+        (word("main session", "主会话"), totals.own, listed(root)),
         (word("subagents", "子代理"), totals.subagents, listed(children)),
-        (word("overhead", "步骤之外"), totals.overhead, overhead.map(|source| source.list_cost).sum()),
+        (word("outside steps", "步骤之外"), totals.overhead, overhead.map(|source| source.list_cost).sum()),
     ];
     parts.retain(|(_, usage, _)| is_split && !usage.is_nothing());
     let total = parts.len();
     parts.push((word("total", "合计"), totals.usage, explanation.list_cost));
     // These name no model, so only their own figures price them.
     let beside = |name, usage| (name, usage, Cost::billed(usage));
-    parts
-        .extend((!totals.unrecorded.is_nothing()).then(|| beside(word("+ unrecorded", "+ 未记录"), totals.unrecorded)));
+    parts.extend(
+        (!totals.unrecorded.is_nothing()).then(|| beside(word("also unrecorded", "另有未记录"), totals.unrecorded)),
+    );
     if !snapshot.external_runs.is_empty() {
         parts.push(beside(
-            word("+ other agents", "+ 其他代理"),
+            word("also other agents", "另有其他代理"),
             snapshot.external_runs.iter().map(|run| run.usage).sum(),
         ));
     }
@@ -136,8 +137,12 @@ pub fn time(snapshot: &MetricsOutput) -> Section {
     });
     let mut parts: Vec<_> = parts.filter(|(_, time, _)| *time > 0).collect();
     parts.sort_by_key(|(_, time, _)| std::cmp::Reverse(*time));
-    parts
-        .extend(snapshot.hang_ms.filter(|hang| *hang > 0).map(|hang| (word("of these, hung", "其中挂起"), hang, None)));
+    parts.extend(
+        snapshot
+            .hang_ms
+            .filter(|hang| *hang > 0)
+            .map(|hang| (word("of these, in long silences", "其中长时间无响应"), hang, None)),
+    );
     let rows = parts.into_iter().map(|(name, time, meaning)| {
         let share = time as f64 / whole;
         let bar = Cell::text("█".repeat((share.min(1.0) * 24.0).round() as usize)).toned(Tone::Muted);

@@ -16,11 +16,9 @@ pub fn render(sections: &[Section], width: Option<usize>, has_colour: bool) -> S
     shown.map(|section| screen.section(section)).collect::<Vec<_>>().join("\n")
 }
 
-/// `rendered` as what overwrites a screen of `height` lines.
-pub fn frame(rendered: &str, height: Option<usize>) -> String {
+/// `rendered` as what overwrites a screen with `room` for so many lines.
+pub fn frame(rendered: &str, room: usize) -> String {
     let mut lines: Vec<String> = rendered.lines().map(str::to_owned).collect();
-    // The last line is the cursor's.
-    let room = height.map_or(usize::MAX, |height| height.max(3) - 1);
     if lines.len() > room {
         let more = lines.split_off(room - 1).len();
         lines.push(words!("… {more} more lines", "… 还有 {more} 行"));
@@ -91,7 +89,14 @@ impl Screen {
         while !rest.is_empty() {
             let mut end = text::start_within(rest, room).len();
             if end < rest.len() {
-                end = rest[..end].rfind(' ').filter(|&space| space > end / 2).unwrap_or(end);
+                // An id or a command that is cut in two can't be copied.
+                let stays_whole = |space: usize| {
+                    rest[space + 1..].split(' ').next().is_some_and(|next| next.is_ascii() && next.len() <= room)
+                };
+                end = rest[..end]
+                    .rfind(' ')
+                    .filter(|&space| space > end / 2 || space > 0 && stays_whole(space))
+                    .unwrap_or(end);
             }
             out.extend([self.paint(&lead, Tone::Muted), self.paint(&rest[..end], cell.tone), "\n".into()]);
             (rest, lead) = (rest[end..].trim_start(), " ".repeat(lead.width()));

@@ -54,7 +54,10 @@ fn step_doings(record: &StepRecord, session: &Session) -> Vec<Activity> {
     let failed = step.attempts.iter().rev().find_map(|attempt| attempt.failed_at);
     match (attempt.first_output_at, failed) {
         (None, Some(failed)) if attempt.sent_at > session.last_work && session.awaiting_model.is_none() => {
-            doings.push(doing(WaitKind::Retry, Some(record.trace.error.clone()), failed));
+            doings.push(Activity {
+                retry_at: Some(attempt.sent_at).filter(|due| *due > failed),
+                ..doing(WaitKind::Retry, Some(record.trace.error.clone()), failed)
+            });
         }
         (None, _) => {
             doings.push(doing(WaitKind::ModelWait, step.model.clone(), attempt.sent_at.min(session.last_work)));

@@ -29,6 +29,9 @@ records! {
         /// The retry waits for a spent quota. It is left out otherwise.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub awaits_quota: bool,
+        /// When the host means to try again. It is left out unless the host has said so.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub retry_at: Option<Millis>,
     }
 
     /// A provider refused a session's requests because a quota was spent. Refusals in a row are one hit.

@@ -5,12 +5,11 @@ use serde_json::Value;
 use metrics_core::snapshot::Millis;
 use metrics_core::words::Currency;
 
-/// Every amount of money in a limit is read here. The result is in USD.
-pub fn money(text: &str) -> Result<f64, String> {
+fn money(text: &str) -> Result<f64, String> {
     amount(text).map_err(|_| "expected an amount of USD, 0 or more, such as 2.5".into())
 }
 
-/// The same where the option `currency` is known. An amount is in that currency only when it is marked so.
+/// Every amount of money in a limit is read here, into USD. It is in `currency` only when it is marked so.
 pub fn money_in(text: &str, currency: Currency) -> Result<f64, String> {
     match currency.unmarked(text).filter(|number| !number.contains('$')) {
         Some(number) => money(&number).map(|amount| amount / currency.per_usd),

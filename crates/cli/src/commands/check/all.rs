@@ -5,13 +5,15 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use serde::Serialize;
 
+use super::budget::{self, Budget};
 use super::limits::{Breach, Figure, Limits, Spent, Unit};
 use crate::clock;
 use crate::context::Context;
+use crate::error::Result;
 use crate::language::{Language, word, words};
 use crate::selection::{Filter, rerun_key};
-use crate::values::{amount, money};
-use crate::view::{Cell, Row, Section, Tone};
+use crate::values::amount;
+use crate::view::{Cell, Row, Section, Tone, names};
 use metrics_core::price::Prices;
 use metrics_core::snapshot::Millis;
 use metrics_store::files::Stamp;
@@ -20,12 +22,12 @@ use metrics_store::runs::{Entry, Files, Outcome};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits for all runs together, reruns included (with --all)")]
 pub struct TotalLimits {
-    /// The most that they may cost, in USD
-    #[arg(long, value_name = "USD", value_parser = money, requires = "all")]
-    max_total_cost: Option<f64>,
-    /// The most that they may cost at list prices, in USD
-    #[arg(long, value_name = "USD", value_parser = money, requires = "all")]
-    max_total_list_cost: Option<f64>,
+    /// The most that may be billed for them
+    #[arg(long, value_name = "AMOUNT", requires = "all")]
+    max_total_cost: Option<String>,
+    /// The most that they may cost at list prices
+    #[arg(long, value_name = "AMOUNT", requires = "all")]
+    max_total_list_cost: Option<String>,
     /// The most tokens of all kinds
     #[arg(long, value_name = "N", value_parser = amount, requires = "all")]
     max_total_tokens: Option<f64>,
@@ -55,11 +57,12 @@ struct Judged {
 }
 
 impl Judgement {
-    pub fn of(context: &Context, filter: &Filter, limits: &Limits, totals: &TotalLimits) -> Self {
+    pub fn of(context: &Context, filter: &Filter, limits: &Limits, totals: &TotalLimits) -> Result<Self> {
+        let (each, together) = (limits.budget(context)?, totals.budget(context)?);
         let (all, unreadable) = context.all_entries_and_unreadable();
         let entries = match context.narrow(&all, filter) {
             Ok(entries) => entries,
-            Err(error) => return Self::new(Vec::new(), vec![Breach::plain("selection", error.0)]),
+            Err(error) => return Ok(Self::new(Vec::new(), vec![Breach::plain("selection", error.0)])),
         };
         let mut jobs = HashSet::new();
         let mut is_latest = |entry: &Entry| rerun_key(&entry.head.header).is_none_or(|job| jobs.insert(job));
@@ -77,7 +80,7 @@ impl Judgement {
             let run = if is_cut { from_start.load(prices, clock::now())? } else { run };
             let header = &run.snapshot.header;
             let judged = is_latest.then(|| {
-                let breaches = language.speak(|| limits.breaches(&run, &Spent::of(&run.snapshot), prices));
+                let breaches = language.speak(|| limits.breaches(&run, each, prices));
                 Judged {
                     session_id: header.session_id.clone(),
                     job: header.job.clone(),
@@ -99,8 +102,8 @@ impl Judgement {
                 Err(metrics_store::runs::LoadError(problem)) => breaches.push(Breach::plain("unreadable", problem)),
             }
         }
-        breaches.extend(totals.breaches(&spending, runs.len(), prices));
-        Self::new(runs, breaches)
+        breaches.extend(totals.breaches(&spending, runs.len(), together, prices));
+        Ok(Self::new(runs, breaches))
     }
 
     fn new(mut runs: Vec<Judged>, breaches: Vec<Breach>) -> Self {
@@ -137,16 +140,31 @@ impl Judgement {
         vec![
             Section { title: String::new(), headers, rows: self.runs.iter().map(row).collect() },
             Section::facts("", breaches.chain([(word("all", "全部"), Cell::text(tally).toned(ending.tone))])),
+            Section::remark(names::colours(self.runs.iter().map(|run| run.outcome))),
         ]
     }
 }
 
 impl TotalLimits {
-    fn limits_spend(&self) -> bool {
-        self.max_total_cost.or(self.max_total_list_cost).or(self.max_total_tokens).is_some()
+    fn budget(&self, context: &Context) -> Result<Budget> {
+        Ok(Budget {
+            billed: budget::read("max-total-cost", self.max_total_cost.as_deref(), context)?,
+            cost: budget::read("max-total-list-cost", self.max_total_list_cost.as_deref(), context)?,
+            findings: None,
+        })
     }
 
-    fn breaches(&self, spending: &[(String, Spent)], jobs: usize, prices: Prices) -> impl Iterator<Item = Breach> {
+    fn limits_spend(&self) -> bool {
+        self.max_total_cost.is_some() || self.max_total_list_cost.is_some() || self.max_total_tokens.is_some()
+    }
+
+    fn breaches(
+        &self,
+        spending: &[(String, Spent)],
+        jobs: usize,
+        budget: Budget,
+        prices: Prices,
+    ) -> impl Iterator<Item = Breach> {
         let sum = |pick: fn(&Spent) -> &Figure| {
             let figures = || spending.iter().map(|(id, spent)| (id, pick(spent)));
             let gap = |(id, figure): (&String, &Figure)| match (&figure.gaps[..], figure.value) {
@@ -169,12 +187,8 @@ impl TotalLimits {
             message: words!("{jobs} ran, of at least {fewest}", "只运行了 {jobs} 个，至少应有 {fewest} 个"),
         });
         [
-            sum(|spent| &spent.cost).against("max-total-cost", self.max_total_cost, Unit::Money),
-            sum(|spent| &spent.list_cost).by(prices).against(
-                "max-total-list-cost",
-                self.max_total_list_cost,
-                Unit::Money,
-            ),
+            sum(|spent| &spent.cost).against("max-total-cost", budget.billed, Unit::Money),
+            sum(|spent| &spent.list_cost).by(prices).against("max-total-list-cost", budget.cost, Unit::Money),
             sum(|spent| &spent.tokens).against("max-total-tokens", self.max_total_tokens, Unit::Count),
             too_few,
         ]

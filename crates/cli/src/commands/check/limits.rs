@@ -2,9 +2,12 @@
 
 use serde::Serialize;
 
+use super::budget::{self, Budget};
 use crate::clock;
+use crate::context::Context;
+use crate::error::Result;
 use crate::language::{word, words};
-use crate::values::{self, amount, time};
+use crate::values::{amount, time};
 use crate::view::{doubts, money, names, reason, units};
 use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{DecidingBuild, MetricsOutput, Millis};
@@ -14,15 +17,15 @@ use metrics_store::runs::{Run, State};
 
 #[derive(clap::Args)]
 pub struct Limits {
-    /// The most that it may cost, in USD
-    #[arg(long, value_name = "USD", value_parser = values::money)]
-    max_cost: Option<f64>,
+    /// The most that may be billed: USD, or an amount in the option `currency`, such as ¥30
+    #[arg(long, value_name = "AMOUNT")]
+    max_cost: Option<String>,
     /// The most that it may cost at list prices, which subscriptions and imports have too
-    #[arg(long, value_name = "USD", value_parser = values::money)]
-    max_list_cost: Option<f64>,
+    #[arg(long, value_name = "AMOUNT")]
+    max_list_cost: Option<String>,
     /// The most that the findings of `why` may cost together
-    #[arg(long, value_name = "USD", value_parser = values::money)]
-    max_findings_cost: Option<f64>,
+    #[arg(long, value_name = "AMOUNT")]
+    max_findings_cost: Option<String>,
     /// The most tokens of all kinds, such as 500k or 2M
     #[arg(long, value_name = "N", value_parser = amount)]
     max_tokens: Option<f64>,
@@ -71,20 +74,29 @@ pub struct Spent {
 }
 
 impl Limits {
-    pub fn breaches(&self, Run { snapshot, state }: &Run, spent: &Spent, prices: Prices) -> Vec<Breach> {
+    pub fn budget(&self, context: &Context) -> Result<Budget> {
+        Ok(Budget {
+            billed: budget::read("max-cost", self.max_cost.as_deref(), context)?,
+            cost: budget::read("max-list-cost", self.max_list_cost.as_deref(), context)?,
+            findings: budget::read("max-findings-cost", self.max_findings_cost.as_deref(), context)?,
+        })
+    }
+
+    pub fn breaches(&self, Run { snapshot, state }: &Run, budget: Budget, prices: Prices) -> Vec<Breach> {
         let unfinished = (*state != State::Completed).then(|| {
             let why = reason::reason(&Head::of(snapshot), *state, clock::now());
             let state = names::state(*state);
             Breach::plain("status", words!("the run is {state}, not completed: {why}", "运行未完成（{state}）：{why}"))
         });
+        let spent = Spent::of(snapshot);
         let exact = |value| Figure { value, ..Figure::default() };
         let (millis, number) = (|time: Millis| time as f64, |count: u64| count as f64);
         let (duration, hang) = (exact(Some(millis(snapshot.header.duration()))), exact(snapshot.hang_ms.map(millis)));
         [
             unfinished,
-            spent.cost.against("max-cost", self.max_cost, Unit::Money),
-            spent.list_cost.clone().by(prices).against("max-list-cost", self.max_list_cost, Unit::Money),
-            self.max_findings_cost.and_then(|limit| {
+            spent.cost.against("max-cost", budget.billed, Unit::Money),
+            spent.list_cost.by(prices).against("max-list-cost", budget.cost, Unit::Money),
+            budget.findings.and_then(|limit| {
                 findings_cost(snapshot, prices).by(prices).against("max-findings-cost", Some(limit), Unit::Money)
             }),
             spent.tokens.against("max-tokens", self.max_tokens, Unit::Count),

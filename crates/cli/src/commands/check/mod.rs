@@ -1,12 +1,13 @@
 //! `check`: a gate for CI.
 
 mod all;
+mod budget;
 mod limits;
 
 use serde_json::json;
 
 use self::all::{Judgement, TotalLimits};
-use self::limits::{Limits, Spent};
+use self::limits::Limits;
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::Result;
@@ -49,9 +50,10 @@ impl Check {
     }
 
     fn one_run(&self, context: &Context) -> Result<bool> {
+        let budget = self.limits.budget(context)?;
         let run = context.run(&self.id, &self.filter)?;
         let id = &run.snapshot.header.session_id;
-        let breaches = self.limits.breaches(&run, &Spent::of(&run.snapshot), context.prices());
+        let breaches = self.limits.breaches(&run, budget, context.prices());
         if self.json {
             context
                 .console
@@ -68,7 +70,7 @@ impl Check {
     }
 
     fn every_job(&self, context: &Context) -> Result<bool> {
-        let judgement = Judgement::of(context, &self.filter, &self.limits, &self.totals);
+        let judgement = Judgement::of(context, &self.filter, &self.limits, &self.totals)?;
         if self.json {
             context.console.print_json(&judgement)?;
         } else {

@@ -9,6 +9,7 @@ use crate::clock;
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::{Error, Result};
+use crate::language::words;
 use crate::night::compare::Comparison;
 use crate::selection::{Filter, LATEST};
 
@@ -35,11 +36,18 @@ impl Diff {
         // In `--batch A B`, the filter has taken A.
         let compare = || match (self.filter.batch.as_deref(), &self.names[..]) {
             (Some(""), [a, b]) => self.batches(context, [a, b]),
-            (Some(""), _) => Err(Error("name two batches: `opencode-metrics diff --batch A B`".into())),
+            (Some(""), _) => Err(Error(context.console.phrase(|| {
+                words!(
+                    "name two batches: `opencode-metrics diff --batch A B`",
+                    "请指定两个批次：`opencode-metrics diff --batch A B`"
+                )
+            }))),
             (Some(a), [b]) => self.batches(context, [a, b]),
             (_, [a]) => self.runs(context, [a, LATEST]),
             (_, [a, b]) => self.runs(context, [a, b]),
-            _ => Err(Error("name two runs: `opencode-metrics diff A B`".into())),
+            _ => Err(Error(context.console.phrase(|| {
+                words!("name two runs: `opencode-metrics diff A B`", "请指定两次运行：`opencode-metrics diff A B`")
+            }))),
         };
         context.console.language_unless(self.json).speak(compare).map(|()| SUCCESS)
     }

@@ -20,6 +20,7 @@ use self::source::Source;
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::{Error, Result};
+use crate::language::{word, words};
 use crate::view::{doubts, units};
 use metrics_core::labels::Labels;
 use metrics_core::snapshot::MetricsOutput;
@@ -54,11 +55,21 @@ impl Import {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         let Found { mut files, mut stored, mut problems } = self.find(context);
         if files.is_empty() && stored.is_empty() {
-            return Err(Error(if self.paths.is_empty() {
-                format!("found no sessions of {}; name their database, file or folder", agents_of_machine())
-            } else {
-                format!("nothing to import; the formats known are {}", format_names())
-            }));
+            return Err(Error(context.console.phrase(|| {
+                if self.paths.is_empty() {
+                    words!(
+                        "found no sessions of {}; name their database, file or folder",
+                        "没有找到 {} 的会话；请指定其数据库、文件或文件夹",
+                        agents_of_machine()
+                    )
+                } else {
+                    words!(
+                        "nothing to import; the formats known are {}",
+                        "没有可导入的内容；支持的格式有 {}",
+                        format_names()
+                    )
+                }
+            })));
         }
         let labels = Labels { batch: self.batch.clone(), job: self.job.clone(), ..Labels::default() };
         let mut importer = Importer::new(context, labels);
@@ -72,9 +83,13 @@ impl Import {
             context.console.present(|| tally.sections(&context.config.folders.metrics))?;
             problems += tally.failures();
         } else if context.config.folders.metrics.is_dir() {
-            context.console.say(tally::where_stored(&context.config.folders.metrics))?;
+            context.console.say(context.console.phrase(|| tally::where_stored(&context.config.folders.metrics)))?;
         }
-        context.console.present(|| pointer::next_steps(context))?;
+        let pointers = context.console.language.speak(|| pointer::next_steps(context));
+        if pointers.iter().any(|section| !section.rows.is_empty()) {
+            context.console.say("")?;
+            context.console.show(&pointers)?;
+        }
         Ok(Ending::Exit(i32::from(problems > 0)))
     }
 
@@ -103,40 +118,59 @@ fn import_line_by_line(sources: &[Source], importer: &Importer, context: &Contex
     for source in sources {
         let (id, outcome) = (source.id(), importer.import(source, &|bytes| progress.advance(bytes)));
         progress.clear();
-        context.console.say(match outcome {
-            Ok(ImportResult::Imported(snapshot)) => format!("imported {id}: {}", describe(&snapshot, context)),
-            Ok(ImportResult::Unchanged(snapshot)) => format!("unchanged {id}: {}", describe(&snapshot, context)),
-            Ok(ImportResult::Completed(snapshot, steps)) => {
-                format!(
-                    "completed {id}, whose recording lacked {}: {}",
-                    units::plural(steps, "step"),
-                    describe(&snapshot, context)
-                )
-            }
-            Ok(ImportResult::Excluded) => format!("left out {id}: `enabled` or `agents` excludes it in its directory"),
-            Ok(ImportResult::Pruned) => format!("left out {id}: it was pruned"),
-            Ok(ImportResult::Recorded) => format!("kept {id}: the plugin recorded all of it"),
-            Ok(ImportResult::Skipped(reason)) => format!("skipped {id}: {reason}"),
-            Ok(ImportResult::Empty) => format!("empty {id}: it has no prompt or step"),
+        match outcome {
+            Ok(result) => context.console.say(context.console.phrase(|| tell(&id, result, context)))?,
             Err(error) => {
-                context.console.warn(&format_args!("skipped {}: {error}", source.path().display()));
+                let path = source.path().display();
+                context
+                    .console
+                    .warn(&context.console.phrase(|| words!("skipped {path}: {error}", "已跳过 {path}：{error}")));
                 failures += 1;
-                continue;
             }
-        })?;
+        }
     }
     Ok(failures)
+}
+
+fn tell(id: &str, result: ImportResult, context: &Context) -> String {
+    match result {
+        ImportResult::Imported(snapshot) => {
+            words!("imported {id}: {}", "已导入 {id}：{}", describe(&snapshot, context))
+        }
+        ImportResult::Unchanged(snapshot) => {
+            words!("unchanged {id}: {}", "无变化 {id}：{}", describe(&snapshot, context))
+        }
+        ImportResult::Completed(snapshot, steps) => words!(
+            "completed {id}, whose recording lacked {}: {}",
+            "已补全 {id}，其记录原缺 {}：{}",
+            units::counted(steps, "step", "步"),
+            describe(&snapshot, context)
+        ),
+        ImportResult::Excluded => words!(
+            "left out {id}: `enabled` or `agents` excludes it in its directory",
+            "未导入 {id}：其目录的 `enabled` 或 `agents` 排除了它"
+        ),
+        ImportResult::Pruned => words!("left out {id}: it was pruned", "未导入 {id}：它已被清理"),
+        ImportResult::Recorded => words!("kept {id}: the plugin recorded all of it", "保留 {id}：插件已完整记录"),
+        ImportResult::Skipped(reason) => words!("skipped {id}: {reason}", "已跳过 {id}：{reason}"),
+        ImportResult::Empty => words!("empty {id}: it has no prompt or step", "空会话 {id}：没有提示词或步骤"),
+    }
 }
 
 /// Sums a snapshot up in one line, and prints its warnings.
 fn describe(snapshot: &MetricsOutput, context: &Context) -> String {
     let MetricsOutput { header, totals, diagnostics, .. } = snapshot;
     let skipped = diagnostics.malformed_events + diagnostics.unknown_events.values().sum::<u64>();
-    let tokens = totals.usage.total_tokens().map_or("tokens unknown".into(), |tokens| units::plural(tokens, "token"));
-    let mut facts = vec![header.source.clone(), units::plural(totals.steps, "step"), tokens];
-    facts.extend((skipped > 0).then(|| format!("{} skipped in whole or in part", units::plural(skipped, "record"))));
+    let tokens = totals
+        .usage
+        .total_tokens()
+        .map_or(word("tokens unknown", "token 数未知").into(), |tokens| units::counted(tokens, "token", "token"));
+    let mut facts = vec![header.source.clone(), units::counted(totals.steps, "step", "步"), tokens];
+    facts.extend((skipped > 0).then(|| {
+        words!("{} skipped in whole or in part", "{}被全部或部分跳过", units::counted(skipped, "record", "条记录"))
+    }));
     for warning in diagnostics.notices.iter().map(doubts::notice) {
         context.console.warn(&format_args!("{}: {warning}", header.session_id));
     }
-    facts.join(", ")
+    facts.join(word(", ", "，"))
 }

@@ -22,7 +22,7 @@ pub fn next_steps(context: &Context) -> Vec<Section> {
         let (cost, id) = (money::text(cost(run)), &run.entry.head.header.session_id);
         words!("{cost}: `opencode-metrics why {id}`", "{cost}：`opencode-metrics why {id}`")
     });
-    let facts = [(word("dearest run", "最贵的运行"), dearest), (word("best saving", "最能省钱的改动"), saving)];
+    let facts = [(word("most expensive run", "最贵的运行"), dearest), (word("best saving", "最能省钱的改动"), saving)];
     let facts = facts.map(|(label, text)| (label, Cell::text(text.unwrap_or_default())));
     vec![Section::facts(word("Where to look first", "先看哪里"), facts)]
 }

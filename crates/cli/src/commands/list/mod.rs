@@ -1,5 +1,6 @@
 //! `list`: which runs are there, and how did each come out?
 
+mod board;
 mod order;
 mod table;
 mod watch;
@@ -29,9 +30,9 @@ pub struct List {
     /// Show only this many
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
-    /// What comes first
-    #[arg(long, value_name = "KEY", default_value = "recent", ignore_case = true)]
-    sort: Order,
+    /// What comes first [default: recent; on a watched screen, outcome]
+    #[arg(long, value_name = "KEY", ignore_case = true)]
+    sort: Option<Order>,
     /// Turn the order round
     #[arg(long, short)]
     reverse: bool,
@@ -61,7 +62,7 @@ impl List {
 
     fn read(&self, context: &Context) -> Vec<Entry> {
         let mut runs = context.entries(&self.filter);
-        self.sort.apply(&mut runs, clock::now());
+        self.sort.unwrap_or(Order::Recent).apply(&mut runs, clock::now());
         if self.reverse {
             runs.reverse();
         }

@@ -14,9 +14,9 @@ pub enum Order {
     Started,
     /// What needs a person: dead, stuck, failed, aborted, red
     Outcome,
-    /// The most billed, then the dearest at list prices
+    /// The highest bill, then the highest cost
     Cost,
-    /// The dearest at list prices
+    /// The highest cost, as the table shows it
     #[value(aliases = ["listCost", "list"])]
     ListCost,
     /// The most tokens

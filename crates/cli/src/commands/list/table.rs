@@ -5,7 +5,7 @@ use std::ops::Bound;
 
 use crate::context::Context;
 use crate::language::{word, words};
-use crate::view::{Cell, Row, Section, Tone, money, reason, terminal, text, units};
+use crate::view::{Cell, Row, Section, Tone, money, names, reason, terminal, text, units};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Millis, Usage};
 use metrics_store::runs::{Entry, Outcome};
@@ -37,15 +37,15 @@ pub fn sections(runs: &[Entry], context: &Context, now: Millis) -> Vec<Section> 
             money::billed(),
             "tokens",
             "time",
-            "fail",
+            "errors",
             "build",
             "started",
             "batch",
             "title",
         ],
-        ["id", "任务", "结果", "费用", money::billed(), "token", "耗时", "失败", "构建", "开始", "批次", "标题"],
+        ["id", "任务", "结果", "费用", money::billed(), "token", "耗时", "出错", "构建", "开始", "批次", "标题"],
     );
-    let [id, _, _, cost, billed, tokens, time, fail, build, started, batch, title] = headers;
+    let [id, _, _, cost, billed, tokens, time, errors, build, started, batch, title] = headers;
     let rows = runs.iter().map(|run| style.row(run)).chain([style.total(runs, sums)]).collect();
     let mut table = Section { title: String::new(), headers: headers.into(), rows };
     if runs.iter().all(|run| run.head.header.batch.is_none()) {
@@ -54,13 +54,10 @@ pub fn sections(runs: &[Entry], context: &Context, now: Millis) -> Vec<Section> 
     let pairs = runs.iter().map(|run| (run.list_cost(), run.billed()));
     money::drop_same_bills(&mut table, pairs.chain([(sums[1], sums[0])]));
     if let Some(width) = width {
-        let dispensable = [build, fail, batch, title, tokens, billed, time, started, id, cost];
+        let dispensable = [build, errors, batch, title, tokens, billed, time, started, id, cost];
         terminal::make_room(&mut table, width, &dispensable);
     }
-    // The Chinese names of these outcomes say it themselves.
-    let has_colour = width.is_some() && runs.iter().any(|run| matches!(run.outcome(), Outcome::Green | Outcome::Red));
-    let colours =
-        if has_colour { word("Green means that the last build passed, and red that it failed.", "") } else { "" };
+    let colours = names::colours(runs.iter().map(Entry::outcome).filter(|_| width.is_some()));
     let legend = [colours.to_owned(), money::legend([sums[1]])].into_iter().filter(|part| !part.is_empty());
     vec![table, Section::remark(legend.collect::<Vec<_>>().join(" "))]
 }

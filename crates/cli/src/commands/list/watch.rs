@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::{List, items, table};
+use super::order::Order;
+use super::{List, board, items, table};
 use crate::clock;
 use crate::context::Context;
 use crate::error::Result;
@@ -16,12 +17,17 @@ const REST_PER_READING: u32 = 4;
 pub fn keep_current(list: &List, context: &Context) -> Result<()> {
     context.console.warn_of_each_thing_once();
     let mut printed = None;
-    while !context.console.has_reader_left() {
+    loop {
         let began = Instant::now();
-        let runs = list.read(context);
+        let mut runs = list.read(context);
         let now = clock::now();
         if context.console.can_redraw() && !list.json {
-            context.console.redraw(|| table::sections(&runs, context, now))?;
+            if list.sort.is_none() && !list.reverse {
+                // By name within an outcome, so that rows don't change places whenever a job does something.
+                Order::Job.apply(&mut runs, now);
+                runs.sort_by_key(|run| (!run.needs_look(), run.outcome()));
+            }
+            context.console.redraw(|| board::sections(&runs, context, now))?;
         } else if printed.replace(progress(&runs)) != printed {
             if list.json {
                 context.console.print_json_line(&items(&runs, now))?;
@@ -30,9 +36,11 @@ pub fn keep_current(list: &List, context: &Context) -> Result<()> {
                 context.console.say("")?;
             }
         }
+        if context.console.has_reader_left() {
+            return Ok(());
+        }
         std::thread::sleep(PAUSE.max(began.elapsed() * REST_PER_READING));
     }
-    Ok(())
 }
 
 /// What changes when a run moves on, and not when only time passes.

@@ -12,7 +12,7 @@ use self::terms::Query;
 use crate::context::Context;
 use crate::ending::{Ending, SUCCESS};
 use crate::error::{Error, Result};
-use crate::language::word;
+use crate::language::{word, words};
 use crate::selection::Filter;
 use crate::view::{Cell, Row, Section, text};
 use metrics_core::mask;
@@ -76,8 +76,14 @@ struct Hit {
 impl Search {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         let prices = context.prices();
-        let query = Query::new(&self.words.join(" "))
-            .ok_or_else(|| Error("nothing to search for: give at least one word or number".into()))?;
+        let query = Query::new(&self.words.join(" ")).ok_or_else(|| {
+            Error(context.console.phrase(|| {
+                words!(
+                    "nothing to search for: give at least one word or number",
+                    "没有可搜索的内容：请至少给出一个词或数字"
+                )
+            }))
+        })?;
         let entries = context.whole_entries(&self.filter);
         let tallies = context.map_in_parallel("searching", &entries, |entry| {
             passages::read(entry, prices, |passages| tally(passages, &query))

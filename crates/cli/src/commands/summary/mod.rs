@@ -112,7 +112,12 @@ impl Summary {
         let mut later = context.by_batch(chosen);
         later.retain(|entry| entry.head.header.batch.as_deref() != Some(batch));
         let Some(latest) = later.first() else {
-            return Err(Error(format!("every run that matches is in the baseline `{batch}`: choose later ones")));
+            return Err(Error(context.console.phrase(|| {
+                words!(
+                    "every run that matches is in the baseline `{batch}`: choose later ones",
+                    "符合条件的运行都属于基准批次 `{batch}`：请选择之后的运行"
+                )
+            })));
         };
         let shared = latest.head.header.batch.as_ref();
         let shared = shared.filter(|_| later.iter().all(|entry| entry.head.header.batch.as_ref() == shared));

@@ -66,12 +66,13 @@ pub fn for_post(summary: &Summary, has_text: bool) -> Vec<Section> {
 }
 
 pub fn legend(summary: &Summary) -> Section {
-    Section::remark(money::legend([summary.total.list_cost]))
+    let colours = names::colours(summary.total.outcomes.keys().copied());
+    Section::remark(format!("{colours} {}", money::legend([summary.total.list_cost])).trim())
 }
 
 fn headline(summary: &Summary) -> Section {
     let total = &summary.total;
-    let [from, to] = [summary.start_time, summary.end_time].map(|at| units::brief_time(at.unwrap_or(0)));
+    let period = units::period(summary.start_time.unwrap_or(0), summary.end_time.unwrap_or(0));
     let (runs, jobs) =
         (units::counted(total.runs, "run", "次运行"), units::counted(summary.latest.len() as u64, "job", "个任务"));
     let per_green = summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(money::text);
@@ -94,7 +95,7 @@ fn headline(summary: &Summary) -> Section {
             Cell::text(units::tokens_so_far(total.usage.total_tokens(), total.list_cost.has_gap)),
         ),
     ];
-    Section::facts(&words!("{runs} of {jobs}, {from} to {to}", "{jobs}，{runs}，{from} 至 {to}"), facts)
+    Section::facts(&words!("{runs} of {jobs}, {period}", "{jobs}，{runs}，{period}"), facts)
 }
 
 /// As in "4 green, 1 red", in the colour of the worst.

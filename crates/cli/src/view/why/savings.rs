@@ -44,7 +44,7 @@ pub fn range(saving: &Saving) -> String {
     let [low, high] = [saving.low, saving.high].map(|usd| money::text(Cost::exact(usd)));
     if money::is_under_a_cent(saving.high) {
         high
-    } else if money::is_under_a_cent(saving.low) {
+    } else if saving.low == 0.0 || money::is_under_a_cent(saving.low) {
         words!("up to {high}", "最多 {high}")
     } else if low == high {
         words!("about {low}", "约 {low}")

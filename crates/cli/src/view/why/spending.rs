@@ -95,7 +95,7 @@ pub fn context_growth(explanation: &Explanation) -> Section {
         explanation.sessions[1..].iter().find(|child| last.is_some_and(|last| last.session_id == child.session_id));
     let title = match child.map(|child| child.agent.as_deref().unwrap_or(&child.session_id)).map(text::one_line) {
         Some(agent) => {
-            words!("How the context grew in {agent}, the dearest subagent", "最贵的子代理 {agent} 的上下文增长")
+            words!("How the context grew in {agent}, the most expensive subagent", "最贵的子代理 {agent} 的上下文增长")
         }
         None => word("How the context grew", "上下文的增长").into(),
     };
