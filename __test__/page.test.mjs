@@ -6,6 +6,7 @@ import { pathToFileURL } from 'node:url'
 
 import { CHROMIUM, FIREFOX } from './support/browser.mjs'
 import { Command } from './support/command.mjs'
+import { writeFiles } from './support/files.mjs'
 import { BUILD, GREEN, Job, red } from './support/job.mjs'
 
 const HOSTILE = '</script></title><img src=x onerror="document.body.dataset.owned=1"> @@data@@ <!-- 中文'
@@ -33,9 +34,11 @@ const LONG_PATH = `entry/${'VeryLongFolderName'.repeat(12)}/Index.ets`
 
 const pages = {}
 
-/** Seven nights of one job, a late rerun in the sixth, and two runs at once in the seventh. */
+/** Seven nights of one job, a late rerun in the sixth, and two runs at once in the seventh. It is in yuan. */
 async function writeWeek() {
   const command = new Command()
+  const currency = { code: 'CNY', perUsd: 7 }
+  writeFiles(command.cwd, { '.opencode/opencode-metrics.json': JSON.stringify({ currency }) })
   const errors = [1, 2, 3].map(
     (line) =>
       `${line} ERROR: 1060500${line} ArkTS Compiler Error\nError Message: Wrong. At File: ${LONG_PATH}:${line}:10\n`,
@@ -46,14 +49,14 @@ async function writeWeek() {
     const groups = [
       job.begin(),
       job.step(...BUILD, `${errors.join('')}> hvigor ERROR: BUILD FAILED in 2 s`, 1),
-      job.step('edit', { filePath: 'entry/Index.ets', oldString: 'wrong', newString: 'mended' }, 'Edited.'),
+      job.step('edit', { filePath: 'entry/Index.ets', oldString: 'wrong', newString: `mended ${HOSTILE}` }, 'Edited.'),
       job.step(...GREEN),
       job.reads(12),
       job.cold(),
       job.delegates('Look', 'Small', 1),
       job.delegates('Look', 'Large', 4),
       job.asks(`cat ${LONG_PATH}`, 'once'),
-      job.end(),
+      id === 'n1' ? job.breaksOff() : job.end(),
     ]
     job.record({ dirs: command.dirs, batch: `nightly-port-${night}`, job: 'notes' }, ...groups).runtime.dispose()
   }
@@ -100,7 +103,7 @@ before(async () => {
     write('figures', 'busy'),
     write('chinese', 'busy', '--lang', 'zh'),
     writeWeek(),
-    write('cut', 'busy', '--max-size', '0'),
+    write('cut', '--all', '--max-size', '0'),
   ])
   waiting.dispose()
 })
@@ -164,18 +167,28 @@ for (const kind of [CHROMIUM, FIREFOX]) {
 
     test('it opens on the night, and says when it was written', async () => {
       await open('')
-      assert.equal(await text('#outcomes h2'), '1 of 4 jobs ended green. 2 need a look.')
-      assert.match(await text('.troubles'), /failed music no credit left red maps the last 3 hvigor builds failed/)
+      assert.equal(await text('#outcomes h2'), 'The build passed in 1 of 4 jobs. 2 need a look.')
+      assert.match(
+        await text('.troubles'),
+        /failed music no credit left build failed maps the last 3 hvigor builds failed/,
+      )
       assert.deepEqual(await texts('#timeline .label'), ['notes', 'maps', 'music', 'camera'])
-      assert.match(await text('#comparison'), /monday → tuesday: 1 better.* notes better red → green/)
-      assert.match(await text('#grid'), /notes red \$0\.\d\d green \$\d/)
+      assert.match(await text('#comparison'), /monday → tuesday: 1 better.* notes better build failed → build passed/)
+      assert.match(await text('#grid'), /notes build failed \$0\.\d\d build passed \$\d/)
       assert.match(await text('#errors'), /10505001 Cannot find name 'router'/)
+      assert.match(await text('header'), /4 runs · \d{4}-\d\d-\d\d/)
+      assert.match(
+        await text('#totals'),
+        /Cost per passed build at least \$\d+\.\d\d cost of 4 runs ÷ 1 whose build passed/,
+      )
+      assert.doesNotMatch(await text('#page'), /~|\d\+|\$\d+\.\d{3}|list cost|green|dearest/i)
+      assert.equal(await text('#findings'), 'Findings 3 too small to matter, or with nothing to change')
       assert.match(await text('footer'), /^Written \d{4}-\d\d-\d\d \d\d:\d\d/)
     })
 
     test('the table sorts, a row leads to its run, and every view survives a reload', async () => {
       await open('')
-      await click('#runs th a:text("list cost")')
+      await click('#runs th a:text("cost")')
       await tab.reload()
       assert.deepEqual((await texts('#runs .name')).slice(0, 2), ['notes', 'maps'])
       await click('#runs td.number')
@@ -197,6 +210,7 @@ for (const kind of [CHROMIUM, FIREFOX]) {
         ['run=busy', '#permissions a', STEP.asked, /asked a person.*rm -r build/],
       ]) {
         await open(hash)
+        if (link.startsWith('#findings')) await click('#minor summary')
         await click(link)
         assert.match(await text('#step h2'), new RegExp(`^Step ${step} `))
         assert.match(await text('#step'), told)
@@ -211,14 +225,14 @@ for (const kind of [CHROMIUM, FIREFOX]) {
       await click('#cost-chart .u-over', { position: { x: (width * COLD_STEP) / 1200 + 2, y: 60 } })
       assert.match(
         await text('#step'),
-        /^Step 801 .* started \d\d-\d\d \d\d:\d\d:\d\d .* list cost ~\$0\.19\d\d .* input 64,000 cache read 0 /,
+        /^Step 801 .* started \d{4}-\d\d-\d\d \d\d:\d\d:\d\d .* cost \$0\.19 .*input 64,000 cache read 0 /,
       )
     })
 
     test('a run whose builds all failed is headlined so, and its charts mark them', async () => {
       await open('run=busy')
-      assert.match(await text('#verdict'), /^red the last 3 hvigor builds failed.*Last build: hvigor, failed$/)
-      assert.match(await text('#totals'), /Failed builds 3 \/ 3 1 other failure/)
+      assert.match(await text('#verdict'), /^build failed the last 3 hvigor builds failed.*Last build: hvigor, failed$/)
+      assert.match(await text('#totals'), /Failed builds 3 \/ 3 1 tool or step error/)
       for (const mark of [
         ['cost-chart', 'redBuild'],
         ['cost-chart', 'asked'],
@@ -287,7 +301,7 @@ for (const kind of [CHROMIUM, FIREFOX]) {
 
     test('outcomes and figures are explained, and so are missing messages', async () => {
       await open('')
-      assert.match(await text('#outcomes'), /green: It finished, and the build passed/)
+      assert.match(await text('#outcomes'), /build passed: It finished, and the build passed/)
       assert.match(await text('#totals'), /published prices/)
       assert.equal(await text('.without-messages'), '')
       await open('', 'figures')
@@ -299,6 +313,7 @@ for (const kind of [CHROMIUM, FIREFOX]) {
       await open('', 'week')
       assert.match(await text('#comparison h2'), /nightly-port-6 → nightly-port-7/)
       assert.equal((await texts('#grid th')).at(-1), 'nightly-port-7')
+      await click('#minor summary')
       assert.match(await text('#findings'), /from nightly-port-\d, nightly-port-\d/)
       assert.equal(await tab.locator('#timeline .track').count(), 2)
       assert.deepEqual(await tab.evaluate(misfits), [])
@@ -313,15 +328,39 @@ for (const kind of [CHROMIUM, FIREFOX]) {
       await click('#fixCycles a')
       assert.match(await text('#step'), /^Step 2 .*mended/)
       await open('', 'week')
+      assert.deepEqual(await tab.locator('.edit :is(code, del, ins)').allTextContents(), [
+        'entry/Index.ets',
+        'wrong',
+        `mended ${HOSTILE}`,
+      ])
+      assert.equal(await tab.locator('img, [data-owned]').count(), 0)
       await click('#errors .fix')
       assert.match(await text('#step'), /^Step 2 .*mended/)
       await open('q=10505001', 'figures')
       assert.equal(await tab.locator('#steps .step-link').count(), 3)
     })
 
-    test("subagents, rounds and cycles have list costs, and a subagent's steps can be picked out", async () => {
+    test('every amount is in the chosen currency, at its rate', async () => {
+      for (const hash of ['', 'run=n7&step=16']) {
+        await open(hash, 'week')
+        assert.match(await text('#totals'), /^Cost (at least )?¥\d+\.\d\d /)
+        assert.doesNotMatch(await text('#page'), /\$/)
+      }
+      const input = Number(/ input ([\d,]+) cache read 0 /.exec(await text('#step'))[1].replace(',', ''))
+      assert.match(await text('#step'), new RegExp(` cost ¥${(((input * 3 + 60 * 15) * 7) / 1e6).toFixed(2)} `))
+    })
+
+    test("why a step was cut short is said in the reader's language", async () => {
+      await open('run=n1&step=20', 'week')
+      assert.equal(await text('#step pre.bad'), 'The session went idle before the step ended')
+      await click('#language')
+      assert.equal(await text('#step pre.bad'), '该步尚未完成，会话就已空闲')
+      assert.doesNotMatch(await text('#page'), /went idle/)
+    })
+
+    test("subagents, rounds and cycles have costs, and a subagent's steps can be picked out", async () => {
       await open('run=n7', 'week')
-      for (const id of ['subagents', 'rounds', 'fixCycles']) assert.match(await text(`#${id}`), /\$\d+\.\d*[1-9]/)
+      for (const id of ['subagents', 'rounds', 'fixCycles']) assert.match(await text(`#${id}`), /¥\d+\.\d*[1-9]/)
       await click('#subagents th a:text("cost")')
       assert.match(await text('#subagents tbody'), /Large.*Small/)
       await tab.selectOption('#session', '2')
@@ -367,9 +406,14 @@ for (const kind of [CHROMIUM, FIREFOX]) {
       assert.equal(await style('.lanes', 'overflowY'), 'visible')
     })
 
-    test('a page without its steps says so', async () => {
+    test('a page says which runs and steps it left out', async () => {
       await open('', 'cut')
-      assert.match(await text('main'), /^red .*Stalled fix.*This run's steps are left out.* within 0 MB/)
+      assert.match(await text('#unlisted'), /within 0 MB, this page lists 1 of 5 runs/)
+      await click('#runs td a')
+      assert.match(await text('main'), /^running .*This run's steps are left out.* within 0 MB/)
+      await click('#back')
+      await click('.troubles a:text("maps")')
+      assert.match(await text('.notice'), /^This page has no run busy.*opencode-metrics report busy/)
     })
 
     test("it starts in the browser's language, and switches", async () => {

@@ -1,6 +1,8 @@
 // What `report` puts into its page. `page.test.mjs` looks at the page in browsers.
 
 import assert from 'node:assert/strict'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { before, test } from 'node:test'
 
 import { Command } from './support/command.mjs'
@@ -85,6 +87,67 @@ test("past its size a page leaves out text, then the oldest runs' steps, then th
     assert.equal(cut.overview.runs.length, 3)
     assert.match(cut.err, /left out: raise --max-size/)
   }
+})
+
+test('a page of many runs keeps within a small limit, counts them all, and says how many it does not list', async () => {
+  const [own, job, runs] = [new Command(), new Job('ses_000'), 400]
+  const groups = [job.begin(), job.step(...red()), job.end()]
+  job.record({ dirs: own.dirs, batch: 'batch-0', job: 'job-0' }, ...groups).runtime.dispose()
+  const snapshot = readText(own.dirs.metricsDir, 'ses_000.json')
+  for (let copy = 1; copy < runs; copy++) {
+    const labelled = snapshot.replaceAll('batch-0', `batch-${copy % 2}`).replaceAll('job-0', `job-${copy >> 1}`)
+    writeFileSync(join(own.dirs.metricsDir, `ses_${copy}.json`), labelled.replaceAll('ses_000', `ses_${copy}`))
+  }
+  const { overview, html, err } = await embedded('--all', '--max-size', '0.3', '--metrics-dir', own.dirs.metricsDir)
+  const { night, unlisted } = overview
+  assert.ok(Buffer.byteLength(html) <= 300_000, `${Buffer.byteLength(html)} bytes`)
+  assert.ok(overview.runs.length > 20)
+  assert.deepEqual([overview.runs.length + unlisted, night.runs, night.errors[0].runs], [runs, runs, runs])
+  assert.equal(night.comparison.jobs.rows.length + night.comparison.jobsLeftOut, runs / 2)
+  assert.match(err, new RegExp(`within 0.3 MB, ${unlisted} older runs, which only the totals count`))
+})
+
+test('a night leads with the findings that summary shows', async () => {
+  const [own, job] = [new Command(), new Job('n')]
+  const groups = [job.begin(), job.reads(12), job.cold(), ...[1, 2, 3, 4].map(() => job.step(...red())), job.end()]
+  job.record({ dirs: own.dirs }, ...groups).runtime.dispose()
+  const [{ overview }, screen] = await Promise.all([
+    embedded('--all', '--metrics-dir', own.dirs.metricsDir),
+    own.text('summary'),
+  ])
+  const { findings } = overview.night
+  assert.deepEqual(new Set(findings.map(({ isNotable }) => isNotable)), new Set([true, false]))
+  for (const { title, isNotable } of findings) assert.equal(screen.includes(title.en), isNotable, title.en)
+})
+
+test('a fix shows the lines that each kind of edit changed, on a page with text only', async () => {
+  const [own, job] = [new Command(), new Job('n')]
+  const edits = [
+    ['multiedit', { filePath: 'A.ets', edits: [{ oldString: 'a\nPRIVATE\nz', newString: 'a\nnew\nz' }] }],
+    ['apply_patch', { patchText: '*** Begin Patch\n*** Update File: B.ets\n@@\n kept\n-PRIVATE\n+new\n*** End Patch' }],
+    ['write', { filePath: 'C.ets', content: 'PRIVATE\n'.repeat(8) }],
+  ].map((call) => job.step(...call, 'Done.'))
+  const groups = [job.begin(), job.step(...red()), ...edits, job.step(...GREEN)]
+  const SED = "sed -i 's/PRIVATE/new/' D.ets"
+  groups.push(job.step(...red(10605008)), job.step('bash', { command: SED }, '', 0), job.step(...GREEN), job.end())
+  job.record({ dirs: own.dirs }, ...groups).runtime.dispose()
+  const words = ['--all', '--metrics-dir', own.dirs.metricsDir]
+  const [plain, full] = await Promise.all([embedded(...words), embedded(...words, '--with-text')])
+  const fixOf = ({ overview }, code) => overview.night.errors.find((error) => error.code === code).fix
+  const shown = fixOf(full, '10505001').edits.map(({ step, files, lines, linesLeftOut }) => [
+    step,
+    files,
+    lines.map(({ isAdded, text }) => (isAdded ? '+' : '-') + text).join(''),
+    linesLeftOut,
+  ])
+  assert.deepEqual(shown, [
+    [2, 'A.ets', '-PRIVATE+new', 0],
+    [3, 'B.ets', '-PRIVATE+new', 0],
+    [4, 'C.ets', '+PRIVATE'.repeat(6), 2],
+  ])
+  assert.deepEqual(fixOf(plain, '10505001').steps, [2, 3, 4])
+  assert.deepEqual([fixOf(full, '10605008').edits[0].command, fixOf(plain, '10605008').steps], [SED, [7]])
+  assert.doesNotMatch(plain.html, /PRIVATE/)
 })
 
 test('without scripts the file still tells the outcomes, and it carries its licences', async () => {

@@ -89,6 +89,12 @@ export class Job extends Conversation {
     yield* this.session.idle()
   }
 
+  /** The session goes idle in the middle of a step. */
+  *breaksOff() {
+    yield this.read().next().value
+    yield* this.session.idle()
+  }
+
   /** A subagent that reads `count` files. */
   *delegates(prompt, title, count = 1) {
     const child = new Job(this.session.fresh('ses'), { ...this.options, title, parentID: this.session.id })

@@ -210,6 +210,13 @@ impl Tally {
     }
 }
 
+impl Finding {
+    /// Whether a first screen shows it: a user can act on it, and it is no small share of `total`.
+    pub fn is_notable(&self, total: &Tally) -> bool {
+        self.has_remedy && self.list_cost.usd().is_none_or(|usd| savings::is_notable(usd, total.list_cost.known))
+    }
+}
+
 impl By {
     fn key(self, run: &Entry, slice: &Slice) -> Option<String> {
         let header = &run.head.header;

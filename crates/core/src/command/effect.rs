@@ -184,9 +184,12 @@ fn file(call: &ToolCall) -> Option<&str> {
     text(call, &["filePath", "file_path", "path", "notebook_path", "AbsolutePath", "TargetFile"])
 }
 
+pub(super) fn patch(call: &ToolCall) -> Option<&str> {
+    text(call, &["patchText", "patch", "input"]).or(call.input.as_str())
+}
+
 fn patched_files(call: &ToolCall) -> Vec<&str> {
-    let patch = text(call, &["patchText", "patch", "input"]).or(call.input.as_str()).unwrap_or("");
-    let named = patch.lines().filter_map(|line| line.strip_prefix("*** ")?.split_once(" File: "));
+    let named = patch(call).unwrap_or("").lines().filter_map(|line| line.strip_prefix("*** ")?.split_once(" File: "));
     named.map(|(_, file)| file.trim()).collect()
 }
 

@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod build;
 pub mod droid2hmos;
+pub mod edit;
 pub mod effect;
 pub mod intent;
 pub(crate) mod shell;

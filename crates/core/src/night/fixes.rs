@@ -78,7 +78,7 @@ pub fn of_run(snapshot: &MetricsOutput) -> BTreeMap<String, Fate> {
 }
 
 /// `None` for a call that is not known to have edited anything.
-fn edited_files(call: &ToolCall) -> Option<Vec<String>> {
+pub fn edited_files(call: &ToolCall) -> Option<Vec<String>> {
     if call.status != ToolStatus::Completed {
         return None;
     }

@@ -22,6 +22,9 @@ pub enum Part {
 const GROUP: usize = 200;
 /// At most what the tags around a part take.
 const TAG_BYTES: usize = 70;
+/// A table of the night may have one row for this many bytes of the limit, and always `LEAST_ROWS`.
+const BYTES_PER_ROW: usize = 10_000;
+const LEAST_ROWS: usize = 30;
 /// The first run's findings stay however small the limit is.
 const ALWAYS_KEPT: Key = (0, Part::Details, 0);
 
@@ -70,9 +73,32 @@ impl Allowance {
         !kept.is_past_the_cut(key)
     }
 
-    /// What fits beside the `other_bytes` of the rest of the page, and whether anything was left out.
-    pub fn finish(self, other_bytes: usize) -> (Parts, bool) {
+    /// How long a list of the night may be, if it grows with the number of jobs.
+    pub fn most_rows(&self) -> usize {
+        (self.bytes / BYTES_PER_ROW).max(LEAST_ROWS)
+    }
+
+    /// How many runs can be listed beside `other_bytes`, given what each takes. It is at least one. Past the first
+    /// group the list leaves half of the room to the parts, if they need it.
+    pub fn listed(&self, other_bytes: usize, sizes: impl Iterator<Item = usize>) -> usize {
+        let kept = self.kept();
+        let always = kept.parts.get(&ALWAYS_KEPT).map_or(0, |json| json.len() + TAG_BYTES);
+        let room = self.bytes.saturating_sub(other_bytes + always);
+        let share = room - (kept.bytes - always).min(room / 2);
+        let mut taken = 0;
+        let fitting = sizes.enumerate().take_while(|(index, size)| {
+            taken += size;
+            taken <= if *index < GROUP { room } else { share }
+        });
+        fitting.count().max(1)
+    }
+
+    /// What fits of the runs up to `last_place` beside the `other_bytes` of the rest of the page, and whether anything
+    /// was left out.
+    pub fn finish(self, other_bytes: usize, last_place: usize) -> (Parts, bool) {
         let mut kept = std::mem::take(&mut *self.kept());
+        kept.parts.retain(|&(_, _, place), _| place <= last_place);
+        kept.bytes = kept.parts.values().map(|json| json.len() + TAG_BYTES).sum();
         kept.shrink_to(self.bytes.saturating_sub(other_bytes));
         (kept.parts, kept.is_short)
     }

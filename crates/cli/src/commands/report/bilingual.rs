@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use crate::language::Language;
@@ -15,7 +16,8 @@ use crate::language::Language;
 #[derive(Serialize)]
 #[serde(transparent)]
 pub struct Bilingual<T> {
-    merged: Value,
+    /// As text, since a tree of values takes ten times the memory, and there is one for each run.
+    merged: Box<RawValue>,
     #[serde(skip)]
     of: PhantomData<T>,
 }
@@ -24,7 +26,7 @@ impl<T: Serialize> Bilingual<T> {
     /// Calls `compose` once in each language.
     pub fn new(compose: impl Fn() -> T) -> Self {
         let [english, chinese] = [Language::English, Language::Chinese].map(|language| json!(language.speak(&compose)));
-        Self { merged: merge(english, chinese), of: PhantomData }
+        Self { merged: to_raw_value(&merge(english, chinese)).expect("a value is JSON"), of: PhantomData }
     }
 }
 

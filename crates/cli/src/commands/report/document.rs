@@ -8,13 +8,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 
-use super::allowance::{Part, Parts};
+use super::allowance::{Allowance, Part, Parts};
 use super::bilingual::Bilingual;
 use super::night::NightSummary;
 use super::run::{Overview, RunDetails, RunEntry};
 use super::script::embeddable;
 use super::steps::{Mark, PackedSteps};
 use super::texts::Texts;
+use super::wording;
 use crate::language::{Language, word};
 use crate::view::{html, names, units};
 use metrics_core::snapshot::{Millis, WaitKind};
@@ -32,6 +33,7 @@ const LICENCES: [(&str, &str); 2] = sources!("vendor/lit-html.LICENSE", "vendor/
 const MODULES: &[(&str, &str)] = &sources!(
     "charts.js",
     "data.js",
+    "errors.js",
     "format.js",
     "main.js",
     "meanings.js",
@@ -57,6 +59,8 @@ pub struct Document {
     /// `None` on the page of a single run.
     pub night: Option<Bilingual<NightSummary>>,
     pub parts: Parts,
+    /// How many runs were taken out of the overview.
+    pub unlisted: usize,
     pub with_text: bool,
     /// In megabytes.
     pub max_size: f64,
@@ -81,7 +85,9 @@ struct PageIndex<'a> {
     names: Bilingual<Vocabulary>,
     /// Null on the page of a single run.
     night: Option<&'a Bilingual<NightSummary>>,
-    runs: &'a [RunEntry],
+    runs: Vec<&'a Bilingual<RunEntry>>,
+    /// How many older runs there was no room to list.
+    unlisted: usize,
 }
 
 /// The words that people read for the keys in the data.
@@ -117,8 +123,22 @@ pub fn page_schema() -> schemars::Schema {
 }
 
 impl Document {
+    /// Takes the runs and the parts that there is room for. Returns whether anything was left out.
+    pub fn fit(&mut self, allowance: Allowance) -> bool {
+        let mut runs = std::mem::take(&mut self.overview.runs);
+        self.unlisted = runs.len();
+        // A comma follows each.
+        runs.truncate(allowance.listed(self.size(), runs.iter().map(|(_, entry)| embeddable(entry).len() + 1)));
+        self.unlisted -= runs.len();
+        let last_place = runs.last().map_or(0, |(place, _)| *place);
+        self.overview.runs = runs;
+        let (parts, is_short) = allowance.finish(self.size(), last_place);
+        self.parts = parts;
+        is_short || self.unlisted > 0
+    }
+
     /// In bytes.
-    pub fn size(&self) -> usize {
+    fn size(&self) -> usize {
         let mut written = Vec::new();
         self.write(&mut written).map_or(0, |()| written.len())
     }
@@ -154,7 +174,8 @@ impl Document {
             max_size: self.max_size,
             names: Bilingual::new(vocabulary),
             night: self.night.as_ref(),
-            runs: &self.overview.runs,
+            runs: self.overview.runs.iter().map(|(_, entry)| entry).collect(),
+            unlisted: self.unlisted,
         };
         element("overview", &embeddable(&index))?;
         self.parts.iter().try_for_each(|((_, part, place), json)| match part {
@@ -180,7 +201,7 @@ fn vocabulary() -> Vocabulary {
     Vocabulary {
         outcomes: Outcome::VARIANTS
             .iter()
-            .map(|&outcome| (outcome.into_str().to_owned(), names::outcome(outcome)))
+            .map(|&outcome| (outcome.into_str().to_owned(), wording::outcome(outcome)))
             .collect(),
         waits: WaitKind::ALL.iter().map(|&key| NamedWait { key, name: names::wait(key) }).collect(),
         marks: Mark::VARIANTS.iter().map(|&key| NamedMark { key, name: key.name() }).collect(),

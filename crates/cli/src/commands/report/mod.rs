@@ -15,6 +15,7 @@ mod script;
 mod steps;
 mod table;
 mod texts;
+mod wording;
 
 use std::path::{Path, PathBuf};
 
@@ -26,6 +27,7 @@ use self::run::{ReportedRun, Terms};
 use crate::clock;
 use crate::selection::{Filter, LATEST};
 use crate::share::Sharing;
+use crate::view::units;
 use crate::{Context, Ending, Result, SUCCESS};
 
 const EXAMPLES: &str = "\
@@ -50,7 +52,7 @@ pub struct Report {
     /// Compare the runs with this earlier batch [default: the latest two batches among them]
     #[arg(long, value_name = "BATCH", requires = "all")]
     baseline: Option<String>,
-    /// How many megabytes the page may take; past that older runs lose their text, steps and findings
+    /// How many megabytes the page may take; past that older runs lose their text, steps and findings, or are only counted
     #[arg(long, value_name = "MB", default_value = "20", value_parser = megabytes)]
     max_size: f64,
     #[command(flatten)]
@@ -74,17 +76,21 @@ impl Report {
             (reported.run.file_name("html"), reported.overview(), None)
         };
         let language = context.console.is_language_chosen.then_some(context.console.language);
-        let mut document =
-            Document { overview, night, parts: Parts::new(), with_text, max_size: self.max_size, language, now };
-        let (parts, is_short) = allowance.finish(document.size());
-        document.parts = parts;
+        let (max_size, parts) = (self.max_size, Parts::new());
+        let mut document = Document { overview, night, parts, unlisted: 0, with_text, max_size, language, now };
+        let is_short = document.fit(allowance);
         let path = self.output.clone().unwrap_or_else(|| name.into());
         context.console.write_to(Some(&path), |out| document.write(out))?;
         if is_short {
+            let lost = match document.unlisted {
+                0 => "text, steps or findings".into(),
+                runs => {
+                    format!("{}, which only the totals count, and", units::plural(runs as u64, "older run"))
+                        + " the text, steps or findings of others"
+                }
+            };
             let advice = "raise --max-size, or choose fewer runs";
-            context
-                .console
-                .warn(&format_args!("text, steps or findings past {} MB are left out: {advice}", self.max_size));
+            context.console.warn(&format_args!("to keep within {max_size} MB, {lost} are left out: {advice}"));
         }
         if path != Path::new("-") {
             context.console.say(context.directory.join(path).display())?;

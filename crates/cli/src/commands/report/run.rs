@@ -1,4 +1,4 @@
-//! A run's summary: its outcome and its cost, which the page always has, and its findings.
+//! A run's summary: its outcome and its cost, and its findings.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -8,6 +8,7 @@ use super::allowance::{Allowance, Part};
 use super::bilingual::Bilingual;
 use super::places::Places;
 use super::table::{Table, TableCell};
+use super::wording::date;
 use super::{steps, texts};
 use crate::Result;
 use crate::clock;
@@ -17,7 +18,7 @@ use crate::view::why::{self, advice, savings, spending, wording};
 use crate::view::{Cell, Section, money, reason, summary, units};
 use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{BuildResult, Millis};
-use metrics_core::why::savings::{Host, Saving};
+use metrics_core::why::savings::Host;
 use metrics_core::why::{Cause, Explanation, Finding, FindingKind};
 use metrics_store::runs::{Outcome, Run};
 
@@ -46,10 +47,11 @@ pub struct ReportedRun {
     now: Millis,
 }
 
-/// What the page holds however small `--max-size` is.
+/// What the page opens on.
 pub struct Overview {
     pub title: String,
-    pub runs: Vec<RunEntry>,
+    /// Each with its position on the page.
+    pub runs: Vec<(usize, Bilingual<RunEntry>)>,
     /// The summary for a viewer that runs no scripts, such as a mail client's preview.
     pub plain: Vec<Section>,
 }
@@ -58,25 +60,8 @@ pub struct Overview {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunEntry {
-    #[serde(flatten)]
-    pub summary: Bilingual<RunSummary>,
     /// False for a run that is on the page only as part of the baseline, and so is in no total.
-    pub is_counted: bool,
-    pub column: ColumnAmounts,
-}
-
-/// A run's amounts with the same number of decimals as the other runs', so that they line up in a column.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ColumnAmounts {
-    list_cost: String,
-    billed: String,
-    saving: String,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct RunSummary {
+    is_counted: bool,
     /// The run's position on the page, which names the elements that hold its steps and its text.
     place: usize,
     id: String,
@@ -96,6 +81,7 @@ pub struct RunSummary {
     duration: Figure<Millis>,
     list_cost: Figure<Option<f64>>,
     billed: Figure<Option<f64>>,
+    bill_differs: bool,
     /// The range of the best saving. Its value is the low end.
     saving: Figure<Option<f64>>,
     tokens: Figure<Option<u64>>,
@@ -162,16 +148,6 @@ struct FindingCase {
     step_count: usize,
 }
 
-impl ColumnAmounts {
-    pub fn new(list_cost: Cost, billed: Cost, savings: &[Saving]) -> Self {
-        Self {
-            list_cost: money::text(list_cost),
-            billed: money::text(billed),
-            saving: savings::best_range(savings, list_cost),
-        }
-    }
-}
-
 impl ReportedRun {
     pub fn prepare(run: Run, &Terms { share, with_text, now, .. }: &Terms) -> Result<Self> {
         let had_error = run.snapshot.digest.last_error.is_some();
@@ -196,10 +172,7 @@ impl ReportedRun {
         let mut plain = vec![summary::overview(&self.run), summary::cost(snapshot, &self.explanation)];
         plain.extend(why::sections(snapshot, &self.explanation));
         let title = Cell::text(header.title.as_ref().unwrap_or(&header.session_id)).text;
-        let (listed, billed) = (self.explanation.list_cost, Cost::from(snapshot.digest.billed));
-        let column = ColumnAmounts::new(listed, billed, &self.explanation.savings());
-        let entry = RunEntry { summary: self.summary(0), is_counted: true, column };
-        Overview { title, runs: vec![entry], plain }
+        Overview { title, runs: vec![(0, self.entry(0, true))], plain }
     }
 
     pub fn reason(&self) -> String {
@@ -209,12 +182,12 @@ impl ReportedRun {
         reason::of_run(&self.run, self.now)
     }
 
-    pub fn summary(&self, place: usize) -> Bilingual<RunSummary> {
+    pub fn entry(&self, place: usize, is_counted: bool) -> Bilingual<RunEntry> {
         let places = Places::of(&self.run.snapshot);
-        Bilingual::new(|| self.in_words(place, &places))
+        Bilingual::new(|| self.in_words(place, is_counted, &places))
     }
 
-    fn in_words(&self, place: usize, places: &Places) -> RunSummary {
+    fn in_words(&self, place: usize, is_counted: bool, places: &Places) -> RunEntry {
         let (snapshot, explanation) = (&self.run.snapshot, &self.explanation);
         let (header, totals) = (&snapshot.header, &snapshot.totals);
         let line = |text: &Option<String>| text.as_ref().map(|text| Cell::excerpt(text).text);
@@ -229,7 +202,8 @@ impl ReportedRun {
             step: places.build(build),
         });
         let saved = explanation.savings();
-        RunSummary {
+        RunEntry {
+            is_counted,
             place,
             id: header.session_id.clone(),
             title: line(&header.title),
@@ -240,11 +214,12 @@ impl ReportedRun {
             urgency: self.outcome as u8,
             reason: self.reason(),
             last_build,
-            start: Figure { text: units::brief_time(header.start_time), value: header.start_time },
+            start: Figure { text: date(header.start_time), value: header.start_time },
             utc_offset: utc_offset(header.start_time),
             duration: Figure { text: units::duration(header.duration()), value: header.duration() },
             list_cost: amount(listed),
             billed: amount(billed),
+            bill_differs: money::bill_differs(listed, billed),
             saving: Figure {
                 text: savings::best_range(&saved, listed),
                 value: savings::leading(&saved, listed).first().map(|best| best.low),

@@ -81,8 +81,6 @@ struct StepColumns {
 struct StepSetup {
     agent: Option<String>,
     model: Option<String>,
-    /// Whether the list cost is an estimate.
-    is_estimate: bool,
 }
 
 /// A tool call: an index into `tools`, its duration, the bytes of its result, and anything unusual about it.
@@ -166,9 +164,8 @@ pub fn data(snapshot: &MetricsOutput, explanation: &Explanation) -> PackedSteps 
         billed: column(&steps, |step, priced| {
             millionths(if priced.list_cost.is_estimate { Cost::billed(step.usage) } else { Cost::UNKNOWN })
         }),
-        setup: column(&steps, |step, priced| {
-            let is_estimate = priced.list_cost.is_estimate;
-            setups.insert_full(StepSetup { agent: step.agent.clone(), model: step.model.clone(), is_estimate }).0
+        setup: column(&steps, |step, _| {
+            setups.insert_full(StepSetup { agent: step.agent.clone(), model: step.model.clone() }).0
         }),
         calls: column(&steps, |step, _| {
             step.tools.iter().map(|call| of_call(call, tools.insert_full(call.tool.clone()).0, &places)).collect()

@@ -7,7 +7,6 @@ use crate::language::{word, words};
 use crate::night::summary::{By, Group, Summary};
 use crate::view::why::{savings, wording};
 use crate::view::{Cell, Row, Section, Tone, money, names, terminal, units};
-use metrics_core::why::savings::is_notable;
 use metrics_store::runs::Outcome;
 
 const MOST_GROUPS: usize = 31;
@@ -170,10 +169,7 @@ fn troubles(summary: &Summary) -> Section {
 }
 
 fn findings(summary: &Summary, is_detailed: bool) -> Section {
-    let whole = summary.total.list_cost.known;
-    let shown = (summary.findings.iter()).filter(|found| {
-        is_detailed || found.has_remedy && found.list_cost.usd().is_none_or(|usd| is_notable(usd, whole))
-    });
+    let shown = summary.findings.iter().filter(|found| is_detailed || found.is_notable(&summary.total));
     let rows = shown.map(|finding| Row {
         cells: vec![
             Cell::text(wording::title(finding.kind, finding.cause)).toned(Tone::Warning),

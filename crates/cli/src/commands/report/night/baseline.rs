@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::super::Report;
 use super::super::table::Table;
+use super::super::wording::outcome_cell;
 use super::member::Member;
 use crate::commands::diff::batches;
 use crate::language::word;
@@ -19,8 +20,11 @@ use metrics_core::night::conditions::Difference;
 use metrics_core::snapshot::Millis;
 use metrics_store::runs::Entry;
 
-/// The columns of `diff --batch` that the page shows: job, verdict, outcome, list cost and its change, tokens and time.
-const COLUMNS: [usize; 7] = [0, 7, 8, 9, 10, 4, 5];
+/// The columns of `diff --batch` that the page shows after the job: verdict, outcome, cost and its change, tokens and
+/// time. They count from the last, since the bills before them are there only if they differ.
+const COLUMNS: [usize; 6] = [4, 3, 2, 1, 7, 6];
+/// A cell that names jobs grows with their number, so it is cut to this many columns.
+const MOST_COLUMNS: usize = 1000;
 
 /// A run's id, and the start and the number of steps of the part that is meant.
 type PartKey = (String, Millis, u64);
@@ -38,12 +42,15 @@ pub struct Baseline {
 
 /// The tables of `diff --batch`.
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct BatchComparison {
     /// The name of the earlier side.
     a: String,
     /// The name of the later side.
     b: String,
     jobs: Option<Table>,
+    /// How many jobs the table had no room for.
+    jobs_left_out: usize,
     details: Vec<Table>,
 }
 
@@ -87,7 +94,7 @@ fn latest_begun_first(entries: &[Entry]) -> Vec<&String> {
 }
 
 /// Returns `None` unless both sides have runs.
-pub fn comparison(members: &[Member]) -> Option<BatchComparison> {
+pub fn comparison(members: &[Member], most_rows: usize) -> Option<BatchComparison> {
     let compared = || members.iter().filter_map(|member| Some((member, member.compared.as_ref()?)));
     let of = |place| compared().filter(move |(_, compared)| compared.place == place);
     let [Some(a), Some(b)] = [0, 1].map(|place| name(of(place).map(|(member, _)| member))) else { return None };
@@ -112,12 +119,24 @@ pub fn comparison(members: &[Member]) -> Option<BatchComparison> {
 
     let mut sections = batches::sections(&comparison, None).into_iter();
     let jobs = sections.next().and_then(|mut jobs| {
-        jobs.headers = COLUMNS.map(|column| jobs.headers[column]).into();
-        jobs.rows.iter_mut().for_each(|row| row.cells = COLUMNS.map(|column| row.cells[column].clone()).into());
+        let columns: Vec<_> = std::iter::once(0).chain(COLUMNS.map(|back| jobs.headers.len() - back)).collect();
+        jobs.headers = columns.iter().map(|&column| jobs.headers[column]).collect();
+        jobs.rows.truncate(most_rows);
+        for (row, job) in jobs.rows.iter_mut().zip(&comparison.jobs) {
+            row.cells = columns.iter().map(|&column| row.cells[column].clone()).collect();
+            row.cells[2] = outcome_cell(job.a.outcome, job.b.outcome);
+        }
         Table::linking_runs(&jobs, comparison.jobs.iter().map(|job| job.b.sessions.last().cloned()))
     });
-    let details = sections.filter_map(|section| Table::of(&section)).collect();
-    Some(BatchComparison { a, b, jobs, details })
+    // The night says once that its costs are estimates.
+    let details = sections.filter(|section| !section.title.is_empty()).filter_map(|mut section| {
+        for cell in section.rows.iter_mut().flat_map(|row| &mut row.cells) {
+            cell.text = text::shorten(&cell.text, MOST_COLUMNS).into();
+        }
+        Table::of(&section)
+    });
+    let (details, jobs_left_out) = (details.collect(), comparison.jobs.len().saturating_sub(most_rows));
+    Some(BatchComparison { a, b, jobs, jobs_left_out, details })
 }
 
 /// Names a side after its batch, if all its runs are in the same one. Returns `None` for a side without runs.

@@ -1,21 +1,24 @@
 //! What the page says of many runs together.
 
 mod baseline;
+mod fix;
 mod member;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::baseline::{Baseline, BatchComparison, part_key};
+use self::fix::NightFix;
 use self::member::Member;
 use super::Report;
 use super::bilingual::Bilingual;
-use super::run::{ColumnAmounts, Overview, RunEntry, Terms};
+use super::run::{Overview, Terms};
 use super::table::Table;
+use super::wording::{date, outcome_cell};
 use crate::language::{word, words};
 use crate::night::summary::{By, Summary};
 use crate::view::why::{savings, spending, wording};
@@ -27,6 +30,12 @@ use metrics_store::runs::Outcome;
 
 /// How many different build errors are listed.
 const MOST_ERRORS: usize = 50;
+/// How many jobs are named for an error, and how many batches for a finding. An ellipsis follows if there are more.
+const MOST_NAMES: usize = 7;
+/// How many runs a viewer without scripts is shown.
+const MOST_PLAIN_ROWS: usize = 200;
+/// The edits of a fix take as much room as this many rows of a table.
+const ROWS_PER_FIX: usize = 10;
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -35,19 +44,26 @@ pub struct NightSummary {
     from: Option<String>,
     to: Option<String>,
     outcomes: Vec<OutcomeCount>,
-    /// The id of each job's latest run.
-    latest: Vec<String>,
+    runs: u64,
+    jobs: usize,
+    /// How many jobs finished and need no look.
+    ended_well: usize,
+    /// The latest runs of the first of the `troubledJobs` jobs that need a look.
+    troubled: Vec<Troubled>,
+    troubled_jobs: usize,
     list_cost: String,
-    billed: String,
-    /// The list cost of all runs, divided by the number of green ones.
+    /// Null unless it differs from the cost.
+    billed: Option<String>,
+    /// The cost of all runs, divided by the `greenRuns` whose build passed.
     per_green: Option<String>,
+    green_runs: u64,
     /// The range of the best saving.
     saving: String,
     savings: Option<Table>,
     tokens: String,
     cache_hit: String,
     unpriced_runs: u64,
-    /// Explains the signs, such as `~`, that the amounts carry.
+    /// Says whether the costs are estimates, and what they lack.
     legend: String,
     sources: Option<Table>,
     findings: Vec<NightFinding>,
@@ -63,6 +79,15 @@ struct OutcomeCount {
     #[schemars(with = "String")]
     outcome: Outcome,
     jobs: u64,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Troubled {
+    id: String,
+    name: String,
+    #[schemars(with = "String")]
+    outcome: Outcome,
+    reason: String,
 }
 
 /// The findings of one kind and cause in all runs.
@@ -82,6 +107,10 @@ struct NightFinding {
     batches: Vec<String>,
     /// The id of the run in which they cost most.
     run: String,
+    /// The job of that run.
+    name: String,
+    /// Whether a first screen shows them.
+    is_notable: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -91,7 +120,7 @@ struct NightError {
     message: Option<String>,
     runs: u64,
     count: u64,
-    jobs: BTreeSet<String>,
+    jobs: Vec<String>,
     list_cost: String,
     /// The id of the latest run that had the error.
     run: String,
@@ -99,16 +128,6 @@ struct NightError {
     step: Option<usize>,
     /// The fix that took the fewest edits.
     fix: Option<NightFix>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct NightFix {
-    /// The id of the run that made it.
-    run: String,
-    /// The steps that edited.
-    steps: BTreeSet<usize>,
-    /// Empty on a page without text.
-    files: BTreeSet<String>,
 }
 
 pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<(Overview, Bilingual<NightSummary>)> {
@@ -122,7 +141,7 @@ pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<(Ov
 
     let read = context.map_in_parallel("writing", &entries, |&(place, entry)| {
         let side = baseline.as_ref().and_then(|baseline| baseline.side_of(entry));
-        Member::read(entry, place, side, terms)
+        Member::read(entry, place, side, place < chosen.len(), terms)
     });
     let (members, mut studied): (Vec<_>, Vec<_>) =
         read.into_iter().filter_map(|result| context.console.or_skip(result)).unzip();
@@ -133,21 +152,23 @@ pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<(Ov
     }
     studied.truncate(counted);
 
+    let most_rows = terms.allowance.most_rows();
     let night = Bilingual::new(|| {
         // A summary holds advice in words, so it is made again for each language.
         let summary = Summary::of(&studied, By::Job, terms.now);
-        in_words(&summary, &members[..counted], baseline::comparison(&members))
+        in_words(&summary, &members[..counted], baseline::comparison(&members, most_rows), most_rows)
     });
-    let (title, plain) = (title(&members[..counted]), plain(&members[..counted]));
-    let runs = members.into_iter().enumerate().map(|(index, member)| RunEntry {
-        summary: member.summary,
-        is_counted: index < counted,
-        column: ColumnAmounts::new(member.list_cost, member.billed, &member.savings),
-    });
+    let (title, plain) = (title(&members[..counted]), plain(&members[..counted], most_rows));
+    let runs = members.into_iter().map(|member| (member.place, member.entry));
     Ok((Overview { title, runs: runs.collect(), plain }, night))
 }
 
-fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchComparison>) -> NightSummary {
+fn in_words(
+    summary: &Summary,
+    members: &[Member],
+    comparison: Option<BatchComparison>,
+    most_rows: usize,
+) -> NightSummary {
     let (total, by_id) = (&summary.total, members.iter().map(|member| (&member.id, member)).collect::<HashMap<_, _>>());
     let mut jobs: BTreeMap<Reverse<Outcome>, u64> = BTreeMap::new();
     summary.latest.iter().for_each(|run| *jobs.entry(Reverse(run.outcome)).or_default() += 1);
@@ -161,37 +182,54 @@ fn in_words(summary: &Summary, members: &[Member], comparison: Option<BatchCompa
         advice: finding.advice,
         batches: batches_with(members, (finding.kind, finding.cause)),
         run: finding.session_id.clone(),
+        name: by_id.get(&finding.session_id).map_or(&finding.session_id, |member| &member.name).clone(),
+        is_notable: finding.is_notable(total),
     });
-    let errors = summary.build_errors.iter().take(MOST_ERRORS).map(|error| NightError {
+    let errors = summary.build_errors.iter().take(MOST_ERRORS).enumerate().map(|(index, error)| NightError {
         code: error.code.clone(),
         message: error.message.as_ref().map(|text| Cell::excerpt(text).text),
         runs: error.runs,
         count: error.count,
-        jobs: error.job_names.clone(),
+        jobs: first_names(error.job_names.iter()),
         list_cost: money::text(error.list_cost),
         run: error.session_id.clone(),
-        step: by_id.get(&error.session_id).and_then(|member| member.call_steps.get(&error.call_id)).copied(),
+        step: by_id.get(&error.session_id).and_then(|member| member.first_builds.get(&error.call_id)).copied(),
         fix: error.fixes.first().and_then(|fix| {
             let member = by_id.get(&fix.session_id)?;
-            let steps = fix.edits.call_ids.iter().filter_map(|id| member.call_steps.get(id)).copied().collect();
-            Some(NightFix { run: fix.session_id.clone(), steps, files: fix.edits.files.clone() })
+            Some(member.edits.of_fix(&fix.edits, &member.id, member.name.clone(), index * ROWS_PER_FIX < most_rows))
         }),
     });
+    let troubled = || summary.latest.iter().filter(|run| run.needs_look);
+    let ended_well = summary.latest.iter().filter(|run| !run.needs_look && run.outcome != Outcome::Running);
     NightSummary {
         title: title(members),
-        from: summary.start_time.map(units::brief_time),
-        to: summary.end_time.map(units::brief_time),
+        from: summary.start_time.map(date),
+        to: summary.end_time.map(date),
         outcomes: jobs.into_iter().map(|(Reverse(outcome), jobs)| OutcomeCount { outcome, jobs }).collect(),
-        latest: summary.latest.iter().map(|run| run.session_id.clone()).collect(),
+        runs: total.runs,
+        jobs: summary.latest.len(),
+        ended_well: ended_well.count(),
+        troubled: troubled()
+            .take(most_rows)
+            .filter_map(|run| by_id.get(&run.session_id))
+            .map(|member| Troubled {
+                id: member.id.clone(),
+                name: member.name.clone(),
+                outcome: member.outcome,
+                reason: member.reason().into(),
+            })
+            .collect(),
+        troubled_jobs: troubled().count(),
+        green_runs: total.outcomes.get(&Outcome::Green).copied().unwrap_or(0),
         list_cost: money::text(total.list_cost),
-        billed: money::text(total.billed),
-        per_green: summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(|cost| money::text(cost)),
+        billed: money::bill_differs(total.list_cost, total.billed).then(|| money::text(total.billed)),
+        per_green: summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(money::text),
         saving: savings::best_range(&summary.savings, total.list_cost),
         savings: Table::of(&savings::section(&summary.savings, total.list_cost, true)),
         tokens: units::tokens_so_far(total.usage.total_tokens(), total.list_cost.has_gap),
         cache_hit: units::percent(total.usage.cache_hit_ratio()),
         unpriced_runs: total.unpriced_runs,
-        legend: money::legend([total.billed, total.list_cost]),
+        legend: money::legend([total.list_cost]),
         sources: Table::of(&sources(members, total.list_cost)),
         findings: findings.collect(),
         errors: errors.collect(),
@@ -206,7 +244,13 @@ fn batches_with(members: &[Member], finding: (FindingKind, Option<Cause>)) -> Ve
     }
     let having = members.iter().filter(|member| member.findings.contains(&finding));
     let batches: IndexSet<_> = having.filter_map(|member| member.batch.as_ref()).collect();
-    batches.into_iter().map(|batch| Cell::excerpt(batch).text).collect()
+    first_names(batches.into_iter())
+}
+
+fn first_names<'a>(mut names: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut first: Vec<_> = names.by_ref().take(MOST_NAMES).map(|name| Cell::excerpt(name).text).collect();
+    first.extend(names.next().map(|_| "…".into()));
+    first
 }
 
 fn title(members: &[Member]) -> String {
@@ -238,12 +282,20 @@ fn sources(members: &[Member], list_cost: Cost) -> Section {
     )
 }
 
-fn plain(members: &[Member]) -> Vec<Section> {
-    let rows = members.iter().map(|member| {
-        let name = Cell::text(member.job.as_ref().unwrap_or(&member.id));
-        let (batch, reason) = (Cell::maybe(member.batch.as_ref()), Cell::text(member.reason()));
-        vec![name, batch, Cell::outcome(member.outcome), money::cell(member.list_cost), reason]
+fn plain(members: &[Member], most_rows: usize) -> Vec<Section> {
+    let shown = &members[..members.len().min(most_rows).min(MOST_PLAIN_ROWS)];
+    let rows = shown.iter().map(|member| {
+        let (batch, reason) = (Cell::maybe(member.batch.as_ref()), Cell::excerpt(member.reason()));
+        let outcome = outcome_cell(member.outcome, member.outcome);
+        vec![Cell::text(&member.name), batch, outcome, money::cell(member.list_cost), reason]
     });
-    let legend = money::legend(members.iter().map(|member| member.list_cost));
-    vec![Section::table(&title(members), &["job", "batch", "outcome", "cost", "reason"], rows), Section::remark(legend)]
+    let [listed, all] = [shown, members].map(|runs| units::count(runs.len() as u64));
+    let cut = (shown.len() < members.len())
+        .then(|| words!("The latest {listed} of {all} runs.", "共 {all} 次运行，显示最近 {listed} 次。"));
+    let headers = word(["job", "batch", "outcome", "cost", "reason"], ["任务", "批次", "结果", "费用", "原因"]);
+    vec![
+        Section::table(&title(members), &headers, rows),
+        Section::remark(cut.unwrap_or_default()),
+        Section::remark(money::legend(members.iter().map(|member| member.list_cost))),
+    ]
 }

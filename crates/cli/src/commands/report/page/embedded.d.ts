@@ -56,6 +56,10 @@ export interface PageIndex {
    */
   night: NightSummary | null
   runs: RunEntry[]
+  /**
+   * How many older runs there was no room to list.
+   */
+  unlisted: number
 }
 /**
  * The words that people read for the keys in the data.
@@ -80,16 +84,27 @@ export interface NightSummary {
   from: string | null
   to: string | null
   outcomes: OutcomeCount[]
+  runs: number
+  jobs: number
   /**
-   * The id of each job's latest run.
+   * How many jobs finished and need no look.
    */
-  latest: string[]
-  listCost: string
-  billed: string
+  endedWell: number
   /**
-   * The list cost of all runs, divided by the number of green ones.
+   * The latest runs of the first of the `troubledJobs` jobs that need a look.
+   */
+  troubled: Troubled[]
+  troubledJobs: number
+  listCost: string
+  /**
+   * Null unless it differs from the cost.
+   */
+  billed: string | null
+  /**
+   * The cost of all runs, divided by the `greenRuns` whose build passed.
    */
   perGreen: string | null
+  greenRuns: number
   /**
    * The range of the best saving.
    */
@@ -99,7 +114,7 @@ export interface NightSummary {
   cacheHit: string
   unpricedRuns: number
   /**
-   * Explains the signs, such as `~`, that the amounts carry.
+   * Says whether the costs are estimates, and what they lack.
    */
   legend: string
   sources: Table | null
@@ -117,6 +132,12 @@ export interface NightSummary {
 export interface OutcomeCount {
   outcome: string
   jobs: number
+}
+export interface Troubled {
+  id: string
+  name: string
+  outcome: string
+  reason: string
 }
 export interface Table {
   title: string
@@ -168,6 +189,14 @@ export interface NightFinding {
    * The id of the run in which they cost most.
    */
   run: string
+  /**
+   * The job of that run.
+   */
+  name: string
+  /**
+   * Whether a first screen shows them.
+   */
+  isNotable: boolean
 }
 export interface NightError {
   code: string | null
@@ -195,13 +224,33 @@ export interface NightFix {
    */
   run: string
   /**
-   * The steps that edited.
+   * The job of that run, or else its id.
+   */
+  name: string
+  /**
+   * The first few of the `stepCount` steps that edited.
    */
   steps: number[]
+  stepCount: number
   /**
-   * Empty on a page without text.
+   * The first few of its `editCount` edits. Empty on a page without text.
    */
-  files: string[]
+  edits: ShownEdit[]
+  editCount: number
+}
+export interface ShownEdit {
+  step: number
+  files: string
+  lines: ShownLine[]
+  linesLeftOut: number
+  /**
+   * The command line, if a shell made the edit.
+   */
+  command: string | null
+}
+export interface ShownLine {
+  isAdded: boolean
+  text: string
 }
 /**
  * The tables of `diff --batch`.
@@ -216,12 +265,20 @@ export interface BatchComparison {
    */
   b: string
   jobs: Table | null
+  /**
+   * How many jobs the table had no room for.
+   */
+  jobsLeftOut: number
   details: Table[]
 }
 /**
  * A run as the page lists it.
  */
 export interface RunEntry {
+  /**
+   * False for a run that is on the page only as part of the baseline, and so is in no total.
+   */
+  isCounted: boolean
   /**
    * The run's position on the page, which names the elements that hold its steps and its text.
    */
@@ -258,6 +315,7 @@ export interface RunEntry {
     text: string
     value: number | null
   }
+  billDiffers: boolean
   /**
    * The range of the best saving. Its value is the low end.
    */
@@ -290,24 +348,11 @@ export interface RunEntry {
     text: string
     value: number
   }
-  /**
-   * False for a run that is on the page only as part of the baseline, and so is in no total.
-   */
-  isCounted: boolean
-  column: ColumnAmounts
 }
 export interface LastBuild {
   tool: string
   result: TableCell
   step: number | null
-}
-/**
- * A run's amounts with the same number of decimals as the other runs', so that they line up in a column.
- */
-export interface ColumnAmounts {
-  listCost: string
-  billed: string
-  saving: string
 }
 /**
  * The content of the element `#details-N`.
@@ -434,10 +479,6 @@ export interface CallDetails {
 export interface StepSetup {
   agent: string | null
   model: string | null
-  /**
-   * Whether the list cost is an estimate.
-   */
-  isEstimate: boolean
 }
 /**
  * One session's time from the start of the run, cut into stretches by what it was waiting for.

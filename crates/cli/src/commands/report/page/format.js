@@ -35,24 +35,23 @@ export const duration = known((millis) => {
   return `${Math.floor(minutes / 60)}h${twoDigits(minutes % 60)}m`
 })
 
-/** @type {(millionths: Figure, isEstimate?: boolean) => string} */
-export function money(millionths, isEstimate = false) {
-  if (typeof millionths !== 'number') return UNKNOWN
+/** @type {(millionths: Figure) => string} */
+export const money = known((millionths) => {
   const { currencySign, perUsd } = overview()
   const amount = (millionths * perUsd) / 1e6
-  if (amount > 0 && amount < 0.00005) return `<${currencySign}0.0001`
-  return (isEstimate ? '~' : '') + currencySign + amount.toFixed(4)
-}
+  if (amount > 0 && amount < 0.01) return word(`under ${currencySign}0.01`, `不足 ${currencySign}0.01`)
+  return currencySign + amount.toFixed(2)
+})
 
 /** @type {(millionths: number) => string} */
 export const moneyOnAxis = (millionths) =>
   overview().currencySign + Number(((millionths * overview().perUsd) / 1e6).toFixed(6))
 
 /**
- * As in "03-01 22:05:09", in the time zone in which the page was written.
+ * As in "2026-03-01 22:05:09", in the time zone in which the page was written.
  * @type {(at: number, utcOffset: number) => string}
  */
-export const clock = (at, utcOffset) => new Date(at + utcOffset).toJSON()?.slice(5, 19).replace('T', ' ') ?? UNKNOWN
+export const clock = (at, utcOffset) => new Date(at + utcOffset).toJSON()?.slice(0, 19).replace('T', ' ') ?? UNKNOWN
 
 /** @type {(run: { job: string | null, title: string | null, id: string }) => string} */
 export const runName = (run) => run.job ?? run.title ?? run.id

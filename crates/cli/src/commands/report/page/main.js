@@ -27,8 +27,7 @@ function draw() {
   document.documentElement.classList.toggle('dark', isDark)
   if (night) document.title = run ? `${runName(run)} · ${night.title}` : night.title
 
-  const missing = html`<p class="notice">${word(`This page has no run ${id}.`, `此页面中没有运行 ${id}。`)}</p>`
-  const view = run ? runView(run) : html`${id ? missing : nothing}${night && nightView(night)}`
+  const view = run ? runView(run) : html`${id ? missing(id) : nothing}${night && nightView(night)}`
   const show = () => void render(html`${topBar(run && night, isDark)}${view}${footer()}`, page)
   const isAnotherStep = id === shown.id && step !== shown.step
   const before = shown
@@ -39,6 +38,18 @@ function draw() {
   if (id !== before.id) scrollTo(0, scrolls.get(id) ?? 0)
   if (id !== before.id) document.getElementById('step')?.focus({ preventScroll: true })
   if (finding !== before.finding) document.querySelector('.finding.chosen')?.scrollIntoView({ block: 'center' })
+}
+
+/** @type {(id: string) => unknown} */
+function missing(id) {
+  const command = html`<code>opencode-metrics report ${id}</code>`
+  const advice = word(
+    html`It lists only the latest runs; ${command} writes a page of this one.`,
+    html`页面只列出最近的运行；${command} 可单独生成它的页面。`,
+  )
+  return html`<p class="notice">
+    ${word(`This page has no run ${id}.`, `此页面中没有运行 ${id}。`)} ${overview().unlisted > 0 ? advice : nothing}
+  </p>`
 }
 
 /** @type {(night: { title: string } | null | undefined, isDark: boolean) => unknown} */

@@ -23,8 +23,8 @@ const MEANINGS = {
     "What the tokens cost at the provider's published prices, even on a subscription.",
     '按服务商公开价格计算的费用，订阅用户也照此计算。',
   ],
-  saving: ['An estimate, from low to high.', '估算的范围。'],
-  perGreen: ['A run is green if its final code builds.', '只计最终代码通过构建的运行。'],
+  saving: ['An estimate of what a change of setting or instructions would save.', '改动设置或指令后估计能省下的费用。'],
+  perGreen: ['What the other runs cost is counted too.', '其余运行的费用也计算在内。'],
   tokens: [
     'Pieces of text read and written. Those from the cache cost less.',
     '模型读写的文本单位，命中缓存的更便宜。',

@@ -78,9 +78,9 @@ function chart(batch, runs) {
   // A label at the very end would stick out of the card, and shrink a printout.
   const last = from + length * 0.92
   const ticks = Array.from({ length: (last - first) / interval + 1 }, (_, index) => first + index * interval)
-  const part = interval >= DAY ? [0, 5] : length > DAY ? [0, 11] : [6, interval < MINUTE ? 14 : 11]
+  const part = interval >= DAY ? [0, 10] : length > DAY ? [5, 16] : [11, interval < MINUTE ? 19 : 16]
   const bar = (/** @type {RunEntry} */ run) => {
-    const label = `${runName(run)}: ${outcomeName(run.outcome)}, ${run.start.text}, ${run.duration.text}, ${run.column.listCost}`
+    const label = `${runName(run)}: ${outcomeName(run.outcome)}, ${run.start.text}, ${run.duration.text}, ${run.listCost.text}`
     const place = `left: ${percent(run.start.value - from)}; width: ${percent(run.duration.value)}`
     return html`<a
       class=${run.outcome}

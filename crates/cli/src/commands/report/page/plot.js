@@ -101,7 +101,7 @@ export class Plot {
     if (!step) return
     const [context, fresh] = [step.context, step.uncached].map(briefCount)
     const content = html`<b>${word('Step', '步骤')} ${step.number} · ${whoseStep(step)}</b>
-      <span>${money(step.listCost, step.isEstimate)} · ${duration(step.duration)}</span>
+      <span>${money(step.listCost)} · ${duration(step.duration)}</span>
       <span>${word(`context ${context}, not cached ${fresh}`, `上下文 ${context}，未命中缓存 ${fresh}`)}</span>
       ${stepMarks(step)}`
     render(content, this.#tip)

@@ -4,7 +4,7 @@ import { chartsOf } from './charts.js'
 import { detailsOf, overview, stepsOf, textsOf } from './data.js'
 import { count, counted, word } from './format.js'
 import { meaning, withoutMessages } from './meanings.js'
-import { billedNote, findingKey, noFindings, savingsCard } from './night.js'
+import { costTile, findingKey, noFindings, savingsCard } from './night.js'
 import { route } from './route.js'
 import { stepList } from './step-list.js'
 import { stepPanel } from './step.js'
@@ -80,6 +80,7 @@ function totals({
   outcome,
   listCost,
   billed,
+  billDiffers,
   saving,
   duration,
   steps,
@@ -91,9 +92,9 @@ function totals({
 }) {
   /** @type {(figure: { value: number }) => string} */
   const faults = (figure) => (figure.value > 0 ? 'bad' : '')
-  const others = failures.value > 0 ? counted(failures.value, 'other failure', '次其他失败') : ''
+  const others = failures.value > 0 ? counted(failures.value, 'tool or step error', '次工具或步骤错误') : ''
   return html`<dl id="totals" class="tiles">
-    ${tile(word('Cost at list prices', '标价费用'), listCost.text, billedNote(billed.text), meaning('cost'))}
+    ${costTile(listCost.text, billDiffers ? billed.text : null)}
     ${tile(word('Best saving', '最多可省'), saving.text, word('from one change', '来自一项改动'), meaning('saving'))}
     ${
       builds.value > 0
@@ -104,7 +105,7 @@ function totals({
             '',
             outcome === 'green' ? '' : faults(failedBuilds),
           )
-        : tile(word('Failures', '失败'), failures.text, word('of tools and steps', '工具和步骤'), '', faults(failures))
+        : tile(word('Tool and step errors', '工具和步骤错误'), failures.text, '', '', faults(failures))
     }
     ${tile(word('Time', '耗时'), duration.text, counted(steps.value, 'step', '步'), meaning('time'))}
     ${tile(word('Tokens', 'Token'), tokens.text, word(`cache hit ${cacheHit}`, `缓存命中 ${cacheHit}`), meaning('tokens'))}

@@ -18,7 +18,7 @@ import { badge, card, folded, followRow, noteRow, runLink } from './widgets.js'
 
 const collator = new Intl.Collator(undefined, { numeric: true })
 
-/** @type {(key: 'start' | 'duration' | 'steps' | 'failedBuilds' | 'tokens' | keyof RunEntry['column'], label: string) => Column} */
+/** @type {(key: 'start' | 'duration' | 'steps' | 'failedBuilds' | 'tokens' | 'listCost' | 'billed' | 'saving', label: string) => Column} */
 const figure = (key, label) => ({
   key,
   label,
@@ -26,9 +26,6 @@ const figure = (key, label) => ({
   value: (run) => run[key].value,
   show: (run) => run[key].text,
 })
-
-/** @type {(key: keyof RunEntry['column'], label: string) => Column} */
-const amount = (key, label) => ({ ...figure(key, label), show: (run) => run.column[key] })
 
 /** @type {(runs: RunEntry[]) => Column[]} */
 function columnsOf(runs) {
@@ -48,14 +45,14 @@ function columnsOf(runs) {
     figure('steps', word('steps', '步数')),
     figure('failedBuilds', word('failed builds', '构建失败')),
     figure('tokens', word('tokens', 'token')),
-    amount('billed', word('billed', '实际计费')),
-    amount('listCost', word('list cost', '标价费用')),
-    amount('saving', word('best saving', '最多可省')),
+    figure('listCost', word('cost', '费用')),
+    ...(runs.some((run) => run.billDiffers) ? [figure('billed', word('billed', '实际计费'))] : []),
+    figure('saving', word('best saving', '最多可省')),
   ]
 }
 
-/** @type {(runs: RunEntry[]) => unknown} */
-export function runsTable(runs) {
+/** @type {(runs: RunEntry[], total: number) => unknown} */
+export function runsTable(runs, total) {
   const [columns, { sort = 'outcome' }] = [columnsOf(runs), route()]
   const isFalling = sort.startsWith('-')
   const by = columns.find(({ key }) => key === sort.replace(/^-/, '')) ?? columns[0]
@@ -92,5 +89,9 @@ export function runsTable(runs) {
       ${shown.map(row)}
     </table>
     ${more}`
-  return card('runs', word('All runs', '全部运行'), content)
+  return card(
+    'runs',
+    runs.length < total ? word('The latest runs', '最近的运行') : word('All runs', '全部运行'),
+    content,
+  )
 }

@@ -107,7 +107,7 @@ export function stepList(run, { all, lanes, isPriced }) {
   </button>`
 
   const lists = {
-    dearest: isPriced ? word('Dearest', '最贵') : word('Largest', '最大'),
+    dearest: isPriced ? word('Most expensive', '最贵') : word('Largest', '最大'),
     marked: word('Marked', '有标记'),
     all: word('In order', '按顺序'),
   }
@@ -116,11 +116,11 @@ export function stepList(run, { all, lanes, isPriced }) {
     : word('Search tools, agents', '搜索工具、代理')
   /** @type {[label: string, show: (step: Step) => string][]} */
   const figures = [
-    [word('started', '开始'), (step) => clock(run.start.value + step.start, run.utcOffset).slice(6)],
+    [word('started', '开始'), (step) => clock(run.start.value + step.start, run.utcOffset).slice(11)],
     [word('time', '耗时'), (step) => duration(step.duration)],
     [word('context', '上下文'), (step) => briefCount(step.context)],
     [word('not cached', '未命中缓存'), (step) => briefCount(step.uncached)],
-    [word('list cost', '标价费用'), (step) => money(step.listCost, step.isEstimate)],
+    [word('cost', '费用'), (step) => money(step.listCost)],
   ]
   const row = (/** @type {Step} */ step) =>
     html`<tbody class="leads ${String(step.number) === chosen ? 'chosen' : ''}" @click=${followRow}>

@@ -56,6 +56,7 @@ const passage = (title, text, tone = '') =>
 function body(run, steps, step) {
   const text = textsOf(run)?.steps[step.number - 1]
   const { lane } = step
+  const [cost, billed] = [step.listCost, step.billed].map(money)
   const own = lane.steps.indexOf(step) + 1
   const findings = (detailsOf(run)?.findings ?? []).flatMap(({ title, cases }) =>
     cases.filter((one) => one.steps.includes(step.number)).map(({ detail }) => ({ title, detail })),
@@ -77,8 +78,8 @@ function body(run, steps, step) {
       [word('time', '耗时'), duration(step.duration)],
       [word('first token', '首个 token'), typeof step.firstToken === 'number' && duration(step.firstToken)],
       [word('model', '模型'), step.model],
-      [word('list cost', '标价费用'), money(step.listCost, step.isEstimate)],
-      [word('billed', '实际计费'), money(step.isEstimate ? step.billed : step.listCost)],
+      [word('cost', '费用'), cost],
+      [word('billed', '实际计费'), typeof step.billed === 'number' && billed !== cost && billed],
     ])}
     <h3>${word('Tokens', 'Token')}</h3>
     ${labelled([

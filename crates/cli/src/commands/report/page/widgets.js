@@ -66,11 +66,20 @@ export const card = (id, title, content, size = 'wide') =>
     ${content}
   </section>`
 
-/** @type {(label: string, value: unknown, note?: unknown, meaning?: string, tone?: string) => unknown} */
+/**
+ * Words such as "at least" are set smaller, so that the figure after them stays on their line.
+ * @type {(figure: string) => unknown}
+ */
+function qualified(figure) {
+  const [words = ''] = /^\D+ /.exec(figure) ?? []
+  return html`<small>${words}</small>${figure.slice(words.length)}`
+}
+
+/** @type {(label: string, value: string, note?: unknown, meaning?: string, tone?: string) => unknown} */
 export const tile = (label, value, note, meaning, tone = '') =>
   html`<div class="tile">
     <dt>${label}</dt>
-    <dd class=${tone}>${value}</dd>
+    <dd class=${tone}>${qualified(value)}</dd>
     <dd class="note">${note}</dd>
     <dd class="note meaning">${meaning}</dd>
   </div>`
