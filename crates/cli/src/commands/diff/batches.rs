@@ -83,7 +83,7 @@ fn jobs<'a>(comparison: &Comparison, jobs: impl Iterator<Item = &'a Job>, width:
         ],
     );
     let [_, status, cost, change, tokens, time, failures, _, _, list, list_change] = headers;
-    let mut table = Section { title, headers: headers.into(), rows: jobs.map(|job| row(job)).collect() };
+    let mut table = Section { title, headers: headers.into(), rows: jobs.map(row).collect() };
     let bill_differs = |job: &Job| {
         let [cost, billed] = ["listCost", "cost"].map(|name| job.figures.get(name));
         tables::bill_differs(cost, billed)

@@ -110,7 +110,7 @@ pub fn of_saving(saving: &Saving) -> String {
         )
         .into(),
         Change::HourCache => word(
-            "Use the one-hour cache, which outlasts the waits. Its dearer writes are counted.",
+            "Use the one-hour cache, which outlasts the waits. The higher price of its writes is counted.",
             "改用一小时缓存，以撑过等待。其更高的写入费用已计入。",
         )
         .into(),

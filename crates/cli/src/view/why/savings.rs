@@ -36,7 +36,7 @@ pub fn section(savings: &[Saving], whole: Cost, is_brief: bool) -> Section {
 
 /// The range of the best saving that is worth a look.
 pub fn best_range(savings: &[Saving], whole: Cost) -> String {
-    leading(savings, whole).first().map_or_else(|| UNKNOWN.into(), |best| range(best))
+    leading(savings, whole).first().map_or_else(|| UNKNOWN.into(), range)
 }
 
 /// As in "$1.20–$1.90", "about $1.20" or "up to $0.05".
