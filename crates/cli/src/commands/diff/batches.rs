@@ -88,7 +88,7 @@ fn jobs<'a>(comparison: &Comparison, jobs: impl Iterator<Item = &'a Job>, width:
         let [cost, billed] = ["listCost", "cost"].map(|name| job.figures.get(name));
         tables::bill_differs(cost, billed)
     };
-    if width.is_some() && !comparison.jobs.iter().any(bill_differs) {
+    if !comparison.jobs.iter().any(bill_differs) {
         table.remove_column(cost);
         table.remove_column(change);
     }
