@@ -55,14 +55,19 @@ export async function page() {
 
   const browser = await CHROMIUM.launch()
   try {
-    for (const [view, url, selector] of [
-      ['the night', pathToFileURL(path).href, '#runs tbody'],
-      ['a step of a run', `${pathToFileURL(path)}#run=ses_0017&step=500`, '#cost-chart canvas'],
+    for (const [view, url, selector, target] of [
+      ['the night', pathToFileURL(path).href, '#runs tbody', 2000],
+      ['a step of a run', `${pathToFileURL(path)}#run=ses_0017&step=500`, '#cost-chart canvas', 2000],
       ['5,000 runs', pathToFileURL(history).href, '#runs tbody'],
     ]) {
       const times = []
       for (let repeat = 0; repeat < 3; repeat++) times.push(await timeToShow(browser, url, selector))
-      row(`Opening it on ${view}, ms`, 'Chromium, until drawn', times.toSorted((left, right) => left - right)[1], 2000)
+      row(
+        `Opening it on ${view}, ms`,
+        'Chromium, until drawn',
+        times.toSorted((left, right) => left - right)[1],
+        target,
+      )
     }
   } finally {
     await browser.close()

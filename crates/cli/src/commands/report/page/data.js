@@ -38,14 +38,22 @@ function once(key, make) {
   return parsed.get(key)
 }
 
-/** @type {(id: string, reviver?: (key: string, value: any) => any) => any} */
-const read = (id, reviver) => JSON.parse(document.getElementById(id)?.textContent ?? 'null', reviver)
+/** @type {(id: string) => any} */
+const read = (id) => JSON.parse(document.getElementById(id)?.textContent ?? 'null')
+
+/**
+ * Changes `value` in place. A reviver would do the same, but is slow on thousands of runs.
+ * @type {(value: any, spoken: string) => any}
+ */
+function inLanguage(value, spoken) {
+  if (typeof value !== 'object' || value === null) return value
+  if (value.en !== undefined && value.zh !== undefined) return value[spoken]
+  for (const key of Object.keys(value)) value[key] = inLanguage(value[key], spoken)
+  return value
+}
 
 /** @type {(id: string) => any} */
-function readInLanguage(id) {
-  const spoken = language()
-  return read(id, (_, value) => (value?.en !== undefined && value.zh !== undefined ? value[spoken] : value))
-}
+const readInLanguage = (id) => inLanguage(read(id), language())
 
 /** @type {() => PageIndex} */
 export const overview = () => once(`overview ${language()}`, () => readInLanguage('overview'))

@@ -50,7 +50,9 @@ export function errorsCard({ errors: all, errorKinds }) {
     html`<tbody class="leads" @click=${followRow}>
       <tr>
         <td class="long">
-          <a href=${elsewhere({ run: found.run, step: found.step })}>${found.code ?? word('(no code)', '（无错误码）')}</a>
+          <a href=${elsewhere({ run: found.run, step: found.step })}
+            >${found.code ?? word('(no code)', '（无错误码）')}</a
+          >
           ${found.message}
         </td>
         <td class="number" data-label=${runs}>${count(found.runs)}</td>

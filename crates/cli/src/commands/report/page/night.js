@@ -2,7 +2,7 @@
 
 import { detailsOf, overview, runById } from './data.js'
 import { errorsCard } from './errors.js'
-import { count, counted, word } from './format.js'
+import { count, counted, UNKNOWN, word } from './format.js'
 import { meaning } from './meanings.js'
 import { byBatch, nightTimeline } from './night-timeline.js'
 import { elsewhere } from './route.js'
@@ -97,9 +97,7 @@ function totals({ runs, greenRuns, listCost, billed, saving, perGreen, tokens, c
     meaning('perGreen'),
   )
   return html`<dl id="totals" class="tiles">
-      ${costTile(listCost, billed)}
-      ${tile(word('Best saving', '最多可省'), saving, word('from one change', '来自一项改动'), meaning('saving'))}
-      ${perGreen ? perPass : nothing}
+      ${costTile(listCost, billed)} ${savingTile(saving)} ${perGreen ? perPass : nothing}
       ${tile(word('Tokens', 'Token'), tokens, word(`cache hit ${cacheHit}`, `缓存命中 ${cacheHit}`), meaning('tokens'))}
     </dl>
     ${legend || unpricedRuns ? html`<p class="note wide">${legend} ${unpricedRuns ? unpriced : ''}</p>` : nothing}`
@@ -120,6 +118,12 @@ export function savingsCard(savings) {
 /** @type {(cost: string, billed: string | null) => unknown} */
 export const costTile = (cost, billed) =>
   tile(word('Cost', '费用'), cost, billed && word(`Billed: ${billed}`, `实际计费：${billed}`), meaning('cost'))
+
+/** @type {(saving: string) => unknown} */
+export function savingTile(saving) {
+  const note = saving === UNKNOWN ? word('none was found', '未找到') : word('from one change', '来自一项改动')
+  return tile(word('Best saving', '最多可省'), saving, note, meaning('saving'))
+}
 
 /**
  * Names a kind and cause of finding in an address.

@@ -4,7 +4,7 @@ import { chartsOf } from './charts.js'
 import { detailsOf, overview, stepsOf, textsOf } from './data.js'
 import { count, counted, word } from './format.js'
 import { meaning, withoutMessages } from './meanings.js'
-import { costTile, findingKey, noFindings, savingsCard } from './night.js'
+import { costTile, findingKey, noFindings, savingsCard, savingTile } from './night.js'
 import { route } from './route.js'
 import { stepList } from './step-list.js'
 import { stepPanel } from './step.js'
@@ -94,8 +94,7 @@ function totals({
   const faults = (figure) => (figure.value > 0 ? 'bad' : '')
   const others = failures.value > 0 ? counted(failures.value, 'tool or step error', '次工具或步骤错误') : ''
   return html`<dl id="totals" class="tiles">
-    ${costTile(listCost.text, billDiffers ? billed.text : null)}
-    ${tile(word('Best saving', '最多可省'), saving.text, word('from one change', '来自一项改动'), meaning('saving'))}
+    ${costTile(listCost.text, billDiffers ? billed.text : null)} ${savingTile(saving.text)}
     ${
       builds.value > 0
         ? tile(
