@@ -212,7 +212,7 @@ test('diff compares two runs, and two batches by job', async () => {
   assert.deepEqual([onlyInA, onlyInB, total.cost.b], [['dropped'], ['added'], 0.75])
   assert.match(
     await command.text('diff', '--batch', 'a', 'b'),
-    /broken[^]*build: success → failed; codes: 10605008[^]*from b +dropped/,
+    /broken[^]*build: success → failed; error codes: 10605008[^]*from b +dropped/,
   )
 })
 
@@ -266,7 +266,7 @@ test('tables fit, align Chinese and carry no control sequences, and an unreadabl
   command.env.COLUMNS = '80'
   const { code, out, err } = await command.run('list')
   assert.deepEqual([code, /broken\.json: broken JSON/.test(err)], [0, true])
-  const lines = out.trimEnd().split('\n')
+  const lines = out.split('\n\n')[0].split('\n')
   const width = (text) => text.length + (text.match(/\p{Script=Han}/gu)?.length ?? 0)
   const outcomeColumns = lines.slice(0, 3).map((line) => width(line.split(/OUTCOME|done/)[0]))
   assert.deepEqual([lines.length, new Set(outcomeColumns).size, Math.max(...lines.map(width)) <= 80], [4, 1, true])

@@ -56,7 +56,11 @@ for (const host of HOSTS) {
     test('a job stops at its cost, stays stopped after a restart, and goes on when the limit is raised', async (t) => {
       const scene = await sceneFor(t, host, { job: costly(5) })
       configure(scene, { limits: { maxListCost: 0.8 } })
-      await assertRunStops(scene, /maxListCost is \$0\.80, and it has cost \$0\.9/, 'PLAY:job')
+      await assertRunStops(
+        scene,
+        /it has cost \$0\.9\d at list prices, and its limit is \$0\.80 \(maxListCost\)/,
+        'PLAY:job',
+      )
       const { sessionId } = await stopped(scene, 'maxListCost')
       await assertRunStops(scene, /Raise limits\.maxListCost/, 'Go on', '--session', sessionId)
       assert.equal(sent(scene).length, 3)
@@ -119,7 +123,7 @@ for (const host of HOSTS) {
     test('a command that hangs is ended', async (t) => {
       const scene = await cutShort(t, host, { hangs: [{ calls: [host.shell('sleep 100')] }] })
       configure(scene, { limits: { maxDuration: '8s' } })
-      await assertRunStops(scene, /maxDuration is 8\.0s/, 'PLAY:hangs')
+      await assertRunStops(scene, /limit is 8\.0s \(maxDuration\)/, 'PLAY:hangs')
       await stopped(scene, 'maxDuration')
     })
 
@@ -131,7 +135,7 @@ for (const host of HOSTS) {
       configure(scene, { limits: { maxBatchListCost: 2 } })
       const runs = []
       for (const play of Object.keys(plays)) {
-        runs.push(assertRunStops(scene, /maxBatchListCost is \$2\.00/, `PLAY:${play}`))
+        runs.push(assertRunStops(scene, /limit is \$2\.00 \(maxBatchListCost\)/, `PLAY:${play}`))
         // Hosts that start together can trip over each other's database.
         await until(() => sent(scene, play).length > 0)
       }
@@ -160,7 +164,7 @@ for (const host of HOSTS) {
       const scene = await cutShort(t, host, plays, { files: { a: 'unchanged' } })
       configure(scene, { limits: { maxRepeats: 3 } })
       terminal = new Terminal(scene, ['--prompt', 'PLAY:loop'])
-      await terminal.shows(/Stopped by opencode-metrics: maxRepeats is 3/)
+      await terminal.shows(/Stopped by opencode-metrics: it has gone round a loop 3 times/)
       assert.equal(sent(scene).length, 3)
     })
   })

@@ -102,7 +102,7 @@ describe('a spent quota', { concurrency: 2 }, () => {
       assert.equal(await scene.startRun('PLAY:job').ended, 1)
       const notices = await inbox.after('stopped')
       assert.deepEqual(events(notices), ['stopped', 'warning'])
-      for (const { reason } of notices) assert.match(reason, /^maxTokens is 100\.0k, and it has used/)
+      for (const { reason } of notices) assert.match(reason, /^it has used .* limit is 100\.0k \(maxTokens\)/)
     })
   }
 })

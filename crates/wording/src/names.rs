@@ -1,5 +1,7 @@
 //! The words for values that JSON spells as keys.
 
+use std::collections::BTreeSet;
+
 use metrics_core::snapshot::{BuildResult, Decision, FailureKind, QuestionOutcome, WaitKind};
 use metrics_core::words::word;
 use metrics_store::runs::{Outcome, State};
@@ -32,10 +34,17 @@ pub fn outcome(outcome: Outcome) -> &'static str {
     word(outcome.into_str(), chinese)
 }
 
-/// What the two colours among `outcomes` mean. Their Chinese names say it themselves.
-pub fn colours(outcomes: impl IntoIterator<Item = Outcome>) -> &'static str {
-    let has_colour = outcomes.into_iter().any(|outcome| matches!(outcome, Outcome::Green | Outcome::Red));
-    if has_colour { word("Green means that the last build passed, and red that it failed.", "") } else { "" }
+/// What those of `outcomes` mean whose names don't say it.
+pub fn meanings(outcomes: impl IntoIterator<Item = Outcome>) -> String {
+    let meaning = |outcome| match outcome {
+        Outcome::Green => word("Green: the last build passed.", ""),
+        Outcome::Red => word("Red: a build still fails.", ""),
+        Outcome::Done => word("Done: finished, with no build to judge by.", "“已完成”指没有可据以判断的构建。"),
+        Outcome::Aborted => word("Aborted: interrupted.", ""),
+        Outcome::Dead | Outcome::Stuck | Outcome::Stopped | Outcome::Failed | Outcome::Running => "",
+    };
+    let occurring: BTreeSet<Outcome> = outcomes.into_iter().collect();
+    occurring.into_iter().rev().map(meaning).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 pub fn build_result(result: BuildResult) -> &'static str {

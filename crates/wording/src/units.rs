@@ -16,6 +16,11 @@ pub fn local_time(at: Millis) -> String {
     known(clock::local(at), |time: DateTime<_>| time.format("%Y-%m-%d %H:%M:%S %:z").to_string())
 }
 
+/// As in "2026-03-01 22:05".
+pub fn time(at: Millis) -> String {
+    known(clock::local(at), |time: DateTime<_>| time.format(WITH_YEAR).to_string())
+}
+
 /// As in "03-01 22:05", or "2025-03-01 22:05" for another year than this one.
 pub fn brief_time(at: Millis) -> String {
     let this_year = clock::local(clock::now()).map(|now| now.year());

@@ -97,6 +97,7 @@ fn what_a_dead_job_did_not_spend_is_no_saving() {
     });
     assert!(compared["total"]["tokens"]["delta"].as_i64().unwrap() < 0);
     assert!(machine.text("diff --batch mon tue").contains("Total of the 1 job that ended in both"));
+    assert_holds!(machine.json("diff mon-mail tue-mail"), { "split": null });
 }
 
 #[test]
@@ -121,6 +122,22 @@ fn what_changed_names_every_job_however_many_changes_there_are() {
     let screen = machine.text("diff --batch mon tue");
     let (_, changes) = screen.split_once("What changed").unwrap();
     assert!(jobs.iter().all(|job| changes.contains(job)) && !changes.contains("--json"), "{screen}");
+}
+
+#[test]
+fn a_narrow_screen_keeps_the_names_of_its_rows() {
+    let (machine, model) = (Machine::new(), "a-model-with-a-long-name-20260101");
+    machine.record(Job::new("mon-maps", "03-02 22:00").on_plan(model).build(GREEN).end("Done."));
+    machine.record(Job::new("mon-mail", "03-02 22:00").on_plan(model).read("a", 10).ask_to_delete());
+    machine.record(Job::new("mon-chat", "03-02 22:00").build(RED).end("No luck."));
+    let screen = machine.text("summary --by model");
+    assert_eq!(screen.matches(model).count(), 2, "{screen}");
+}
+
+#[test]
+fn a_bill_for_some_runs_says_for_how_many() {
+    let screen = two_nights().text("summary --batch mon");
+    assert!(screen.contains("for 3 of the 4 runs; the others have no bill"), "{screen}");
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn a_stopped_run_is_told_from_a_crash_and_fails_the_check() {
     let check = machine.run("check");
     assert_eq!(check.code, 1);
     for text in [check.stdout, machine.text("list"), machine.text("show"), machine.text("summary")] {
-        assert!(text.contains("maxTokens is 1, and it has used"), "{text}");
+        assert!(text.contains("tokens, and its limit is 1 (maxTokens)"), "{text}");
     }
 }
 

@@ -14,7 +14,7 @@ fn a_cost_has_two_decimals_and_a_limit_keeps_its_own() {
     let lacking = |usd| Cost { is_partial: true, ..Cost::estimate(usd) };
     let costs = [Cost::estimate(0.7907), Cost::exact(0.009), Cost::exact(0.03 - 0.02), Cost::ZERO];
     assert_eq!(costs.map(money::text), ["$0.79", "under $0.01", "$0.01", "$0.00"]);
-    assert_eq!([0.7907, 0.009, 0.0].map(lacking).map(money::text), ["at least $0.79", "at least $0.00", "-"]);
+    assert_eq!([0.7907, 0.009, 0.0].map(lacking).map(money::text), ["at least $0.79", "-", "-"]);
     assert_eq!([5.0, 0.005, 0.125].map(money::limit), ["$5.00", "$0.005", "$0.125"]);
 }
 

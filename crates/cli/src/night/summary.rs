@@ -71,6 +71,9 @@ pub struct Tally {
     /// `cost`, with what the host left unpriced marked as missing.
     #[serde(skip)]
     pub billed: Cost,
+    /// Runs for which the host gave a bill.
+    #[serde(skip)]
+    pub billed_runs: u64,
     pub list_cost: Cost,
     pub list_cost_is_estimate: bool,
     /// Runs of which some or all has no price.
@@ -91,7 +94,7 @@ pub struct Group {
     pub change: Option<Change>,
 }
 
-/// This week's figures less those of the week before. Each is unknown unless both weeks have it whole.
+/// This week's figures less those of the week before. Each is unknown unless both weeks have it, and a cost unless all has a price.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Change {
@@ -195,14 +198,16 @@ impl Tally {
         // Nothing tells in which slice a gap lies.
         let has_gap = !run.head.digest.gaps.is_empty();
         let mut list_cost = Cost { has_gap, ..Cost::ZERO };
-        self.billed.has_gap |= has_gap;
+        let mut billed = list_cost;
         self.runs_with_gaps += u64::from(has_gap);
         for slice in slices {
             self.usage = self.usage.plus(slice.usage);
-            self.billed += slice.billed;
+            billed += slice.billed;
             list_cost += slice.list_cost;
         }
         self.runs += 1;
+        self.billed += billed;
+        self.billed_runs += u64::from(billed.known > 0.0);
         *self.outcomes.entry(run.outcome()).or_default() += 1;
         self.unpriced_runs += u64::from(list_cost.is_partial);
         self.list_cost += list_cost;
@@ -213,7 +218,8 @@ impl Tally {
 impl Finding {
     /// Whether a first screen shows it: a user can act on it, and it is no small share of `total`.
     pub fn is_notable(&self, total: &Tally) -> bool {
-        self.has_remedy && self.list_cost.usd().is_none_or(|usd| savings::is_notable(usd, total.list_cost.known))
+        self.has_remedy
+            && self.list_cost.usd().is_none_or(|usd| usd > 0.0 && savings::is_notable(usd, total.list_cost.known))
     }
 }
 
@@ -277,7 +283,7 @@ fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
 
 fn change(before: &Group, week: &Group) -> Option<Change> {
     let monday = |group: &Group| NaiveDate::parse_from_str(&format!("{}-1", group.key.as_ref()?), "%G-W%V-%u").ok();
-    let cost = |group: &Group| Some(group.tally.list_cost).filter(|cost| !cost.is_partial && !cost.has_gap)?.usd();
+    let cost = |group: &Group| group.tally.list_cost.whole();
     ((monday(week)? - monday(before)?).num_days() == 7).then(|| Change {
         list_cost: cost(week).zip(cost(before)).map(|(now, then)| now - then),
         green_rate: week.merit.green_rate.zip(before.merit.green_rate).map(|(now, then)| now - then),

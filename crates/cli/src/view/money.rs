@@ -21,6 +21,12 @@ pub fn change(usd: f64) -> String {
     }
 }
 
+/// A change that is only "about" so large if either of the two `costs` lacks something.
+pub fn change_between(usd: f64, costs: [Cost; 2]) -> String {
+    let is_rough = costs.iter().any(|cost| cost.is_lower_bound()) && !is_under_a_cent(usd);
+    if is_rough { words!("about {}", "约 {}", change(usd)) } else { change(usd) }
+}
+
 /// Whether a bill is known, and reads as another amount than the cost.
 pub fn bill_differs(cost: Cost, billed: Cost) -> bool {
     let amount = |of: Cost| of.usd().map(|usd| text(Cost::exact(usd)));

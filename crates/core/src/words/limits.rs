@@ -25,20 +25,20 @@ pub fn usage(limit: LimitName, used: f64) -> String {
         LimitName::BatchListCost => words!("its batch has cost {used} at list prices", "所在批次按标价已花费 {used}"),
         LimitName::Tokens => words!("it has used {used} tokens", "已使用 {used} token"),
         LimitName::Duration => words!("it has worked for {used}", "已工作 {used}"),
-        LimitName::FailedBuilds => words!("failed builds in a row have reached {used}", "构建已连续失败 {used} 次"),
+        LimitName::FailedBuilds => words!("its builds have failed {used} times in a row", "构建已连续失败 {used} 次"),
         LimitName::Repeats => words!("it has gone round a loop {used} times", "已循环 {used} 次且结果相同"),
         LimitName::Wait => words!("one wait has lasted {used}", "单次等待已达 {used}"),
         LimitName::Unrecognized => used,
     }
 }
 
-/// As in "maxListCost is $5.00, and it has cost $5.12 at list prices".
+/// As in "it has cost $5.12 at list prices, and its limit is $5.00 (maxListCost)".
 pub fn reason(stop: &LimitStop) -> String {
     let (name, model) = (stop.name(), stop.model.as_deref().unwrap_or(units::UNKNOWN));
     match (stop.reason, stop.limit, stop.max.zip(stop.used)) {
         (StopReason::Reached, Some(limit), Some((max, used))) => {
             let (max, usage) = (amount(limit, max), usage(limit, used));
-            words!("{name} is {max}, and {usage}", "{name} 为 {max}，{usage}")
+            words!("{usage}, and its limit is {max} ({name})", "{usage}，限额为 {max}（{name}）")
         }
         (StopReason::NoPrice, ..) => {
             words!("{name} can't be judged, because {model} has no price", "{model} 没有价格，无法判断 {name}")

@@ -13,7 +13,10 @@ pub fn text(cost: Cost) -> String {
     let currency = Currency::current();
     let (sign, size) = (currency.sign(), usd.abs() * currency.per_usd);
     let (minus, size) = if size < CENT { ("", 0.0) } else { (if usd < 0.0 { "-" } else { "" }, size) };
-    if cost.is_lower_bound() {
+    if cost.is_lower_bound() && size == 0.0 {
+        // "At least nothing" would say as little, and puzzle.
+        UNKNOWN.into()
+    } else if cost.is_lower_bound() {
         words!("at least {minus}{sign}{size:.2}", "至少 {minus}{sign}{size:.2}")
     } else if is_under_a_cent(usd) {
         words!("under {sign}0.01", "不足 {sign}0.01")
@@ -30,7 +33,10 @@ pub fn is_under_a_cent(usd: f64) -> bool {
 /// A limit keeps the digits that its user gave it, as in "$5.00" or "$0.005".
 pub fn limit(usd: f64) -> String {
     let currency = Currency::current();
-    let digits = format!("{:.8}", usd * currency.per_usd);
-    let (cents, rest) = digits.split_at(digits.len().saturating_sub(6));
+    let amount = usd * currency.per_usd;
+    // One that was given in another currency has no last digit.
+    let places = if amount < CENT { 8 } else { 4 };
+    let digits = format!("{amount:.places$}");
+    let (cents, rest) = digits.split_at(digits.len().saturating_sub(places - 2));
     format!("{}{cents}{}", currency.sign(), rest.trim_end_matches('0'))
 }

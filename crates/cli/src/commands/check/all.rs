@@ -137,10 +137,16 @@ impl Judgement {
         let ending = verdict(self.passed);
         let tally = words!("{}: {passed} of {jobs} jobs passed", "{}：{jobs} 个任务中 {passed} 个通过", ending.text);
         let breaches = self.breaches.iter().map(|breach| (breach.check, Cell::text(&breach.message).toned(Tone::Bad)));
+        let meanings = names::meanings(self.runs.iter().map(|run| run.outcome));
+        let unchecked = if self.runs.iter().any(|run| run.passed && run.outcome == Outcome::Red) {
+            word("Builds are checked only with --require-green-build.", "只有加上 --require-green-build 才检查构建。")
+        } else {
+            ""
+        };
         vec![
             Section { title: String::new(), headers, rows: self.runs.iter().map(row).collect() },
             Section::facts("", breaches.chain([(word("all", "全部"), Cell::text(tally).toned(ending.tone))])),
-            Section::remark(names::colours(self.runs.iter().map(|run| run.outcome))),
+            Section::remark(format!("{meanings} {unchecked}").trim()),
         ]
     }
 }

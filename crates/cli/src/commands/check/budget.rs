@@ -18,8 +18,8 @@ pub fn read(flag: &str, given: Option<&str>, context: &Context) -> Result<Option
     let usd = |text: &str| {
         money_in(text.trim(), context.config.currency).map_err(|_| {
             Error(words!(
-                "invalid value '{text}' for --{flag}: expected an amount of USD, 0 or more, such as 2.5, or one in the option currency, such as ¥30",
-                "--{flag} 的值“{text}”无效：应为不小于 0 的美元金额（如 2.5），或选项 currency 所设货币的金额（如 ¥30）"
+                "invalid value '{text}' for --{flag}: expected an amount of USD, 0 or more, such as 2.5, or one marked with the currency that the option `currency` sets",
+                "--{flag} 的值“{text}”无效：应为不小于 0 的美元金额（如 2.5），或先设置选项 `currency`，再用该货币的金额"
             ))
         })
     };

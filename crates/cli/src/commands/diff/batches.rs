@@ -24,13 +24,15 @@ pub fn sections(comparison: &Comparison, width: Option<usize>) -> Vec<Section> {
             units::counted(ended as u64, "job", "个任务")
         )
     };
+    let sides = words!(" (A is {}, B is {})", "（A 为 {}，B 为 {}）", comparison.a, comparison.b);
+    let outcomes = comparison.jobs.iter().flat_map(|job| [job.a.outcome, job.b.outcome]);
     vec![
         jobs(comparison, comparison.jobs.iter(), width),
-        tables::figures(&title, totals.into_iter().filter(|_| ended > 0)),
+        tables::figures(&(title + &sides), totals.into_iter().filter(|_| ended > 0)),
         split(comparison),
         changes(comparison),
         missing(comparison),
-        Section::remark(money::legend(list_costs(comparison))),
+        Section::remark(format!("{} {}", names::meanings(outcomes), money::legend(list_costs(comparison))).trim()),
     ]
 }
 
@@ -132,8 +134,8 @@ fn row(job: &Job) -> Row {
         (word("the bill rose", "实际计费上升"), has_bill_risen.then(|| arrow(&billed_a, &billed_b))),
         (word("runs", "运行"), has_reruns.then(|| format!("{} → {}", reruns(a), reruns(b)))),
         (word("build", "构建"), (build_a != build_b).then(|| arrow(build_a, build_b))),
-        (word("codes", "错误码"), Some(units::top(&b.error_codes))),
-        (word("lines", "代码行数"), (!lines.is_blank()).then(|| arrow(&lines_a, &lines_b))),
+        (word("error codes", "错误码"), Some(units::top(&b.error_codes))),
+        (word("lines of code", "代码行数"), (lines_a != lines_b).then(|| arrow(&lines_a, &lines_b))),
         ("droid2hmos", Some(units::top(&b.droid2hmos))),
     ];
     let notes = notes.into_iter().filter_map(|(label, text)| {

@@ -51,7 +51,7 @@ impl TwoRuns {
             changes,
             figures: Pairs::of(&a.figures, &b.figures),
             tool_calls: Pairs(tool_calls.collect()),
-            split: Split::between(&a.profile, &b.profile),
+            split: a.split(b),
             sides,
         }
     }
@@ -90,6 +90,10 @@ impl TwoRuns {
             Some(split) => {
                 tables::split(word("Why the cost changed", "费用为何变化"), split, self.figures.get("steps"))
             }
+            None if !self.sides.iter().all(Side::has_ended) => Section::remark(word(
+                "A run did not get to its end, so what it cost less is no saving.",
+                "有运行未能结束，少花的费用不算节省。",
+            )),
             None => Section::remark(word(
                 "The change in cost is unknown: a run lacks a price. `why` says which, and how to give it one.",
                 "费用变化未知：有运行缺少价格。`why` 会指出缺哪个，以及如何补上。",

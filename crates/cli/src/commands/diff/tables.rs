@@ -44,7 +44,7 @@ pub fn change(pair: Pair) -> Cell {
     let share = pair.growth().map(|growth| format!(" ({:+.0}%)", growth * 100.0)).unwrap_or_default();
     let (sign, tone) = if delta > 0.0 { ('+', Tone::Warning) } else { ('-', Tone::Good) };
     let signed = match pair.unit {
-        Unit::Cost => money::change(delta),
+        Unit::Cost => money::change_between(delta, [pair.a, pair.b].map(Amount::as_cost)),
         unit => format!("{sign}{}", show(unit, Amount::exact(Some(delta.abs()))).text),
     };
     Cell::number(signed + &share).toned(if pair.unit == Unit::Lines { Tone::Plain } else { tone })

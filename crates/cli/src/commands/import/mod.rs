@@ -119,7 +119,7 @@ fn import_line_by_line(sources: &[Source], importer: &Importer, context: &Contex
         let (id, outcome) = (source.id(), importer.import(source, &|bytes| progress.advance(bytes)));
         progress.clear();
         match outcome {
-            Ok(result) => context.console.say(context.console.phrase(|| tell(&id, result, context)))?,
+            Ok(result) => context.console.say(context.console.phrase(|| tell(id, result, context)))?,
             Err(error) => {
                 let path = source.path().display();
                 context

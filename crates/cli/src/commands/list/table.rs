@@ -57,8 +57,8 @@ pub fn sections(runs: &[Entry], context: &Context, now: Millis) -> Vec<Section> 
         let dispensable = [build, errors, batch, title, tokens, billed, time, started, id, cost];
         terminal::make_room(&mut table, width, &dispensable);
     }
-    let colours = names::colours(runs.iter().map(Entry::outcome).filter(|_| width.is_some()));
-    let legend = [colours.to_owned(), money::legend([sums[1]])].into_iter().filter(|part| !part.is_empty());
+    let meanings = names::meanings(runs.iter().map(Entry::outcome).filter(|_| width.is_some()));
+    let legend = [meanings, money::legend([sums[1]])].into_iter().filter(|part| !part.is_empty());
     vec![table, Section::remark(legend.collect::<Vec<_>>().join(" "))]
 }
 

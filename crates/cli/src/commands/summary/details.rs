@@ -1,12 +1,11 @@
 //! The parts of a summary that its default screen leaves out.
 
 use crate::language::{word, words};
-use crate::night::summary::{BuildError, By, JobFix, Summary};
-use crate::view::{Cell, Row, Section, UNKNOWN, money, names, text, units};
-use metrics_core::price::Cost;
+use crate::night::summary::{BuildError, By, Group, JobFix, Summary};
+use crate::view::{Cell, Row, Section, UNKNOWN, money, names, terminal, text, units};
 use metrics_core::snapshot::WaitKind;
 
-pub fn merits(summary: &Summary) -> Section {
+pub fn merits(summary: &Summary, width: Option<usize>) -> Section {
     let rows = summary.groups.iter().map(|group| {
         let (merit, wait) = (&group.merit, group.merit.first_token_ms.as_ref());
         let figures = [
@@ -16,31 +15,36 @@ pub fn merits(summary: &Summary) -> Section {
             units::duration(wait.map(|wait| wait.p95)),
             merit.output_per_second.map_or_else(|| UNKNOWN.into(), |rate| format!("{rate:.0}")),
         ];
-        [Cell::maybe(group.key.as_ref())].into_iter().chain(figures.map(Cell::number)).collect()
+        [name(group, width)].into_iter().chain(figures.map(Cell::number)).collect()
     });
     let headers = word(
-        ["", "passed", "cost per pass", "first token", "slowest 5%", "tokens/s"],
-        ["", "通过率", "每次通过费用", "首 token", "最慢 5%", "token/秒"],
+        ["", "green", "cost per green", "first token", "when slow", "tokens/s"],
+        ["", "通过率", "每次通过费用", "首 token", "较慢时", "token/秒"],
     );
-    Section::table(
-        word("How the runs that built did, and the model's speed", "有构建的运行的表现，以及模型速度"),
-        &headers,
-        rows,
-    )
+    let title = word("How the runs that built did, and the model's speed", "有构建的运行的表现，以及模型速度");
+    let mut table = Section::table(title, &headers, rows);
+    if let Some(width) = width {
+        terminal::make_room(&mut table, width, &[headers[4], headers[5], headers[3]]);
+    }
+    table
+}
+
+/// A row without its name says nothing, so a name has up to half of the screen, before any other column.
+pub fn name(group: &Group, width: Option<usize>) -> Cell {
+    let key = group.key.as_deref().unwrap_or(word("(none)", "（无）"));
+    Cell::whole(text::shorten(key, width.map_or(usize::MAX, |width| width / 2)))
 }
 
 pub fn weekly_changes(summary: &Summary) -> Section {
-    let rows = summary.groups.iter().filter(|_| summary.by == By::Week).filter_map(|group| {
-        let change = group.change.as_ref()?;
-        let cost = change.list_cost.map(|usd| {
-            let size = money::text(Cost::exact(usd.abs()));
-            if usd < 0.0 { words!("{size} less", "少 {size}") } else { words!("{size} more", "多 {size}") }
-        });
+    let rows = summary.groups.windows(2).filter(|_| summary.by == By::Week).filter_map(|weeks| {
+        let (group, costs) = (&weeks[1], [0, 1].map(|week| weeks[week].tally.list_cost));
+        let change = group.change.as_ref().filter(|change| change.list_cost.or(change.green_rate).is_some())?;
+        let cost = change.list_cost.map(|usd| money::change_between(usd, costs));
         let points =
             change.green_rate.map(|rate| rate * 100.0).map(|by| words!("{by:+.0} points", "{by:+.0} 个百分点"));
         Some(vec![Cell::maybe(group.key.as_ref()), Cell::maybe(cost), Cell::maybe(points)])
     });
-    let headers = word(["week", "cost", "builds passed"], ["周", "费用", "构建通过率"]);
+    let headers = word(["week", "cost", "share of green runs"], ["周", "费用", "构建通过率"]);
     Section::table(word("Change from the week before", "与上一周相比"), &headers, rows)
 }
 
@@ -72,7 +76,7 @@ pub fn providers(summary: &Summary) -> Vec<Section> {
             Cell::maybe(provider.name.as_ref()),
             Cell::number(units::count(provider.requests as u64)),
             Cell::number(units::brief_count(provider.tokens)),
-            Cell::maybe(window.map(|window| units::brief_time(window.start))),
+            Cell::maybe(window.map(|window| units::time(window.start))),
             Cell::number(units::brief_count(window.map(|window| window.tokens))),
         ]
     });
@@ -80,14 +84,14 @@ pub fn providers(summary: &Summary) -> Vec<Section> {
         provider.limits.iter().map(move |limit| {
             vec![
                 Cell::maybe(provider.name.as_ref()),
-                Cell::whole(units::brief_time(limit.at)),
-                Cell::maybe(limit.resets_at.map(units::brief_time)),
+                Cell::whole(units::time(limit.at)),
+                Cell::maybe(limit.resets_at.map(units::time)),
                 Cell::text(listed(limit.jobs.iter())),
             ]
         })
     });
     let of_use = word(
-        ["provider", "requests", "tokens", "busiest 5h from", "tokens then"],
+        ["provider", "requests", "tokens", "busiest 5h from", "tokens in those 5h"],
         ["提供商", "请求", "token", "最忙 5 小时始于", "其间 token"],
     );
     let of_limits = word(["provider", "hit", "resets", "jobs stopped"], ["提供商", "触发", "重置", "受阻任务"]);

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::details;
 use crate::language::{word, words};
 use crate::night::summary::{By, Group, Summary};
-use crate::view::why::{savings, wording};
-use crate::view::{Cell, Row, Section, Tone, money, names, terminal, units};
+use crate::view::why::{advice, savings, wording};
+use crate::view::{Cell, Row, Section, Tone, UNKNOWN, money, names, terminal, units};
+use metrics_core::price::Cost;
 use metrics_store::runs::Outcome;
 
 const MOST_GROUPS: usize = 31;
@@ -32,13 +33,14 @@ pub fn sections(summary: &Summary, is_detailed: bool, width: Option<usize>) -> V
         let older = groups.rows.len().saturating_sub(MOST_GROUPS);
         groups.rows.rotate_left(older);
     }
+    let compares = is_detailed || compares(summary.by);
     let mut sections = vec![
-        headline(summary),
+        // The table that compares has a cost per green run of its own.
+        headline(summary, !compares),
         savings::section(&summary.savings, summary.total.list_cost, !is_detailed),
         cut(groups, MOST_GROUPS),
     ];
-    let compares = matches!(summary.by, By::Provider | By::Host);
-    sections.extend((is_detailed || compares).then(|| cut(details::merits(summary), MOST_GROUPS)));
+    sections.extend(compares.then(|| cut(details::merits(summary, width), MOST_GROUPS)));
     let mut changes = details::weekly_changes(summary);
     changes.rows.reverse();
     sections.push(cut(changes, MOST_ERRORS));
@@ -48,33 +50,58 @@ pub fn sections(summary: &Summary, is_detailed: bool, width: Option<usize>) -> V
         sections.push(details::fixes(summary));
         sections.extend(details::time(summary));
         sections.extend(details::providers(summary));
+    } else if summary.latest.iter().any(|run| run.resume.is_some()) {
+        let hint = word(
+            "--detailed has the commands that restart unfinished jobs.",
+            "--detailed 会给出重启未完成任务的命令。",
+        );
+        sections.push(Section::remark(hint));
     }
     sections
+}
+
+/// Whether one chooses among such rows, and so wants to see how well each did.
+fn compares(by: By) -> bool {
+    matches!(by, By::Model | By::Provider | By::Host)
 }
 
 /// Without `has_text`, nothing in them quotes a run.
 pub fn for_post(summary: &Summary, has_text: bool) -> Vec<Section> {
     let (mut troubles, mut errors) = (troubles(summary), build_errors(summary));
     if !has_text {
+        errors.rows.retain(|row| row.cells[0].text != UNKNOWN);
         // The last column of each holds the words.
         for table in [&mut troubles, &mut errors] {
             table.remove_column(table.headers[table.headers.len() - 1]);
         }
+        // The table of jobs begins with the same rows.
+        troubles.rows.retain(|_| summary.by != By::Job);
     }
-    vec![headline(summary), troubles, groups(summary, None), errors]
+    if summary.build_errors.len() > errors.rows.len().min(MOST_ERRORS) {
+        errors.rows.truncate(MOST_ERRORS);
+        let (shown, all) = (errors.rows.len(), summary.build_errors.len());
+        errors.title += &words!(" (the first {shown} of {all})", "（共 {all} 项中的前 {shown} 项）");
+    }
+    let mut headline = headline(summary, true);
+    headline.rows.extend(savings::leading(&summary.savings, summary.total.list_cost).first().map(|best| {
+        let saving = words!("{} ({})", "{}（{}）", savings::range(best), savings::title(best));
+        Row { cells: vec![Cell::whole(word("best saving", "最大可省")), Cell::text(saving)], note: None }
+    }));
+    vec![headline, troubles, groups(summary, None), errors]
 }
 
 pub fn legend(summary: &Summary) -> Section {
-    let colours = names::colours(summary.total.outcomes.keys().copied());
-    Section::remark(format!("{colours} {}", money::legend([summary.total.list_cost])).trim())
+    let meanings = names::meanings(summary.total.outcomes.keys().copied());
+    Section::remark(format!("{meanings} {}", money::legend([summary.total.list_cost])).trim())
 }
 
-fn headline(summary: &Summary) -> Section {
+fn headline(summary: &Summary, has_cost_per_green: bool) -> Section {
     let total = &summary.total;
     let period = units::period(summary.start_time.unwrap_or(0), summary.end_time.unwrap_or(0));
     let (runs, jobs) =
         (units::counted(total.runs, "run", "次运行"), units::counted(summary.latest.len() as u64, "job", "个任务"));
-    let per_green = summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(money::text);
+    let per_green =
+        summary.list_cost_per_green.filter(|cost| has_cost_per_green && cost.usd() > Some(0.0)).map(money::text);
     let unpriced = units::counted(total.unpriced_runs, "run", "次运行");
     let list_cost = [
         Some(money::text(total.list_cost)),
@@ -84,7 +111,17 @@ fn headline(summary: &Summary) -> Section {
         (total.unpriced_runs > 0)
             .then(|| words!("no whole price for {unpriced} (see `prices`)", "{unpriced}缺少价格（见 `prices`）")),
     ];
-    let bill = money::bill_differs(total.list_cost, total.billed).then(|| money::text(total.billed));
+    let bill = money::bill_differs(total.list_cost, total.billed).then(|| {
+        let (amount, some, all) = (money::text(total.billed), total.billed_runs, total.runs);
+        if some == all {
+            return amount;
+        }
+        let amount = money::text(Cost::exact(total.billed.known));
+        words!(
+            "{amount} for {some} of the {all} runs; the others have no bill",
+            "{all} 次运行中的 {some} 次共 {amount}，其余没有账单"
+        )
+    });
     let facts = [
         (word("outcomes", "结果"), outcomes(&total.outcomes)),
         (word("cost", "费用"), Cell::text(list_cost.into_iter().flatten().collect::<Vec<_>>().join(word("; ", "；")))),
@@ -118,10 +155,10 @@ fn groups(summary: &Summary, width: Option<usize>) -> Section {
     };
     let latest: BTreeMap<_, _> =
         summary.latest.iter().filter(|_| summary.by == By::Job).rev().map(|run| (&run.job, run)).collect();
-    let row = |Group { key, tally, .. }: &Group| {
-        let latest = latest.get(key);
+    let row = |group: &Group| {
+        let (latest, tally) = (latest.get(&group.key), &group.tally);
         let cells = vec![
-            Cell::text(key.as_deref().unwrap_or(word("(none)", "（无）"))),
+            details::name(group, width),
             latest.map_or_else(|| outcomes(&tally.outcomes), |run| Cell::outcome(run.outcome)),
             Cell::number(units::count(tally.runs)),
             Cell::number(units::tokens_so_far(tally.usage.total_tokens(), tally.list_cost.has_gap)),
@@ -148,7 +185,8 @@ fn groups(summary: &Summary, width: Option<usize>) -> Section {
         summary.groups.iter().map(|group| (group.tally.list_cost, group.tally.billed)),
     );
     if let Some(width) = width {
-        terminal::make_room(&mut section, width, &[runs, tokens, money::billed()]);
+        let (first, last) = if compares(summary.by) { (outcome, tokens) } else { (tokens, outcome) };
+        terminal::make_room(&mut section, width, &[runs, first, money::billed(), last]);
     }
     section
 }
@@ -170,6 +208,8 @@ fn troubles(summary: &Summary) -> Section {
 
 fn findings(summary: &Summary, is_detailed: bool) -> Section {
     let shown = summary.findings.iter().filter(|found| is_detailed || found.is_notable(&summary.total));
+    let told: Vec<_> =
+        savings::leading(&summary.savings, summary.total.list_cost).iter().map(advice::of_saving).collect();
     let rows = shown.map(|finding| Row {
         cells: vec![
             Cell::text(wording::title(finding.kind, finding.cause)).toned(Tone::Warning),
@@ -177,7 +217,8 @@ fn findings(summary: &Summary, is_detailed: bool) -> Section {
             money::cell(finding.list_cost),
             Cell::whole(finding.job.as_ref().unwrap_or(&finding.session_id)).toned(Tone::Muted),
         ],
-        note: finding.has_remedy.then(|| Cell::text(finding.advice)),
+        note: (finding.has_remedy && !told.iter().any(|told| told == finding.advice))
+            .then(|| Cell::text(finding.advice)),
     });
     let headers = word(["finding", "runs", "cost", "cost most in"], ["问题", "运行", "费用", "花费最多的任务"]).into();
     Section {
@@ -187,7 +228,7 @@ fn findings(summary: &Summary, is_detailed: bool) -> Section {
 
 fn build_errors(summary: &Summary) -> Section {
     let rows = summary.build_errors.iter().map(|error| {
-        let mut cells = vec![Cell::whole(error.code.as_deref().unwrap_or(crate::view::UNKNOWN))];
+        let mut cells = vec![Cell::whole(error.code.as_deref().unwrap_or(UNKNOWN))];
         cells.extend([error.runs, error.jobs, error.count].map(|count| Cell::number(units::count(count))));
         cells.extend([
             money::cell(error.list_cost),

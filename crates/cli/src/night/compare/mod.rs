@@ -138,7 +138,7 @@ impl Job {
         changes.retain(|difference| difference.changed == Some(true));
         Self {
             regressions: regressions.into_iter().flatten().filter(|_| !got_further).collect(),
-            split: Split::between(&a.profile, &b.profile).filter(|_| a.has_ended() && b.has_ended()),
+            split: a.split(&b),
             job,
             a,
             b,

@@ -6,7 +6,7 @@ use super::figures::{self, Figure};
 use super::verdict::{Attempt, Spread};
 use crate::view::{reason, summary};
 use metrics_core::night::conditions::Conditions;
-use metrics_core::night::split::Profile;
+use metrics_core::night::split::{Profile, Split};
 use metrics_core::snapshot::{BuildResult, Counts, Millis, add_counts};
 use metrics_core::why::Explanation;
 use metrics_store::head::Head;
@@ -86,6 +86,12 @@ impl Side {
     /// Whether the last run got to the end of its work, whatever came of that.
     pub fn has_ended(&self) -> bool {
         self.state == State::Completed
+    }
+
+    /// Why `later` cost another amount. `None` unless both have a whole price and ended: what a run did not get to
+    /// spend is no saving.
+    pub fn split(&self, later: &Self) -> Option<Split> {
+        Split::between(&self.profile, &later.profile).filter(|_| self.has_ended() && later.has_ended())
     }
 
     pub fn build(&self) -> Option<BuildResult> {
