@@ -69,26 +69,36 @@ jobs:
           path: dist/*.node
           if-no-files-found: error
 
+  pack:
+    needs: build
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with: { node-version: 24, package-manager-cache: false }
+      - run: npm ci --ignore-scripts && node scripts/build.mjs --js
+      - uses: actions/download-artifact@v5
+        with: { path: dist, pattern: '*-*', merge-multiple: true }
+      - run: node scripts/pack.mjs
+      - uses: actions/upload-artifact@v4
+        with: { name: release, path: release/*.tgz, if-no-files-found: error, overwrite: true }
+
+  # npm trusts this job by the file's name and the environment: see docs/releasing.md. It installs nothing, so no
+  # dependency runs with the right to publish.
   publish:
     if: github.ref_type == 'tag'
-    needs: [test, build]
+    needs: [test, pack]
     runs-on: ubuntu-24.04
+    environment: npm
     permissions:
       contents: read
       id-token: write
     steps:
       - uses: actions/checkout@v5
+      # Trusted publishing needs npm 11.5.1, which Node 22 doesn't bring.
       - uses: actions/setup-node@v5
-        with: { node-version: 24, registry-url: 'https://registry.npmjs.org' }
+        with: { node-version: 24, package-manager-cache: false }
       - run: test "$GITHUB_REF_NAME" = "v$(node -p 'require("./package.json").version')"
-      - run: npm ci --ignore-scripts && node scripts/build.mjs --js
       - uses: actions/download-artifact@v5
-        with: { path: dist, merge-multiple: true }
-      - run: node scripts/pack.mjs
-      # The platforms go first, so that the main package never names one that isn't there.
-      - run: |
-          for tarball in ./release/*-{linux,darwin,win32}-*.tgz "./release/opencode-metrics-plugin-lite-${GITHUB_REF_NAME#v}.tgz"; do
-            npm publish "$tarball" --provenance --access public
-          done
-        env:
-          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
+        with: { name: release, path: release }
+      - run: scripts/publish.sh
