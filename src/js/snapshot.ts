@@ -263,6 +263,10 @@ export interface Header {
   hostVersion: string | null
   pluginVersion: string
   /**
+   * The host name of the machine on which it last worked.
+   */
+  machine: string | null
+  /**
    * The version of the stored format. Files from before version 3 lack it.
    */
   formatVersion: number

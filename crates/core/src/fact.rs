@@ -374,6 +374,8 @@ pub struct Settings {
     pub source: String,
     pub plugin_version: String,
     pub host_version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
     pub directory: Option<String>,
     pub batch: Option<String>,
     pub job: Option<String>,
@@ -406,6 +408,7 @@ impl Default for Settings {
             source: "opencode".into(),
             plugin_version: crate::VERSION.into(),
             host_version: None,
+            machine: None,
             directory: None,
             batch: None,
             job: None,

@@ -70,7 +70,7 @@ impl Instance {
         );
         Self {
             log: PluginLog { folder: config.log_folder.clone(), introduction },
-            settings: Settings { host_version, directory, ..config.settings() },
+            settings: Settings { host_version, directory, machine: metrics_store::machine(), ..config.settings() },
             config,
             environment,
             notify: None,
@@ -82,6 +82,12 @@ impl Instance {
             notifications: Mutex::default(),
             signal: Mutex::default(),
         }
+    }
+
+    /// For events that come over a network, from a machine whose name is unknown.
+    pub fn remote(mut self) -> Self {
+        self.settings.machine = None;
+        self
     }
 
     /// `signal` is called, on any thread, when there are notifications. Snapshots are part of it only on request.

@@ -35,3 +35,8 @@ pub fn unique_id() -> String {
     use std::hash::BuildHasher;
     format!("{:016x}", std::hash::RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now())))
 }
+
+/// This machine's host name, unless it has none.
+pub fn machine() -> Option<String> {
+    Some(gethostname::gethostname().to_string_lossy().into_owned()).filter(|name| !name.is_empty())
+}

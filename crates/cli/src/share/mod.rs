@@ -56,7 +56,8 @@ impl Sharing {
 
     fn prepare(&self, run: Run, homes: &Homes, prices: Prices, telling_digests: &HashSet<String>) -> Result<Shared> {
         let Run { mut snapshot, state } = run;
-        snapshot.state = None;
+        // A host name often holds the name of its owner.
+        (snapshot.state, snapshot.header.machine) = (None, None);
         // Findings rest on text, such as a command that shows a repeat to be polling, so they are drawn first.
         let mut of_figures = (!self.with_text).then(|| explain(&snapshot, prices));
         if let Some(explanation) = &mut of_figures {

@@ -42,6 +42,7 @@ pub fn header(ledger: &Ledger, extent: Span) -> Header {
         source: settings.source.clone(),
         host_version: settings.host_version.clone().or_else(|| ledger.host_version.clone()),
         plugin_version: settings.plugin_version.clone(),
+        machine: settings.machine.clone(),
         format_version: FORMAT_VERSION,
         imported: settings.imported,
         forked: ledger.forked,

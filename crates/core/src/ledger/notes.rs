@@ -70,6 +70,9 @@ impl Ledger {
         // An old log fed to a new recorder brings its labels along, but not its say on privacy.
         if recorder != by {
             settings.detail = self.settings.detail;
+        } else if settings.machine.is_none() {
+            // A listener from outside doesn't know where the host runs.
+            settings.machine = self.settings.machine.take();
         }
         // A job resumed by hand, without its launcher's environment, stays in its batch.
         if settings.batch.is_none() && self.settings.batch.is_some() {

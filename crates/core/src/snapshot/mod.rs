@@ -178,6 +178,9 @@ records! {
         pub source: String,
         pub host_version: Option<String>,
         pub plugin_version: String,
+        /// The host name of the machine on which it last worked.
+        #[serde(default)]
+        pub machine: Option<String>,
         /// The version of the stored format. Files from before version 3 lack it.
         #[serde(default)]
         pub format_version: u32,

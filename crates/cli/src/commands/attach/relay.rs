@@ -39,7 +39,8 @@ struct Wrapped<'a> {
 
 impl Relay {
     pub fn start(config: Config, environment: Environment) -> Self {
-        let (recorder, instance) = (Recorder::default(), Arc::new(Instance::new(config, environment, None, None)));
+        let (recorder, instance) =
+            (Recorder::default(), Arc::new(Instance::new(config, environment, None, None).remote()));
         recorder.start(&instance);
         Self {
             recorder,

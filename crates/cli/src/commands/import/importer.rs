@@ -55,7 +55,7 @@ pub enum ImportResult {
 }
 
 impl<'a> Importer<'a> {
-    pub fn new(context: &'a Context, labels: Labels) -> Self {
+    pub fn new(context: &'a Context, labels: Labels, machine: Option<String>) -> Self {
         let folders: Vec<_> = context.all_folders().collect();
         Self {
             has_named_folders: context.has_named_folders,
@@ -63,6 +63,7 @@ impl<'a> Importer<'a> {
             settings: Settings {
                 batch: labels.batch,
                 job: labels.job,
+                machine,
                 config_warnings: Vec::new(),
                 ..context.config.settings()
             },
@@ -170,6 +171,8 @@ impl<'a> Importer<'a> {
             settings.batch = settings.batch.or(earlier.batch.clone());
             settings.job = settings.job.or(earlier.job.clone());
             settings.redact |= earlier.redact;
+            // A home folder that moves to another machine takes its history along.
+            settings.machine = earlier.machine.clone().or(settings.machine);
             if !earlier.imported && earlier.detail < settings.detail {
                 settings.detail = earlier.detail;
             }

@@ -72,7 +72,9 @@ impl Import {
             })));
         }
         let labels = Labels { batch: self.batch.clone(), job: self.job.clone(), ..Labels::default() };
-        let mut importer = Importer::new(context, labels);
+        // What is named may be a copy from anywhere.
+        let machine = metrics_store::machine().filter(|_| self.paths.is_empty());
+        let mut importer = Importer::new(context, labels, machine);
         files.iter_mut().chain(&mut stored).for_each(|source| importer.prepare(source));
         if self.paths.is_empty() {
             stored.append(&mut files);
