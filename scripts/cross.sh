@@ -1,16 +1,21 @@
 #!/usr/bin/env bash
 # Cross-builds the addons on Debian x64, and runs the smoke example and the tests that need no host under qemu and Wine.
 #
-#   [PROFILE=dev] scripts/cross.sh TOOLS setup | build [PLATFORM…] | qemu | wine
+#   [PROFILE=dev] scripts/cross.sh TOOLS setup | build [PLATFORM…] | qemu [TEST…] | wine [TEST…] | wine-rust [ARGUMENT…]
 #
 # TOOLS is a folder outside the checkout for toolchains and runtimes. `setup` needs root, micromamba and Python.
+# `build` leaves the addons in target/cross, and all but those for Windows in dist too. It goes on after a failure.
+# `qemu` and `wine` need a native build for its JavaScript, and take names of test files, such as `notify`.
+# `wine-rust` cross-builds the Rust tests, and passes its arguments to `cargo test`.
 set -euo pipefail
 mkdir -p "${1:?name a folder for the tools}"
 tools=$(cd "$1" && pwd)
-action=${2:?name an action: setup, build, qemu or wine}
+action=${2:?name an action: setup, build, qemu, wine or wine-rust}
 shift 2
 cd "$(dirname "$0")/.."
 output=$PWD/target/cross
+platforms=(linux-{x64,arm64}-{gnu,musl} darwin-{x64,arm64} win32-x64-msvc)
+from_source=-Zbuild-std=std,panic_unwind
 profile=${PROFILE:-release}
 export WINEPREFIX=$tools/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree=;mshtml='
 
@@ -44,7 +49,7 @@ setup() {
 
 build() (
   local platform=$1 toolchain=prebuilt command=(zigbuild) target
-  local from_source=-Zbuild-std=std,panic_unwind
+  mkdir -p dist
   target=$(sed -E 's/^([a-z0-9]+)-x64/x86_64-\1/; s/^([a-z0-9]+)-arm64/aarch64-\1/; s/linux/unknown-linux/; s/darwin/apple-darwin/; s/win32-msvc/pc-windows-gnu/' <<<"$platform")
   case $platform in
     *-gnu) target=$target.2.17 ;;
@@ -67,13 +72,16 @@ build() (
 stage() {
   local copy=$output/$1
   rm -rf "$copy" && mkdir -p "$copy"/{dist,__test__}
-  cp -r package.json schema "$copy"
+  cp -r package.json schema example "$copy"
   cp dist/*.js "$output"/opencode-metrics{,-cli}."$1".node "$copy/dist"
   cp -r __test__/{support,fixtures,*.test.mjs} "$copy/__test__"
   npx esbuild example/smoke.mts --log-level=error --outfile="$copy/smoke.mjs"
   cd "$copy"
   # They need a browser, and the platform's own esbuild.
   rm __test__/{page,sidebar}.test.mjs
+  shift
+  tests=(__test__/*.test.mjs)
+  [ $# -eq 0 ] || mapfile -t tests < <(printf '__test__/%s.test.mjs\n' "$@")
 }
 
 # Wine's console can't be a pipe.
@@ -87,23 +95,39 @@ windows_node() {
 case $action in
   setup) setup ;;
   build)
-    [ $# -gt 0 ] || set -- linux-{x64,arm64}-{gnu,musl} darwin-{x64,arm64} win32-x64-msvc
-    for platform; do build "$platform"; done
+    [ $# -gt 0 ] || set -- "${platforms[@]}"
+    for platform; do
+      [[ " ${platforms[*]} " == *" $platform "* ]] || { echo "$platform is none of ${platforms[*]}" >&2 && exit 2; }
+    done
+    status=0
+    for platform; do
+      SECONDS=0
+      # As a condition it would run without `set -e`.
+      build "$platform" &
+      if wait $!; then echo "$platform: built in $SECONDS s"; else echo "$platform: FAILED" && status=1; fi
+    done
+    exit $status
     ;;
   qemu)
-    stage linux-arm64-gnu
+    stage linux-arm64-gnu "$@"
     # Tests start Node again by `process.execPath`, so that has to be the emulated one too.
     printf '#!/bin/sh\nexec qemu-aarch64 -L /usr/aarch64-linux-gnu "%s" --require "%s" "$@"\n' \
       "$tools/runtimes/node-linux-arm64/bin/node" "$PWD/path.cjs" >node
     echo "process.execPath = '$PWD/node'" >path.cjs
     chmod +x node
     ./node smoke.mjs
-    UNDER_QEMU=1 KILLS=${KILLS:-10} ./node --test --test-reporter=spec --test-concurrency=1 "$@" __test__/*.test.mjs
+    UNDER_QEMU=1 KILLS=${KILLS:-10} ./node --test --test-reporter=spec --test-concurrency=1 "${tests[@]}"
     ;;
   wine)
-    stage win32-x64-msvc
+    stage win32-x64-msvc "$@"
     windows_node smoke.mjs
-    KILLS=${KILLS:-10} windows_node --test --test-reporter=spec --test-concurrency=1 "$@" __test__/*.test.mjs
+    KILLS=${KILLS:-10} windows_node --test --test-reporter=spec --test-concurrency=1 "${tests[@]}"
+    ;;
+  wine-rust)
+    # insta would ask cargo for the workspace, and there is no cargo under Wine.
+    PATH=$tools/from-source/bin:$PATH RUSTC_BOOTSTRAP=1 LIBNODE_PATH=$tools/win INSTA_WORKSPACE_ROOT=Z:$PWD \
+      CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine cargo test "$from_source" --locked --no-fail-fast \
+      --target x86_64-pc-windows-gnu --target-dir "$output/from-source" "$@"
     ;;
   *) echo "unknown action $action" >&2 && exit 2 ;;
 esac
