@@ -192,7 +192,10 @@ fn an_edit_through_a_shell_is_a_fix_too() {
 fn a_directory_stays_text_in_the_command_to_resume() {
     for (directory, entering) in [
         ("/work/it's $(here)", Some(r"cd '/work/it'\''s $(here)' && ")),
-        ("D:/移植/it's ‘$x’ [1]", Some("Set-Location -LiteralPath 'D:/移植/it''s ‘‘$x’’ [1]' -ErrorAction Stop; ")),
+        (
+            "D:/移植/it's ‘$x’ [1]",
+            Some("Set-Location -LiteralPath 'D:/移植/it''s ‘‘$x’’ [1]' -ErrorAction Stop; $env:PWD = $null; "),
+        ),
         ("-rf", None),
     ] {
         let (machine, mut job) = (Machine::new(), Job::new("mon-mail", "03-02 22:00"));

@@ -25,7 +25,8 @@ fn enter(directory: &str) -> Option<String> {
         let quotes = ['\'', '\u{2018}', '\u{2019}', '\u{201a}', '\u{201b}'];
         let escaped =
             quotes.iter().fold(directory.to_owned(), |path, &quote| path.replace(quote, &format!("{quote}{quote}")));
-        Some(format!("Set-Location -LiteralPath '{escaped}' -ErrorAction Stop; "))
+        // opencode trusts `PWD` over its real directory, and PowerShell doesn't update one that it has inherited.
+        Some(format!("Set-Location -LiteralPath '{escaped}' -ErrorAction Stop; $env:PWD = $null; "))
     } else {
         None
     }
