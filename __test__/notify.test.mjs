@@ -5,14 +5,14 @@ import { execFile } from 'node:child_process'
 import { createHmac } from 'node:crypto'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
-import { join } from 'node:path'
+import { delimiter, join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { test } from 'node:test'
 
 import { createMetricsRuntime } from '../dist/api.js'
 import plugin from '../dist/plugin.js'
 import { Session } from './support/events.mjs'
-import { dirsIn, readAll, root, scratchFolder, until } from './support/files.mjs'
+import { dirsIn, readAll, readText, root, scratchFolder, until, writeFiles } from './support/files.mjs'
 import { Inbox } from './support/notices.mjs'
 
 process.env.LC_ALL = 'C'
@@ -106,6 +106,30 @@ test('a program that fails, is missing or is written as one string is logged', a
     await until(() => problem.test(log()), String(problem), log)
   }
 })
+
+test(
+  'a batch file is found as a shell finds it, and gets Chinese in ASCII',
+  { skip: process.platform !== 'win32' && 'needs Windows' },
+  async (t) => {
+    const batch = `@"${process.execPath}" "%~dp0keep.cjs" %*\r\n`
+    // npm puts a script for a Unix shell beside each of its batch files.
+    const folder = writeFiles(join(scratchFolder(), 'my tools'), {
+      'tell-me': '#!/bin/sh\n',
+      'tell-me.cmd': batch,
+      'other.bat': batch,
+      'keep.cjs': 'const fs = require("fs"); fs.writeFileSync(process.argv[2], fs.readFileSync(0))',
+    })
+    process.env.PATH += delimiter + folder
+    for (const [index, program] of ['tell-me', join(folder, 'other.bat')].entries()) {
+      const file = join(scratchFolder(), 'this & that')
+      const { send, log } = await load(t, { notify: [program, file], job: '笔记 & exit' })
+      const session = new Session(`batch-${index}`)
+      await send(session.create(), session.round('go'))
+      assert.equal((await until(() => JSON.parse(readText(file)), program, log)).job, '笔记 & exit')
+      assert.match(readText(file), /^[ -~]+\n$/)
+    }
+  },
+)
 
 for (const eventLogging of [true, false]) {
   test(`the last notice outlives a host that is killed at once (eventLogging: ${eventLogging})`, async () => {

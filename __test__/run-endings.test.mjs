@@ -3,13 +3,13 @@
 import assert from 'node:assert/strict'
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, writeFileSync } from 'node:fs'
+import { existsSync, openSync, readFileSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { test } from 'node:test'
 
-import { CLI, Command } from './support/command.mjs'
-import { readJsonLines, until, writeFiles } from './support/files.mjs'
+import { CLI, Command, startNode } from './support/command.mjs'
+import { readJsonLines, scratchFolder, until, writeFiles } from './support/files.mjs'
 
 const isWindows = process.platform === 'win32'
 const needsSignals = { skip: isWindows && 'needs signals' }
@@ -85,6 +85,37 @@ test('output that nobody takes is given up at the timeout, or on a signal', need
     ['interrupted', 143],
   ])
 })
+
+const GBK = 'b4edcef30d0a'
+const USAGE = '{"type":"turn.completed","usage":{"input_tokens":70,"output_tokens":7}}'
+/** Prints a line of GBK and more than a pipe holds on each stream, and then what it has used. */
+const TALKATIVE = `for (const stream of [process.stderr, process.stdout])
+    stream.write(Buffer.from('${GBK}'.repeat(50_000), 'hex'))
+  console.log('{"type":"thread.started","thread_id":"one"}\\n${USAGE}')`
+
+async function runTalkative(stdout, stderr) {
+  const command = new Command()
+  const options = { cwd: command.cwd, env: command.env, stdio: ['ignore', stdout, stderr] }
+  const { code, err } = await startNode([CLI, 'run', '--provider', 'codex', ...node(TALKATIVE)], options).ended
+  assert.deepEqual([code, readJsonLines(command.base, 'external-runs.jsonl')[0].tokens?.total], [0, 77])
+  return err
+}
+
+test('a file gets the exact bytes of output that is not UTF-8', async () => {
+  const files = ['out', 'err'].map((name) => join(scratchFolder(), name))
+  await runTalkative(...files.map((file) => openSync(file, 'w')))
+  for (const file of files) assert.ok(readFileSync(file, 'hex').startsWith(GBK.repeat(50_000)), file)
+})
+
+test(
+  'output that cannot be written is still counted',
+  { skip: process.platform !== 'linux' && 'needs /dev/full' },
+  async () => {
+    const full = openSync('/dev/full', 'w')
+    assert.match(await runTalkative(full, 'pipe'), /some of the output of .* could not be written: No space left/)
+    await runTalkative('ignore', full)
+  },
+)
 
 test('a line break for a batch file is refused with the cause', { skip: !isWindows && 'needs Windows' }, async () => {
   const command = new Command()

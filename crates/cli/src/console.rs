@@ -51,7 +51,7 @@ impl Console {
             stderr: stderr.clone(),
             directory: directory.clone(),
             columns: environment.text("COLUMNS").and_then(|columns| columns.parse().ok()),
-            can_redraw: stdout.is_terminal && !is_dumb,
+            can_redraw: stdout.takes_escapes && !is_dumb,
             allows_colour: environment.text("NO_COLOR").is_none() && !is_dumb,
             language: if stdout.is_terminal { environment.language() } else { Language::English },
             is_language_chosen: false,
@@ -184,7 +184,7 @@ impl Console {
     }
 
     fn has_colour(&self, stream: &Stream) -> bool {
-        self.allows_colour && stream.is_terminal
+        self.allows_colour && stream.takes_escapes
     }
 }
 

@@ -1,6 +1,8 @@
 //! `opencode-metrics`: finds the folders, and hands over to one module per command.
 
 mod cache;
+#[cfg(any(windows, test))]
+mod code_page;
 mod commands;
 mod console;
 mod context;

@@ -15,6 +15,7 @@ mod layout;
 pub mod live;
 pub mod lock;
 pub mod plugin_log;
+pub mod programs;
 pub mod pruned;
 pub mod pulse;
 pub mod runs;

@@ -1,5 +1,7 @@
 //! What the `notify` program is given.
 
+use std::fmt::Write;
+
 use metrics_core::limits::Reading;
 use metrics_core::snapshot::{LimitStop, Millis, QuotaHit};
 use metrics_core::words::{limits, money, word, words};
@@ -44,4 +46,29 @@ pub fn compose(news: &News, head: &Head, now: Millis) -> Value {
         "event": event, "sessionId": header.session_id, "job": job, "batch": batch, "outcome": outcome,
         "reason": reason, "listCost": cost.usd, "text": text,
     })
+}
+
+/// JSON with an escape for each character outside ASCII.
+pub fn in_ascii(message: &Value) -> String {
+    let mut json = String::new();
+    for unit in message.to_string().encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => json.push(byte.into()),
+            _ => write!(json, "\\u{unit:04x}").unwrap_or_default(),
+        }
+    }
+    json
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_notice_in_ascii_says_the_same() {
+        let message = json!({ "text": "移植\\【卡住】¥ 🚧\n" });
+        let written = in_ascii(&message);
+        assert!(written.is_ascii(), "{written}");
+        assert_eq!(serde_json::from_str::<Value>(&written).unwrap(), message);
+    }
 }

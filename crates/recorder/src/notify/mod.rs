@@ -162,5 +162,7 @@ fn tell(news: &News, head: &Head, instance: &Arc<Instance>) {
     let compose = || message::compose(news, head, metrics_store::now());
     let message = instance.config.currency.apply(|| instance.environment.language().speak(compose));
     let subject = format!("the notice {} for {}", message["event"], head.header.session_id);
-    program::run(program, &message.to_string(), subject, instance);
+    // PowerShell and Python on Windows decode their input in the system's code page, and all code pages agree on ASCII.
+    let input = if cfg!(windows) { message::in_ascii(&message) } else { message.to_string() };
+    program::run(program, &input, subject, instance);
 }

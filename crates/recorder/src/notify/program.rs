@@ -1,11 +1,12 @@
 //! Runs the `notify` program so that it outlives the host, and costs it nothing.
 
 use std::io::{self, Seek, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use metrics_store::config::Program;
+use metrics_store::programs;
 
 use crate::instance::Instance;
 
@@ -33,7 +34,7 @@ fn start(program: &Program, input: &str) -> io::Result<Child> {
     let mut file = tempfile::tempfile()?;
     writeln!(file, "{input}")?;
     file.rewind()?;
-    let mut command = Command::new(&program.path);
+    let mut command = programs::command(&program.path)?;
     command.args(&program.arguments).current_dir(&program.directory);
     command.stdin(file).stdout(Stdio::null()).stderr(Stdio::null());
     // A group of its own keeps it from the signal that ends the host's.

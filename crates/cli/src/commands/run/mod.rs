@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use self::supervise::{CommandEnd, Limits};
+use self::supervise::{CommandEnd, Limits, Output};
 use crate::console::Console;
 use crate::context::Context;
 use crate::ending::Ending;
@@ -73,7 +73,11 @@ impl RunCommand {
         let supervised = supervise::supervise(&self.command, &self.limits, &context.console);
         let ended = metrics_store::now();
         let (end, found) = match supervised {
-            Ok((mut end, output)) => {
+            Ok((mut end, Output { text: output, failure })) => {
+                if let Some(error) = failure {
+                    let message = format!("some of the output of {} could not be written: {error}", self.command[0]);
+                    warn_briefly(&context.console, message);
+                }
                 if end.error == "none" && printed::reports_failure(&output) {
                     end.error = "provider-error";
                 }

@@ -11,6 +11,9 @@ pub const POLL: Duration = Duration::from_millis(10);
 const QUIET_AFTER_EXIT: Duration = Duration::from_millis(250);
 const BYTES_AFTER_EXIT: usize = 1 << 20;
 const LONGEST_AFTER_EXIT: Duration = Duration::from_secs(2);
+/// How far a command is heard once our reader has left. One that prints for ever must still end, as in `… | head`.
+const LONGEST_UNREAD: Duration = Duration::from_secs(2);
+const BYTES_UNREAD: usize = 1 << 20;
 /// An agent names its session at the start of its output and its usage at the end.
 const KEPT_AT_EACH_END: usize = 1 << 20;
 
@@ -23,6 +26,8 @@ struct Heard {
     last: Option<Instant>,
     /// A chunk is being written to our own stream. Time spent waiting for a slow reader doesn't count as silence.
     is_passing_on: bool,
+    /// The first error of our own stream, other than that its reader has left.
+    failure: Option<io::Error>,
 }
 
 pub struct Pump {
@@ -36,6 +41,7 @@ impl Pump {
         let shared = heard.clone();
         let thread = thread::spawn(move || {
             let mut buffer = vec![0; 64 << 10];
+            let mut reader_left = None;
             loop {
                 let chunk = match from.read(&mut buffer) {
                     Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
@@ -46,9 +52,17 @@ impl Pump {
                 let passed = to.write_all(chunk).and_then(|()| to.flush());
                 let mut heard = lock(&shared);
                 (heard.last, heard.is_passing_on) = (Some(Instant::now()), false);
-                if passed.is_err() {
-                    // Closing the pipe gives the command the broken pipe that it would have got without us.
-                    return;
+                // What can't be shown is still heard, since the token counts come last.
+                match passed {
+                    Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                        let (at, bytes) = *reader_left.get_or_insert((Instant::now(), heard.bytes));
+                        if at.elapsed() > LONGEST_UNREAD || heard.bytes - bytes > BYTES_UNREAD {
+                            // Closing the pipe gives the command the broken pipe that it would have got without us.
+                            return;
+                        }
+                    }
+                    Err(error) if heard.failure.is_none() => heard.failure = Some(error),
+                    _ => {}
                 }
             }
         });
@@ -79,6 +93,11 @@ impl Pump {
         }
     }
 
+    /// Why some of the output was not passed on.
+    pub fn take_failure(&self) -> Option<io::Error> {
+        lock(&self.heard).failure.take()
+    }
+
     pub fn text(&self) -> String {
         let heard = lock(&self.heard);
         String::from_utf8_lossy(&heard.head.iter().chain(&heard.tail).copied().collect::<Vec<_>>()).into_owned()
@@ -99,4 +118,43 @@ impl Heard {
 
 fn lock(heard: &Mutex<Heard>) -> MutexGuard<'_, Heard> {
     heard.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Refusing(io::ErrorKind);
+
+    impl Write for Refusing {
+        fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+            Err(self.0.into())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    fn hear(from: impl Read + Send + 'static, refusal: io::ErrorKind) -> Heard {
+        let Pump { heard, thread } = Pump::start(from, Refusing(refusal));
+        thread.join().unwrap();
+        std::mem::take(&mut lock(&heard))
+    }
+
+    #[test]
+    fn output_that_cannot_be_shown_is_heard_to_its_end() {
+        for refusal in [io::ErrorKind::InvalidData, io::ErrorKind::StorageFull] {
+            let heard = hear(io::repeat(0xb4).take(5 << 20).chain(&b"usage"[..]), refusal);
+            assert!(Vec::from(heard.tail).ends_with(b"usage"));
+            assert_eq!(heard.failure.map(|error| error.kind()), Some(refusal));
+        }
+    }
+
+    #[test]
+    fn once_the_reader_has_left_the_last_words_are_heard_and_an_endless_command_is_cut_off() {
+        let heard = hear(b"first ".chain(&b"usage"[..]), io::ErrorKind::BrokenPipe);
+        assert_eq!((&heard.head[..], heard.failure.is_none()), (&b"first usage"[..], true));
+        assert!(hear(io::repeat(b'y'), io::ErrorKind::BrokenPipe).bytes < 2 * BYTES_UNREAD);
+    }
 }

@@ -34,8 +34,15 @@ pub struct CommandEnd {
     pub error: &'static str,
 }
 
-/// Runs the command, and returns how it ended, with the start and the end of what it printed.
-pub fn supervise(command: &[String], limits: &Limits, console: &Console) -> io::Result<(CommandEnd, String)> {
+pub struct Output {
+    /// The start and the end of what the command printed.
+    pub text: String,
+    /// Why some of it was not passed on.
+    pub failure: Option<io::Error>,
+}
+
+/// Runs the command, and returns how it ended.
+pub fn supervise(command: &[String], limits: &Limits, console: &Console) -> io::Result<(CommandEnd, Output)> {
     let (mut process, stdout, stderr) = Process::start(command)?;
     let [our_stdout, our_stderr] = console.raw_streams();
     let (pumps, started) = ([Pump::start(stdout, our_stdout), Pump::start(stderr, our_stderr)], Instant::now());
@@ -68,7 +75,8 @@ pub fn supervise(command: &[String], limits: &Limits, console: &Console) -> io::
             false
         });
     }
-    Ok((end, pumps.map(|pump| pump.text()).join("\n")))
+    let failure = pumps.iter().find_map(Pump::take_failure);
+    Ok((end, Output { text: pumps.map(|pump| pump.text()).join("\n"), failure }))
 }
 
 impl CommandEnd {

@@ -1,10 +1,11 @@
-//! Program lookup and process trees on Windows.
+//! Process trees on Windows.
 
 use std::io;
 use std::os::windows::io::AsRawHandle;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 
+use metrics_store::programs;
 use win32job::{ExtendedLimitInfo, Job};
 
 use crate::ending::Ending;
@@ -17,8 +18,9 @@ pub struct Control {
 #[expect(clippy::unused_self, reason = "it mirrors the Unix module")]
 impl Control {
     pub fn spawn(program: &str, spawn: impl FnOnce(Command) -> io::Result<Child>) -> io::Result<(Self, Child)> {
-        let program = which::which(program).map_err(io::Error::other)?;
-        let child = spawn(Command::new(&program)).map_err(|error| explain(error, &program))?;
+        let command = programs::command(program.as_ref())?;
+        let program = PathBuf::from(command.get_program());
+        let child = spawn(command).map_err(|error| explain(error, &program))?;
         let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close()).ok();
         Ok((Self { job: job.filter(|job| job.assign_process(child.as_raw_handle() as isize).is_ok()) }, child))
     }
