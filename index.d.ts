@@ -32,6 +32,9 @@ export interface EngineOptions {
   /** Set for a plugin instance, which reads config files and tolerates bad options. The API does neither. */
   directory?: string
   worktree?: string
+  /** The path of the host's executable, and then its runtime's flags. */
+  hostStart?: Array<string>
+  /** For a host that tells its plugins. */
   hostVersion?: string
   /** Whether `takeNotifications` hands over written snapshots. */
   wantsSnapshots?: boolean
@@ -63,8 +66,8 @@ export interface Notifications {
 }
 
 export declare class Sidebar {
-  /** Finds the options of the plugin in `directory`. */
-  constructor(directory: string)
+  /** Finds the options of the plugin in `directory`. `hostStart` is as for an `Engine`. */
+  constructor(directory: string, hostStart?: Array<string> | undefined | null)
   get enabled(): boolean
   /** What to show for a root session, as JSON. It reads off the caller's thread. */
   read(session: string): Promise<string>

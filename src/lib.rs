@@ -10,7 +10,7 @@ use napi::{Env, Status, Task};
 use napi_derive::napi;
 use serde_json::Value;
 
-use metrics_recorder::{self as recorder, Answer, Instance, Pending, Recorder};
+use metrics_recorder::{self as recorder, Answer, Instance, Pending, Recorder, Running};
 use metrics_store::config::{Config, Environment};
 
 /// One recorder serves all plugin instances of a process, on whatever thread they run.
@@ -23,6 +23,9 @@ pub struct EngineOptions {
     /// Set for a plugin instance, which reads config files and tolerates bad options. The API does neither.
     pub directory: Option<String>,
     pub worktree: Option<String>,
+    /// The path of the host's executable, and then its runtime's flags.
+    pub host_start: Option<Vec<String>>,
+    /// For a host that tells its plugins.
     pub host_version: Option<String>,
     /// Whether `takeNotifications` hands over written snapshots.
     pub wants_snapshots: Option<bool>,
@@ -120,7 +123,9 @@ impl Engine {
             on_notifications.call((), ThreadsafeFunctionCallMode::NonBlocking);
         });
         let owns_recorder = start.directory.is_none();
-        let instance = Instance::new(config, environment, start.directory, start.host_version);
+        let host = Running::of(&start.host_start.unwrap_or_default());
+        let host = Running { version: start.host_version.or(host.version), ..host };
+        let instance = Instance::new(config, environment, start.directory, host);
         let instance = if owns_recorder { instance } else { instance.in_host() };
         let instance = Arc::new(instance.with_signal(signal, start.wants_snapshots == Some(true)));
         if instance.config.enabled {

@@ -14,7 +14,8 @@ const isOf = (row) => (step) => ['input', 'output', 'cacheRead'].every((key) => 
  */
 export async function importHistory(scene, rows) {
   const elsewhere = new Command()
-  await elsewhere.text('import', join(scene.home, '.local/share/opencode'), '--metrics-dir', elsewhere.dirs.metricsDir)
+  const data = join(scene.home, '.local/share', scene.host.source ?? 'opencode')
+  await elsewhere.text('import', data, '--metrics-dir', elsewhere.dirs.metricsDir)
   const snapshots = scene.snapshots(elsewhere.dirs.metricsDir)
   const [steps, reverted] = [stepsOf(snapshots), stepsOf(scene.snapshots()).filter((step) => step.reverted)]
   const isReverted = (row) => reverted.some(isOf(row))

@@ -38,10 +38,27 @@ export const HOSTS = [
   },
 ]
 
+const KILO_SWITCHES =
+  'MODELS_FETCH AUTOUPDATE LSP_DOWNLOAD DEFAULT_PLUGINS SHARE SESSION_INGEST PRESENCE CODEBASE_INDEXING'
+
+/** A fork of 1.x, installed on Linux x64 alone. Its gateway is a closed port. */
+export const KILO = {
+  ...HOSTS[0],
+  name: 'Kilo',
+  source: 'kilo',
+  binary: join(root, '__test__/hosts/node_modules/@kilocode', `cli-${PLATFORM}`, 'bin/kilo'),
+  env: {
+    ...Object.fromEntries(KILO_SWITCHES.split(' ').map((name) => [`KILO_DISABLE_${name}`, '1'])),
+    KILO_TELEMETRY_LEVEL: 'off',
+    KILO_NO_DAEMON: '1',
+    KILO_API_URL: 'http://127.0.0.1:9',
+  },
+}
+
 export class Scene {
   #children = []
 
-  /** `config` is laid over the project's opencode.json. With `cache`, the model has a real prefix cache. */
+  /** `config` is laid over the project's config file. With `cache`, the model has a real prefix cache. */
   static async start(host, plays, { config = {}, files = {}, env = {}, folder = scratchFolder(), cache } = {}) {
     const scene = Object.assign(new Scene(), {
       host,
@@ -63,6 +80,7 @@ export class Scene {
       ),
       npm_config_registry: 'http://127.0.0.1:9',
       npm_config_fetch_retries: '0',
+      ...host.env,
       ...env,
     }
     mkdirSync(scene.env.TMPDIR, { recursive: true })
@@ -86,7 +104,10 @@ export class Scene {
       provider: { mock },
       plugin: [root],
     }
-    writeFiles(project, { 'opencode.json': JSON.stringify({ ...base, ...config }), ...files })
+    writeFiles(project, {
+      [`${this.host.source ?? 'opencode'}.json`]: JSON.stringify({ ...base, ...config }),
+      ...files,
+    })
     execFileSync('git', ['init', '--quiet'], { cwd: project })
     return project
   }

@@ -27,3 +27,6 @@ export function guarded(hook: (input: Loose, output: Loose) => void): (input: Lo
     return DONE
   }
 }
+
+/** What the addon needs to tell which host this is, and which release. */
+export const hostStart = (): string[] => [process.execPath, ...process.execArgv]

@@ -1,4 +1,4 @@
-// The bridge to opencode 1.x.
+// The bridge to opencode 1.x and its forks.
 
 import { passGate } from './gate.js'
 import { guarded, type Loose } from './guest.js'
@@ -10,8 +10,6 @@ export async function server(input: Loose, options?: unknown): Promise<Record<st
   const feed = await start({
     directory: input?.directory ?? process.cwd(),
     worktree: input?.worktree,
-    // A session names the release that created it, which may be older. Only the host's flags name the one that runs.
-    version: /--user-agent=opencode\/(\S+)/.exec(process.execArgv.join(' '))?.[1],
     options,
     log: (message) => input.client.app.log({ body: { service: 'opencode-metrics', level: 'warn', message } }),
     interrupt: (interrupt) => interrupt1(input.client, interrupt),

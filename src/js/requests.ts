@@ -41,6 +41,8 @@ export function requestHooks1(send: Send, listAgents: () => Promise<Loose>): Hoo
       const notes = notesOf(sessionID)
       const { prompts, history } = kind === 'compaction' ? ({} as Loose) : notes
       notes.prompts = notes.history = undefined
+      // A subagent that works inside this session sends nothing of the session's own prompt or history.
+      if (message?.agentID && message.agentID !== 'main' && message.agentID !== sessionID) return
       if (prompts && isNew(notes, 'system', withPrompts([kind, model.providerID, model.id], prompts)))
         send({ type: 'metrics.system', data: { sessionID, model: nameOf(model), candidates: prompts } })
       const rules = history && redefinitions > 0 && agents?.[kind]?.permission

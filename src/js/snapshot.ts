@@ -257,7 +257,7 @@ export interface Header {
    */
   endTime: number
   /**
-   * The agent that ran the session: "opencode", "codex" and so on.
+   * The agent that ran the session: "opencode", a fork of it such as "kilo", "codex" and so on.
    */
   source: string
   hostVersion: string | null

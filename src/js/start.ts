@@ -5,7 +5,7 @@ import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import type { Interrupt } from '../../index.js'
 import { Feed } from './feed.js'
-import type { Loose } from './guest.js'
+import { hostStart, type Loose } from './guest.js'
 
 export interface Host {
   directory: string
@@ -28,7 +28,7 @@ export async function start(host: Host): Promise<Feed | undefined> {
   try {
     const { directory, worktree, version: hostVersion } = host
     const feed = new Feed(
-      { options: JSON.stringify(host.options ?? null), directory, worktree, hostVersion },
+      { options: JSON.stringify(host.options ?? null), directory, worktree, hostVersion, hostStart: hostStart() },
       ({ notices, interrupts }) => {
         notices.forEach(tell)
         for (const interrupt of interrupts)

@@ -6,6 +6,7 @@ mod commands;
 mod config;
 mod copies;
 mod droid2hmos;
+mod forks;
 mod generated;
 mod limits;
 mod masking;

@@ -18,10 +18,10 @@ pub struct Reading {
 
 #[napi]
 impl Sidebar {
-    /// Finds the options of the plugin in `directory`.
+    /// Finds the options of the plugin in `directory`. `hostStart` is as for an `Engine`.
     #[napi(constructor, catch_unwind)]
-    pub fn new(directory: String) -> Self {
-        Self(Arc::new(metrics_cli::Sidebar::in_host(Path::new(&directory))))
+    pub fn new(directory: String, host_start: Option<Vec<String>>) -> Self {
+        Self(Arc::new(metrics_cli::Sidebar::in_host(Path::new(&directory), &host_start.unwrap_or_default())))
     }
 
     #[napi(getter, catch_unwind)]

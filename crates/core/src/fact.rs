@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::hosts::App;
 use crate::labels::Labels;
 use crate::price::OwnPrice;
 use crate::quota::Spent;
@@ -405,7 +406,7 @@ pub enum Detail {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            source: "opencode".into(),
+            source: App::OPENCODE.into(),
             plugin_version: crate::VERSION.into(),
             host_version: None,
             machine: None,

@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod command;
 pub mod fact;
 pub mod hash;
+pub mod hosts;
 pub mod labels;
 pub mod ledger;
 pub mod limits;

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 
 use crate::panics::lock;
 use metrics_core::fact::Settings;
+use metrics_core::hosts::{App, Running};
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::source::opencode::Bridge;
 use metrics_store::config::{Config, Environment, Program};
@@ -23,6 +24,7 @@ pub struct Instance {
     pub config: Config,
     pub environment: Environment,
     pub settings: Settings,
+    pub(crate) app: App,
     /// Only a plugin runs the program. A command that records, as `attach` does, may have read a stranger's options.
     pub(crate) notify: Option<Program>,
     /// Only the worker uses it. Each instance has its own, because two instances may deliver the same events.
@@ -55,24 +57,28 @@ pub struct Interrupt {
 }
 
 impl Instance {
-    pub fn new(
-        config: Config,
-        environment: Environment,
-        directory: Option<String>,
-        host_version: Option<String>,
-    ) -> Self {
+    pub fn new(config: Config, environment: Environment, directory: Option<String>, host: Running) -> Self {
+        let Running { app, version: host_version } = host;
         let host = host_version.as_deref().unwrap_or("unnamed");
         let (version, place) = (metrics_core::VERSION, directory.as_deref().unwrap_or("none"));
         let introduction = format!(
-            "plugin={version} host={host} pid={} config={} directory={place}",
+            "plugin={version} host={host} source={} pid={} config={} directory={place}",
+            app.name,
             std::process::id(),
             config.source
         );
         Self {
             log: PluginLog { folder: config.log_folder.clone(), introduction },
-            settings: Settings { host_version, directory, machine: metrics_store::machine(), ..config.settings() },
+            settings: Settings {
+                source: app.into(),
+                host_version,
+                directory,
+                machine: metrics_store::machine(),
+                ..config.settings()
+            },
             config,
             environment,
+            app,
             notify: None,
             bridge: Mutex::default(),
             writer: OnceLock::new(),

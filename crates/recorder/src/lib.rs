@@ -31,6 +31,7 @@ use metrics_core::source::opencode::{Event, bulk, ends_work, upcoming};
 
 pub use gate::{Answer, Pending};
 pub use instance::{Instance, Interrupt, Notifications};
+pub use metrics_core::hosts::Running;
 pub use panics::silence_panics;
 
 use self::flush::{Ending, Flush};

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use metrics_core::hosts::Running;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_store::config::{Config, Environment};
 use metrics_store::{files, snapshot_file};
@@ -36,7 +37,8 @@ impl Rig {
         let environment = Environment { home: home.path().into(), ..Environment::default() };
         let options = json!({ "dirs": { "metricsDir": "m", "eventsDir": "e", "logFile": "l" } });
         let config = Config::read(&options, "test".into(), home.path(), &environment);
-        let instance = Instance::new(config, environment, None, None).with_signal(Box::new(signal), false);
+        let instance =
+            Instance::new(config, environment, None, Running::default()).with_signal(Box::new(signal), false);
         Self { recorder, instance: Arc::new(instance), _home: home }
     }
 
@@ -171,7 +173,7 @@ fn an_instance_that_takes_over_open_work_brings_its_own_options() {
     let environment = rig.instance.environment.clone();
     let options = json!({ "dirs": { "metricsDir": "m", "eventsDir": "e", "logFile": "l" }, "eventLogging": false });
     let config = Config::read(&options, "test".into(), &environment.home, &environment);
-    rig.instance = Arc::new(Instance::new(config, environment, None, None));
+    rig.instance = Arc::new(Instance::new(config, environment, None, Running::default()));
     rig.send("session.text.delta", json!({ "delta": "PRIVATE" }));
     assert_eq!(rig.finish().steps[0].text, "before ");
     assert!(!fs::read_to_string(rig.instance.config.folders.event_log("s")).unwrap().contains("PRIVATE"));
@@ -224,7 +226,7 @@ fn a_session_keeps_its_batch_however_many_are_created_before_its_prompt() {
 fn open_work_in_a_host_leaves_a_pulse() {
     let mut rig = Rig::new(1 << 20);
     let (config, environment) = (rig.instance.config.clone(), rig.instance.environment.clone());
-    rig.instance = Arc::new(Instance::new(config, environment, Some("/work/app".into()), None));
+    rig.instance = Arc::new(Instance::new(config, environment, Some("/work/app".into()), Running::default()));
     rig.send("session.step.started", json!({}));
     rig.finish();
     let hasten = |router: &mut crate::router::Router| {

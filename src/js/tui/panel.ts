@@ -2,7 +2,7 @@
 
 import type { Sidebar } from '../../../index.js'
 import { loadAddon } from '../addon.js'
-import { attempt, type Loose } from '../guest.js'
+import { attempt, hostStart, type Loose } from '../guest.js'
 import { follow, type Line, type Tone } from './follow.js'
 
 /** Each of these reads the host's reactive state, so the panel follows its changes. */
@@ -23,7 +23,7 @@ export async function loadPanel(host: Host): Promise<(session: () => string) => 
   const guarded = (primitive: Loose, work: () => unknown): Loose => primitive(() => attempt(work))
 
   function sidebarIn(directory: string): Sidebar {
-    const sidebar = sidebars.get(directory) ?? new (loadAddon('opencode-metrics-cli').Sidebar)(directory)
+    const sidebar = sidebars.get(directory) ?? new (loadAddon('opencode-metrics-cli').Sidebar)(directory, hostStart())
     sidebars.set(directory, sidebar)
     return sidebar
   }

@@ -1,5 +1,6 @@
 //! A temporary home folder with recorded runs, on which commands run at a fixed time and 80 columns.
 
+use metrics_core::hosts::App;
 use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -158,7 +159,8 @@ impl Machine {
 
     /// The sidebar's lines for a session, each as "label|text".
     pub fn sidebar(&self, id: &str) -> Vec<String> {
-        let panel = Clock::Fixed(moment(NOW)).apply(|| Sidebar::new(self.home.path(), &self.environment).read(id));
+        let panel = Clock::Fixed(moment(NOW))
+            .apply(|| Sidebar::new(App::OPENCODE, self.home.path(), &self.environment).read(id));
         let line =
             |line: &Value| format!("{}|{}", line["label"].as_str().unwrap().trim(), line["text"].as_str().unwrap());
         panel["lines"].as_array().unwrap().iter().map(line).collect()

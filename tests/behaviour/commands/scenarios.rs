@@ -3,6 +3,7 @@
 use super::machine::Machine;
 use super::nights::{GREEN, Job, two_nights};
 use crate::assert_holds;
+use metrics_core::hosts::App;
 
 #[test]
 fn a_silent_run_is_stuck_only_after_the_threshold() {
@@ -67,7 +68,7 @@ fn the_sidebar_list_and_why_give_a_subscription_the_same_cost() {
     let machine = two_nights();
     let cost = machine.json("why mon-chat")["listCost"].as_f64().unwrap();
     assert_holds!(machine.json("list --batch mon --job chat"), [{ "listCost": cost }]);
-    let panel = metrics_cli::Sidebar::new(&machine.path(""), &machine.environment).read("mon-chat");
+    let panel = metrics_cli::Sidebar::new(App::OPENCODE, &machine.path(""), &machine.environment).read("mon-chat");
     assert_holds!(panel["lines"][1], { "label": "Cost       ", "text": format!("${cost:.2} (estimate)") });
 }
 

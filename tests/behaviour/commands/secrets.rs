@@ -3,6 +3,7 @@
 use super::machine::Machine;
 use super::nights::{GREEN, Job};
 use crate::assert_holds;
+use metrics_core::hosts::App;
 
 const KEY: &str = "ghp_Zq7LkZq7LkZq7LkZq7LkZq7LkZq7LkZq7Lk";
 
@@ -42,7 +43,8 @@ fn no_command_prints_a_stored_secret_wherever_its_text_is_cut() {
     .into();
     for id in ["mon-red0", "mon-red1", "mon-red2", "tue-live0", "tue-live1", "tue-live2"] {
         lines.extend(["show -d", "why", "check", "diff tue-red0"].map(|command| format!("{command} {id}")));
-        let panel = metrics_cli::Sidebar::new(&machine.path(""), &machine.environment).read(id).to_string();
+        let panel =
+            metrics_cli::Sidebar::new(App::OPENCODE, &machine.path(""), &machine.environment).read(id).to_string();
         assert!(!panel.contains("Zq"), "{panel}");
     }
     let mut printed = String::new();

@@ -1,5 +1,6 @@
 //! `doctor`: why is nothing recorded?
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,8 @@ use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::Result;
 use crate::view::{Cell, Section, Tone, units};
-use metrics_store::config::{Config, Environment, PACKAGE, log_folder, models_without_cost};
+use metrics_core::hosts::App;
+use metrics_store::config::{Config, Environment, PACKAGE, Registration, log_folder, models_without_cost};
 use metrics_store::{files, plugin_log};
 
 const MAX_LOG_WARNINGS: usize = 10;
@@ -30,7 +32,7 @@ pub struct Doctor {
     strict: bool,
 }
 
-/// An installation in opencode's plugin cache, which never updates itself.
+/// An installation in a host's plugin cache, which never updates itself.
 #[derive(Serialize)]
 struct CachedCopy {
     folder: String,
@@ -38,6 +40,8 @@ struct CachedCopy {
     stale: bool,
     #[serde(skip)]
     is_of_2x: bool,
+    #[serde(skip)]
+    app: App,
 }
 
 impl Doctor {
@@ -50,21 +54,32 @@ impl Doctor {
         let logs = desktop_logs.chain([config.log_folder.clone()]).map(|folder| read_log(&folder));
         // A line begins with its time.
         let (last_start, log_warnings) = logs.max_by_key(|(start, _)| start.clone()).unwrap_or_default();
-        let copies = cached_copies(&context.environment);
+        let copies: Vec<_> = App::all().flat_map(|app| cached_copies(app, &context.environment)).collect();
+        let hosts = hosts_in_use(context);
         let also_read: Vec<_> = context.more_folders.iter().map(|more| more.metrics.display().to_string()).collect();
         let sessions = context.ids().len() as u64;
 
         let warnings: Vec<_> = config.warnings.iter().map(ToString::to_string).collect();
         let mut problems = warnings.clone();
-        problems.extend(limit_problems(context));
+        problems.extend(limit_problems(context, &hosts));
         if !config.enabled {
             problems.push(format!("Recording is off: {} sets enabled to false", config.source_of("enabled")));
         }
         if registered.is_none() && last_start.is_none() {
-            problems.push(format!("No opencode.json here or in opencode's config folder names the plugin: add \"{PACKAGE}\" or its path to \"plugin\""));
+            problems.extend(hosts.iter().map(|(app, _)| {
+                format!(
+                    "No {} here or in {}'s config folder names the plugin: add \"{PACKAGE}\" or its path to \"plugin\"",
+                    app.config_file, app.title
+                )
+            }));
         } else if last_start.is_none() {
-            problems
-                .push("The plugin has not started in the last 30 days: restart opencode, and look in its log".into());
+            problems.extend(hosts.iter().map(|(app, entry)| match entry {
+                Some(_) => format!(
+                    "The plugin has not started in the last 30 days: restart {}, and look in its log",
+                    app.title
+                ),
+                None => format!("{} doesn't read that registration: add the plugin to {}", app.title, app.config_file),
+            }));
         }
         problems.extend(folders.iter().filter_map(|(_, folder)| obstacle(folder)));
         problems
@@ -72,7 +87,8 @@ impl Doctor {
         problems.extend(copies.iter().filter(|copy| copy.stale).map(|copy| {
             let update = if copy.is_of_2x { "run `opencode plugin update`, or " } else { "" };
             format!(
-                "opencode's cache holds a stale copy ({}): {update}delete {}",
+                "{}'s cache holds a stale copy ({}): {update}delete {}",
+                copy.app.title,
                 copy.version.as_deref().unwrap_or("incomplete"),
                 copy.folder
             )
@@ -84,6 +100,7 @@ impl Doctor {
             let report = json!({
                 "ok": problems.is_empty(), "problems": problems,
                 "addon": { "version": metrics_core::VERSION, "path": context.launcher.addon }, "registeredIn": registered,
+                "hosts": hosts.iter().map(|(app, entry)| (app.name, json!(entry))).collect::<Value>(),
                 "config": { "source": config.source, "enabled": config.enabled, "agents": config.agent_patterns, "warnings": warnings, "options": config.given },
                 "folders": folders.into_iter().collect::<Value>(), "sessions": sessions,
                 "lastStart": last_start, "cachedCopies": copies, "alsoRead": also_read,
@@ -97,6 +114,15 @@ impl Doctor {
             ("config", config.source.clone()),
             ("only agents", config.agent_patterns.join(", ")),
         ];
+        if hosts.iter().any(|(app, _)| app.is_fork()) {
+            let told = |(app, entry): (App, Option<String>)| {
+                (
+                    app.title,
+                    entry.map_or("doesn't load the plugin here".into(), |source| format!("loads it through {source}")),
+                )
+            };
+            facts.extend(hosts.into_iter().map(told));
+        }
         facts.extend(folders);
         facts.extend(also_read.into_iter().map(|folder| ("also read", folder)));
         facts.extend([
@@ -118,13 +144,27 @@ impl Doctor {
     }
 }
 
+/// The hosts that have run on this machine, or else the one that the registration is for, each with the place that
+/// makes it load the plugin.
+fn hosts_in_use(context: &Context) -> Vec<(App, Option<String>)> {
+    let Context { directory, environment, registration, .. } = context;
+    let mut apps: Vec<_> = App::all().filter(|app| environment.data_folder(*app).is_dir()).collect();
+    if apps.is_empty() {
+        apps.push(registration.as_ref().map_or(App::OPENCODE, |entry| entry.app));
+    }
+    apps.into_iter().map(|app| (app, Registration::of(app, directory, environment).map(|entry| entry.source))).collect()
+}
+
 /// Why the first request would be refused.
-fn limit_problems(context: &Context) -> Vec<String> {
+fn limit_problems(context: &Context, hosts: &[(App, Option<String>)]) -> Vec<String> {
     let limits = &context.config.limits;
     let mistyped = limits.is_mistyped.then(|| "Every request is refused until the limits can be read".to_owned());
     let unpriced = limits.on_cost().into_iter().flat_map(|limit| {
-        let models = models_without_cost(&context.directory, &context.environment).into_iter();
-        models.filter(|model| !context.prices().knows(model, None)).map(move |model| {
+        let loaders = hosts.iter().filter(|(_, entry)| entry.is_some()).map(|(app, _)| *app);
+        let apps = loaders.chain([context.registration.as_ref().map_or(App::OPENCODE, |entry| entry.app)]);
+        let models: BTreeSet<_> =
+            apps.flat_map(|app| models_without_cost(app, &context.directory, &context.environment)).collect();
+        models.into_iter().filter(|model| !context.prices().knows(model, None)).map(move |model| {
             format!("{} can't be judged, because no price is known for {model}: add it to prices", limit.as_str())
         })
     });
@@ -172,9 +212,9 @@ fn obstacle(folder: &Path) -> Option<String> {
     Some(format!("Cannot write in {}: {cause}", folder.display()))
 }
 
-fn cached_copies(environment: &Environment) -> Vec<CachedCopy> {
-    let caches = [environment.folder("XDG_CACHE_HOME", ".cache"), environment.in_home("Library/Caches")];
-    let stores = caches.iter().flat_map(|cache| ["packages", "npm"].map(|store| cache.join("opencode").join(store)));
+fn cached_copies(app: App, environment: &Environment) -> Vec<CachedCopy> {
+    let caches = environment.cache_folders(app);
+    let stores = caches.iter().flat_map(|cache| ["packages", "npm"].map(|store| cache.join(store)));
     let mut folders: Vec<PathBuf> = stores
         .flat_map(|store| files::entries(&store))
         .filter(|(name, _)| name.starts_with("opencode-metrics-plugin"))
@@ -186,12 +226,13 @@ fn cached_copies(environment: &Environment) -> Vec<CachedCopy> {
         let installations = files::entries(&folder).map(|(_, path)| path).chain([folder.clone()]);
         let version = installations.filter_map(|path| installed_version(&path)).max();
         let stale = version < Version::parse(metrics_core::VERSION).ok();
-        let is_of_2x = folder.parent().is_some_and(|store| store.ends_with("npm"));
+        let is_of_2x = !app.is_fork() && folder.parent().is_some_and(|store| store.ends_with("npm"));
         CachedCopy {
             folder: folder.display().to_string(),
             version: version.map(|version| version.to_string()),
             stale,
             is_of_2x,
+            app,
         }
     };
     folders.into_iter().map(copy).collect()

@@ -49,8 +49,8 @@ impl Context<'_> {
     /// What stands in place of an empty table.
     pub fn nothing_found(&self) -> Vec<Section> {
         let advice = word(
-            "`opencode-metrics import` brings in the past sessions of opencode, Claude Code, Codex and pi",
-            "`opencode-metrics import` 可导入 opencode、Claude Code、Codex 和 pi 的历史会话",
+            "`opencode-metrics import` brings in the past sessions of opencode, its forks, Claude Code, Codex and pi",
+            "`opencode-metrics import` 可导入 opencode 及其衍生版、Claude Code、Codex 和 pi 的历史会话",
         );
         vec![
             Section::remark(words!("No sessions found in {}", "{} 中没有找到会话", self.place())),

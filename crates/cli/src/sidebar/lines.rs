@@ -6,6 +6,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::language::{word, words};
 use crate::view::why::wording;
 use crate::view::{money, reason, text, units};
+use metrics_core::hosts::App;
 use metrics_core::limits::Limits;
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Activity, BuildResult, ContextUse, Digest, LimitName, Millis, WaitKind};
@@ -155,7 +156,7 @@ fn work(head: &Head, state: State, now: Millis) -> Vec<Line> {
         WaitKind::Subagent => (word("subagent", "子代理"), None),
         WaitKind::Generation => (word("model writing", "模型生成"), None),
         WaitKind::ModelWait => (word("model", "模型响应"), None),
-        WaitKind::Host | WaitKind::Unrecognized => ("opencode", None),
+        WaitKind::Host | WaitKind::Unrecognized => (App::named(&head.header.source).unwrap_or_default().title, None),
     };
     let time = whole_seconds(now.saturating_sub(activity.since));
     let name = text::one_line(name);

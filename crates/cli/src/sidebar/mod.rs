@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::clock;
 use crate::language::Language;
+use metrics_core::hosts::{App, Running};
 use metrics_core::snapshot::LimitName;
 use metrics_store::batch::{Batch, SURVEY_LIFETIME};
 use metrics_store::config::{Config, Environment};
@@ -23,14 +24,14 @@ pub struct Sidebar {
 }
 
 impl Sidebar {
-    pub fn in_host(directory: &Path) -> Self {
+    pub fn in_host(directory: &Path, host_start: &[String]) -> Self {
         metrics_recorder::silence_panics();
-        Self::new(directory, &Environment::of_process())
+        Self::new(Running::of(host_start).app, directory, &Environment::of_process())
     }
 
     /// A TUI is not told the plugin's options, so they are found as the commands find them.
-    pub fn new(directory: &Path, environment: &Environment) -> Self {
-        let config = Config::as_registered(directory, environment);
+    pub fn new(app: App, directory: &Path, environment: &Environment) -> Self {
+        let config = Config::as_registered(app, directory, environment);
         Self { config, language: environment.language(), batch: Mutex::default() }
     }
 

@@ -12,7 +12,7 @@ use crate::snapshot::{
 use crate::{hash, loops, why};
 
 /// Raise this when the same snapshot would get another digest, so that readers stop believing the stored ones.
-const RULES: u32 = 8;
+const RULES: u32 = 9;
 
 /// Names the rules and prices that a digest is worked out with.
 pub fn basis(prices: Prices) -> String {

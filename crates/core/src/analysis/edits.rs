@@ -5,11 +5,12 @@ use std::collections::HashSet;
 use crate::command::build::HVIGOR;
 use crate::command::shell::{self, is_among};
 use crate::command::{effect, writes};
+use crate::hosts::App;
 use crate::snapshot::{Build, MetricsOutput, ToolCall, ToolStatus};
 
 const PROSE: &str = "adoc docx log markdown md mdx org pdf rst txt";
 const PROSE_NAMES: &str = ".gitignore authors changelog copying license notes notice readme todo";
-const PROSE_FOLDERS: &str = ".claude .codex .cursor .git .opencode .pi doc docs";
+const PROSE_FOLDERS: &str = ".claude .codex .cursor .git .pi doc docs";
 /// A shell also writes logs, reports and screenshots, so there only these count.
 const CODE: &str = "astro c cc cjs cmake cpp cs csproj css cxx dart ets ex exs go gradle h hpp java js json5 jsx kt kts lua m \
     mjs mm php properties py rb rs scala scss svelte swift toml ts tsx vue xml zig";
@@ -131,8 +132,8 @@ fn is_prose(relative: &str) -> bool {
         || name.starts_with("requirements")
         || is_among("mdx txt", extension(name)) && folders.split('/').any(|folder| is_among(SOURCE_FOLDERS, folder));
     // Deeper down, `docs` is as likely to be a package or a route.
-    let is_aside =
-        folders.split('/').next().is_some_and(|top| is_among(PROSE_FOLDERS, top)) && !folders.contains("worktrees");
+    let is_for_prose = |top: &str| is_among(PROSE_FOLDERS, top) || App::all().any(|app| app.dot_folders.contains(&top));
+    let is_aside = folders.split('/').next().is_some_and(is_for_prose) && !folders.contains("worktrees");
     is_aside || is_among(PROSE_NAMES, name) || is_among(PROSE, extension(name)) && !is_build_input
 }
 

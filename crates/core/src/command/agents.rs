@@ -6,6 +6,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::shell::{self, Command};
+use crate::hosts::App;
 use crate::source::transcript::{FORMATS, Folder, Program};
 
 /// Its files hold no usage, so it has no format, but a run can still be matched with them.
@@ -45,7 +46,8 @@ impl Launch {
         let quoted: Vec<String> = words.iter().map(|word| format!("'{}'", word.replace('\'', "'\"'\"'"))).collect();
         let commands = shell::commands(&quoted.join(" "));
         Self::of_call("", &commands, &[]).unwrap_or_else(|| {
-            let provider = commands.first().map_or("unknown", Command::program).into();
+            let program = commands.first().map_or("unknown", Command::program);
+            let provider = App::with_command(program).map_or(program, |app| app.name).into();
             Self::with_arguments(provider, words)
         })
     }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Context, Ledger, clip};
 use crate::fact::{RecorderChange, Settings};
+use crate::hosts;
 use crate::snapshot::{Diagnostics, ExternalRun, HarnessRun, LineCounts};
 
 /// Keeps the diagnostics of a stream of garbage small.
@@ -73,6 +74,10 @@ impl Ledger {
         } else if settings.machine.is_none() {
             // A listener from outside doesn't know where the host runs.
             settings.machine = self.settings.machine.take();
+        }
+        // A listener from outside may not know which host it hears.
+        if settings.directory.is_none() && hosts::is_more_exact(&self.settings.source, &settings.source) {
+            settings.source = std::mem::take(&mut self.settings.source);
         }
         // A job resumed by hand, without its launcher's environment, stays in its batch.
         if settings.batch.is_none() && self.settings.batch.is_some() {

@@ -174,7 +174,7 @@ records! {
         pub start_time: Millis,
         /// The last work.
         pub end_time: Millis,
-        /// The agent that ran the session: "opencode", "codex" and so on.
+        /// The agent that ran the session: "opencode", a fork of it such as "kilo", "codex" and so on.
         pub source: String,
         pub host_version: Option<String>,
         pub plugin_version: String,

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use super::Tree;
+use crate::hosts::{self, App};
 use crate::ledger::Ledger;
 use crate::snapshot::Millis;
-use crate::source::transcript::{is_made_up, opencode_export};
+use crate::source::transcript::is_made_up;
 use crate::span::Span;
 
 impl Tree {
@@ -17,6 +18,8 @@ impl Tree {
             (!ledger.settings.imported, ledger.is_working(), ledger.last_work, tree.final_death().is_none())
         };
         let (mut best, rest) = if rank(&other) >= rank(&self) { (other, self) } else { (self, other) };
+        let exact_source = Some(rest.ledger.settings.source.clone())
+            .filter(|source| hosts::is_more_exact(source, &best.ledger.settings.source));
         let deaths = rest.earlier_deaths.into_iter().chain(rest.death);
         best.earlier_deaths.extend(deaths.filter(|death| death.last_work < best.ledger.last_work));
         best.earlier_deaths.sort_by_key(|death| death.last_work);
@@ -26,6 +29,9 @@ impl Tree {
         } else if best.ledger.absorb(rest.ledger) && !best.ledger.has_abandoned_work() {
             // Only the recorder died, and the other witness saw the work end.
             best.death = None;
+        }
+        if let Some(source) = exact_source {
+            best.ledger.settings.source = source;
         }
         best
     }
@@ -37,8 +43,8 @@ fn unite_imports(mut later: Ledger, mut earlier: Ledger) -> Ledger {
     if later.forked && (later.forked, &later.forked_from) != (earlier.forked, &earlier.forked_from) {
         earlier.forget_before(extents(&later).get(later.root.as_str()).map_or(Millis::MAX, |extent| extent.0));
     }
-    // opencode deletes messages only when they are reverted.
-    if later.settings.source == opencode_export::FORMAT.name {
+    // opencode deletes messages only when they are reverted. Another host's store may never have had them.
+    if later.settings.source == earlier.settings.source && App::named(&later.settings.source).is_some() {
         earlier.mark_reverted(|id| later.start_of(id).is_none());
     }
     later.keep_batches_of(&mut earlier);

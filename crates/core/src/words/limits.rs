@@ -1,6 +1,7 @@
 //! What a limit is called, and why it stopped a run.
 
 use super::{money, units, word, words};
+use crate::hosts::App;
 use crate::price::Cost;
 use crate::snapshot::{LimitName, LimitStop, Millis, StopReason};
 
@@ -53,7 +54,8 @@ pub fn reason(stop: &LimitStop) -> String {
 }
 
 /// What the host shows in place of an answer. `place` says where the limit is set, or what the mistake is.
-pub fn refusal(stop: &LimitStop, session: &str, place: &str) -> String {
+pub fn refusal(stop: &LimitStop, app: App, session: &str, place: &str) -> String {
+    let (host, resume) = (app.title, app.resume_command());
     let (reason, name, model) = (reason(stop), stop.name(), stop.model.as_deref().unwrap_or(units::UNKNOWN));
     let remedy = match (stop.reason, stop.limit) {
         (StopReason::NoPrice, _) => {
@@ -66,14 +68,14 @@ pub fn refusal(stop: &LimitStop, session: &str, place: &str) -> String {
         (StopReason::Mistyped | StopReason::UnreadablePrices, _) => words!("Correct it ({place})", "请改正（{place}）"),
         (_, Some(LimitName::FailedBuilds | LimitName::Repeats | LimitName::Wait)) => {
             return words!(
-                "Stopped by opencode-metrics: {reason}. To go on, send a new prompt: opencode run --session {session} \"Go on\"",
-                "opencode-metrics 已停止任务：{reason}。发送新的提示词即可继续：opencode run --session {session} \"继续\""
+                "Stopped by opencode-metrics: {reason}. To go on, send a new prompt: {resume} {session} \"Go on\"",
+                "opencode-metrics 已停止任务：{reason}。发送新的提示词即可继续：{resume} {session} \"继续\""
             );
         }
         _ => words!("Raise limits.{name} ({place})", "请调高 limits.{name}（{place}）"),
     };
     words!(
-        "Stopped by opencode-metrics: {reason}. {remedy}, restart opencode, and go on with: opencode run --session {session} \"Go on\"",
-        "opencode-metrics 已停止任务：{reason}。{remedy}，重启 opencode 后继续：opencode run --session {session} \"继续\""
+        "Stopped by opencode-metrics: {reason}. {remedy}, restart {host}, and go on with: {resume} {session} \"Go on\"",
+        "opencode-metrics 已停止任务：{reason}。{remedy}，重启 {host} 后继续：{resume} {session} \"继续\""
     )
 }

@@ -9,6 +9,7 @@ use metrics_core::analysis;
 use metrics_core::ledger::Ledger;
 use metrics_core::limits::{Meter, Reading, Spending, Standing, Upcoming};
 use metrics_core::snapshot::{LimitName, LimitStop, StopReason, WaitKind};
+use metrics_core::source::opencode::guests;
 use metrics_core::words;
 
 use self::batch::BatchWatch;
@@ -93,10 +94,11 @@ impl Guard {
         let is_held = |state| is_late || !matches!(state, WaitKind::Subagent | WaitKind::Host);
         for activity in activities.into_iter().filter(|activity| is_held(activity.state)) {
             let message = refusal(&self.instance, stop, &ledger.root);
+            let session = guests::as_host_knows(&activity.session_id);
             self.instance.interrupt(Interrupt {
-                is_root: activity.session_id == ledger.root,
+                is_root: session == ledger.root,
                 is_in_tool: activity.state == WaitKind::Tool && !is_late,
-                session: activity.session_id,
+                session: session.into(),
                 message,
             });
         }
@@ -130,5 +132,7 @@ pub fn refusal(instance: &Instance, stop: &LimitStop, root: &str) -> String {
     });
     let place =
         mistake.map_or_else(|| config.source_of(&format!("limits.{}", stop.name())).into(), ToString::to_string);
-    config.currency.apply(|| instance.environment.language().speak(|| words::limits::refusal(stop, root, &place)))
+    config
+        .currency
+        .apply(|| instance.environment.language().speak(|| words::limits::refusal(stop, instance.app, root, &place)))
 }

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::files;
+use metrics_core::hosts::App;
 use metrics_core::words::Language;
 
 const FOLDER_NAME: &str = "opencode-metrics-plugin";
@@ -76,9 +77,25 @@ impl Environment {
         bases
     }
 
-    /// opencode's folder of the user's own configuration, on every platform.
-    pub fn config_folder(&self) -> PathBuf {
-        self.folder("XDG_CONFIG_HOME", ".config").join("opencode")
+    /// A host's folder of the user's own configuration, on every platform.
+    pub fn config_folder(&self, app: App) -> PathBuf {
+        self.of_host(app, "config", &self.folder("XDG_CONFIG_HOME", ".config"))
+    }
+
+    /// Where a host keeps its sessions.
+    pub fn data_folder(&self, app: App) -> PathBuf {
+        self.of_host(app, "data", &self.folder("XDG_DATA_HOME", ".local/share"))
+    }
+
+    /// Where a host may have installed plugins.
+    pub fn cache_folders(&self, app: App) -> [PathBuf; 2] {
+        let usual = self.of_host(app, "cache", &self.folder("XDG_CACHE_HOME", ".cache"));
+        [usual, self.in_home("Library/Caches").join(app.name)]
+    }
+
+    fn of_host(&self, app: App, kind: &str, shared: &Path) -> PathBuf {
+        let root = app.root_variable.and_then(|variable| self.absolute(variable));
+        root.map_or_else(|| shared.join(app.name), |root| root.join(kind))
     }
 
     /// A path as a person wrote it: `~` is the home folder, and a relative one starts at `base`.

@@ -46,3 +46,25 @@ pub fn misspelt(key: &str, value: &Value) -> Option<&'static str> {
         spellings.into_iter().find(|(name, ..)| strsim::jaro_winkler(&letters(key), &letters(name)) > ALIKE)?;
     (*value != asks_nothing).then_some(option)
 }
+
+/// Takes out of each set of options what would undo the privacy that an earlier one asks for.
+pub fn keep_strictest<'a>(peers: impl Iterator<Item = &'a mut Value>) {
+    let keeps_back = |key: &str, value: &Value| {
+        let value = plainly_meant(key, value).unwrap_or_else(|| value.clone());
+        match key {
+            "agents" => value.get(0).is_some(),
+            "redact" => value != false,
+            _ => value != true,
+        }
+    };
+    let mut is_asked = [false; OPTIONS.len()];
+    for options in peers.filter_map(Value::as_object_mut) {
+        for (key, is_asked) in OPTIONS.into_iter().zip(&mut is_asked) {
+            if options.get(key).is_some_and(|value| keeps_back(key, value)) {
+                *is_asked = true;
+            } else if *is_asked {
+                options.retain(|name, _| name != key);
+            }
+        }
+    }
+}

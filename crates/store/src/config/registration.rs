@@ -1,4 +1,4 @@
-//! Finds the plugin's entry in opencode's own configuration. Only the command line needs to: a host hands the
+//! Finds the plugin's entry in a host's own configuration. Only the command line needs to: a host hands the
 //! entry's options to the plugin itself.
 
 use std::collections::BTreeSet;
@@ -9,42 +9,53 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::{Config, Environment, sources, worktree_of};
+use metrics_core::hosts::App;
 
 pub const PACKAGE: &str = "opencode-metrics-plugin-lite";
-const CONTENT_VARIABLE: &str = "OPENCODE_CONFIG_CONTENT";
+const CONTENT_VARIABLE: &str = "CONFIG_CONTENT";
 /// These files are larger than ours, and the command line has a main thread's stack.
 const MAX_BRACKETS: usize = 2000;
 
 pub struct Registration {
+    pub app: App,
     /// A file's path, or the name of the variable that holds the configuration.
     pub source: String,
     pub options: Value,
 }
 
 impl Registration {
-    /// The entry that a host started in `directory` would use. Where 1.x and 2.x would use different ones, it is the
-    /// one whose folder was last written to.
+    /// The entry that a host started in `directory` would use. Where hosts would use different ones, it is the one whose
+    /// folder was last written to, and else opencode's.
     pub fn find(directory: &Path, environment: &Environment) -> Option<Self> {
+        Self::latest(App::all().rev().filter_map(|app| Self::of(app, directory, environment)), directory, environment)
+    }
+
+    /// The entry that `app` would use. Between those of 1.x and 2.x, it chooses as `find` does.
+    pub fn of(app: App, directory: &Path, environment: &Environment) -> Option<Self> {
         let entry = |source: String, text: &str, base: &Path| {
-            Some(Self { source, options: options_in(text, base, environment)? })
+            Some(Self { app, source, options: options_in(text, base, environment)? })
         };
         let in_file = |file: &PathBuf| entry(file.display().to_string(), &read(file)?, file.parent()?);
-        let last_written = |entry: &Self| {
+        let variable = app.variable(CONTENT_VARIABLE);
+        environment.text(&variable).and_then(|text| entry(variable, &text, directory)).or_else(|| {
+            let lists = files_of(app, directory, environment);
+            Self::latest(lists.iter().filter_map(|files| files.iter().find_map(in_file)), directory, environment)
+        })
+    }
+
+    fn latest(entries: impl Iterator<Item = Self>, directory: &Path, environment: &Environment) -> Option<Self> {
+        entries.max_by_key(|entry| {
             let folders = Config::find(directory, None, &entry.options, environment).folders;
             folders.metrics.metadata().and_then(|folder| folder.modified()).ok()
-        };
-        let in_variable = environment.text(CONTENT_VARIABLE);
-        in_variable.and_then(|text| entry(CONTENT_VARIABLE.into(), &text, directory)).or_else(|| {
-            let lists = [files_of_2x(directory, environment), files_of_1x(directory, environment)];
-            lists.iter().filter_map(|files| files.iter().find_map(in_file)).max_by_key(last_written)
         })
     }
 }
 
-/// The models that opencode's configuration chooses in `directory`, and gives no `cost` above 0.
-pub fn models_without_cost(directory: &Path, environment: &Environment) -> BTreeSet<String> {
-    let files = [files_of_2x(directory, environment), files_of_1x(directory, environment)].concat();
-    let texts = environment.text(CONTENT_VARIABLE).into_iter().chain(files.iter().filter_map(|file| read(file)));
+/// The models that a host's configuration chooses in `directory`, and gives no `cost` above 0.
+pub fn models_without_cost(app: App, directory: &Path, environment: &Environment) -> BTreeSet<String> {
+    let files = files_of(app, directory, environment).concat();
+    let in_variable = environment.text(&app.variable(CONTENT_VARIABLE));
+    let texts = in_variable.into_iter().chain(files.iter().filter_map(|file| read(file)));
     let configs: Vec<Value> = texts.filter_map(|text| parse(&text, environment)).collect();
     let agents = configs.iter().flat_map(|config| [&config["agent"], &config["agents"]]).filter_map(Value::as_object);
     let of_agents = agents.flat_map(|agents| agents.values()).filter_map(|agent| agent["model"].as_str());
@@ -60,47 +71,60 @@ pub fn models_without_cost(directory: &Path, environment: &Environment) -> BTree
     chosen.filter_map(|name| name.split('#').next()).filter(|name| !has_cost(name)).map(Into::into).collect()
 }
 
-/// The files that 1.x reads, the one that prevails first. It stops at the root of a git worktree.
-fn files_of_1x(directory: &Path, environment: &Environment) -> Vec<PathBuf> {
-    let mut projects = project_folders(directory, environment);
+/// The files that each of a host's generations reads.
+fn files_of(app: App, directory: &Path, environment: &Environment) -> Vec<Vec<PathBuf>> {
+    let second = (!app.is_fork()).then(|| files_of_2x(app, directory, environment));
+    second.into_iter().chain([files_of_1x(app, directory, environment)]).collect()
+}
+
+/// The files that 1.x and its forks read, the one that prevails first. They stop at the root of a git worktree.
+fn files_of_1x(app: App, directory: &Path, environment: &Environment) -> Vec<PathBuf> {
+    let mut projects = project_folders(app, directory, environment);
     projects.retain(|folder| worktree_of(directory).is_none_or(|top| folder.starts_with(top)));
-    (named("OPENCODE_CONFIG_DIR", directory, environment).into_iter())
-        .chain([environment.in_home(".opencode")])
-        .chain(projects.iter().rev().map(|folder| folder.join(".opencode")))
-        .chain(projects.iter().cloned())
-        .flat_map(|folder| files_in(&folder))
-        .chain(named("OPENCODE_CONFIG", directory, environment))
-        .chain(files_in(&environment.config_folder()))
-        .chain([environment.config_folder().join("config.json")])
+    let own = environment.config_folder(app);
+    (named(app, "CONFIG_DIR", directory, environment).into_iter())
+        .chain(dot_folders(app, &environment.home))
+        .chain(projects.iter().rev().flat_map(|folder| dot_folders(app, folder)))
+        .flat_map(|folder| files_in(app, &[folder]))
+        .chain(files_in(app, &projects))
+        .chain(named(app, "CONFIG", directory, environment))
+        .chain(files_in(app, std::slice::from_ref(&own)))
+        .chain([own.join("config.json")])
         .collect()
 }
 
 /// The same for 2.x, where a custom folder takes the place of the user's own.
-fn files_of_2x(directory: &Path, environment: &Environment) -> Vec<PathBuf> {
-    let projects = project_folders(directory, environment);
-    let own = named("OPENCODE_CONFIG_DIR", directory, environment).unwrap_or_else(|| environment.config_folder());
-    (projects.iter().map(|folder| folder.join(".opencode")))
-        .chain(projects.iter().cloned())
-        .flat_map(|folder| files_in(&folder))
-        .chain(named("OPENCODE_CONFIG", directory, environment))
-        .chain(files_in(&own))
+fn files_of_2x(app: App, directory: &Path, environment: &Environment) -> Vec<PathBuf> {
+    let projects = project_folders(app, directory, environment);
+    let own = named(app, "CONFIG_DIR", directory, environment).unwrap_or_else(|| environment.config_folder(app));
+    (projects.iter().flat_map(|folder| dot_folders(app, folder)))
+        .flat_map(|folder| files_in(app, &[folder]))
+        .chain(files_in(app, &projects))
+        .chain(named(app, "CONFIG", directory, environment))
+        .chain(files_in(app, &[own]))
         .collect()
 }
 
 /// From `directory` upwards.
-fn project_folders(directory: &Path, environment: &Environment) -> Vec<PathBuf> {
+fn project_folders(app: App, directory: &Path, environment: &Environment) -> Vec<PathBuf> {
     let is_disabled = environment
-        .text("OPENCODE_DISABLE_PROJECT_CONFIG")
+        .text(&app.variable("DISABLE_PROJECT_CONFIG"))
         .is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
     directory.ancestors().filter(|_| !is_disabled).map(Path::to_owned).collect()
 }
 
-fn named(variable: &str, directory: &Path, environment: &Environment) -> Option<PathBuf> {
-    environment.text(variable).map(|path| directory.join(path))
+fn dot_folders(app: App, parent: &Path) -> impl Iterator<Item = PathBuf> {
+    app.dot_folders.iter().map(|name| parent.join(name))
 }
 
-fn files_in(folder: &Path) -> [PathBuf; 2] {
-    ["opencode.jsonc", "opencode.json"].map(|name| folder.join(name))
+fn named(app: App, variable: &str, directory: &Path, environment: &Environment) -> Option<PathBuf> {
+    environment.text(&app.variable(variable)).map(|path| directory.join(path))
+}
+
+/// A host with two names for its file reads all files of one name before those of the other.
+fn files_in(app: App, folders: &[PathBuf]) -> Vec<PathBuf> {
+    let places = app.config_stems.iter().flat_map(|stem| folders.iter().map(move |folder| folder.join(stem)));
+    places.flat_map(|place| ["jsonc", "json"].map(|extension| place.with_extension(extension))).collect()
 }
 
 fn parse(text: &str, environment: &Environment) -> Option<Value> {
@@ -161,9 +185,11 @@ fn read(file: &Path) -> Option<String> {
 }
 
 impl Config {
-    /// The configuration that a host started in `directory` would give the plugin.
-    pub fn as_registered(directory: &Path, environment: &Environment) -> Self {
-        let inline = Registration::find(directory, environment).map_or(Value::Null, |entry| entry.options);
-        Self::find(directory, None, &inline, environment)
+    /// The configuration that `app`, started in `directory`, would give the plugin. If it doesn't load the plugin there,
+    /// another host's inline options are all that the user has said, opencode's first.
+    pub fn as_registered(app: App, directory: &Path, environment: &Environment) -> Self {
+        let mut apps = std::iter::once(app).chain(App::all().filter(|other| *other != app));
+        let inline = apps.find_map(|app| Registration::of(app, directory, environment));
+        Self::find(directory, None, &inline.map_or(Value::Null, |entry| entry.options), environment)
     }
 }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Environment, limits, punctuation, worktree_of};
+use super::{Environment, limits, privacy, punctuation, worktree_of};
+use metrics_core::hosts::App;
 
 const FILE_NAMES: [&str; 2] = ["opencode-metrics.json", "opencode-metrics.jsonc"];
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -51,23 +52,38 @@ impl Source {
     }
 }
 
-/// The user's own files, and over them the project's file or else the inline options.
+/// The user's own files, and over them the project's, where the inline options stand in for the file in `.opencode`.
+///
+/// The folders of all hosts count, whichever is running, so that the plugin and the commands read the same files.
+/// Among the files of one rank opencode's prevails, but none takes back what another keeps private.
 pub fn find(directory: &Path, worktree: Option<&Path>, inline: &Value, environment: &Environment) -> Found {
     // Outside git, opencode 1.x names the file system's root as the worktree.
     let worktree = worktree.filter(|root| root.parent().is_some() && directory.starts_with(root));
     let top = worktree.or_else(|| worktree_of(directory)).unwrap_or(directory);
     let file_in = |folder: PathBuf| FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file());
-    let mut projects = directory.ancestors().take_while(|folder| folder.starts_with(top));
-    let (project, project_file) =
-        projects.find_map(|folder| Some((folder, file_in(folder.join(".opencode"))?))).unzip();
-    let custom = environment.text("OPENCODE_CONFIG_DIR").map(|folder| directory.join(folder));
+    let in_project = |app: App| {
+        let mut projects = directory.ancestors().take_while(|folder| folder.starts_with(top));
+        projects
+            .find_map(|folder| Some((app, folder, app.dot_folders.iter().find_map(|name| file_in(folder.join(name)))?)))
+    };
+    let custom = |app: App| file_in(directory.join(environment.text(&app.variable("CONFIG_DIR"))?));
+    let of_project: Vec<_> = App::all().rev().filter_map(in_project).collect();
     let has_inline = !inline.is_null() && inline.as_object().is_none_or(|options| !options.is_empty());
-    let inline = (has_inline && project_file.is_none()).then(|| Source::given("inline options".into(), inline));
-    let mut files: Vec<_> =
-        [file_in(environment.config_folder()), custom.and_then(file_in), project_file].into_iter().flatten().collect();
-    files.dedup();
-    let sources = files.iter().map(|path| Source::of_file(path)).chain(inline).collect();
-    Found { sources, project: project.unwrap_or(directory).into() }
+    let inline = (has_inline && of_project.iter().all(|(app, ..)| app.is_fork()))
+        .then(|| Source::given("inline options".into(), inline));
+    let ranks: [(Vec<PathBuf>, Option<Source>); 3] = [
+        (App::all().rev().filter_map(|app| file_in(environment.config_folder(app))).collect(), None),
+        (App::all().rev().filter_map(custom).collect(), None),
+        (of_project.iter().map(|(.., file)| file.clone()).collect(), inline),
+    ];
+    let mut sources: Vec<Source> = Vec::new();
+    for (files, inline) in ranks {
+        let mut peers: Vec<_> = files.iter().map(|path| Source::of_file(path)).chain(inline).collect();
+        privacy::keep_strictest(peers.iter_mut().filter_map(|source| source.options.as_mut().ok()));
+        sources.append(&mut peers);
+    }
+    sources.dedup_by(|later, earlier| later.name == earlier.name);
+    Found { sources, project: of_project.last().map_or(directory, |(_, folder, _)| folder).into() }
 }
 
 fn read_text(path: &Path) -> Result<String, String> {

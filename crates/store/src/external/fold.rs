@@ -9,6 +9,7 @@ use metrics_core::fact::{Change, Detail, Fact, RecorderChange, Settings, StepCha
 use metrics_core::ledger::Ledger;
 use metrics_core::mask::FactRedactor;
 use metrics_core::snapshot::Notice;
+use metrics_core::source::opencode::guests;
 use metrics_core::source::transcript::{Format, Retelling};
 
 /// Once this much text has been kept, the rest of a transcript gives figures only, which bounds memory.
@@ -46,7 +47,8 @@ pub fn fold(
     retell(&mut retelling)?;
     retelling.end_tree();
     let ids: HashSet<&str> = ids.iter().copied().collect();
-    let missing: Vec<String> = ledger.sessions.keys().filter(|id| !ids.contains(id.as_str())).cloned().collect();
+    let missing: Vec<String> =
+        ledger.sessions.keys().filter(|id| !ids.contains(id.as_str()) && !guests::is_guest(id)).cloned().collect();
     for id in missing {
         let notice = if ledger.sessions[&id].steps.is_empty() {
             Notice::SubagentMissing { session_id: id }

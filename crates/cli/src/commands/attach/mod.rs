@@ -11,6 +11,8 @@ mod trust;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use clap::builder::PossibleValuesParser;
+
 use self::relay::Relay;
 use self::server::Server;
 use self::stream::News;
@@ -18,9 +20,12 @@ use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::{Error, Result};
 use metrics_core::fact::Detail;
+use metrics_core::hosts::App;
+use metrics_store::config::Config;
 
 const EXAMPLES: &str = "\
 The password comes from OPENCODE_PASSWORD or OPENCODE_SERVER_PASSWORD, as opencode's own does.
+For a fork, it comes from that fork's own variable.
 
 Example:
   opencode-metrics attach http://127.0.0.1:4096";
@@ -35,15 +40,21 @@ const BACKLOG: usize = 4096;
 pub struct Attach {
     /// The URL that the server printed
     url: String,
+    /// The program that serves [default: the first whose password is set, else opencode]
+    #[arg(long, value_parser = PossibleValuesParser::new(App::all().map(|app| app.name)))]
+    host: Option<String>,
 }
 
 impl Attach {
     pub fn run(&self, context: &Context) -> Result<Ending> {
-        let server = Server::new(&self.url, &context.environment)?;
+        let with_password = || App::all().find(|app| server::password(*app, &context.environment).is_some());
+        let app = self.host.as_deref().and_then(App::named).or_else(with_password).unwrap_or_default();
+        let server = Server::new(app, &self.url, &context.environment)?;
         if trust::trusts_anyone(&context.environment) {
             context.console.warn(&"NODE_TLS_REJECT_UNAUTHORIZED is 0, so the server's certificate is not checked");
         }
-        let config = &context.config;
+        let registered = Config::as_registered(app, &context.directory, &context.environment);
+        let config = Config { folders: context.config.folders.clone(), ..registered };
         config.warnings.iter().for_each(|warning| context.console.warn(warning));
         if !config.enabled || config.detail == Detail::Figures {
             return Err(Error(format!(
@@ -54,7 +65,7 @@ impl Attach {
         (context.launcher.hold_signals)();
         stop::listen().map_err(|error| Error(format!("cannot listen for Ctrl-C: {error}")))?;
 
-        let mut relay = Relay::start(config.clone(), context.environment.clone());
+        let mut relay = Relay::start(app, config, context.environment.clone());
         let is_refused = self.follow(&server, &mut relay, context);
         let is_saved = relay.finish();
         if !is_saved {
@@ -74,7 +85,9 @@ impl Attach {
         while !stop::is_asked() {
             match news.recv_timeout(POLL) {
                 Ok(News::Connected(found)) => {
-                    context.console.warn(&format_args!("recording opencode {found} at {}; Ctrl-C ends it", self.url));
+                    let title = server.app.title;
+                    let host = if server.app.is_fork() { title.into() } else { format!("{title} {found}") };
+                    context.console.warn(&format_args!("recording {host} at {}; Ctrl-C ends it", self.url));
                     (generation, last_problem) = (Some(found), String::new());
                 }
                 Ok(News::Event { data, at }) => relay.hear(data, at, &|id| server.session(generation?, id)),

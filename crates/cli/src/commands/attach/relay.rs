@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::gaps::{Gaps, MAX_SESSIONS};
 use super::joins::Joins;
 use metrics_core::fact::RecorderChange;
+use metrics_core::hosts::{App, Running};
 use metrics_core::snapshot::Millis;
 use metrics_core::source::opencode::{Event, Halves, Unreadable, recorder_event};
 use metrics_recorder::{DEADLINE, Instance, Recorder};
@@ -38,9 +39,11 @@ struct Wrapped<'a> {
 }
 
 impl Relay {
-    pub fn start(config: Config, environment: Environment) -> Self {
-        let (recorder, instance) =
-            (Recorder::default(), Arc::new(Instance::new(config, environment, None, None).remote()));
+    pub fn start(app: App, config: Config, environment: Environment) -> Self {
+        let (recorder, instance) = (
+            Recorder::default(),
+            Arc::new(Instance::new(config, environment, None, Running { app, version: None }).remote()),
+        );
         recorder.start(&instance);
         Self {
             recorder,

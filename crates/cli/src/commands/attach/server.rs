@@ -12,6 +12,7 @@ use ureq::{Agent, Body};
 
 use super::trust;
 use crate::error::Error;
+use metrics_core::hosts::App;
 use metrics_core::source::opencode::Event;
 use metrics_store::config::Environment;
 
@@ -23,6 +24,7 @@ const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
 
 #[derive(Clone)]
 pub struct Server {
+    pub app: App,
     agent: Agent,
     url: String,
     authorization: Option<String>,
@@ -42,19 +44,24 @@ pub enum Failure {
 }
 
 impl Server {
-    pub fn new(url: &str, environment: &Environment) -> Result<Self, Error> {
-        Self::with_silence(url, environment, SILENCE)
+    pub fn new(app: App, url: &str, environment: &Environment) -> Result<Self, Error> {
+        Self::with_silence(app, url, environment, SILENCE)
     }
 
-    pub(super) fn with_silence(url: &str, environment: &Environment, silence: Duration) -> Result<Self, Error> {
+    pub(super) fn with_silence(
+        app: App,
+        url: &str,
+        environment: &Environment,
+        silence: Duration,
+    ) -> Result<Self, Error> {
         let address = ["http://", "https://"].iter().find_map(|scheme| url.strip_prefix(scheme));
         if address.is_none_or(|address| address.contains(['@', '?', '#'])) || url.parse::<Uri>().is_err() {
-            return Err(Error(
-                "expected a URL such as http://127.0.0.1:4096; a password belongs in OPENCODE_SERVER_PASSWORD".into(),
-            ));
+            return Err(Error(format!(
+                "expected a URL such as http://127.0.0.1:4096; a password belongs in {}",
+                app.variable("SERVER_PASSWORD")
+            )));
         }
-        let user = environment.text("OPENCODE_SERVER_USERNAME").unwrap_or_else(|| "opencode".into());
-        let password = environment.text("OPENCODE_PASSWORD").or_else(|| environment.text("OPENCODE_SERVER_PASSWORD"));
+        let user = environment.text(&app.variable("SERVER_USERNAME")).unwrap_or_else(|| app.into());
         let config = Agent::config_builder()
             // A redirect or a proxy would lead away from the URL that was given.
             .max_redirects(0)
@@ -66,9 +73,10 @@ impl Server {
             .max_idle_connections(0)
             .tls_config(trust::as_node_does(environment));
         Ok(Self {
+            app,
             agent: config.build().into(),
             url: url.trim_end_matches('/').into(),
-            authorization: password
+            authorization: password(app, environment)
                 .map(|secret| format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{secret}")))),
         })
     }
@@ -114,6 +122,10 @@ impl Server {
         }
         request.config().timeout_global(deadline).build().call()
     }
+}
+
+pub fn password(app: App, environment: &Environment) -> Option<String> {
+    app.password_variables.iter().find_map(|variable| environment.text(variable))
 }
 
 pub fn describe(error: &ureq::Error) -> String {

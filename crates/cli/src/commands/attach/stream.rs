@@ -22,13 +22,14 @@ pub enum News {
         at: Millis,
     },
     /// An answer that trying again won't change. It is the last news.
-    Refused(&'static str),
+    Refused(String),
 }
 
 /// Runs until the server refuses, or nobody takes the news.
 pub fn listen(server: &Server, news: &SyncSender<News>) -> Option<()> {
-    const NO_STREAM: &str = "no opencode event stream here: give the URL that `opencode serve` printed";
-    const WRONG_PASSWORD: &str = "wrong or missing password: set OPENCODE_SERVER_PASSWORD to the server's";
+    let app = server.app;
+    let no_stream = format!("no {} event stream here: give the URL that `{} serve` printed", app.title, app.command);
+    let wrong_password = format!("wrong or missing password: set {} to the server's", app.variable("SERVER_PASSWORD"));
     let (mut pause, mut has_connected) = (FIRST_PAUSE, false);
     loop {
         let problem = match server.connect() {
@@ -51,9 +52,9 @@ pub fn listen(server: &Server, news: &SyncSender<News>) -> Option<()> {
             }
             Err(Failure::Passing(problem)) => problem,
             // A restarting server, or the proxy before it, may say this for a while.
-            Err(Failure::NoStream) if has_connected => NO_STREAM.into(),
-            Err(Failure::NoStream) => return news.send(News::Refused(NO_STREAM)).ok(),
-            Err(Failure::WrongPassword) => return news.send(News::Refused(WRONG_PASSWORD)).ok(),
+            Err(Failure::NoStream) if has_connected => no_stream.clone(),
+            Err(Failure::NoStream) => return news.send(News::Refused(no_stream)).ok(),
+            Err(Failure::WrongPassword) => return news.send(News::Refused(wrong_password)).ok(),
         };
         news.send(News::Lost { problem, at: metrics_store::now() }).ok()?;
         std::thread::sleep(pause);
@@ -100,7 +101,13 @@ mod tests {
     fn a_silent_server_is_given_up_and_tried_again() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let server = Server::with_silence(&url, &Environment::default(), Duration::from_millis(500)).unwrap();
+        let server = Server::with_silence(
+            metrics_core::hosts::App::OPENCODE,
+            &url,
+            &Environment::default(),
+            Duration::from_millis(500),
+        )
+        .unwrap();
         let (sender, news) = mpsc::sync_channel(8);
         std::thread::spawn(move || listen(&server, &sender));
 

@@ -12,10 +12,10 @@ use super::source::Source;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use metrics_core::fact::Settings;
+use metrics_core::hosts::{self, App};
 use metrics_core::labels::Labels;
 use metrics_core::ledger::{Ledger, Session};
 use metrics_core::snapshot::{Header, MetricsOutput, Millis, Notice, Usage};
-use metrics_core::source::transcript::opencode_export;
 use metrics_core::tree::Tree;
 use metrics_store::checkpoint::Checkpoint;
 use metrics_store::disk::{Disk, SessionFiles};
@@ -67,7 +67,7 @@ impl<'a> Importer<'a> {
                 config_warnings: Vec::new(),
                 ..context.config.settings()
             },
-            rules: Rules::new(&context.config, &context.environment),
+            rules: Rules::new(&context.directory, &context.environment),
             lost_origins: LostOrigins::new(folders[0]),
             folders,
         }
@@ -77,10 +77,10 @@ impl<'a> Importer<'a> {
     /// subagents that the plugin recorded as runs of their own.
     pub fn prepare(&mut self, source: &mut Source) {
         self.lost_origins.present.insert(source.id().into());
+        let folders = self.folders_for(source);
         match source {
             Source::Files(family) => self.lost_origins.remember(&mut family.0[0]),
             Source::Stored(tree) => {
-                let folders = self.folders_for(tree.directory());
                 tree.leave_out(|id| store::is_safe_name(id) && folders.iter().any(|folders| is_recorded(folders, id)));
             }
         }
@@ -88,14 +88,13 @@ impl<'a> Importer<'a> {
 
     /// The folders in which the run is stored, or will be.
     pub fn home_of(&self, source: &Source) -> Folders {
-        let recorded =
-            self.folders_for(source.directory()).into_iter().find(|folders| is_recorded(folders, source.id()));
+        let recorded = self.folders_for(source).into_iter().find(|folders| is_recorded(folders, source.id()));
         recorded.unwrap_or_else(|| self.folders[0].clone())
     }
 
     /// A text that changes whenever the options would import `source` differently.
     pub fn terms(&self, source: &Source) -> String {
-        let own = self.rules.of(source.directory());
+        let own = self.rules.of(source);
         format!(
             "{:?}",
             (&self.settings, own.enabled, &own.agent_patterns, own.detail, own.redact, self.pruned_until(source))
@@ -106,7 +105,7 @@ impl<'a> Importer<'a> {
         let id = source.id();
         if !store::is_safe_name(id) {
             return Err(Error("its session id can't be a file name".into()));
-        } else if !self.rules.of(source.directory()).enabled {
+        } else if !self.rules.of(source).enabled {
             return Ok(ImportResult::Excluded);
         } else if let Some(reason) = self.obstacle(source) {
             return Ok(ImportResult::Skipped(reason));
@@ -164,7 +163,7 @@ impl<'a> Importer<'a> {
         earlier: Option<&Ledger>,
         progress: Progress,
     ) -> Result<std::result::Result<Ledger, ImportResult>> {
-        let (own, mut settings) = (self.rules.of(source.directory()), self.settings.clone());
+        let (own, mut settings) = (self.rules.of(source), self.settings.clone());
         (settings.detail, settings.redact) = (own.detail, own.redact);
         if let Some(earlier) = earlier.map(|ledger| &ledger.settings) {
             // Importing again takes no label away, and shows no text that was masked or that the plugin left out.
@@ -189,8 +188,8 @@ impl<'a> Importer<'a> {
             let kept = |notice| ImportResult::Skipped(format!("{notice}. That session was not found: import its file"));
             return Ok(Err(inherited.map_or(ImportResult::Empty, kept)));
         }
-        // The option names opencode's agents.
-        if source.format().name == opencode_export::FORMAT.name && own.agents.is_some() {
+        // The option names the agents of a host that loads the plugin.
+        if source.app().is_some() && own.agents.is_some() {
             let Some(since) = rules::allowed_since(&ledger, &own) else { return Ok(Err(ImportResult::Excluded)) };
             ledger.forget_before(since);
         }
@@ -225,9 +224,9 @@ impl<'a> Importer<'a> {
     fn remove_subagents(&self, source: &Source) {
         for child in source.ids().into_iter().skip(1).filter(|id| store::is_safe_name(id)) {
             let own = self.folders[0].snapshot(child);
-            if Head::read(&own)
-                .is_some_and(|(head, _)| head.header.imported && head.header.source == source.format().name)
-            {
+            if Head::read(&own).is_some_and(|(head, _)| {
+                head.header.imported && hosts::is_same_family(&head.header.source, source.format().name)
+            }) {
                 let _ = std::fs::remove_file(own);
             }
         }
@@ -240,8 +239,10 @@ impl<'a> Importer<'a> {
         }
         let path = self.home_of(source).snapshot(source.id());
         let is_free = !path.exists()
-            || header(&path)
-                .map_or_else(|| snapshot_file::is_blank(&path), |header| header.source == source.format().name);
+            || header(&path).map_or_else(
+                || snapshot_file::is_blank(&path),
+                |header| hosts::is_same_family(&header.source, source.format().name),
+            );
         (!is_free).then(|| format!("{} holds something else", path.display()))
     }
 
@@ -250,17 +251,14 @@ impl<'a> Importer<'a> {
     }
 
     fn pruned_until(&self, source: &Source) -> Option<Millis> {
-        self.folders_for(source.directory())
-            .iter()
-            .filter_map(|folders| pruned::until(&folders.snapshot(source.id())))
-            .max()
+        self.folders_for(source).iter().filter_map(|folders| pruned::until(&folders.snapshot(source.id()))).max()
     }
 
-    /// Where the plugin may have recorded a session of `directory`.
-    fn folders_for(&self, directory: Option<&str>) -> Vec<Folders> {
+    /// Where the plugin may have recorded `source`.
+    fn folders_for(&self, source: &Source) -> Vec<Folders> {
         let mut all: Vec<Folders> = self.folders.iter().copied().cloned().collect();
         all.extend(
-            Some(self.rules.of(directory).folders.clone())
+            Some(self.rules.of(source).folders.clone())
                 .filter(|own| !self.has_named_folders && !self.folders.contains(&own)),
         );
         all
@@ -273,9 +271,10 @@ fn is_recorded(folders: &Folders, id: &str) -> bool {
         || header(&folders.snapshot(id)).is_some_and(|header| !header.imported)
 }
 
-/// How much of a run's spend a ledger has seen.
+/// How much of a run's spend a ledger has seen, and which host it takes it for.
 #[derive(Clone, Copy, PartialEq)]
 struct Knowledge {
+    host: Option<App>,
     steps: u64,
     reported_steps: u64,
     last_work: Option<Millis>,
@@ -288,6 +287,7 @@ fn knowledge(ledger: &Ledger) -> Knowledge {
     let tokens =
         |part: fn(&Session) -> Usage| ledger.sessions.values().filter_map(|session| part(session).total_tokens()).sum();
     Knowledge {
+        host: App::named(&ledger.settings.source),
         steps: steps().count() as u64,
         reported_steps: steps().filter(|record| record.step.usage.tokens.is_some()).count() as u64,
         last_work: ledger.last_work,

@@ -1,4 +1,4 @@
-//! `import`: opencode's history and other agents' transcripts, as ordinary snapshots.
+//! `import`: the history of opencode and its forks, and other agents' transcripts, as ordinary snapshots.
 
 mod bulk;
 mod importer;

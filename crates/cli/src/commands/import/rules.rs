@@ -4,39 +4,46 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::source::Source;
+use metrics_core::hosts::App;
 use metrics_core::ledger::Ledger;
 use metrics_core::snapshot::{Millis, StepKind};
 use metrics_store::config::{Config, Environment, worktree_of};
 
+/// A host, and a directory if it is on this machine.
+type Place = (App, Option<PathBuf>);
+
 pub struct Rules<'a> {
-    /// Those of the directory in which the command runs.
-    here: &'a Config,
+    /// The directory in which the command runs.
+    here: &'a Path,
     environment: &'a Environment,
-    by_directory: Mutex<HashMap<Option<PathBuf>, Arc<Config>>>,
+    known: Mutex<HashMap<Place, Arc<Config>>>,
 }
 
 impl<'a> Rules<'a> {
-    pub fn new(here: &'a Config, environment: &'a Environment) -> Self {
-        Self { here, environment, by_directory: Mutex::default() }
+    pub fn new(here: &'a Path, environment: &'a Environment) -> Self {
+        Self { here, environment, known: Mutex::default() }
     }
 
     /// A directory that has been deleted from a project has that project's options. Any other that is not on this machine
     /// has none of its own. The user's then decide whether its sessions are
     /// imported, and those in effect here how much of their text is kept.
-    pub fn of(&self, directory: Option<&str>) -> Arc<Config> {
-        let directory = directory.map(Path::new).filter(|path| path.is_absolute()).and_then(|path| {
+    pub fn of(&self, source: &Source) -> Arc<Config> {
+        let app = source.app().unwrap_or_default();
+        let directory = source.directory().map(Path::new).filter(|path| path.is_absolute()).and_then(|path| {
             let nearest = path.ancestors().find(|folder| folder.is_dir())?;
             (nearest == path || worktree_of(nearest).is_some()).then_some(nearest)
         });
-        let mut known = self.by_directory.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let find = || {
-            let found = Config::as_registered(directory.unwrap_or(&self.environment.home), self.environment);
-            Arc::new(match directory {
-                Some(_) => found,
-                None => Config { detail: self.here.detail, redact: self.here.redact, ..found },
-            })
+            let found = Config::as_registered(app, directory.unwrap_or(&self.environment.home), self.environment);
+            if directory.is_some() {
+                return Arc::new(found);
+            }
+            let here = Config::as_registered(app, self.here, self.environment);
+            Arc::new(Config { detail: here.detail, redact: here.redact, ..found })
         };
-        known.entry(directory.map(Path::to_owned)).or_insert_with(find).clone()
+        known.entry((app, directory.map(Path::to_owned))).or_insert_with(find).clone()
     }
 }
 

@@ -7,6 +7,7 @@ use super::opencode;
 use super::source::Source;
 use crate::console::Console;
 use crate::error::{Error, Result};
+use metrics_core::hosts::App;
 use metrics_core::source::transcript::{FORMATS, Format, Program, opencode_export};
 use metrics_store::config::Environment;
 use metrics_store::external::{Family, Transcript, codex_relatives, families, history_folders, walk};
@@ -16,7 +17,7 @@ pub struct Search<'a> {
     /// The only format to read.
     format: Option<&'a str>,
     transcripts: Vec<Transcript>,
-    stores: Vec<PathBuf>,
+    stores: Vec<(App, PathBuf)>,
     problems: u64,
 }
 
@@ -34,8 +35,10 @@ impl<'a> Search<'a> {
 
     /// Adds the sessions in the agents' usual folders. Other files there are skipped without a warning.
     pub fn add_machine(&mut self, environment: &Environment) {
-        for store in opencode::stores_of_user(environment) {
-            self.add_store(&store);
+        for app in App::all() {
+            for store in opencode::stores_of_user(app, environment) {
+                self.add_store_of(app, &store);
+            }
         }
         for (format, program) in unasked().filter(|(format, _)| self.format.is_none_or(|only| only == format.name)) {
             let folders = history_folders(program, environment);
@@ -51,15 +54,20 @@ impl<'a> Search<'a> {
 
     pub fn add_path(&mut self, path: &Path) {
         let stores = opencode::stores_in(path);
-        if path.ends_with("opencode") && !stores.is_empty() {
-            // The rest of opencode's data folder is credentials, logs and copies of projects.
+        if opencode::owner_of_folder(path).is_some() && !stores.is_empty() {
+            // The rest of a host's data folder is credentials, logs and copies of projects.
             for store in stores {
                 self.add_store(&store);
             }
         } else if path.is_dir() {
             self.add_folder(path);
         } else if opencode::is_database(path) || opencode::has_database_name(path) && path.exists() {
-            self.add_store(path);
+            // A database doesn't say which host wrote it, so `--format` has the last word on a fork's.
+            match self.format.and_then(App::named) {
+                Some(app) if app.is_fork() => self.add_store_of(app, path),
+                Some(_) => self.stores.push((opencode::owner_of_store(path).unwrap_or_default(), path.into())),
+                None => self.add_store(path),
+            }
         } else {
             let is_read = self.add_file(path);
             self.problems += u64::from(!is_read);
@@ -85,10 +93,12 @@ impl<'a> Search<'a> {
     }
 
     fn add_store(&mut self, path: &Path) {
-        if self.format.is_none_or(|only| only == opencode_export::FORMAT.name)
-            && !self.stores.iter().any(|known| known == path)
-        {
-            self.stores.push(path.into());
+        self.add_store_of(opencode::owner_of_store(path).unwrap_or_default(), path);
+    }
+
+    fn add_store_of(&mut self, app: App, path: &Path) {
+        if self.format.is_none_or(|only| only == app.name) && !self.stores.iter().any(|(_, known)| known == path) {
+            self.stores.push((app, path.into()));
         }
     }
 
@@ -137,13 +147,13 @@ pub fn format_names() -> String {
 
 /// The agents that `add_machine` looks for, as in "opencode, Codex, pi".
 pub fn agents_of_machine() -> String {
-    let formats = std::iter::once(&opencode_export::FORMAT).chain(unasked().map(|(format, _)| format));
+    let formats = opencode_export::FORMATS.iter().chain(unasked().map(|(format, _)| format));
     formats.map(|format| format.title).collect::<Vec<_>>().join(", ")
 }
 
 /// The other agents whose sessions are imported when no path is given, in order of name.
 fn unasked() -> impl Iterator<Item = (&'static Format, &'static Program)> {
-    let mut formats = FORMATS.to_vec();
+    let mut formats = FORMATS.clone();
     formats.sort_by_key(|format| format.name);
     formats
         .into_iter()

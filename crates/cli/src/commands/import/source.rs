@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::opencode::StoredTree;
 use metrics_core::fact::Settings;
+use metrics_core::hosts::App;
 use metrics_core::ledger::Ledger;
 use metrics_core::source::transcript::{Format, opencode_export};
 use metrics_store::external::{Family, Progress};
@@ -46,8 +47,13 @@ impl Source {
     pub fn format(&self) -> &'static Format {
         match self {
             Self::Files(family) => family.root().format,
-            Self::Stored(_) => &opencode_export::FORMAT,
+            Self::Stored(tree) => opencode_export::format_of(tree.app()),
         }
+    }
+
+    /// `None` outside the opencode family.
+    pub fn app(&self) -> Option<App> {
+        App::named(self.format().name)
     }
 
     /// The root's file or store.

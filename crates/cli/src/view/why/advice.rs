@@ -33,6 +33,14 @@ pub fn of_remedy(remedy: Option<Remedy>) -> &'static str {
             "opencode 1.x puts the date in the system prompt: start long jobs after midnight, or use 2.x.",
             "opencode 1.x 会把日期写入系统提示词：长任务在零点后启动，或改用 2.x。",
         ),
+        Remedy::StartAfterMidnight => word(
+            "The date is in the system prompt: start long jobs after midnight.",
+            "系统提示词中含有日期：长任务请在零点后启动。",
+        ),
+        Remedy::StopSnipping => word(
+            "Set `compaction.snip.auto` and `compaction.prune` to false, unless many steps follow each pruning.",
+            "除非每次清理后还有很多步，否则把 `compaction.snip.auto` 和 `compaction.prune` 设为 false。",
+        ),
         Remedy::StopPruning => word(
             "Set `compaction.prune` to false, unless many steps follow each pruning.",
             "除非每次清理后还有很多步，否则把 `compaction.prune` 设为 false。",

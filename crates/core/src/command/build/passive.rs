@@ -3,6 +3,7 @@
 use super::tools::{self, HVIGOR};
 use crate::command::agents::provider_named;
 use crate::command::shell::{Command, is_among};
+use crate::hosts::App;
 
 /// Programs that show files.
 const READERS: &str = "awk bat cat diff egrep fgrep findstr gc get-content grep head iconv less more nl read rg sed \
@@ -12,7 +13,7 @@ const PASSIVE: &str = ": [ [[ cd chmod command cut date done du echo esac exit e
     pgrep popd printf ps pushd pwd select set sleep sort stat tee test tr true uniq wait wc where which";
 const PASSIVE_VERBS: &str = "format get measure out pop push select set sort tee test where write";
 /// Programs that may print a build's lines although the project was not built: an old log, or a dependency's build.
-const BYSTANDERS: &str = "adb apt apt-get brew curl docker gh glab hdc journalctl kubectl opencode opencode-metrics pip pip3 \
+const BYSTANDERS: &str = "adb apt apt-get brew curl docker gh glab hdc journalctl kubectl opencode-metrics pip pip3 \
     podman python python3 screen sqlite3 tmux unzip uv wget";
 
 /// Whether hvigor's lines in these commands' output could be fresh, rather than an old log's.
@@ -34,6 +35,7 @@ pub fn scripts(commands: &[Command]) -> impl Iterator<Item = usize> {
             && !is_inline_code
             && !is_among(BYSTANDERS, program)
             && provider_named(program).is_none()
+            && App::with_command(program).is_none()
             && !command.only_asks_for_help()
     };
     acting(commands).filter(move |(_, command)| is_script(command)).map(|(index, _)| index)

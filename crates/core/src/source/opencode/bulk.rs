@@ -16,13 +16,14 @@ const KEPT_AT_EACH_END: usize = 64 << 10;
 /// The member of a cut event that says how many bytes each mark stands for.
 const CUTS: &str = "cuts";
 /// What the accounting reads of a tool's metadata.
-const METADATA: [&str; 10] = [
+const METADATA: [&str; 11] = [
     "exit",
     "truncated",
     "outputPath",
     "interrupted",
     "sessionId",
     "sessionID",
+    "actorId",
     "shellID",
     "status",
     "error",

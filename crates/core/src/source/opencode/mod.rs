@@ -5,6 +5,7 @@ pub mod bulk;
 mod common;
 mod copies;
 mod event;
+pub mod guests;
 mod identity;
 mod next;
 mod own;
@@ -96,6 +97,14 @@ impl Translator {
 }
 
 impl Sink<'_> {
+    /// Collects what `tell` says, as Facts about another session.
+    fn about<T>(&mut self, session: &str, tell: impl FnOnce(&mut Sink) -> T) -> T {
+        let mut other = Sink { session, at: self.at, facts: Vec::new() };
+        let result = tell(&mut other);
+        self.facts.append(&mut other.facts);
+        result
+    }
+
     fn say(&mut self, change: Change) {
         self.say_at(None, change);
     }

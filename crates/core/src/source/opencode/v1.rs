@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::copies::{self, Origin};
-use super::{Sink, Verdict, common, next};
+use super::{Sink, Verdict, common, guests, next};
 use crate::fact::{
     Ask, BillChange, Change, Channel, Description, End, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
 };
+use crate::hosts::App;
 use crate::labels::Labels;
 use crate::quota::Spent;
 use crate::snapshot::{Decision, Millis, StepKind, ToolStatus};
@@ -32,6 +33,9 @@ pub struct Memory {
     sessions: BTreeMap<String, SessionMemory>,
     /// Messages that are no steps.
     messages: BTreeMap<String, Message>,
+    /// For each step of a subagent inside its parent's session, the session that the subagent was given.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    guests: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -70,11 +74,13 @@ impl Memory {
                 }
                 self.session(sink.session).origin.note_own_work();
                 let edit = TextEdit::Append(properties.get("delta").string()?);
-                sink.step(None, message, StepChange::Text { part, channel: Channel::Text, edit });
-                // The bridge joins deltas, and may say when the last one came.
-                if let Some(until) = properties.get("until").millis() {
-                    sink.step(Some(until), message, StepChange::Output);
-                }
+                self.in_step(message, sink, |sink| {
+                    sink.step(None, message, StepChange::Text { part, channel: Channel::Text, edit });
+                    // The bridge joins deltas, and may say when the last one came.
+                    if let Some(until) = properties.get("until").millis() {
+                        sink.step(Some(until), message, StepChange::Output);
+                    }
+                });
             }
             "message.part.updated" => {
                 sink.at = properties.get("time").millis().unwrap_or(sink.at);
@@ -120,6 +126,7 @@ impl Memory {
             | "message.part.removed"
             | "command.executed"
             | "tui.session.select" => {}
+            _ if App::all().any(|app| app.ignored_events.contains(&kind)) => return Some(Verdict::NothingNew),
             _ => {
                 let Some(kind) = kind.strip_prefix(next::PREFIX) else { return Some(Verdict::Unknown) };
                 return self.session(sink.session).next.translate(kind, properties, sink);
@@ -135,9 +142,8 @@ impl Memory {
             Stored::Part => {
                 // Pruning the context marks a call, which was made all the same.
                 let message = record.get("messageID").str()?;
-                let is_pruned = record.get("state").get("time").get("compacted").present().is_some();
-                if is_pruned && !self.messages.contains_key(message) {
-                    tool_part(message, record, sink)?;
+                if pruning_time(record).is_some() && !self.messages.contains_key(message) {
+                    self.in_step(message, sink, |sink| tool_part(message, record, sink))?;
                 }
                 self.part(record, sink)
             }
@@ -153,6 +159,14 @@ impl Memory {
 
     fn session(&mut self, id: &str) -> &mut SessionMemory {
         self.sessions.entry(id.into()).or_default()
+    }
+
+    /// What `tell` says goes to the session that the step `message` belongs to.
+    fn in_step<T>(&self, message: &str, sink: &mut Sink, tell: impl FnOnce(&mut Sink) -> T) -> T {
+        match self.guests.get(message) {
+            Some(guest) => sink.about(guest, tell),
+            None => tell(sink),
+        }
     }
 
     fn describe(&mut self, info: Fields, sink: &mut Sink) {
@@ -215,6 +229,12 @@ impl Memory {
         {
             // Only the first answer is the command; a real step may have the same parent later.
             self.messages.extend([(id.into(), Message::Skipped), (parent.into(), Message::Skipped)]);
+        } else if let Some(guest) = guests::session_of(sink.session, info.get("agentID")) {
+            if role == "user" {
+                self.messages.insert(id.into(), Message::Skipped);
+            } else {
+                self.guest_message(guest, id, info, is_over, sink);
+            }
         } else if role == "user" {
             self.messages.entry(id.into()).or_insert(Message::User(created.unwrap_or(sink.at)));
             let (agent, model) = (info.get("agent").string(), common::model(info.get("model")));
@@ -223,6 +243,24 @@ impl Memory {
             self.assistant_message(id, info, is_over, sink);
         }
         Some(Verdict::Understood)
+    }
+
+    /// No event says when such a subagent is idle, so it is taken to be after each of its steps.
+    fn guest_message(&mut self, guest: String, id: &str, info: Fields, is_over: bool, sink: &mut Sink) {
+        let description = Description {
+            parent: Some(sink.session.into()),
+            agent: info.get("agent").string(),
+            ..Description::default()
+        };
+        let (completed, error) = (info.get("time").get("completed").millis(), info.get("error").present());
+        sink.about(&guest, |sink| {
+            sink.say(Change::Described(description));
+            self.assistant_message(id, info, is_over, sink);
+            if is_over && (completed.is_some() || error.is_some()) {
+                sink.say_at(completed, Change::Idle(error.map_or(End::COMPLETED, outcome)));
+            }
+        });
+        self.guests.insert(id.into(), guest);
     }
 
     fn assistant_message(&mut self, id: &str, info: Fields, is_over: bool, sink: &mut Sink) {
@@ -273,39 +311,15 @@ impl Memory {
                 return Some(Verdict::NothingNew);
             }
             Some(_) => self.user_part(message, id, part, sink),
-            None => match kind {
-                "text" | "reasoning" => {
-                    let channel = if kind == "text" { Channel::Text } else { Channel::Reasoning };
-                    let (text, start, end) =
-                        (part.get("text").string()?, part.get("time").get("start"), part.get("time").get("end"));
-                    let edit = TextEdit::SoFar(String::new());
-                    sink.step(start.millis(), message, StepChange::Text { part: id.clone(), channel, edit });
-                    if end.present().is_some() || !text.is_empty() {
-                        let edit = if end.present().is_some() { TextEdit::Final(text) } else { TextEdit::SoFar(text) };
-                        sink.step(end.millis(), message, StepChange::Text { part: id, channel, edit });
-                    }
-                }
-                // Pruning the context re-sends old calls, which may predate the recording.
-                "tool" if part.get("state").get("time").get("compacted").present().is_some() => {
-                    let at = part.get("state").get("time").get("compacted").millis();
-                    sink.tool(at, message, part.get("callID").str()?, ToolChange::Pruned);
-                }
-                "tool" => tool_part(message, part, sink)?,
-                "step-start" => sink.step(None, message, StepChange::Heard),
-                "step-finish" => {
-                    sink.step(None, message, StepChange::Used { key: id, usage: common::usage(part)? });
-                    let finish = part.get("reason").string();
-                    sink.step(None, message, StepChange::Ended { outcome: End::COMPLETED, finish, tentative: true });
-                }
-                _ => {}
-            },
+            None => self.in_step(message, sink, |sink| step_part(message, id, kind, part, sink))?,
         }
         Some(Verdict::Understood)
     }
 
     fn user_part(&mut self, message: &str, id: String, part: Fields, sink: &mut Sink) {
         let text = part.get("text").or(part.get("prompt")).string().unwrap_or_default();
-        if part.get("synthetic").is_true() || part.get("ignored").is_true() || part.get("type").is("compaction") {
+        let is_boundary = part.get("type").is("compaction") || part.get("type").is("snip");
+        if part.get("synthetic").is_true() || part.get("ignored").is_true() || is_boundary {
             if text == USER_SHELL_MARKER {
                 self.messages.insert(message.into(), Message::ShellMarker);
             }
@@ -332,6 +346,42 @@ fn is_over(message: Fields) -> bool {
         || message.get("error").present().is_some()
 }
 
+/// When a call's result was taken out of the context, by pruning or by snipping.
+fn pruning_time(part: Fields) -> Option<Fields> {
+    let time = part.get("state").get("time");
+    time.get("snipped").or(time.get("compacted")).present()
+}
+
+fn step_part(message: &str, id: String, kind: &str, part: Fields, sink: &mut Sink) -> Option<()> {
+    match kind {
+        "text" | "reasoning" => {
+            let channel = if kind == "text" { Channel::Text } else { Channel::Reasoning };
+            let (text, start, end) =
+                (part.get("text").string()?, part.get("time").get("start"), part.get("time").get("end"));
+            let edit = TextEdit::SoFar(String::new());
+            sink.step(start.millis(), message, StepChange::Text { part: id.clone(), channel, edit });
+            if end.present().is_some() || !text.is_empty() {
+                let edit = if end.present().is_some() { TextEdit::Final(text) } else { TextEdit::SoFar(text) };
+                sink.step(end.millis(), message, StepChange::Text { part: id, channel, edit });
+            }
+        }
+        // Pruning the context re-sends old calls, which may predate the recording.
+        "tool" if pruning_time(part).is_some() => {
+            let at = pruning_time(part).and_then(Fields::millis);
+            sink.tool(at, message, part.get("callID").str()?, ToolChange::Pruned);
+        }
+        "tool" => tool_part(message, part, sink)?,
+        "step-start" => sink.step(None, message, StepChange::Heard),
+        "step-finish" => {
+            sink.step(None, message, StepChange::Used { key: id, usage: common::usage(part)? });
+            let finish = part.get("reason").string();
+            sink.step(None, message, StepChange::Ended { outcome: End::COMPLETED, finish, tentative: true });
+        }
+        _ => {}
+    }
+    Some(())
+}
+
 fn tool_part(message: &str, part: Fields, sink: &mut Sink) -> Option<()> {
     let (call, tool, state) = (part.get("callID").str()?, part.get("tool").str()?, part.get("state"));
     let (status, metadata, start) =
@@ -345,6 +395,10 @@ fn tool_part(message: &str, part: Fields, sink: &mut Sink) -> Option<()> {
         && let Some(child) = metadata.get("sessionId").string()
     {
         sink.tool(start, message, call, ToolChange::Delegated(child));
+    } else if let Some(session) = metadata.value["sessionId"].as_str()
+        && let Some(guest) = guests::session_of(session, metadata.get("actorId"))
+    {
+        sink.tool(start, message, call, ToolChange::Delegated(guest));
     }
     let (status, text) = match status {
         "running" => {

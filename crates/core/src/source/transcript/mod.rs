@@ -13,11 +13,15 @@ pub mod pi;
 pub mod record;
 mod retelling;
 
+use std::sync::LazyLock;
+
 pub use format::{Folder, Format, Identity, Program, Setting, Shape};
 pub use inheritance::Inheritance;
 pub use narrator::is_made_up;
 pub use retelling::Retelling;
 
 /// A file has the first of these formats that recognises it.
-pub static FORMATS: &[&Format] =
-    &[&codex::FORMAT, &pi::FORMAT, &antigravity::FORMAT, &claude::FORMAT, &harness::FORMAT, &opencode_export::FORMAT];
+pub static FORMATS: LazyLock<Vec<&Format>> = LazyLock::new(|| {
+    let others = [&codex::FORMAT, &pi::FORMAT, &antigravity::FORMAT, &claude::FORMAT, &harness::FORMAT];
+    others.into_iter().chain(opencode_export::FORMATS.iter()).collect()
+});

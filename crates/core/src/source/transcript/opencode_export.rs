@@ -3,26 +3,36 @@
 
 use std::cell::Cell;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
 use super::format::{Format, Identity, Reader, Setting, Shape};
 use super::narrator::Narrator;
 use crate::fact::{BillChange, Change, End, RecorderChange};
+use crate::hosts::App;
 use crate::snapshot::{Millis, StopCause, Usage};
 use crate::source::fields::Fields;
 use crate::source::opencode::spent_quota;
-use crate::source::opencode::{Event, Stored, Translator, usage};
+use crate::source::opencode::{Event, Stored, Translator, guests, usage};
 
-pub static FORMAT: Format = Format {
-    name: "opencode",
-    title: "opencode",
-    program: None,
-    is_side_file: |_, _| false,
-    shape: Shape::Document,
-    identify,
-    reader: || Box::<Export>::default(),
-};
+/// One for each host of the family. An export doesn't say which wrote it, so opencode's is the one that is recognised.
+pub static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
+    let of_app = |app: App| Format {
+        name: app.name,
+        title: app.title,
+        program: None,
+        is_side_file: |_, _| false,
+        shape: Shape::Document,
+        identify,
+        reader: || Box::<Export>::default(),
+    };
+    App::all().map(of_app).collect()
+});
+
+pub fn format_of(app: App) -> &'static Format {
+    FORMATS.iter().find(|format| format.name == app.name).expect("each host has a format")
+}
 
 #[derive(Default)]
 struct Export {
@@ -166,7 +176,8 @@ impl Export {
             self.note_copy(info);
             narrator.say(Change::Forked(None));
         }
-        if is_prompt && created >= self.last_work {
+        let is_own = guests::session_of(&narrator.session.id, info.get("agentID")).is_none();
+        if is_own && is_prompt && created >= self.last_work {
             self.go_idle(narrator);
         }
         self.tell_stored(Stored::Opening, info, created, narrator);
@@ -184,7 +195,7 @@ impl Export {
         if !is_prompt {
             self.tell_stored(Stored::Message, info, latest, narrator);
         }
-        if !is_prompt && created >= self.created {
+        if is_own && !is_prompt && created >= self.created {
             self.note_answer(info);
         }
         self.last_work = self.last_work.max(latest);

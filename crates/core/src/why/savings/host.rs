@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Change, Model, Saving};
+use crate::hosts::App;
 use crate::snapshot::Header;
 
 /// opencode 1.x compacts this far below `limit.input`, or by the output limit if that is less.
@@ -15,6 +16,8 @@ const RESERVED_BY_CLAUDE_CODE: u64 = 33_000;
 pub enum Host {
     Opencode1,
     Opencode2,
+    /// A fork of 1.x.
+    Fork(App),
     ClaudeCode,
     Codex,
     Pi,
@@ -39,12 +42,15 @@ impl Host {
     pub fn of(header: &Header) -> Self {
         let major = header.host_version.as_deref().and_then(|version| version.split('.').next());
         match header.source.as_str() {
-            "opencode" if major == Some("2") => Self::Opencode2,
-            "opencode" => Self::Opencode1,
             "claude" => Self::ClaudeCode,
             "codex" => Self::Codex,
             "pi" => Self::Pi,
-            _ => Self::Other,
+            source => match App::named(source) {
+                Some(app) if app.is_fork() => Self::Fork(app),
+                Some(_) if major == Some("2") => Self::Opencode2,
+                Some(_) => Self::Opencode1,
+                None => Self::Other,
+            },
         }
     }
 
@@ -52,6 +58,7 @@ impl Host {
         match self {
             Self::Opencode1 => Some("opencode 1.x"),
             Self::Opencode2 => Some("opencode 2.x"),
+            Self::Fork(app) => Some(app.title),
             Self::ClaudeCode => Some("Claude Code"),
             Self::Codex => Some("Codex"),
             Self::Pi => Some("pi"),
@@ -61,7 +68,7 @@ impl Host {
 
     pub fn config_file(self) -> Option<&'static str> {
         match self {
-            Self::Opencode1 | Self::Opencode2 => Some("opencode.json"),
+            Self::Opencode1 | Self::Opencode2 | Self::Fork(_) => Some(self.app()?.config_file),
             Self::ClaudeCode => Some("~/.claude/settings.json"),
             Self::Codex => Some("~/.codex/config.toml"),
             Self::Pi => Some("~/.pi/agent/settings.json"),
@@ -70,18 +77,32 @@ impl Host {
     }
 
     /// The words before a session's id, and after it, that make the host go on with that session unattended.
-    pub fn resume_words(self) -> Option<(&'static str, &'static str)> {
+    pub fn resume_words(self) -> Option<(String, &'static str)> {
         match self {
-            Self::Opencode1 | Self::Opencode2 => Some(("opencode run --session", "'Go on'")),
-            Self::ClaudeCode => Some(("claude --resume", "-p 'Go on'")),
-            Self::Codex => Some(("codex exec resume", "'Go on'")),
-            Self::Pi => Some(("pi --session", "-p 'Go on'")),
+            Self::Opencode1 | Self::Opencode2 | Self::Fork(_) => Some((self.app()?.resume_command(), "'Go on'")),
+            Self::ClaudeCode => Some(("claude --resume".into(), "-p 'Go on'")),
+            Self::Codex => Some(("codex exec resume".into(), "'Go on'")),
+            Self::Pi => Some(("pi --session".into(), "-p 'Go on'")),
             Self::Other => None,
         }
     }
 
+    /// `None` outside the opencode family.
+    pub fn app(self) -> Option<App> {
+        match self {
+            Self::Opencode1 | Self::Opencode2 => Some(App::OPENCODE),
+            Self::Fork(app) => Some(app),
+            _ => None,
+        }
+    }
+
+    /// A fork of opencode counts too.
     pub fn is_opencode(self) -> bool {
-        matches!(self, Self::Opencode1 | Self::Opencode2)
+        self.app().is_some()
+    }
+
+    pub(super) fn is_first_generation(self) -> bool {
+        matches!(self, Self::Opencode1 | Self::Fork(_))
     }
 
     pub(super) fn offers_warming(self) -> bool {
@@ -102,7 +123,7 @@ impl Saving {
     /// The JSON to merge into the host's config file. `None` for other agents, and where a model's limits are unknown.
     pub fn setting(&self) -> Option<Value> {
         match (&self.change, self.host) {
-            (&Change::CompactAt { tokens }, Host::Opencode1) => limits(&self.models, tokens),
+            (&Change::CompactAt { tokens }, host) if host.is_first_generation() => limits(&self.models, tokens),
             (&Change::CompactAt { tokens }, Host::Opencode2) => {
                 // One buffer serves all models, so it gives one size only if they have one window.
                 let window = self.models.first()?.window()?;
@@ -128,7 +149,7 @@ impl Saving {
     pub fn knob(&self) -> Option<Knob> {
         Some(match (&self.change, self.host) {
             (&Change::CompactAt { tokens }, host) => match host {
-                Host::Opencode1 => Knob::InputLimit(tokens + RESERVED_BY_1X),
+                Host::Opencode1 | Host::Fork(_) => Knob::InputLimit(tokens + RESERVED_BY_1X),
                 Host::Opencode2 => Knob::WindowLess("compaction.buffer", tokens),
                 Host::ClaudeCode => Knob::Set("autoCompactWindow", (tokens + RESERVED_BY_CLAUDE_CODE).to_string()),
                 Host::Codex => Knob::Set("model_auto_compact_token_limit", tokens.to_string()),

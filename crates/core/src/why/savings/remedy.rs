@@ -12,7 +12,10 @@ pub enum Remedy {
     SettleTools,
     KeepInstructions,
     AvoidMidnight,
+    /// The same for a host that has no later generation to move to.
+    StartAfterMidnight,
     StopPruning,
+    StopSnipping,
     StopRewriting,
     AllowBeforehand,
     AnswerSooner,
@@ -43,9 +46,9 @@ impl Remedy {
                 _ => return None,
             },
             Subject::CacheBreak(BreakReason::SystemPrompt { added, .. })
-                if host == Host::Opencode1 && added.iter().any(|line| line.contains("Today's date")) =>
+                if host.is_first_generation() && added.iter().any(|line| line.contains("Today's date")) =>
             {
-                Self::AvoidMidnight
+                if host == Host::Opencode1 { Self::AvoidMidnight } else { Self::StartAfterMidnight }
             }
             Subject::CacheBreak(BreakReason::Revert | BreakReason::Shrunk { .. }) => return None,
             Subject::NoCache { cause: None, .. } => Self::UseCachingProvider,
@@ -56,7 +59,8 @@ impl Remedy {
                 Cause::Tools if host.is_opencode() => Self::SettleTools,
                 Cause::SystemPrompt if host.is_opencode() => Self::KeepInstructions,
                 Cause::History if host.is_opencode() => Self::StopRewriting,
-                Cause::Pruning if host == Host::Opencode1 => Self::StopPruning,
+                Cause::Pruning if host.app().is_some_and(|app| app.snips) => Self::StopSnipping,
+                Cause::Pruning if host.is_first_generation() => Self::StopPruning,
                 _ => return None,
             },
             Subject::Repeat { .. } => Self::ReuseResults,
@@ -66,7 +70,7 @@ impl Remedy {
                 tool if is_shell(tool) && runs(call, &["rg", "grep", "Select-String"]) => Self::SearchNarrowly,
                 tool if is_shell(tool) && runs(call, &["Get-Content"]) => Self::ReadLess,
                 // The host's cap skips every tool that cuts its own output.
-                tool if is_shell(tool) && host.is_opencode() => Self::CapOutput,
+                tool if is_shell(tool) && host.app().is_some_and(|app| app.caps_output) => Self::CapOutput,
                 tool if is_shell(tool) => Self::OutputToFile,
                 _ => return None,
             },
@@ -85,9 +89,14 @@ impl Remedy {
             | Self::CapOutput
             | Self::OutputToFile
             | Self::StopPruning
+            | Self::StopSnipping
             | Self::StopRewriting
             | Self::DenyTools => None,
-            Self::SettleTools | Self::KeepInstructions | Self::AvoidMidnight | Self::AllowBeforehand => Some(1.0),
+            Self::SettleTools
+            | Self::KeepInstructions
+            | Self::AvoidMidnight
+            | Self::StartAfterMidnight
+            | Self::AllowBeforehand => Some(1.0),
             // These change what the agent does, or depend on its obeying.
             _ => Some(0.0),
         }

@@ -1,4 +1,4 @@
-//! `opencode.db` of either generation, opened for reading only.
+//! The database of either generation of opencode, or of a fork, opened for reading only.
 //!
 //! Each session is read in one short transaction: it is seen whole while opencode writes, and opencode never waits.
 
@@ -14,6 +14,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use serde_json::Value;
 
+use super::copies;
 use super::layout::{Tables, columns};
 use super::rows::{SessionRows, cell};
 use super::store::{Listed, Store, Take};
@@ -93,11 +94,13 @@ impl Store for Database {
     }
 
     fn list(&self) -> io::Result<Vec<Listed>> {
-        let Tables { sessions, v1_messages, v2_sessions, v2_messages, open_parts } = self.tables;
+        let Tables { sessions, v1_messages, v2_sessions, v2_messages, open_parts, .. } = self.tables;
         let versions = [(v1_messages, V1_VERSION), (v2_messages, V2_VERSION), (open_parts, OPEN_PARTS_VERSION)];
         let versions: Vec<_> = versions.iter().filter_map(|&(is_there, sql)| is_there.then_some(sql)).collect();
         let mut listed = BTreeMap::<String, Listed>::new();
         self.in_transaction(|connection| {
+            let copies = self.tables.copies.map(|table| copies::all(connection, table));
+            let mut copies = copies.transpose()?.unwrap_or_default();
             for (_, table) in [(sessions, "session"), (v2_sessions, "session_v2")].iter().filter(|table| table.0) {
                 // A title's tokens reach 2.x's bill whenever they come.
                 let bill = if *table == "session_v2" { "tokens_input" } else { "0" };
@@ -116,6 +119,7 @@ impl Store for Database {
                         directory: row.get(2).ok(),
                         updated,
                         version: String::new(),
+                        copied: copies.remove(&id),
                     };
                     let session = listed.entry(id).or_insert(fresh);
                     session.updated = session.updated.max(updated);

@@ -61,6 +61,7 @@ impl Store for JsonFiles {
             };
             let messages = fs::metadata(self.storage.join("message").join(id)).ok();
             Some(Listed {
+                copied: None,
                 id: id.clone(),
                 parent: info["parentID"].as_str().map(str::to_owned),
                 directory: info["directory"].as_str().map(str::to_owned),

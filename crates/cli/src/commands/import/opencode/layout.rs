@@ -4,6 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use rusqlite::Connection;
 
+use super::copies;
+
 /// The columns that each table must have, if it is there at all.
 const COLUMNS: [(&str, &[&str]); 6] = [
     ("session", &["id", "parent_id", "directory", "time_created", "time_updated"]),
@@ -23,6 +25,9 @@ pub struct Tables {
     pub v2_messages: bool,
     /// 2.x keeps a message's content there until the message is complete.
     pub open_parts: bool,
+    /// Messages say in a column which agent of their session they belong to.
+    pub agent_ids: bool,
+    pub copies: Option<copies::Table>,
 }
 
 impl Tables {
@@ -47,6 +52,8 @@ impl Tables {
             v2_sessions: has("session_v2"),
             v2_messages: has("session_message") && lack(&COLUMNS[4]).is_none(),
             open_parts: has("session_part"),
+            agent_ids: columns.get("message").is_some_and(|names| names.contains("agent_id")),
+            copies: copies::TABLES.into_iter().find(|(table, _)| has(table)),
         };
         match tables {
             Self { sessions: false, v2_sessions: false, .. } => Err("it has no table of sessions".into()),
@@ -61,7 +68,7 @@ impl Tables {
 pub fn columns(connection: &Connection) -> rusqlite::Result<HashMap<String, HashSet<String>>> {
     let mut statement = connection.prepare(
         "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c
-         WHERE t.type = 'table' AND (t.name IN ('message', 'part') OR t.name LIKE 'session%')",
+         WHERE t.type = 'table' AND (t.name IN ('message', 'part') OR t.name LIKE 'session%' OR t.name LIKE '%import')",
     )?;
     let (mut columns, mut rows) = (HashMap::<String, HashSet<String>>::new(), statement.query([])?);
     while let Some(row) = rows.next()? {

@@ -1,8 +1,10 @@
-//! opencode's own stores of sessions: finding them, and reading one tree at a time as the records of an export.
+//! The stores of opencode and its forks: finding them, and reading one tree at a time as the records of an export.
 
+mod copies;
 mod database;
 mod json_files;
 mod layout;
+mod places;
 mod rows;
 mod store;
 
@@ -15,64 +17,86 @@ use serde_json::Value;
 
 use self::database::Database;
 use self::json_files::JsonFiles;
-use self::store::{Listed, Store};
+use self::store::{Copied, Listed, Store};
 use crate::console::Console;
 use metrics_core::fact::Settings;
+use metrics_core::hosts::App;
 use metrics_core::ledger::Ledger;
 use metrics_core::source::transcript::{Identity, Inheritance, Setting, opencode_export};
-use metrics_store::config::Environment;
-use metrics_store::{external, files};
+use metrics_store::external;
 
 pub use self::database::is_database;
 pub use self::json_files::storage_around;
+pub use self::places::{has_database_name, owner_of_folder, owner_of_store, stores_in, stores_of_user};
 
 /// A root session and its subagents, every parent before its children.
 pub struct StoredTree(Vec<Located>);
 
 struct Located {
+    app: App,
     store: Arc<dyn Store>,
     session: Listed,
+    /// The session that this one was copied from, with the same id.
+    original: Option<Box<Self>>,
 }
 
-/// The stores that opencode would use in this environment, whichever its release channel.
-pub fn stores_of_user(environment: &Environment) -> Vec<PathBuf> {
-    let data = environment.folder("XDG_DATA_HOME", ".local/share").join("opencode");
-    let chosen = environment.text("OPENCODE_DB").map(|name| data.join(name)).filter(|path| path.is_file());
-    chosen.into_iter().chain(stores_in(&data)).collect()
-}
-
-/// The databases in one of opencode's data folders, and then its older files.
-pub fn stores_in(data: &Path) -> Vec<PathBuf> {
-    let mut stores: Vec<_> =
-        files::entries(data).map(|(_, path)| path).filter(|path| has_database_name(path)).collect();
-    stores.sort();
-    stores.extend(Some(data.join("storage")).filter(|storage| json_files::is_storage(storage)));
-    stores
-}
-
-pub fn has_database_name(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "db")
-        && path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("opencode"))
-}
-
-/// The trees in the stores at `paths`, and a message for each store that can't be read.
-///
-/// opencode leaves its old stores behind when it moves on. Of a session that is in several, the latest copy counts.
-pub fn trees(paths: &[PathBuf], console: &Console) -> (Vec<StoredTree>, Vec<String>) {
+/// The trees in `stores`, and a message for each store that can't be read.
+pub fn trees(stores: &[(App, PathBuf)], console: &Console) -> (Vec<StoredTree>, Vec<String>) {
     let (mut sessions, mut problems) = (BTreeMap::<String, Located>::new(), Vec::new());
-    for path in paths {
+    for (app, path) in stores {
         match open(path, console).and_then(|store| Ok((store.list()?, store))) {
             Err(error) => problems.push(format!("{}: {error}", path.display())),
-            Ok((listed, store)) => {
+            Ok((mut listed, store)) => {
+                drop_retold(&mut listed, path, console);
                 for session in listed {
-                    if sessions.get(&session.id).is_none_or(|known| known.session.updated < session.updated) {
-                        sessions.insert(session.id.clone(), Located { store: store.clone(), session });
-                    }
+                    let app = match session.copied {
+                        Some(Copied::Twin { app, is_continued: false }) => app,
+                        _ => *app,
+                    };
+                    let found = Located { app, store: store.clone(), session, original: None };
+                    let best = match sessions.remove(&found.session.id) {
+                        Some(known) => known.or_better(found),
+                        None => found,
+                    };
+                    sessions.insert(best.session.id.clone(), best);
                 }
             }
         }
     }
     (group(sessions), problems)
+}
+
+/// Takes out the sessions that hold nothing but a copy of a transcript, and says so where work may be missed.
+fn drop_retold(listed: &mut Vec<Listed>, store: &Path, console: &Console) {
+    let is_lost = |session: &&Listed| matches!(&session.copied, Some(Copied::Retold { file, .. }) if !file.exists());
+    let (lost, before) = (listed.iter().filter(is_lost).count(), listed.len());
+    listed.retain(|session| !matches!(session.copied, Some(Copied::Retold { is_continued: false, .. })));
+    let store = store.display();
+    if lost > 0 {
+        console.warn(&format_args!(
+            "{store}: copies of other agents' sessions are not counted, since they lack most of the tokens. \
+             For {lost} of them the original is not on this machine: import it from where it is, unless you have"
+        ));
+    } else if listed.is_empty() && before > 0 {
+        console.warn(&format_args!("{store} has only copies of other agents' sessions: import the originals"));
+    }
+}
+
+impl Located {
+    /// A host leaves its old stores behind when it moves on, so of a session that is in several, the latest copy counts.
+    /// But where another host has gone on from a copy, each of the two may have work that the other lacks.
+    fn or_better(self, other: Self) -> Self {
+        let rank = |located: &Self| {
+            let is_continued = matches!(located.session.copied, Some(Copied::Twin { is_continued: true, .. }));
+            (is_continued, located.session.updated, located.session.copied.is_none())
+        };
+        let (mut best, mut rest) = if rank(&other) > rank(&self) { (other, self) } else { (self, other) };
+        if rank(&best).0 {
+            let originals = [best.original.take(), rest.original.take(), (!rank(&rest).0).then(|| Box::new(rest))];
+            best.original = originals.into_iter().flatten().max_by_key(|original| rank(original));
+        }
+        best
+    }
 }
 
 fn open(path: &Path, console: &Console) -> io::Result<Arc<dyn Store>> {
@@ -115,12 +139,17 @@ impl StoredTree {
         self.0[0].session.directory.as_deref()
     }
 
+    pub fn app(&self) -> App {
+        self.0[0].app
+    }
+
     pub fn store(&self) -> &Path {
         self.0[0].store.path()
     }
 
     pub fn version(&self) -> String {
-        self.0.iter().flat_map(|member| [&member.session.id, " ", &member.session.version, " "]).collect()
+        let members = self.0.iter().flat_map(|member| std::iter::once(member).chain(member.original.as_deref()));
+        members.flat_map(|member| [&member.session.id, " ", &member.session.version, " "]).collect()
     }
 
     /// Leaves out the subagents for which `counts_elsewhere` holds, and their descendants.
@@ -135,8 +164,17 @@ impl StoredTree {
     }
 
     pub fn fold(&self, settings: Settings) -> io::Result<Ledger> {
-        external::fold(&opencode_export::FORMAT, &self.ids().collect::<Vec<_>>(), settings, |retelling| {
-            for Located { store, session } in &self.0 {
+        let mut ledger = self.fold_members(self.0.iter(), settings.clone())?;
+        if self.0.iter().any(|member| member.original.is_some()) {
+            let originals = self.0.iter().map(|member| member.original.as_deref().unwrap_or(member));
+            ledger.absorb(self.fold_members(originals, settings)?);
+        }
+        Ok(ledger)
+    }
+
+    fn fold_members<'a>(&self, members: impl Iterator<Item = &'a Located>, settings: Settings) -> io::Result<Ledger> {
+        external::fold(opencode_export::format_of(self.app()), &self.ids().collect::<Vec<_>>(), settings, |retelling| {
+            for Located { store, session, .. } in members {
                 retelling.begin_session(Setting {
                     path: store.path(),
                     identity: &Identity {

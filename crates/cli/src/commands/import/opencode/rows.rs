@@ -1,4 +1,4 @@
-//! One session's rows in `opencode.db`, as the records of an export.
+//! One session's rows in a database, as the records of an export.
 
 use std::collections::HashMap;
 use std::io;
@@ -7,6 +7,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OptionalExtension, Row};
 use serde_json::{Value, json};
 
+use super::copies::Note;
 use super::layout::Tables;
 use super::store::{Take, message_with_parts};
 use metrics_core::snapshot::Millis;
@@ -51,12 +52,18 @@ impl SessionRows<'_> {
                 info["tokens"] = Value::Null;
             }
         }
+        let note = self.tables.copies.map(|table| Note::of(self.connection, table, self.id)).transpose()?.flatten();
+        let retold = note.filter(Note::is_retold);
+        if let Some(note) = &retold {
+            // The version is the other agent's.
+            (info["fork"], info["version"]) = (json!({ "sessionID": note.origin }), Value::Null);
+        }
         take(Some(&Value::from_iter([("info", info)])));
 
         let mut later = if has_v2 && has_v1 { self.all_v2_messages(own)? } else { Vec::new() }.into_iter().peekable();
         if has_v1 {
             // Either generation may have been the last to go on with it.
-            self.each_v1_message(&mut |created, message| {
+            self.each_v1_message(retold.as_ref(), &mut |created, message| {
                 while let Some((_, earlier)) = later.next_if(|(at, _)| *at < created) {
                     take(earlier.as_ref());
                 }
@@ -100,14 +107,24 @@ impl SessionRows<'_> {
         info.optional()
     }
 
-    fn each_v1_message(&self, take: &mut dyn FnMut(Millis, Option<Value>)) -> rusqlite::Result<()> {
-        let sql = "SELECT id, data, time_created FROM message WHERE session_id = ?1 ORDER BY time_created, id";
-        let mut messages = self.connection.prepare_cached(sql)?;
+    fn each_v1_message(
+        &self,
+        retold: Option<&Note>,
+        take: &mut dyn FnMut(Millis, Option<Value>),
+    ) -> rusqlite::Result<()> {
+        let agent = if self.tables.agent_ids { "agent_id" } else { "NULL" };
+        let sql = format!(
+            "SELECT id, data, time_created, {agent} FROM message WHERE session_id = ?1 ORDER BY time_created, id"
+        );
+        let mut messages = self.connection.prepare_cached(&sql)?;
         let mut parts =
             self.connection.prepare_cached("SELECT id, data FROM part WHERE message_id = ?1 ORDER BY id")?;
         let mut messages = messages.query([self.id])?;
         while let Some(message) = messages.next()? {
             let (id, created) = (message.get::<_, String>(0)?, cell(message, 2).as_i64().unwrap_or(0));
+            if retold.is_some_and(|note| note.covers(&id, created)) {
+                continue;
+            }
             let (mut rows, mut found) = (parts.query([&id])?, Vec::new());
             while let Some(row) = rows.next()? {
                 match with_id(row) {
@@ -118,7 +135,11 @@ impl SessionRows<'_> {
                     None => take(created, None),
                 }
             }
-            take(created, with_id(message).map(|info| message_with_parts(info, found)));
+            let mut info = with_id(message);
+            if let (Some(info), agent @ Value::String(_)) = (&mut info, cell(message, 3)) {
+                info["agentID"] = agent;
+            }
+            take(created, info.map(|info| message_with_parts(info, found)));
         }
         Ok(())
     }

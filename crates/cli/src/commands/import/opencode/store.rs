@@ -1,10 +1,11 @@
 //! What each kind of store provides.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use metrics_core::hosts::App;
 use metrics_core::snapshot::Millis;
 
 /// What a store tells of a session without reading its messages.
@@ -15,6 +16,15 @@ pub struct Listed {
     pub updated: Millis,
     /// Changes whenever the session does.
     pub version: String,
+    pub copied: Option<Copied>,
+}
+
+/// A session that began as a copy of another agent's. It is continued if this host has added work of its own.
+pub enum Copied {
+    /// The original is of this host of the family, and has the same ids.
+    Twin { app: App, is_continued: bool },
+    /// The original is this transcript. Reading the session leaves the copied part out.
+    Retold { file: PathBuf, is_continued: bool },
 }
 
 /// Takes a session's own record and then its messages. `None` stands for one that can't be read.
