@@ -11,6 +11,7 @@ mod error;
 mod language;
 mod night;
 mod parallel;
+mod paths;
 mod progress;
 mod selection;
 mod share;

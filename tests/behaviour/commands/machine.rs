@@ -117,7 +117,8 @@ impl Machine {
             let opening = [recorder_event(id, &attached), survivors_event(id, &[batch.into()])];
             let heard = story.events.iter().filter(|(at, _)| (from..until).contains(at));
             let heard = heard.map(|(at, event)| {
-                (*at, Event::parse(event.to_string().replace("/work/app", directory)).ok().unwrap())
+                let escaped = directory.replace('\\', r"\\");
+                (*at, Event::parse(event.to_string().replace("/work/app", &escaped)).ok().unwrap())
             });
             for (number, (at, event)) in (1..).zip(opening.map(|event| (from, event)).into_iter().chain(heard)) {
                 write_line(&mut log, &event, at, batch, number);

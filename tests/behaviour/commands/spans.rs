@@ -166,3 +166,11 @@ fn a_cost_with_a_gap_decides_no_comparison() {
     machine.record(spend(&mut story, "Go on", 0.5).idle());
     assert_holds!(machine.json("diff --batch mon tue"), { "jobs": [{ "basis": "undecided" }] });
 }
+
+#[test]
+fn a_directory_on_a_network_share_is_found_in_any_case() {
+    let (machine, mut story) = (Machine::new(), Story::starting("mon-shop", at("03-02 22:00"), false));
+    machine.record_in(spend(&mut story, "Port it", 1.0).idle(), r"\\NAS\Apps\shop", &[("mon", 0)]);
+    assert_holds!(machine.json(r"list --dir \\nas\apps"), [{ "sessionId": "mon-shop" }]);
+    assert_eq!(machine.json(r"list --dir \\nas\app"), json!([]));
+}

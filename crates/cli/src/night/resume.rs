@@ -20,7 +20,7 @@ fn enter(directory: &str) -> Option<String> {
         None
     } else if directory.starts_with('/') {
         Some(format!("cd '{}' && ", directory.replace('\'', r"'\''")))
-    } else if directory.starts_with(r"\\") || directory.get(1..2) == Some(":") {
+    } else if crate::paths::is_of_windows(directory) {
         // PowerShell takes curly quotes for straight ones.
         let quotes = ['\'', '\u{2018}', '\u{2019}', '\u{201a}', '\u{201b}'];
         let escaped =

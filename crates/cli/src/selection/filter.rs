@@ -113,6 +113,9 @@ fn state_parser() -> impl TypedValueParser<Value = State> {
 
 /// A Windows path, whichever slashes and case it was written with.
 fn comparable(path: &str) -> PathBuf {
-    let has_drive = path.as_bytes().get(1) == Some(&b':');
-    if has_drive { path.to_lowercase().replace('\\', "/").into() } else { Path::new(path).into() }
+    if crate::paths::is_of_windows(path) {
+        path.to_lowercase().replace('\\', "/").into()
+    } else {
+        Path::new(path).into()
+    }
 }

@@ -51,8 +51,9 @@ pub fn distinct_names(all: &[Entry]) -> Vec<Option<String>> {
 }
 
 fn folders(directory: &str) -> Folders {
-    let has_drive = directory.as_bytes().get(1) == Some(&b':');
-    split(directory).map(|name| if has_drive { name.to_lowercase() } else { name.into() }).collect()
+    split(directory)
+        .map(|name| if crate::paths::is_of_windows(directory) { name.to_lowercase() } else { name.into() })
+        .collect()
 }
 
 fn split(directory: &str) -> impl Iterator<Item = &str> {

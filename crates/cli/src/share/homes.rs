@@ -21,7 +21,8 @@ impl Homes {
         let mut shapes = Vec::new();
         if !names.is_empty() {
             let lead = if own.starts_with('/') { "/" } else { "" };
-            shapes.push(format!(r"{lead}{}(?<end>$|[^A-Za-z0-9_.-]|\.(?:\s|$))", names.join(r"[/\\]+")));
+            let case = if crate::paths::is_of_windows(&own) { "i" } else { "" };
+            shapes.push(format!(r"{lead}(?{case}:{})(?<end>$|[^A-Za-z0-9_.-]|\.(?:\s|$))", names.join(r"[/\\]+")));
         }
         // A Windows name may hold a space, which only a separator after it shows to be part of it.
         let name = r#"[^/\\\s"'`<>|:*?,;()\[\]]+"#;
@@ -78,6 +79,12 @@ fn or_spelling(path: &str, is_in_word: fn(char) -> bool) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_windows_home_goes_in_any_case() {
+        assert_eq!(Homes::new(Path::new(r"D:\Profiles\Li")).shorten("d:/profiles/li/app"), "~/app");
+        assert_eq!(Homes::new(Path::new("/data/Li")).shorten("/data/li/app /data/Li/app"), "/data/li/app ~/app");
+    }
 
     #[test]
     fn a_flattened_home_goes_wherever_it_is_and_however_it_is_spelled() {
