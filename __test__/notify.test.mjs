@@ -157,33 +157,37 @@ test('what records outside a host runs no program', async (t) => {
   )
 })
 
-test('the example posts what each service expects, and fails when one refuses', async (t) => {
-  const posts = []
-  const server = createServer(async (request, response) => {
-    posts.push({ query: new URL(request.url, 'http://127.0.0.1').searchParams, body: await json(request) })
-    response.end(request.url.includes('refuse') ? '{"errcode":310000}' : '{"errcode":0}')
-  })
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  t.after(() => server.close().closeAllConnections())
-  const post = (words, token = 'good') => {
-    const env = { NOTIFY_WEBHOOK: `http://127.0.0.1:${server.address().port}/?token=${token}`, NOTIFY_SECRET: 'key' }
-    return run([join(root, 'example/notify.mjs'), ...words], env, JSON.stringify({ event: 'stuck', text: '卡住 <a' }))
-  }
-  for (const words of [['feishu'], ['dingtalk', 'stuck'], ['wecom'], ['slack'], ['slack', 'quota']])
-    assert.equal((await post(words)).error, null)
-  const [feishu, dingtalk, ...others] = posts
-  const sign = (key, message) => createHmac('sha256', key).update(message).digest('base64')
-  const { timestamp } = feishu.body
-  assert.deepEqual(
-    [feishu, dingtalk, ...others].map(({ body }) => body),
-    [
-      { timestamp, sign: sign(`${timestamp}\nkey`, ''), msg_type: 'text', content: { text: '卡住 ＜a' } },
-      { msgtype: 'text', text: { content: '卡住 <a' } },
-      { msgtype: 'text', text: { content: '卡住 ＜a' } },
-      { text: '卡住 &lt;a' },
-    ],
-  )
-  assert.equal(dingtalk.query.get('sign'), sign('key', `${dingtalk.query.get('timestamp')}\nkey`))
-  const { error, said } = await post(['wecom'], 'refuse')
-  assert.deepEqual([error.code, said.trim()], [1, 'notify: wecom answered 200: {"errcode":310000}'])
-})
+test(
+  'the example posts what each service expects, and fails when one refuses',
+  { skip: 'UNDER_WINE' in process.env && "Node's fetch can't connect under Wine 8" },
+  async (t) => {
+    const posts = []
+    const server = createServer(async (request, response) => {
+      posts.push({ query: new URL(request.url, 'http://127.0.0.1').searchParams, body: await json(request) })
+      response.end(request.url.includes('refuse') ? '{"errcode":310000}' : '{"errcode":0}')
+    })
+    await once(server.listen(0, '127.0.0.1'), 'listening')
+    t.after(() => server.close().closeAllConnections())
+    const post = (words, token = 'good') => {
+      const env = { NOTIFY_WEBHOOK: `http://127.0.0.1:${server.address().port}/?token=${token}`, NOTIFY_SECRET: 'key' }
+      return run([join(root, 'example/notify.mjs'), ...words], env, JSON.stringify({ event: 'stuck', text: '卡住 <a' }))
+    }
+    for (const words of [['feishu'], ['dingtalk', 'stuck'], ['wecom'], ['slack'], ['slack', 'quota']])
+      assert.equal((await post(words)).error, null)
+    const [feishu, dingtalk, ...others] = posts
+    const sign = (key, message) => createHmac('sha256', key).update(message).digest('base64')
+    const { timestamp } = feishu.body
+    assert.deepEqual(
+      [feishu, dingtalk, ...others].map(({ body }) => body),
+      [
+        { timestamp, sign: sign(`${timestamp}\nkey`, ''), msg_type: 'text', content: { text: '卡住 ＜a' } },
+        { msgtype: 'text', text: { content: '卡住 <a' } },
+        { msgtype: 'text', text: { content: '卡住 ＜a' } },
+        { text: '卡住 &lt;a' },
+      ],
+    )
+    assert.equal(dingtalk.query.get('sign'), sign('key', `${dingtalk.query.get('timestamp')}\nkey`))
+    const { error, said } = await post(['wecom'], 'refuse')
+    assert.deepEqual([error.code, said.trim()], [1, 'notify: wecom answered 200: {"errcode":310000}'])
+  },
+)

@@ -232,17 +232,21 @@ test("import follows each session's own directory, and never unmasks", async () 
   assert.doesNotMatch(readAll(command.dirs.metricsDir), /PRIVATE|LEAKED/)
 })
 
-test('git takes nothing from a folder that import has made in a project, and import says where that is', async () => {
-  const [command, session] = [new Command(), begin()]
-  writeFiles(command.home, { '.opencode/opencode-metrics.json': '{ "dirs": { "metricsDir": "runs/metrics" } }' })
-  execFileSync('git', ['init', '--quiet'], { cwd: command.home })
-  assert.match(await importing(command, session, session.round('go')), /The snapshots are in .*runs.metrics/)
-  assert.ok(existsSync(join(command.home, 'runs/metrics/s.json')))
-  assert.equal(
-    execFileSync('git', ['status', '--porcelain', '-uall', 'runs'], { cwd: command.home, encoding: 'utf8' }),
-    '',
-  )
-})
+test(
+  'git takes nothing from a folder that import has made in a project, and import says where that is',
+  { skip: 'UNDER_WINE' in process.env && 'needs git for Windows' },
+  async () => {
+    const [command, session] = [new Command(), begin()]
+    writeFiles(command.home, { '.opencode/opencode-metrics.json': '{ "dirs": { "metricsDir": "runs/metrics" } }' })
+    execFileSync('git', ['init', '--quiet'], { cwd: command.home })
+    assert.match(await importing(command, session, session.round('go')), /The snapshots are in .*runs.metrics/)
+    assert.ok(existsSync(join(command.home, 'runs/metrics/s.json')))
+    assert.equal(
+      execFileSync('git', ['status', '--porcelain', '-uall', 'runs'], { cwd: command.home, encoding: 'utf8' }),
+      '',
+    )
+  },
+)
 
 test('what prune has deleted stays deleted, with the files that were set aside', async () => {
   const [command, session] = [new Command(), begin()]

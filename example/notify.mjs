@@ -53,6 +53,6 @@ async function post() {
 }
 
 await post().catch((error) => {
-  console.error(`notify: ${error.message}`)
+  console.error(`notify: ${error.message}${error.cause ? ` (${error.cause.message})` : ''}`)
   process.exitCode = 1
 })

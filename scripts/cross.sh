@@ -121,13 +121,14 @@ case $action in
   wine)
     stage win32-x64-msvc "$@"
     windows_node smoke.mjs
-    KILLS=${KILLS:-10} windows_node --test --test-reporter=spec --test-concurrency=1 "${tests[@]}"
+    UNDER_WINE=1 KILLS=${KILLS:-10} windows_node --test --test-reporter=spec --test-concurrency=1 "${tests[@]}"
     ;;
   wine-rust)
     # insta would ask cargo for the workspace, and there is no cargo under Wine.
     PATH=$tools/from-source/bin:$PATH RUSTC_BOOTSTRAP=1 LIBNODE_PATH=$tools/win INSTA_WORKSPACE_ROOT=Z:$PWD \
       CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine cargo test "$from_source" --locked --no-fail-fast \
-      --target x86_64-pc-windows-gnu --target-dir "$output/from-source" "$@"
+      --target x86_64-pc-windows-gnu --target-dir "$output/from-source" "$@" \
+      -- --skip a_file_is_replaced_while_a_reader_has_it_open # Wine 8 lacks that kind of rename.
     ;;
   *) echo "unknown action $action" >&2 && exit 2 ;;
 esac

@@ -9,7 +9,11 @@ use super::nights::two_nights;
 /// Compares the lines' output with the goldens `NAME_en` and `NAME_zh`, and that of `as_json` with `NAME_json`.
 #[track_caller]
 fn check_screens(name: &str, lines: &[&str], as_json: &[&str]) {
-    let machine = two_nights();
+    check_screens_of(&two_nights(), name, lines, as_json);
+}
+
+#[track_caller]
+fn check_screens_of(machine: &Machine, name: &str, lines: &[&str], as_json: &[&str]) {
     let with = |lines: &[&str], flags: &str| lines.iter().map(|line| format!("{line} {flags}")).collect::<Vec<_>>();
     check(&format!("{name}_en"), &machine.session(lines));
     check(&format!("{name}_zh"), &machine.session(&with(lines, "--lang zh")));
@@ -79,7 +83,10 @@ fn search() {
 
 #[test]
 fn prices() {
-    check_screens("prices", &["prices mock/plan", "prices mock/unheard"], &["prices mock/plan"]);
+    let mut machine = two_nights();
+    // The screen has a path, whose length on this system would decide where a line breaks.
+    machine.environment.variables.remove("COLUMNS");
+    check_screens_of(&machine, "prices", &["prices mock/plan", "prices mock/unheard"], &["prices mock/plan"]);
 }
 
 #[test]
