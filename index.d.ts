@@ -49,6 +49,9 @@ export interface GateAnswer {
   deadline?: number
 }
 
+/** The folder in which the host keeps its data and its log. `hostStart` is as for an `Engine`. */
+export declare function hostDataFolder(hostStart: Array<string>): string
+
 /** A session whose work must end, because a limit is reached. */
 export interface Interrupt {
   session: string

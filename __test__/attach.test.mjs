@@ -34,8 +34,8 @@ const serving =
     return response.write(events.map((payload) => `data: ${JSON.stringify({ payload })}\n\n`).join(''))
   }
 
-function attach(t, command, url) {
-  const child = command.start('attach', url)
+function attach(t, command, ...words) {
+  const child = command.start('attach', ...words)
   t.after(() => child.kill('SIGKILL') && child.ended)
   return child
 }
@@ -69,6 +69,20 @@ test('attach records with the options of the directory', async (t) => {
   const url = await listen(t, http.createServer(serving([...session.create(), ...session.round('go')])))
   const { header, steps } = await saved(command, attach(t, command, url))
   assert.deepEqual([header.batch, steps[0].text, existsSync(command.dirs.eventsDir)], ['monday', '', false])
+})
+
+test("attach sends a fork its own password alone, and names the fork's runs", async (t) => {
+  for (const [source, variables, flags] of [
+    ['deveco', { DEVECO_SERVER_PASSWORD: 'own' }, []],
+    ['kilo', { KILO_SERVER_PASSWORD: 'own', OPENCODE_SERVER_PASSWORD: 'other' }, ['--host', 'kilo']],
+  ]) {
+    const [command, session, sent] = [new Command(), new Session('s'), new Set()]
+    Object.assign(command.env, variables)
+    const server = http.createServer(serving([...session.create(), ...session.round('go')]))
+    server.on('request', ({ headers }) => sent.add(headers.authorization))
+    const { header } = await saved(command, attach(t, command, await listen(t, server), ...flags))
+    assert.deepEqual([header.source, [...sent]], [source, [`Basic ${btoa(`${source}:own`)}`]])
+  }
 })
 
 for (const signal of ['SIGTERM', 'SIGHUP']) {

@@ -59,6 +59,13 @@ pub struct GateAnswer {
     pub deadline: Option<f64>,
 }
 
+/// The folder in which the host keeps its data and its log. `hostStart` is as for an `Engine`.
+#[napi(catch_unwind)]
+#[allow(clippy::needless_pass_by_value, reason = "napi hands arguments over by value")]
+pub fn host_data_folder(host_start: Vec<String>) -> String {
+    Environment::of_process().data_folder(Running::of(&host_start).app).display().to_string()
+}
+
 pub struct Asking(Pending);
 
 #[napi]

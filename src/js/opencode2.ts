@@ -4,9 +4,10 @@ import { appendFile } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 
+import { loadAddon } from './addon.js'
 import type { Feed } from './feed.js'
 import { decideRetry, passGate } from './gate.js'
-import { attempt, guarded, type Loose } from './guest.js'
+import { attempt, guarded, hostStart, type Loose } from './guest.js'
 import { Interrupter2 } from './interrupts.js'
 import { Ownership } from './ownership.js'
 import { type Hooks, requestHooks2 } from './requests.js'
@@ -101,11 +102,13 @@ async function registerHooks(context: Loose, feed: Feed, ownership: Ownership, r
 function warnUnlessStarted(): void {
   if (STARTED in globalThis) return
   const advice = 'call an older route, such as GET /session, before using /api/session'
-  writeHostLog(`[MetricsPlugin] recording nothing yet: opencode 1.x sends it no events; ${advice}`).catch(() => {})
+  const data = attempt(() => loadAddon('opencode-metrics').hostDataFolder(hostStart()))
+  writeHostLog(`[MetricsPlugin] recording nothing yet: the host sends it no events; ${advice}`, data).catch(() => {})
 }
 
-/** 2.x gives plugins no logger, so this adds a line in its format to its file. */
-async function writeHostLog(message: string): Promise<void> {
-  const file = join(process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'opencode', 'log', 'opencode.log')
+/** 2.x gives plugins no logger, so this adds a line in its format to its file, which needs no addon to find. */
+async function writeHostLog(message: string, data?: string): Promise<void> {
+  data ??= join(process.env.XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'opencode')
+  const file = join(data, 'log', 'opencode.log')
   await appendFile(file, `timestamp=${new Date().toISOString()} level=WARN message=${JSON.stringify(message)}\n`)
 }

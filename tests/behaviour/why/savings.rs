@@ -35,6 +35,9 @@ fn a_context_that_only_grows_is_best_compacted_in_each_hosts_own_way() {
     let limit = json!({ "context": 1_000_000, "input": tokens + 20_000, "output": 64_000 });
     assert_eq!(saving.setting().unwrap()["provider"]["mock"]["models"]["alpha"]["limit"], limit);
 
+    let fork = of_kind(&mut grown(on("deveco", "2.0.0"), 200), "compact-earlier").unwrap();
+    assert_eq!((fork.setting(), fork.host.config_file()), (saving.setting(), Some("deveco.jsonc")));
+
     let second = of_kind(&mut grown(on("opencode", "2.2.5"), 200), "compact-earlier").unwrap();
     let Change::CompactAt { tokens } = second.change else { panic!("{second:?}") };
     assert_eq!(second.setting(), Some(json!({ "compaction": { "buffer": 1_000_000 - tokens } })));
