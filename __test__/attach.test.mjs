@@ -58,6 +58,7 @@ test('attach joins the deltas of parallel sessions, leaves bulk out, and asks wh
 
   const { header, totals, steps } = await saved(command, child, (snapshot) => snapshot.totals.cost === 0.5)
   assert.deepEqual([header.title, totals.tokens.input, steps[0].text], ['Looked up', 200, deltas.join('')])
+  assert.equal(header.machine, null, 'the server may run anywhere')
   const log = readText(command.dirs.eventsDir, 's.log')
   assert.ok(log.match(/message\.part\.delta/g).length < 10)
   assert.deepEqual([log.includes('BULK'), log.includes('"exit":3')], [false, true])

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict'
 import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
 import { copyFileSync, existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { test } from 'node:test'
 
@@ -54,6 +55,15 @@ test('an empty list leads to import, which finds every agent and says what to tr
   await machine.text(.../Try next: opencode-metrics (.*)/.exec(first.out)[1].split(' '))
   assert.match(await machine.text('import', '--lang', 'zh'), /没有新内容/)
   assert.doesNotMatch(await machine.text('import', '--format', 'codex'), /^opencode +\d/m)
+})
+
+test('an import names this machine for its own history, and none for a store that may be a copy', async () => {
+  const machine = new Machine()
+  machine.write([...V1_TABLES, ...run('ses_a', 1)])
+  const imported = (...paths) => machine.text('import', ...paths).then(() => machine.snapshot('ses_a').header.machine)
+  assert.equal(await imported(machine.database), null)
+  assert.equal(await imported(), hostname())
+  assert.equal(await imported(machine.database), hostname())
 })
 
 test('a second import writes only what has changed or gone, and leaves the store as it was', async () => {

@@ -18,6 +18,7 @@ const PARTS = [
   'page',
   'imports',
   'history',
+  'clickhouse',
 ]
 
 console.log(

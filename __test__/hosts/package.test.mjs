@@ -25,7 +25,14 @@ test('the tarballs hold only what users need, and publint and attw are content',
   const built = ['api.d.ts', 'api.js', 'cli.js', 'plugin.d.ts', 'plugin.js', 'snapshot.d.ts', 'tui.d.ts', 'tui.js'].map(
     (name) => `dist/${name}`,
   )
-  const files = ['LICENSE', 'README.md', ...built, 'package.json', 'schema/snapshot.schema.json']
+  const example = [
+    'load.mjs',
+    'queries/build-errors.sql',
+    'queries/cost.sql',
+    'queries/green-rate.sql',
+    'tables.sql',
+  ].map((name) => `example/clickhouse/${name}`)
+  const files = ['LICENSE', 'README.md', ...built, ...example, 'package.json', 'schema/snapshot.schema.json']
   assert.deepEqual(
     main.contents,
     files.map((name) => `package/${name}`),

@@ -110,6 +110,8 @@ fn export() {
         ("csv", "export --all -f csv"),
         ("csv_steps", "export tue-notes -f csv --table steps"),
         ("csv_tools", "export tue-notes -f csv --table tools"),
+        ("csv_spend", "export --all -f csv --table spend"),
+        ("csv_errors", "export --all -f csv --table errors --with-text"),
         ("otlp", "export mon-chat -f otlp"),
         ("atif", "export tue-notes -f atif"),
     ] {

@@ -12,4 +12,5 @@ mod options;
 mod scenarios;
 mod secrets;
 mod spans;
+mod tables;
 mod words;

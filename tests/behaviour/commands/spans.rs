@@ -33,7 +33,8 @@ fn a_window_counts_only_the_steps_inside_it() {
         assert_holds!(machine.json("list --since 2026-03-04"), [{ "cost": 0.5, "outcome": "done" }]);
         let code = |limit| machine.run(&format!("check --all --since 2026-03-04 {limit}")).code;
         assert_eq!(["--max-total-cost 1", "--max-total-cost 0.4", "--max-cost 1"].map(code), [0, 1, 1]);
-        assert_eq!(machine.text("export --all --since 2026-03-04 -f csv --table steps").lines().count(), 2);
+        let exported: serde_json::Value = machine.text("export --all --since 2026-03-04").parse().unwrap();
+        assert_holds!(exported, [{ "totals": { "steps": 1, "cost": 0.5 } }]);
     }
 }
 

@@ -168,7 +168,8 @@ impl Study {
     }
 }
 
-fn slices(snapshot: &MetricsOutput, explanation: &Explanation, prices: Prices) -> Vec<Slice> {
+/// There is at least one, and they add up to the run.
+pub fn slices(snapshot: &MetricsOutput, explanation: &Explanation, prices: Prices) -> Vec<Slice> {
     let (header, totals) = (&snapshot.header, &snapshot.totals);
     let steps = snapshot.all_steps().zip(&explanation.steps).filter(|((_, step), _)| !step.usage.is_nothing());
     let mut terms: Vec<_> = steps

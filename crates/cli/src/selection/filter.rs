@@ -58,6 +58,11 @@ impl Filter {
         Self { dir, agent, job, ..Self::default().in_batch(batch) }
     }
 
+    /// The same without `--since`, and what that was.
+    pub(super) fn split_off_since(&self) -> (Self, Option<Millis>) {
+        (Self { since: None, ..self.clone() }, self.since)
+    }
+
     /// How much of each chosen run counts.
     pub fn scope(&self) -> Scope {
         let window =

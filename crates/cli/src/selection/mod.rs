@@ -59,8 +59,28 @@ impl Context<'_> {
         all.into_iter().filter(|entry| chosen.contains(&entry.files.id)).collect()
     }
 
+    /// Whole runs for a copy that is kept elsewhere. `--since` takes each that may have changed, however old its work.
+    pub fn changed_entries(&self, filter: &Filter) -> Vec<Entry> {
+        let (all, (timeless, since)) = (self.all_entries(), filter.split_off_since());
+        let mut changed = self.matching(&all, &timeless);
+        changed.retain(|entry| {
+            filter.accepts_state(entry.state) && since.is_none_or(|since| entry.may_have_changed(since))
+        });
+        if changed.is_empty() && !filter.is_empty() {
+            self.console.warn(&self.no_match(&all, filter));
+        }
+        changed
+    }
+
     /// Those of `all` that pass `filter`, each cut to its batch and window. The error tells what there is instead.
     pub fn narrow(&self, all: &[Entry], filter: &Filter) -> Result<Vec<Entry>> {
+        let mut passing = self.cut_to_scope(self.matching(all, filter));
+        passing.retain(|entry| filter.accepts_state(entry.state));
+        if passing.is_empty() { Err(self.no_match(all, filter)) } else { Ok(passing) }
+    }
+
+    /// Those that pass all of `filter` but its status, each with its scope and its job's distinct name.
+    fn matching(&self, all: &[Entry], filter: &Filter) -> Vec<Entry> {
         let accepts = filter.matcher(self);
         let scoped = all.iter().zip(jobs::distinct_names(all)).filter_map(|(entry, job)| {
             let mut entry = entry.clone();
@@ -70,13 +90,11 @@ impl Context<'_> {
                 entry
             })
         });
-        let mut passing = self.cut_to_scope(scoped.collect());
-        passing.retain(|entry| filter.accepts_state(entry.state));
-        if passing.is_empty() {
-            Err(self.console.language.speak(|| no_match::explain(filter, all, &self.place())))
-        } else {
-            Ok(passing)
-        }
+        scoped.collect()
+    }
+
+    fn no_match(&self, all: &[Entry], filter: &Filter) -> Error {
+        self.console.language.speak(|| no_match::explain(filter, all, &self.place()))
     }
 
     /// The one session that `name` names, whole.

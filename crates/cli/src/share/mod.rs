@@ -6,6 +6,7 @@ mod homes;
 mod uncut;
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -73,6 +74,15 @@ impl Sharing {
         let snapshot = cleaned.map_err(|error| Error(format!("cannot prepare the session: {error}")))?;
         let explanation = of_figures.unwrap_or_else(|| explain(&snapshot, prices));
         Ok(Shared { run: Run { snapshot, state }, explanation })
+    }
+}
+
+/// The function that makes names fit to be passed around, for what is drawn from a run that was not prepared.
+pub fn cleaner(home: &Path) -> impl Fn(Value) -> Value + use<> {
+    let homes = Homes::new(home);
+    move |mut value| {
+        clean(&mut value, &homes);
+        value
     }
 }
 

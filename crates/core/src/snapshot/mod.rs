@@ -244,6 +244,13 @@ impl MetricsOutput {
         self.all_steps().flat_map(|(session, step)| step.tools.iter().map(move |call| (session, call)))
     }
 
+    /// The batch in which a step began. A request can leave just before the host tells of its prompt.
+    pub fn batch_of(&self, step: &Step) -> Option<&str> {
+        let round = step.round.and_then(|number| self.rounds.get((number as usize).checked_sub(1)?));
+        let began = round.map_or(step.start_time, |round| step.start_time.max(round.start_time));
+        self.header.batch_spans().into_iter().find(|(_, span)| span.contains(began))?.0
+    }
+
     /// The permission requests that are known.
     pub fn permissions(&self) -> &[Permission] {
         self.permissions.as_deref().unwrap_or_default()

@@ -143,10 +143,7 @@ impl Files {
         let mut snapshot =
             self.read(prices)?.ok_or_else(|| LoadError(format!("session {} has no prompt or step yet", self.id)))?;
         self.add_outside_news(&mut snapshot.header, &mut snapshot.activity)?;
-        Ok(self
-            .scope
-            .apply(snapshot, prices)
-            .map(|snapshot| Run { state: State::of(&Head::of(&snapshot), now), snapshot }))
+        Ok(Run::within(&self.scope, snapshot, prices, now))
     }
 
     /// Adds what no recorder hears of: labels given afterwards, and a command's printing into the host's file.
@@ -279,6 +276,20 @@ impl Deref for Files {
 }
 
 impl Entry {
+    /// Whether the run may read differently now than it did at `since`.
+    pub fn may_have_changed(&self, since: Millis) -> bool {
+        // A death writes nothing, so its time is unknown until a prune or a resume stores it.
+        let is_open = self.state.is_live() || !self.is_settled && !self.head.digest.died_doing.is_empty();
+        let is_written = |path: &Path| {
+            let modified = Stamp::at(path).and_then(|stamp| stamp.modified);
+            modified.is_some_and(|time| DateTime::<Utc>::from(time).timestamp_millis() >= since)
+        };
+        let has_news = |files: &Files| {
+            [&files.snapshot, &files.log, &labels::path(&files.snapshot)].into_iter().any(|path| is_written(path))
+        };
+        is_open || self.head.header.end_time >= since || self.files.witnesses().iter().any(has_news)
+    }
+
     pub fn outcome(&self) -> Outcome {
         Outcome::of(self.state, &self.head.digest)
     }
@@ -297,6 +308,11 @@ impl Entry {
 }
 
 impl Run {
+    /// As much of a whole run as `scope` takes. `None` when it did no work there.
+    pub fn within(scope: &Scope, whole: MetricsOutput, prices: Prices, now: Millis) -> Option<Self> {
+        scope.apply(whole, prices).map(|snapshot| Self { state: State::of(&Head::of(&snapshot), now), snapshot })
+    }
+
     pub fn outcome(&self) -> Outcome {
         Outcome::of(self.state, &self.snapshot.digest)
     }

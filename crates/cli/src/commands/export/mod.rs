@@ -15,7 +15,7 @@ use crate::clock;
 use crate::selection::{Filter, LATEST};
 use crate::share::{Shared, Sharing, Uncut};
 use crate::{Context, Ending, Error, Result, SUCCESS};
-use metrics_store::runs::Files;
+use metrics_store::runs::{Files, Run, Scope};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -59,6 +59,7 @@ enum Format {
     /// A note with YAML properties
     #[value(alias = "md")]
     Markdown,
+    /// Whole runs, in rows with keys; --since takes every run that may have changed
     Csv,
     /// OTLP/JSON traces, one request per line
     Otlp,
@@ -66,20 +67,79 @@ enum Format {
     Atif,
 }
 
+type WriteDocument = fn(&Shared, Option<&Uncut>, &mut dyn Write) -> io::Result<()>;
+
 impl Export {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         if self.format != Format::Csv && (self.table.is_some() || self.bom) {
             return Err(Error("--table and --bom go with --format csv".into()));
         }
-        let (prepare, chosen) = (self.sharing.preparer(context), self.choose(context)?);
+        let chosen = self.choose(context)?;
+        match self.format {
+            Format::Json => self.deliver_documents(context, &chosen, json::write),
+            Format::Atif => self.deliver_documents(context, &chosen, atif::write),
+            Format::Markdown => {
+                self.deliver_each(context, &chosen, |session, out| out.write_all(note::render(session).as_bytes()))
+            }
+            Format::Otlp => self.deliver_each(context, &chosen, otlp::write),
+            Format::Csv => self.deliver_table(context, &chosen),
+        }
+    }
+
+    fn deliver_documents(&self, context: &Context, chosen: &[Files], write: WriteDocument) -> Result<Ending> {
+        let prepare = self.sharing.uncut_preparer(context);
+        let load = |files: &Files| prepare(files).map(|session| (self.file_name(&session.0.run), session));
+        self.deliver(context, chosen, load, |sessions, is_single, out| documents(sessions, is_single, write, out))
+    }
+
+    fn deliver_each(
+        &self,
+        context: &Context,
+        chosen: &[Files],
+        write: fn(&Shared, &mut dyn Write) -> io::Result<()>,
+    ) -> Result<Ending> {
+        let prepare = self.sharing.preparer(context);
+        let load = |files: &Files| {
+            let session = prepare(files.load(context.prices(), clock::now())?)?;
+            Ok((self.file_name(&session.run), session))
+        };
+        self.deliver(context, chosen, load, |sessions, _, out| {
+            for session in sessions {
+                write(&session, out)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn deliver_table(&self, context: &Context, chosen: &[Files]) -> Result<Ending> {
+        let sheet = csv::Sheet::new(self.table.unwrap_or(csv::Table::Sessions), &self.sharing, context);
+        let load = |files: &Files| {
+            // A part of a run would replace the whole, since both have the same keys.
+            let mut whole = files.clone();
+            whole.scope = Scope { job: whole.scope.job, ..Scope::default() };
+            let run = whole.load(context.prices(), clock::now())?;
+            Ok((self.file_name(&run), sheet.records(run)?))
+        };
+        self.deliver(context, chosen, load, |runs, _, out| {
+            out.write_all(if self.bom { "\u{feff}".as_bytes() } else { b"" })?;
+            sheet.write(runs, out)
+        })
+    }
+
+    fn file_name(&self, run: &Run) -> String {
+        run.file_name(self.format.extension())
+    }
+
+    /// Loads one run at a time, with the name of its file, and writes it to the output or to that file.
+    fn deliver<T>(
+        &self,
+        context: &Context,
+        chosen: &[Files],
+        load: impl Fn(&Files) -> Result<(String, T)>,
+        write: impl Fn(&mut dyn Iterator<Item = T>, bool, &mut dyn Write) -> io::Result<()>,
+    ) -> Result<Ending> {
         let progress = context.console.progress("exporting", chosen.len() as u64);
         let is_single = !self.all && self.ids.len() <= 1;
-        let prepare_uncut =
-            matches!(self.format, Format::Json | Format::Atif).then(|| self.sharing.uncut_preparer(context));
-        let load = |files: &Files| match &prepare_uncut {
-            Some(prepare) => prepare(files),
-            None => Ok((prepare(files.load(context.prices(), clock::now())?)?, None)),
-        };
         let output = self.output.as_deref();
         let folder = output
             .filter(|path| context.directory.join(path).is_dir() || path.to_string_lossy().ends_with(['/', '\\']));
@@ -91,48 +151,33 @@ impl Export {
         });
         let sessions = single.into_iter().chain(others);
         let Some(folder) = folder else {
-            return context.console.write_to(output, |out| self.write(sessions, is_single, out)).map(|()| SUCCESS);
+            let mut sessions = sessions.map(|(_, session)| session);
+            return context.console.write_to(output, |out| write(&mut sessions, is_single, out)).map(|()| SUCCESS);
         };
         std::fs::create_dir_all(context.directory.join(folder))
             .map_err(|error| Error(format!("cannot create {}: {error}", folder.display())))?;
-        for session in sessions {
-            let path = folder.join(session.0.run.file_name(self.format.extension()));
-            context.console.write_to(Some(&path), |out| self.write(std::iter::once(session), true, out))?;
+        for (name, session) in sessions {
+            context
+                .console
+                .write_to(Some(&folder.join(name)), |out| write(&mut std::iter::once(session), true, out))?;
         }
         Ok(SUCCESS)
     }
 
     fn choose(&self, context: &Context) -> Result<Vec<Files>> {
         if self.all {
-            return Ok(context.entries(&self.filter).into_iter().map(|entry| entry.files).collect());
+            let entries = if self.format == Format::Csv {
+                context.changed_entries(&self.filter)
+            } else {
+                context.entries(&self.filter)
+            };
+            return Ok(entries.into_iter().map(|entry| entry.files).collect());
         }
         let names = self.ids.iter().map(String::as_str).chain(self.ids.is_empty().then_some(LATEST));
         let (mut chosen, mut seen) =
             (names.map(|name| context.find(name, &self.filter)).collect::<Result<Vec<_>>>()?, HashSet::new());
         chosen.retain(|files| seen.insert(files.snapshot.clone()));
         Ok(chosen)
-    }
-
-    fn write(
-        &self,
-        sessions: impl Iterator<Item = (Shared, Option<Uncut>)>,
-        is_single: bool,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let shared = |(session, _)| session;
-        match self.format {
-            Format::Json => documents(sessions, is_single, json::write, out),
-            Format::Atif => documents(sessions, is_single, atif::write, out),
-            Format::Markdown => {
-                sessions.map(shared).try_for_each(|session| out.write_all(note::render(&session).as_bytes()))
-            }
-            Format::Csv => {
-                out.write_all(if self.bom { "\u{feff}".as_bytes() } else { b"" })?;
-                let table = self.table.unwrap_or(csv::Table::Sessions);
-                csv::write(table, sessions.map(shared), self.sharing.with_text, out)
-            }
-            Format::Otlp => sessions.map(shared).try_for_each(|session| otlp::write(&session, out)),
-        }
     }
 }
 
@@ -152,7 +197,7 @@ impl Format {
 fn documents(
     sessions: impl Iterator<Item = (Shared, Option<Uncut>)>,
     is_single: bool,
-    write: fn(&Shared, Option<&Uncut>, &mut dyn Write) -> io::Result<()>,
+    write: WriteDocument,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     out.write_all(if is_single { b"" } else { b"[" })?;
