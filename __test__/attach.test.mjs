@@ -74,7 +74,8 @@ test('attach records with the options of the directory', async (t) => {
 
 test("attach sends a fork its own password alone, and names the fork's runs", async (t) => {
   for (const [source, variables, flags] of [
-    ['deveco', { DEVECO_SERVER_PASSWORD: 'own' }, []],
+    ['deveco', { DEVECO_SERVER_PASSWORD: 'own' }, ['--host', 'deveco']],
+    ['opencode', { KILO_SERVER_PASSWORD: 'inherited', OPENCODE_SERVER_PASSWORD: 'own' }, []],
     ['kilo', { KILO_SERVER_PASSWORD: 'own', OPENCODE_SERVER_PASSWORD: 'other' }, ['--host', 'kilo']],
   ]) {
     const [command, session, sent] = [new Command(), new Session('s'), new Set()]
@@ -114,7 +115,7 @@ test('attach sends the password to the given URL alone, through no redirect or p
   Object.assign(command.env, { OPENCODE_SERVER_PASSWORD: '密码', ALL_PROXY: elsewhere, HTTP_PROXY: elsewhere })
   for (const [target, message] of [
     [url, /no opencode event stream here/],
-    [`${url}/locked/`, /wrong or missing password/],
+    [`${url}/locked/`, /the password is wrong or missing\. Set OPENCODE_SERVER_PASSWORD to the server's/],
     [url.replace('//', '//me:secret@'), /a password belongs in OPENCODE_SERVER_PASSWORD/],
   ]) {
     const { code, err } = await command.run('attach', target)

@@ -56,6 +56,7 @@ function asEvents([[, { id: sessionID, title, time_created: created }], ...rows]
   return [event('session.created', { info }), ...messages.flatMap(announce), event('session.idle')]
 }
 
+const registering = (options) => JSON.stringify({ plugin: [['opencode-metrics-plugin-lite', options]] })
 const turn = (id, second, input) => [...prompt(id, second), ...step(id, second + 1, input)]
 const run = (id, input, more) => [session(id, 0, more), ...turn(id, 1, input)]
 const idsOf = (rows) => rows.filter(([table]) => table === 'message').map(([, { id }]) => id)
@@ -126,7 +127,6 @@ test('a recording that was called opencode gets its name from an import, and kee
 
 test('a session is imported under the inline options of its own host', async () => {
   const machine = new Machine()
-  const registering = (options) => JSON.stringify({ plugin: [['opencode-metrics-plugin-lite', options]] })
   writeFiles(machine.home, {
     '.config/opencode/opencode.json': registering({}),
     '.config/deveco/deveco.jsonc': registering({ enabled: false }),
@@ -135,6 +135,50 @@ test('a session is imported under the inline options of its own host', async () 
   machine.write('deveco', [...V1_TABLES, ...run('ses_d', 3)])
   await machine.text('import')
   assert.deepEqual(await machine.runs(), { ses_o: ['opencode', 1] })
+})
+
+test("a fork's choice of sessions holds for no other program", async () => {
+  const machine = new Machine()
+  writeFiles(machine.home, { '.config/deveco/deveco.jsonc': registering({ agents: ['hmos-*'] }) })
+  machine.write('opencode', [...V1_TABLES, ...run('ses_o', 1)])
+  machine.write('deveco', [...V1_TABLES, ...run('ses_d', 3)])
+  await machine.text('import')
+  assert.deepEqual(await machine.runs(), { ses_o: ['opencode', 1] })
+})
+
+test("a session that went on in two hosts has the work of both, unless one's options keep its own out", async () => {
+  for (const [options, input] of [
+    [{}, 321],
+    [{ enabled: false }, 301],
+  ]) {
+    const machine = new Machine()
+    writeFiles(machine.home, {
+      '.config/opencode/opencode.json': registering(options),
+      '.config/kilo/kilo.json': registering({}),
+    })
+    machine.write('opencode', [...V1_TABLES, ...run('ses_a', 1), ...turn('ses_a', 10, 20)])
+    machine.write('kilo', [...V1_TABLES, ...run('ses_a', 1, { time_updated: at(30) }), ...turn('ses_a', 20, 300)])
+    await machine.text('import')
+    assert.deepEqual(await machine.runs(), { ses_a: ['kilo', input] })
+  }
+})
+
+test("--format doesn't rename the runs in another host's own folder", async () => {
+  const machine = new Machine()
+  await machine.run('import', machine.write('opencode', [...V1_TABLES, ...run('ses_o', 1)]), '--format', 'kilo')
+  await machine.text('import')
+  assert.deepEqual(await machine.runs(), { ses_o: ['opencode', 1] })
+})
+
+test('the commands read the folders of every host that loads the plugin', async () => {
+  const machine = new Machine()
+  for (const [host, file] of Object.entries({ opencode: 'opencode.json', deveco: 'deveco.jsonc' })) {
+    const metricsDir = join(machine.home, host, 'metrics')
+    writeFiles(machine.home, { [`.config/${host}/${file}`]: registering({ dirs: { metricsDir } }) })
+    const store = machine.write(host, [...V1_TABLES, ...run(`ses_${host}`, 1)])
+    await machine.text('import', store, '--metrics-dir', metricsDir)
+  }
+  assert.deepEqual(await machine.runs(), { ses_opencode: ['opencode', 1], ses_deveco: ['deveco', 1] })
 })
 
 test("MiMo Code's copy of a transcript counts nothing, and the work that follows it counts", async () => {

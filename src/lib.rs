@@ -107,10 +107,17 @@ impl Engine {
         recorder::silence_panics();
         let environment = Environment::of_process();
         let options: Value = serde_json::from_str(&start.options).unwrap_or(Value::Bool(false));
+        let host = Running::of(&start.host_start.unwrap_or_default());
         let (recorder, config) = if let Some(directory) = &start.directory {
             (
                 PLUGIN_RECORDER.clone(),
-                Config::find(Path::new(directory), start.worktree.as_deref().map(Path::new), &options, &environment),
+                Config::find(
+                    host.app,
+                    Path::new(directory),
+                    start.worktree.as_deref().map(Path::new),
+                    &options,
+                    &environment,
+                ),
             )
         } else {
             let config = Config::read(
@@ -130,7 +137,6 @@ impl Engine {
             on_notifications.call((), ThreadsafeFunctionCallMode::NonBlocking);
         });
         let owns_recorder = start.directory.is_none();
-        let host = Running::of(&start.host_start.unwrap_or_default());
         let host = Running { version: start.host_version.or(host.version), ..host };
         let instance = Instance::new(config, environment, start.directory, host);
         let instance = if owns_recorder { instance } else { instance.in_host() };

@@ -65,7 +65,7 @@ const folder = mkdtempSync(join(tmpdir(), 'opencode-metrics-'))
 for (const table of TABLES) {
   const file = join(folder, `${table}.csv`)
   try {
-    const words = ['export', '--all', '--format', 'csv', '--table', table, '--output', file, ...options]
+    const words = ['export', '--all', '--changed', '--format', 'csv', '--table', table, '--output', file, ...options]
     const { status } = spawnSync(process.execPath, [CLI, ...words], { stdio: 'inherit' })
     if (status !== 0) throw new Error('the export failed')
     await insert(new URL(address), table, file)

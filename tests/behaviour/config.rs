@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use metrics_core::fact::Detail;
+use metrics_core::hosts::App;
 use metrics_store::config::{Config, Environment};
 use serde_json::{Value, json};
 use tempfile::tempdir;
@@ -11,7 +12,13 @@ const PROJECT_FILE: &str = "repo/.opencode/opencode-metrics.json";
 
 fn find(home: &Path, inline: &Value) -> Config {
     write_files(home, &[("repo/.git", ""), ("repo/module/README", "")]);
-    Config::find(&home.join("repo/module"), None, inline, &Environment { home: home.into(), ..Environment::default() })
+    Config::find(
+        App::OPENCODE,
+        &home.join("repo/module"),
+        None,
+        inline,
+        &Environment { home: home.into(), ..Environment::default() },
+    )
 }
 
 fn from_file(content: impl AsRef<[u8]>) -> Config {

@@ -71,7 +71,7 @@ fn options_in_any_hosts_folder_apply_and_none_takes_privacy_back() {
     let find = |files: &[(&str, &str)], inline: &Value| {
         let home = tempdir().unwrap();
         write_files(home.path(), files);
-        let config = Config::find(&home.path().join("repo"), None, inline, &at_home(home.path()));
+        let config = Config::find(App::OPENCODE, &home.path().join("repo"), None, inline, &at_home(home.path()));
         (config.enabled, config.detail, config.agent_patterns, config.redact, config.job)
     };
     let expected = (false, Detail::NoStepText, vec!["plan".to_owned()], true, Some("open".to_owned()));
@@ -84,4 +84,18 @@ fn options_in_any_hosts_folder_apply_and_none_takes_privacy_back() {
     }
     let inline = serde_json::from_str(private).unwrap();
     assert_eq!(find(&[("repo/.mimocode/opencode-metrics.json", open)], &inline), expected);
+}
+
+#[test]
+fn each_host_keeps_its_own_list_of_agents() {
+    let home = tempdir().unwrap();
+    let files = [
+        (".config/opencode/opencode-metrics.json", r#"{ "agents": ["build"] }"#),
+        (".config/deveco/opencode-metrics.json", r#"{ "agents": ["hmos-*"] }"#),
+    ];
+    write_files(home.path(), &files);
+    for (host, agents) in [("opencode", "build"), ("deveco", "hmos-*"), ("kilo", "build")] {
+        let config = Config::as_registered(App::named(host).unwrap(), home.path(), &at_home(home.path()));
+        assert_eq!(config.agent_patterns, [agents], "{host}");
+    }
 }

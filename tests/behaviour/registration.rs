@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use metrics_core::hosts::App;
 use metrics_store::config::{Config, Environment, PACKAGE, Registration};
 use serde_json::{Value, json};
 use tempfile::tempdir;
@@ -98,5 +99,8 @@ fn options_may_be_in_a_custom_config_folder() {
     write_files(home.path(), &[("custom/opencode-metrics.json", r#"{"job":"custom"}"#)]);
     let environment =
         environment(home.path(), &[("OPENCODE_CONFIG_DIR", home.path().join("custom").to_str().unwrap())]);
-    assert_eq!(Config::find(home.path(), None, &Value::Null, &environment).job.as_deref(), Some("custom"));
+    assert_eq!(
+        Config::find(App::OPENCODE, home.path(), None, &Value::Null, &environment).job.as_deref(),
+        Some("custom")
+    );
 }

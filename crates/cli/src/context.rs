@@ -8,6 +8,7 @@ use crate::console::Console;
 use crate::error::{Error, Result};
 use crate::language::{Language, word};
 use crate::surroundings::Surroundings;
+use metrics_core::hosts::App;
 use metrics_core::price::Prices;
 use metrics_store::Folders;
 use metrics_store::config::{Config, Environment, Registration};
@@ -15,7 +16,7 @@ use metrics_store::config::{Config, Environment, Registration};
 pub struct Context<'a> {
     /// Its folders are the first that the user named.
     pub config: Config,
-    /// The folders of each further `--metrics-dir`, or those of opencode's desktop app.
+    /// The folders of each further `--metrics-dir`, or those of the other hosts and of opencode's desktop app.
     pub more_folders: Vec<Folders>,
     /// The user has chosen the folders with `--metrics-dir`.
     pub has_named_folders: bool,
@@ -57,8 +58,10 @@ impl<'a> Context<'a> {
     ) -> Result<Self> {
         let Surroundings { environment, directory, .. } = surroundings;
         let registration = Registration::find(&directory, &environment);
-        let inline = registration.as_ref().map_or(&Value::Null, |entry| &entry.options);
-        let mut config = Config::find(&directory, None, inline, &environment);
+        let mut config = registration.as_ref().map_or_else(
+            || Config::find(App::default(), &directory, None, &Value::Null, &environment),
+            |entry| entry.config(&directory, &environment),
+        );
         let resolve = |folder: &PathBuf| environment.resolve(&folder.to_string_lossy(), &directory);
         // One folder of several that is missing would make a night look whole without its jobs.
         if let Some(missing) = flags.metrics_dir.iter().map(resolve).find(|path| !path.is_dir())
@@ -76,6 +79,12 @@ impl<'a> Context<'a> {
         if flags.metrics_dir.is_empty() && configured.metrics == environment.base_folder().join("metrics") {
             let bases = environment.desktop_base_folders();
             more_folders.extend(bases.iter().map(|base| Folders::around(&base.join("metrics"))));
+        }
+        for entry in Registration::all(&directory, &environment).filter(|_| flags.metrics_dir.is_empty()) {
+            let folders = entry.config(&directory, &environment).folders;
+            if std::iter::once(&configured).chain(&more_folders).all(|known| known.metrics != folders.metrics) {
+                more_folders.push(folders);
+            }
         }
         console.is_language_chosen = flags.lang.is_some();
         console.language = flags.lang.unwrap_or(console.language);

@@ -7,7 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde_json::json;
 
 use super::machine::{Machine, at};
-use super::nights::two_nights;
+use super::nights::{Job, two_nights};
 use crate::assert_holds;
 use crate::story::Story;
 
@@ -86,8 +86,18 @@ fn since_takes_the_runs_that_may_have_changed() {
             File::options().write(true).open(path).unwrap().set_modified(then).unwrap();
         }
     }
-    let changed = || rows(&machine, "--all --since 1h", "session_id outcome");
+    let changed = || rows(&machine, "--all --changed --since 1h", "session_id outcome");
     assert_eq!(changed(), ["tue-mail stuck", "mon-mail dead"]);
     machine.text("label mon-maps --tag team=maps");
     assert_eq!(changed(), ["tue-mail stuck", "mon-maps green", "mon-mail dead"]);
+}
+
+#[test]
+fn an_old_run_that_has_changed_is_left_to_those_who_ask_for_changes() {
+    let machine = Machine::new();
+    machine.record(Job::new("mon-maps", "03-02 22:00").end("Done."));
+    machine.text("label mon-maps --tag team=maps");
+    assert!(rows(&machine, "--all --since 1h", "session_id").is_empty());
+    assert_eq!(rows(&machine, "--all --changed --since 1h", "session_id").len(), 1);
+    assert_eq!(machine.run("export --all -f csv --changed --since 2999-01-01").stderr, "");
 }

@@ -38,7 +38,7 @@ Examples:
 
 A session is named by its id, a unique prefix, `latest` (the default) or a snapshot's path.";
 
-/// What opencode sessions cost, where their time went and what failed
+/// What opencode sessions cost, what failed, and what a change would save
 #[derive(clap::Parser)]
 #[command(name = "opencode-metrics", version, after_help = EXAMPLES)]
 pub struct Arguments {

@@ -59,16 +59,17 @@ impl Context<'_> {
         all.into_iter().filter(|entry| chosen.contains(&entry.files.id)).collect()
     }
 
-    /// Whole runs for a copy that is kept elsewhere. `--since` takes each that may have changed, however old its work.
+    /// The runs for a copy that is kept elsewhere. `--since` takes each that may have changed, however old its work.
     pub fn changed_entries(&self, filter: &Filter) -> Vec<Entry> {
         let (all, (timeless, since)) = (self.all_entries(), filter.split_off_since());
         let mut changed = self.matching(&all, &timeless);
+        // That nothing has changed is no mistake.
+        if changed.is_empty() && !timeless.is_empty() {
+            self.console.warn(&self.no_match(&all, &timeless));
+        }
         changed.retain(|entry| {
             filter.accepts_state(entry.state) && since.is_none_or(|since| entry.may_have_changed(since))
         });
-        if changed.is_empty() && !filter.is_empty() {
-            self.console.warn(&self.no_match(&all, filter));
-        }
         changed
     }
 

@@ -26,6 +26,7 @@ pub use registration::{PACKAGE, Registration, models_without_cost};
 use self::sources::Source;
 use crate::Folders;
 use metrics_core::fact::{Detail, Settings};
+use metrics_core::hosts::App;
 use metrics_core::limits::Limits;
 use metrics_core::price::{OwnPrice, Prices};
 use metrics_core::snapshot::Millis;
@@ -90,9 +91,15 @@ pub struct ExternalAgents {
 }
 
 impl Config {
-    /// The configuration of a plugin instance in `directory`. It never fails: what is wrong becomes a warning.
-    pub fn find(directory: &Path, worktree: Option<&Path>, inline: &Value, environment: &Environment) -> Self {
-        let found = sources::find(directory, worktree, inline, environment);
+    /// The configuration of a plugin instance that `app` has loaded in `directory`. It never fails: what is wrong becomes a warning.
+    pub fn find(
+        app: App,
+        directory: &Path,
+        worktree: Option<&Path>,
+        inline: &Value,
+        environment: &Environment,
+    ) -> Self {
+        let found = sources::find(app, directory, worktree, inline, environment);
         Self::of_sources(&found.sources, &found.project, environment)
     }
 

@@ -27,7 +27,12 @@ impl Registration {
     /// The entry that a host started in `directory` would use. Where hosts would use different ones, it is the one whose
     /// folder was last written to, and else opencode's.
     pub fn find(directory: &Path, environment: &Environment) -> Option<Self> {
-        Self::latest(App::all().rev().filter_map(|app| Self::of(app, directory, environment)), directory, environment)
+        Self::latest(Self::all(directory, environment), directory, environment)
+    }
+
+    /// The entry of each host that has one, opencode's last.
+    pub fn all(directory: &Path, environment: &Environment) -> impl Iterator<Item = Self> {
+        App::all().rev().filter_map(|app| Self::of(app, directory, environment))
     }
 
     /// The entry that `app` would use. Between those of 1.x and 2.x, it chooses as `find` does.
@@ -45,9 +50,12 @@ impl Registration {
 
     fn latest(entries: impl Iterator<Item = Self>, directory: &Path, environment: &Environment) -> Option<Self> {
         entries.max_by_key(|entry| {
-            let folders = Config::find(directory, None, &entry.options, environment).folders;
-            folders.metrics.metadata().and_then(|folder| folder.modified()).ok()
+            entry.config(directory, environment).folders.metrics.metadata().and_then(|folder| folder.modified()).ok()
         })
+    }
+
+    pub fn config(&self, directory: &Path, environment: &Environment) -> Config {
+        Config::find(self.app, directory, None, &self.options, environment)
     }
 }
 
@@ -189,7 +197,14 @@ impl Config {
     /// another host's inline options are all that the user has said, opencode's first.
     pub fn as_registered(app: App, directory: &Path, environment: &Environment) -> Self {
         let mut apps = std::iter::once(app).chain(App::all().filter(|other| *other != app));
-        let inline = apps.find_map(|app| Registration::of(app, directory, environment));
-        Self::find(directory, None, &inline.map_or(Value::Null, |entry| entry.options), environment)
+        let entry = apps.find_map(|app| Registration::of(app, directory, environment));
+        let inline = entry.map_or(Value::Null, |Registration { app: owner, mut options, .. }| {
+            // Which of a fork's sessions are wanted says nothing of any other program's.
+            if let Some(options) = options.as_object_mut().filter(|_| owner != app && owner.is_fork()) {
+                options.retain(|key, _| !matches!(key.as_str(), "enabled" | "agents"));
+            }
+            options
+        });
+        Self::find(app, directory, None, &inline, environment)
     }
 }

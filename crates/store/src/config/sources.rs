@@ -54,12 +54,13 @@ impl Source {
 
 /// The user's own files, and over them the project's, where the inline options stand in for the file in `.opencode`.
 ///
-/// The folders of all hosts count, whichever is running, so that the plugin and the commands read the same files.
-/// Among the files of one rank opencode's prevails, but none takes back what another keeps private.
-pub fn find(directory: &Path, worktree: Option<&Path>, inline: &Value, environment: &Environment) -> Found {
+/// The folders of all hosts count, whichever is running. Among the files of one rank `app`'s prevails, and then
+/// opencode's, but none turns back on what another has turned off for privacy.
+pub fn find(app: App, directory: &Path, worktree: Option<&Path>, inline: &Value, environment: &Environment) -> Found {
     // Outside git, opencode 1.x names the file system's root as the worktree.
     let worktree = worktree.filter(|root| root.parent().is_some() && directory.starts_with(root));
     let top = worktree.or_else(|| worktree_of(directory)).unwrap_or(directory);
+    let apps = || App::all().rev().filter(|other| *other != app).chain([app]);
     let file_in = |folder: PathBuf| FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| path.is_file());
     let in_project = |app: App| {
         let mut projects = directory.ancestors().take_while(|folder| folder.starts_with(top));
@@ -67,13 +68,13 @@ pub fn find(directory: &Path, worktree: Option<&Path>, inline: &Value, environme
             .find_map(|folder| Some((app, folder, app.dot_folders.iter().find_map(|name| file_in(folder.join(name)))?)))
     };
     let custom = |app: App| file_in(directory.join(environment.text(&app.variable("CONFIG_DIR"))?));
-    let of_project: Vec<_> = App::all().rev().filter_map(in_project).collect();
+    let of_project: Vec<_> = apps().filter_map(in_project).collect();
     let has_inline = !inline.is_null() && inline.as_object().is_none_or(|options| !options.is_empty());
     let inline = (has_inline && of_project.iter().all(|(app, ..)| app.is_fork()))
         .then(|| Source::given("inline options".into(), inline));
     let ranks: [(Vec<PathBuf>, Option<Source>); 3] = [
-        (App::all().rev().filter_map(|app| file_in(environment.config_folder(app))).collect(), None),
-        (App::all().rev().filter_map(custom).collect(), None),
+        (apps().filter_map(|app| file_in(environment.config_folder(app))).collect(), None),
+        (apps().filter_map(custom).collect(), None),
         (of_project.iter().map(|(.., file)| file.clone()).collect(), inline),
     ];
     let mut sources: Vec<Source> = Vec::new();

@@ -25,7 +25,7 @@ use metrics_store::config::Config;
 
 const EXAMPLES: &str = "\
 The password comes from OPENCODE_PASSWORD or OPENCODE_SERVER_PASSWORD, as opencode's own does.
-For a fork, it comes from that fork's own variable.
+With --host, it comes from that fork's own variable.
 
 Example:
   opencode-metrics attach http://127.0.0.1:4096";
@@ -40,15 +40,14 @@ const BACKLOG: usize = 4096;
 pub struct Attach {
     /// The URL that the server printed
     url: String,
-    /// The program that serves [default: the first whose password is set, else opencode]
+    /// The program that serves [default: opencode]
     #[arg(long, value_parser = PossibleValuesParser::new(App::all().map(|app| app.name)))]
     host: Option<String>,
 }
 
 impl Attach {
     pub fn run(&self, context: &Context) -> Result<Ending> {
-        let with_password = || App::all().find(|app| server::password(*app, &context.environment).is_some());
-        let app = self.host.as_deref().and_then(App::named).or_else(with_password).unwrap_or_default();
+        let app = self.host.as_deref().and_then(App::named).unwrap_or_default();
         let server = Server::new(app, &self.url, &context.environment)?;
         if trust::trusts_anyone(&context.environment) {
             context.console.warn(&"NODE_TLS_REJECT_UNAUTHORIZED is 0, so the server's certificate is not checked");

@@ -29,7 +29,8 @@ pub enum News {
 pub fn listen(server: &Server, news: &SyncSender<News>) -> Option<()> {
     let app = server.app;
     let no_stream = format!("no {} event stream here: give the URL that `{} serve` printed", app.title, app.command);
-    let wrong_password = format!("wrong or missing password: set {} to the server's", app.variable("SERVER_PASSWORD"));
+    let wrong_password =
+        format!("the password is wrong or missing. Set {} to the server's", app.variable("SERVER_PASSWORD"));
     let (mut pause, mut has_connected) = (FIRST_PAUSE, false);
     loop {
         let problem = match server.connect() {

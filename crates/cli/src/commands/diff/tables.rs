@@ -88,8 +88,8 @@ fn named_parts(split: Split, step_counts: &str) -> Vec<(String, f64)> {
         ),
         either(
             split.cache_breaks,
-            word("more lost to cache breaks", "缓存失效损失增加"),
-            word("less lost to cache breaks", "缓存失效损失减少"),
+            word("more spent on lost caches", "缓存失效损失增加"),
+            word("less spent on lost caches", "缓存失效损失减少"),
         ),
         either(
             split.results,

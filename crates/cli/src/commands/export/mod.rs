@@ -40,6 +40,9 @@ pub struct Export {
     /// What a row of the CSV is [default: sessions]
     #[arg(long)]
     table: Option<csv::Table>,
+    /// Let --since also take older runs that may have changed: by an import, a label or a death
+    #[arg(long, requires = "all")]
+    changed: bool,
     /// Begin the CSV with a byte order mark, without which Excel garbles Chinese
     #[arg(long)]
     bom: bool,
@@ -59,7 +62,7 @@ enum Format {
     /// A note with YAML properties
     #[value(alias = "md")]
     Markdown,
-    /// Whole runs, in rows with keys; --since takes every run that may have changed
+    /// Whole runs, in rows with keys
     Csv,
     /// OTLP/JSON traces, one request per line
     Otlp,
@@ -71,8 +74,8 @@ type WriteDocument = fn(&Shared, Option<&Uncut>, &mut dyn Write) -> io::Result<(
 
 impl Export {
     pub fn run(&self, context: &Context) -> Result<Ending> {
-        if self.format != Format::Csv && (self.table.is_some() || self.bom) {
-            return Err(Error("--table and --bom go with --format csv".into()));
+        if self.format != Format::Csv && (self.table.is_some() || self.bom || self.changed) {
+            return Err(Error("--table, --changed and --bom go with --format csv".into()));
         }
         let chosen = self.choose(context)?;
         match self.format {
@@ -166,11 +169,8 @@ impl Export {
 
     fn choose(&self, context: &Context) -> Result<Vec<Files>> {
         if self.all {
-            let entries = if self.format == Format::Csv {
-                context.changed_entries(&self.filter)
-            } else {
-                context.entries(&self.filter)
-            };
+            let entries =
+                if self.changed { context.changed_entries(&self.filter) } else { context.entries(&self.filter) };
             return Ok(entries.into_iter().map(|entry| entry.files).collect());
         }
         let names = self.ids.iter().map(String::as_str).chain(self.ids.is_empty().then_some(LATEST));

@@ -74,13 +74,16 @@ impl<'a> Importer<'a> {
     }
 
     /// Adjusts `source` by what is stored already. A fork gets its origin from an earlier import, and a tree loses the
-    /// subagents that the plugin recorded as runs of their own.
+    /// subagents that the plugin recorded as runs of their own, and the copies that another host's options keep out.
     pub fn prepare(&mut self, source: &mut Source) {
         self.lost_origins.present.insert(source.id().into());
-        let folders = self.folders_for(source);
+        let (folders, objecting) = (self.folders_for(source), self.rules.objecting(source));
         match source {
             Source::Files(family) => self.lost_origins.remember(&mut family.0[0]),
             Source::Stored(tree) => {
+                for app in objecting {
+                    tree.leave_out_copies_of(app);
+                }
                 tree.leave_out(|id| store::is_safe_name(id) && folders.iter().any(|folders| is_recorded(folders, id)));
             }
         }

@@ -25,11 +25,31 @@ impl<'a> Rules<'a> {
         Self { here, environment, known: Mutex::default() }
     }
 
+    /// The options of the run's own host. Where another host's copy is read too, the stricter say what text is kept.
+    pub fn of(&self, source: &Source) -> Arc<Config> {
+        let mut own = self.under(source.app().unwrap_or_default(), source);
+        for other in source.other_apps().into_iter().map(|app| self.under(app, source)) {
+            let own = Arc::make_mut(&mut own);
+            own.redact |= other.redact;
+            if other.detail < own.detail {
+                own.detail = other.detail;
+            }
+        }
+        own
+    }
+
+    /// The other hosts whose copies of the run may hold work that their own options leave out.
+    pub fn objecting(&self, source: &Source) -> Vec<App> {
+        let own = self.under(source.app().unwrap_or_default(), source);
+        let objects =
+            |other: Arc<Config>| !other.enabled || other.agents.is_some() && other.agent_patterns != own.agent_patterns;
+        source.other_apps().into_iter().filter(|app| objects(self.under(*app, source))).collect()
+    }
+
     /// A directory that has been deleted from a project has that project's options. Any other that is not on this machine
     /// has none of its own. The user's then decide whether its sessions are
     /// imported, and those in effect here how much of their text is kept.
-    pub fn of(&self, source: &Source) -> Arc<Config> {
-        let app = source.app().unwrap_or_default();
+    fn under(&self, app: App, source: &Source) -> Arc<Config> {
         let directory = source.directory().map(Path::new).filter(|path| path.is_absolute()).and_then(|path| {
             let nearest = path.ancestors().find(|folder| folder.is_dir())?;
             (nearest == path || worktree_of(nearest).is_some()).then_some(nearest)

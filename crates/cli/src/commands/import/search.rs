@@ -62,11 +62,14 @@ impl<'a> Search<'a> {
         } else if path.is_dir() {
             self.add_folder(path);
         } else if opencode::is_database(path) || opencode::has_database_name(path) && path.exists() {
-            // A database doesn't say which host wrote it, so `--format` has the last word on a fork's.
+            // A database doesn't say which host wrote it, so `--format` decides, unless it is in a host's own folder.
+            let is_placed = path.parent().and_then(opencode::owner_of_folder).is_some();
             match self.format.and_then(App::named) {
-                Some(app) if app.is_fork() => self.add_store_of(app, path),
-                Some(_) => self.stores.push((opencode::owner_of_store(path).unwrap_or_default(), path.into())),
-                None => self.add_store(path),
+                Some(app) if app.is_fork() && !is_placed => self.add_store_of(app, path),
+                Some(App::OPENCODE) => {
+                    self.stores.push((opencode::owner_of_store(path).unwrap_or_default(), path.into()));
+                }
+                _ => self.add_store(path),
             }
         } else {
             let is_read = self.add_file(path);

@@ -1,5 +1,6 @@
 //! One run to import, wherever it is kept.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -54,6 +55,14 @@ impl Source {
     /// `None` outside the opencode family.
     pub fn app(&self) -> Option<App> {
         App::named(self.format().name)
+    }
+
+    /// The other hosts whose copies of the run are read too.
+    pub fn other_apps(&self) -> BTreeSet<App> {
+        match self {
+            Self::Files(_) => BTreeSet::new(),
+            Self::Stored(tree) => tree.other_apps().collect(),
+        }
     }
 
     /// The root's file or store.

@@ -65,11 +65,11 @@ pub fn all(connection: &Connection, table: Table) -> rusqlite::Result<HashMap<St
             messages.query_map([&session], |row| Ok(note.covers(&row.get::<_, String>(0)?, row.get(1)?)))?;
         let is_continued = covered.any(|is_covered| is_covered != Ok(true));
         drop(covered);
-        let copied = match note.twin_of {
+        let kind = match note.twin_of {
             Some(app) => Copied::Twin { app, is_continued },
             None => Copied::Retold { file: note.file, is_continued },
         };
-        copies.insert(session, copied);
+        copies.insert(session, kind);
     }
     Ok(copies)
 }

@@ -36,7 +36,7 @@ struct Located {
     app: App,
     store: Arc<dyn Store>,
     session: Listed,
-    /// The session that this one was copied from, with the same id.
+    /// The session with the same id in another host's store, of which one is a copy of the other.
     original: Option<Box<Self>>,
 }
 
@@ -91,10 +91,8 @@ impl Located {
             (is_continued, located.session.updated, located.session.copied.is_none())
         };
         let (mut best, mut rest) = if rank(&other) > rank(&self) { (other, self) } else { (self, other) };
-        if rank(&best).0 {
-            let originals = [best.original.take(), rest.original.take(), (!rank(&rest).0).then(|| Box::new(rest))];
-            best.original = originals.into_iter().flatten().max_by_key(|original| rank(original));
-        }
+        let others = [best.original.take(), rest.original.take(), Some(Box::new(rest))].into_iter().flatten();
+        best.original = others.filter(|other| other.app != best.app).max_by_key(|other| rank(other));
         best
     }
 }
@@ -150,6 +148,17 @@ impl StoredTree {
     pub fn version(&self) -> String {
         let members = self.0.iter().flat_map(|member| std::iter::once(member).chain(member.original.as_deref()));
         members.flat_map(|member| [&member.session.id, " ", &member.session.version, " "]).collect()
+    }
+
+    /// The other hosts whose copies of these sessions are read too.
+    pub fn other_apps(&self) -> impl Iterator<Item = App> {
+        self.0.iter().filter_map(|member| Some(member.original.as_ref()?.app))
+    }
+
+    pub fn leave_out_copies_of(&mut self, app: App) {
+        for member in &mut self.0 {
+            member.original.take_if(|original| original.app == app);
+        }
     }
 
     /// Leaves out the subagents for which `counts_elsewhere` holds, and their descendants.
