@@ -12,7 +12,7 @@ export default async function (name, steps) {
   let count = 0
   for (const event of events('ses_unpaced', Number(steps))) {
     runtime.event({ event })
-    count++
+    if (++count % 1000 === 0) await runtime.ready?.()
   }
   for (let attempt = 0; runtime.flush?.() === false; attempt++) if (attempt > 20) throw new Error('the flush failed')
   const [ms, growth] = [performance.now() - began, memory('VmHWM') - before]

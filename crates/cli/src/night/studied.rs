@@ -1,5 +1,7 @@
 //! What a summary needs of a run beyond its head. It takes the whole snapshot to work out, and is small enough to keep.
 
+use std::convert::Infallible;
+
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +18,7 @@ use metrics_core::snapshot::{LimitName, MetricsOutput, Millis, QuotaHit, Usage, 
 use metrics_core::why::savings::{Host, Remedy, Replay};
 use metrics_core::why::{self, Cause, Explanation, FindingKind};
 use metrics_store::head::Head;
-use metrics_store::runs::Entry;
+use metrics_store::runs::{Entry, Files};
 
 pub struct Studied {
     pub entry: Entry,
@@ -130,6 +132,14 @@ pub fn study(context: &Context, entries: &[Entry]) -> Vec<Studied> {
 /// Where studies are kept. Whoever has a snapshot at hand anyway can spare the next summary reading it.
 pub fn cache(context: &Context) -> Cache {
     Cache::open(context, "summaries")
+}
+
+/// Keeps the study of a run that has just been written to `files`.
+pub fn remember(cache: &Cache, files: &Files, snapshot: &MetricsOutput, prices: Prices) -> Explanation {
+    let explanation = why::explain(snapshot, prices);
+    let study = || Ok::<_, Infallible>(Study::of(snapshot, &explanation, prices));
+    let Ok(_) = cache.find_or_make(files, &snapshot.header, study);
+    explanation
 }
 
 impl Study {

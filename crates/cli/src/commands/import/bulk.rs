@@ -1,16 +1,15 @@
 //! Imports a whole history on all cores, and reads only the runs that have changed since the last time.
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 use std::path::Path;
 
 use super::importer::{ImportResult, Importer};
 use super::source::Source;
 use super::tally::{Added, Fate, Rest, Tally};
 use crate::context::Context;
-use crate::night::studied::{self, Study};
+use crate::night::studied;
+use metrics_core::hash;
 use metrics_core::snapshot::StopCause;
-use metrics_core::{hash, why};
 use metrics_store::cache;
 use metrics_store::files::Stamp;
 use metrics_store::runs::Files;
@@ -44,9 +43,7 @@ pub fn import(sources: &[Source], importer: &Importer, context: &Context) -> Tal
         let settled = |fate: Fate| Done { version: Some((version(stamp()), fate.next_time())), fate };
         match importer.import(source, &|_| {}) {
             Ok(ImportResult::Imported(snapshot)) => {
-                let explanation = why::explain(&snapshot, prices);
-                let study = || Ok::<_, Infallible>(Study::of(&snapshot, &explanation, prices));
-                let Ok(_) = studies.find_or_make(&Files::of(folders, id), &snapshot.header, study);
+                let explanation = studied::remember(&studies, &Files::of(folders, id), &snapshot, prices);
                 let fate = Fate::Imported(Added::of(&snapshot, explanation.list_cost));
                 // A store need not show that the step which was open has ended, so such a run is read again.
                 if snapshot.digest.stop_cause.is_some_and(StopCause::may_be_undone) && source.files().is_empty() {

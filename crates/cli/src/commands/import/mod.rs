@@ -21,11 +21,13 @@ use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::{Error, Result};
 use crate::language::{word, words};
+use crate::night::studied;
 use crate::view::{doubts, units};
 use metrics_core::labels::Labels;
 use metrics_core::snapshot::MetricsOutput;
 use metrics_core::source::transcript::FORMATS;
 use metrics_store::files::Stamp;
+use metrics_store::runs::Files;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -117,9 +119,13 @@ fn import_line_by_line(sources: &[Source], importer: &Importer, context: &Contex
     let size = |path: &PathBuf| Stamp::at(path).map_or(0, |stamp| stamp.length);
     let (progress, mut failures) =
         (context.console.progress("importing", sources.iter().flat_map(Source::files).map(size).sum()), 0);
+    let studies = studied::cache(context);
     for source in sources {
         let (id, outcome) = (source.id(), importer.import(source, &|bytes| progress.advance(bytes)));
         progress.clear();
+        if let Ok(ImportResult::Imported(snapshot)) = &outcome {
+            studied::remember(&studies, &Files::of(&context.config.folders, id), snapshot, context.prices());
+        }
         match outcome {
             Ok(result) => context.console.say(context.console.phrase(|| tell(id, result, context)))?,
             Err(error) => {
@@ -131,6 +137,7 @@ fn import_line_by_line(sources: &[Source], importer: &Importer, context: &Contex
             }
         }
     }
+    studies.save();
     Ok(failures)
 }
 
