@@ -46,6 +46,8 @@ pub const SECRETS: &[&str] = &[
     "7: - name: API_TOKEN\n8:   value: \"«Zq7Lk2»\"",
     r#"{"name":"keyPassword","value":"«Zq7Lk2»"}"#,
     "password: |\n  «Zq7 Lk2»\nuser: me",
+    "db:\n  password: «Zq7» «horse» «Lk2» # old\n  user: me\n12: storePassword=«Xw9» «Vb3»\r\nkeyAlias=debug",
+    "PGPASSWORD=«Zq7Lk2» psql shop\npassword=«Zq7Lk2» ./sign.sh\nThe password: «Zq7Lk2» was refused",
     "//registry.test/:_auth=«Zq7Lk2==»\n//registry.test/:_authToken=«Xw9Vb3»\n_password=«Zq7Lk2»",
     r#"{"auths":{"registry.test":{"auth":"«Zq7Lk2Xw9Vb3»"}}}"#,
     "https://hooks.slack.com/services/«T0Zq7/B0Lk2/Xw9Vb3» https://open.feishu.cn/open-apis/bot/v2/hook/«7c1e-Zq7Lk2»",

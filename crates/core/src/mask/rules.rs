@@ -67,7 +67,8 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         });
         for found in patterns.iter().flat_map(|pattern| pattern.captures_iter(text)) {
             let values = found.iter().skip(1).flatten().filter_map(|value| narrow(text, value.range()));
-            secrets.extend(values.filter(|value| (family.is_secret)(&text[value.clone()])));
+            let values = values.filter(|value| (family.is_secret)(&text[value.clone()]));
+            secrets.extend(values.flat_map(|value| with_further_words(text, value)));
         }
     }
     secrets
@@ -132,6 +133,25 @@ fn narrow(text: &str, value: Range<usize>) -> Option<Range<usize>> {
     let is_task = start.is_some_and(|start| start.chars().next_back().is_none_or(|last| " '".contains(last)));
     let is_syntax = before.trim_end_matches([' ', ':', '\\', '"', '\'', '`']).ends_with("xpected token");
     (!is_task && !is_syntax && !code::is_code(text, &value, is_secret_name)).then_some(value)
+}
+
+/// In YAML and in a properties file a password goes on to the end of its line, spaces included. A shell's variables have
+/// capitals and end at the first space, and code has punctuation. Each word is a secret by itself, since a
+/// stream has let the space before it go.
+fn with_further_words(text: &str, value: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    const LONGEST_KEY: usize = 120;
+    static KEY: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"^[^A-Za-z#*/]*(?:[a-z][A-Za-z0-9_.-]*)?[Pp]ass(?:word|phrase)(?:: +|=| = )$"));
+    static WORDS: LazyLock<Regex> =
+        LazyLock::new(|| compile(r"^((?: [A-Za-z0-9][A-Za-z0-9!?@$%^*_.-]{0,31}){1,11})(?: *(?:[\r\n]|$)| +#)"));
+    let lead = text[..value.start].bytes().rev().take(LONGEST_KEY).take_while(|&byte| byte != b'\n').count();
+    let key = text.get(value.start - lead..value.start).filter(|key| lead < LONGEST_KEY && KEY.is_match(key));
+    let words = key.and_then(|_| WORDS.captures(&text[value.end..])?.get(1));
+    let further = words.into_iter().flat_map(|words| words.as_str().split(' ').skip(1)).scan(value.end, |end, word| {
+        *end += 1 + word.len();
+        Some(*end - word.len()..*end)
+    });
+    std::iter::once(value).chain(further)
 }
 
 fn named(value: &str) -> Vec<String> {
