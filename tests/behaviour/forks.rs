@@ -60,7 +60,7 @@ fn each_host_finds_the_registration_in_its_own_files() {
         let (directory, environment) = (home.path().join("repo"), at_home(home.path()));
         let found: Vec<_> = App::all().filter_map(|app| Registration::of(app, &directory, &environment)).collect();
         assert_eq!(found.iter().map(|entry| entry.app.name).collect::<Vec<_>>(), readers, "{file}");
-        assert_eq!(Registration::find(&directory, &environment).unwrap().app.name, readers[0]);
+        assert_eq!(Registration::all(&directory, &environment)[0].app.name, readers[0]);
     }
 }
 

@@ -15,7 +15,10 @@ fn environment(home: &Path, variables: &[(&str, &str)]) -> Environment {
 }
 
 fn options(home: &Path, variables: &[(&str, &str)]) -> Option<Value> {
-    Registration::find(&home.join("repo/module"), &environment(home, variables)).map(|entry| entry.options)
+    Registration::all(&home.join("repo/module"), &environment(home, variables))
+        .into_iter()
+        .next()
+        .map(|entry| entry.options)
 }
 
 fn registering(entry: &str, job: &str) -> String {
@@ -59,7 +62,7 @@ fn where_the_generations_differ_the_folder_in_use_decides() {
             home.path(),
             &[(".config/opencode/opencode.json", writing_to("~/1.x")), ("opencode.json", writing_to("~/2.x"))],
         );
-        let entry = Registration::find(&home.path().join("repo"), &environment(home.path(), &[])).unwrap();
+        let entry = Registration::all(&home.path().join("repo"), &environment(home.path(), &[])).remove(0);
         assert_eq!(Path::new(&entry.source), home.path().join(path));
     }
 }

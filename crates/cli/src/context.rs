@@ -57,7 +57,8 @@ impl<'a> Context<'a> {
         launcher: &'a Launcher,
     ) -> Result<Self> {
         let Surroundings { environment, directory, .. } = surroundings;
-        let registration = Registration::find(&directory, &environment);
+        let registrations = Registration::all(&directory, &environment);
+        let registration = registrations.first().cloned();
         let mut config = registration.as_ref().map_or_else(
             || Config::find(App::default(), &directory, None, &Value::Null, &environment),
             |entry| entry.config(&directory, &environment),
@@ -80,7 +81,7 @@ impl<'a> Context<'a> {
             let bases = environment.desktop_base_folders();
             more_folders.extend(bases.iter().map(|base| Folders::around(&base.join("metrics"))));
         }
-        for entry in Registration::all(&directory, &environment).filter(|_| flags.metrics_dir.is_empty()) {
+        for entry in registrations.iter().skip(1).filter(|_| flags.metrics_dir.is_empty()) {
             let folders = entry.config(&directory, &environment).folders;
             if std::iter::once(&configured).chain(&more_folders).all(|known| known.metrics != folders.metrics) {
                 more_folders.push(folders);

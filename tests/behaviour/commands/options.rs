@@ -26,6 +26,8 @@ fn doctor_says_where_each_value_came_from() {
     assert_eq!(std::path::Path::new(user), machine.path(USERS_FILE));
     assert_eq!(report["problems"][0], format!("Recording is off: {user} sets enabled to false"));
     assert!(machine.text("doctor").contains(r#""monday", from OPENCODE_METRICS_BATCH"#));
+    assert!(machine.text("doctor --lang zh").contains("记录已关闭"));
+    assert_eq!(machine.json("doctor --lang zh"), report);
 }
 
 #[test]
@@ -41,6 +43,27 @@ fn prices_that_are_plainly_meant_apply() {
     assert!(meant > cost(r#"{"input":1,"output":1}"#));
     for slip in [r#"{"input":"90","output":450,"cache_read":9}"#, r#"{"input":90 "output":450,"cacheRead":9}"#] {
         assert!((cost(slip) - meant).abs() < 1e-9, "{slip}");
+    }
+}
+
+#[test]
+fn a_projects_prices_replace_only_the_users_that_they_cover() {
+    let machine = two_nights();
+    let model = machine.json("summary --job maps --by model")["groups"][0]["key"].as_str().unwrap().to_owned();
+    let rates = |rate: u32| json!({ "input": rate, "output": rate });
+    let cost = |project| {
+        machine.configure(json!({ "prices": project }));
+        machine.json("why mon-maps")["listCost"].as_f64().unwrap()
+    };
+    machine.write(USERS_FILE, &json!({ "prices": { &model: rates(100) } }).to_string());
+    let users = cost(json!({}));
+    for (project, share) in [
+        (json!({ "another-model": rates(1) }), 1.0),
+        (json!({ "*": { "cacheLifetimeMs": 1000 } }), 1.0),
+        (json!({ &model: rates(50) }), 0.5),
+        (json!({ "*": rates(25) }), 0.25),
+    ] {
+        assert!((cost(project.clone()) / users - share).abs() < 1e-9, "{project}");
     }
 }
 

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::Result;
+use crate::language::{word, words};
 use crate::view::{Cell, Section, Tone, units};
 use metrics_core::hosts::App;
 use metrics_store::config::{Config, Environment, PACKAGE, Registration, log_folder, models_without_cost};
@@ -44,8 +45,31 @@ struct CachedCopy {
     app: App,
 }
 
+impl CachedCopy {
+    fn complaint(&self) -> String {
+        let (host, version, folder) = (self.app.title, self.shown_version(), &self.folder);
+        let update = if self.is_of_2x {
+            word("run `opencode plugin update`, or ", "运行 `opencode plugin update`，或")
+        } else {
+            ""
+        };
+        words!(
+            "{host}'s cache holds a stale copy ({version}): {update}delete {folder}",
+            "{host} 的缓存中有过时的副本（{version}）：请{update}删除 {folder}"
+        )
+    }
+
+    fn shown_version(&self) -> &str {
+        self.version.as_deref().unwrap_or(word("incomplete", "不完整"))
+    }
+}
+
 impl Doctor {
     pub fn run(&self, context: &Context) -> Result<Ending> {
+        context.console.language.speak(|| self.examine(context))
+    }
+
+    fn examine(&self, context: &Context) -> Result<Ending> {
         let config = &context.config;
         let folders =
             [("metrics", &config.folders.metrics), ("events", &config.folders.events), ("log", &config.log_folder)];
@@ -63,36 +87,21 @@ impl Doctor {
         let mut problems = warnings.clone();
         problems.extend(limit_problems(context, &hosts));
         if !config.enabled {
-            problems.push(format!("Recording is off: {} sets enabled to false", config.source_of("enabled")));
+            problems.push(words!(
+                "Recording is off: {} sets enabled to false",
+                "记录已关闭：{} 将 enabled 设为 false",
+                config.source_of("enabled")
+            ));
         }
-        if registered.is_none() && last_start.is_none() {
-            problems.extend(hosts.iter().map(|(app, _)| {
-                format!(
-                    "No {} here or in {}'s config folder names the plugin: add \"{PACKAGE}\" or its path to \"plugin\"",
-                    app.config_file, app.title
-                )
-            }));
-        } else if last_start.is_none() {
-            problems.extend(hosts.iter().map(|(app, entry)| match entry {
-                Some(_) => format!(
-                    "The plugin has not started in the last 30 days: restart {}, and look in its log",
-                    app.title
-                ),
-                None => format!("{} doesn't read that registration: add the plugin to {}", app.title, app.config_file),
-            }));
+        if last_start.is_none() {
+            problems.extend(
+                hosts.iter().map(|(app, entry)| why_never_started(*app, entry.is_some(), registered.is_some())),
+            );
         }
         problems.extend(folders.iter().filter_map(|(_, folder)| obstacle(folder)));
         problems
             .extend(log_warnings.into_iter().filter(|line| !warnings.iter().any(|warning| line.ends_with(warning))));
-        problems.extend(copies.iter().filter(|copy| copy.stale).map(|copy| {
-            let update = if copy.is_of_2x { "run `opencode plugin update`, or " } else { "" };
-            format!(
-                "{}'s cache holds a stale copy ({}): {update}delete {}",
-                copy.app.title,
-                copy.version.as_deref().unwrap_or("incomplete"),
-                copy.folder
-            )
-        }));
+        problems.extend(copies.iter().filter(|copy| copy.stale).map(CachedCopy::complaint));
 
         let folders = folders.map(|(name, folder)| (name, folder.display().to_string()));
         let ending = Ending::Exit(i32::from(self.strict && !problems.is_empty()));
@@ -109,36 +118,51 @@ impl Doctor {
             return context.console.print_json(&report).map(|()| ending);
         }
         let mut facts = vec![
-            ("addon", format!("{} at {}", metrics_core::VERSION, context.launcher.addon)),
-            ("registered in", registered.unwrap_or_else(|| "not found from here".into())),
-            ("config", config.source.clone()),
-            ("only agents", config.agent_patterns.join(", ")),
+            (
+                word("addon", "原生模块"),
+                words!("{} at {}", "{}，位于 {}", metrics_core::VERSION, context.launcher.addon),
+            ),
+            (
+                word("registered in", "注册于"),
+                registered.unwrap_or_else(|| word("not found from here", "从此处找不到").into()),
+            ),
+            (word("config", "配置"), config.source.clone()),
+            (word("only agents", "仅记录的代理"), config.agent_patterns.join(", ")),
         ];
         if hosts.iter().any(|(app, _)| app.is_fork()) {
             let told = |(app, entry): (App, Option<String>)| {
                 (
                     app.title,
-                    entry.map_or("doesn't load the plugin here".into(), |source| format!("loads it through {source}")),
+                    entry.map_or(word("doesn't load the plugin here", "在此处不加载本插件").into(), |source| {
+                        words!("loads it through {source}", "通过 {source} 加载")
+                    }),
                 )
             };
             facts.extend(hosts.into_iter().map(told));
         }
-        facts.extend(folders);
-        facts.extend(also_read.into_iter().map(|folder| ("also read", folder)));
+        let labels = [word("snapshots", "快照"), word("event logs", "事件日志"), word("plugin's log", "插件日志")];
+        facts.extend(labels.into_iter().zip(folders.map(|(_, folder)| folder)));
+        facts.extend(also_read.into_iter().map(|folder| (word("also read", "同时读取"), folder)));
         facts.extend([
-            ("sessions", units::count(sessions)),
-            ("list prices", super::prices::catalogue_age()),
-            ("last start", last_start.unwrap_or_else(|| "none in the log".into())),
+            (word("sessions", "会话"), units::count(sessions)),
+            (word("list prices", "标价日期"), super::prices::catalogue_age()),
+            (
+                word("last start", "上次启动"),
+                last_start.unwrap_or_else(|| word("none in the log", "日志中没有记录").into()),
+            ),
         ]);
         facts.extend(copies.iter().map(|copy| {
-            ("cached copy", format!("{} in {}", copy.version.as_deref().unwrap_or("incomplete"), copy.folder))
+            (word("cached copy", "缓存的副本"), words!("{} in {}", "{}，位于 {}", copy.shown_version(), copy.folder))
         }));
         let verdicts = problems.iter().map(|problem| ("!", Cell::text(problem).toned(Tone::Warning)));
-        let all_well = problems.is_empty().then(|| ("", Cell::text("none found").toned(Tone::Good)));
+        let all_well = problems.is_empty().then(|| ("", Cell::text(word("none found", "未发现")).toned(Tone::Good)));
         let sections = [
-            Section::facts("Set-up", facts.into_iter().map(|(label, value)| (label, Cell::text(value)))),
+            Section::facts(
+                word("Set-up", "安装情况"),
+                facts.into_iter().map(|(label, value)| (label, Cell::text(value))),
+            ),
             options(config),
-            Section::facts("Problems", verdicts.chain(all_well)),
+            Section::facts(word("Problems", "问题"), verdicts.chain(all_well)),
         ];
         context.console.show(&sections).map(|()| ending)
     }
@@ -155,17 +179,44 @@ fn hosts_in_use(context: &Context) -> Vec<(App, Option<String>)> {
     apps.into_iter().map(|app| (app, Registration::of(app, directory, environment).map(|entry| entry.source))).collect()
 }
 
+fn why_never_started(app: App, loads_plugin: bool, is_registered_anywhere: bool) -> String {
+    let (host, file) = (app.title, app.config_file);
+    if loads_plugin {
+        words!(
+            "The plugin has not started in the last 30 days: restart {host}, and look in its log",
+            "插件在最近 30 天内没有启动过：请重启 {host}，并查看它的日志"
+        )
+    } else if is_registered_anywhere {
+        words!(
+            "{host} doesn't read that registration: add the plugin to {file}",
+            "{host} 不会读取该注册项：请把插件加入 {file}"
+        )
+    } else {
+        words!(
+            "No {file} here or in {host}'s config folder names the plugin: add \"{PACKAGE}\" or its path to \"plugin\"",
+            "此处和 {host} 配置目录中的 {file} 都没有注册本插件：请把 \"{PACKAGE}\" 或其路径加入 \"plugin\""
+        )
+    }
+}
+
 /// Why the first request would be refused.
 fn limit_problems(context: &Context, hosts: &[(App, Option<String>)]) -> Vec<String> {
     let limits = &context.config.limits;
-    let mistyped = limits.is_mistyped.then(|| "Every request is refused until the limits can be read".to_owned());
+    let mistyped = limits.is_mistyped.then(|| {
+        word("Every request is refused until the limits can be read", "限额无法读取，在改正之前所有请求都会被拒绝")
+            .to_owned()
+    });
     let unpriced = limits.on_cost().into_iter().flat_map(|limit| {
         let loaders = hosts.iter().filter(|(_, entry)| entry.is_some()).map(|(app, _)| *app);
         let apps = loaders.chain([context.registration.as_ref().map_or(App::OPENCODE, |entry| entry.app)]);
         let models: BTreeSet<_> =
             apps.flat_map(|app| models_without_cost(app, &context.directory, &context.environment)).collect();
         models.into_iter().filter(|model| !context.prices().knows(model, None)).map(move |model| {
-            format!("{} can't be judged, because no price is known for {model}: add it to prices", limit.as_str())
+            words!(
+                "{} can't be judged, because no price is known for {model}: add it to prices",
+                "{model} 没有价格，无法判断 {}：请把它加入 prices",
+                limit.as_str()
+            )
         })
     });
     mistyped.into_iter().chain(unpriced).collect()
@@ -174,14 +225,10 @@ fn limit_problems(context: &Context, hosts: &[(App, Option<String>)]) -> Vec<Str
 /// Each option that is set, with its value and where that came from.
 fn options(config: &Config) -> Section {
     let given = config.given.iter().map(|(option, given)| {
-        let value = match &given.value {
-            Value::Object(prices) => prices.keys().map(String::as_str).collect::<Vec<_>>().join(", "),
-            value => value.to_string(),
-        };
-        (option.as_str(), Cell::text(format!("{value}, from {}", given.source)))
+        (option.as_str(), Cell::text(words!("{}, from {}", "{}，来自 {}", given.value, given.source)))
     });
-    let rest = if config.given.is_empty() { "all" } else { "all others" };
-    Section::facts("Options", given.chain([(rest, Cell::text("defaults"))]))
+    let rest = if config.given.is_empty() { word("all", "全部") } else { word("all others", "其余") };
+    Section::facts(word("Options", "选项"), given.chain([(rest, Cell::text(word("defaults", "默认值")))]))
 }
 
 /// The last start line, and the warnings since.
@@ -208,8 +255,9 @@ fn obstacle(folder: &Path) -> Option<String> {
     let refusal = rustix::fs::access(nearest, rustix::fs::Access::WRITE_OK).err().map(|error| error.to_string());
     #[cfg(not(unix))]
     let refusal = None;
-    let cause = if nearest.is_dir() { refusal? } else { format!("{} is a file", nearest.display()) };
-    Some(format!("Cannot write in {}: {cause}", folder.display()))
+    let cause =
+        if nearest.is_dir() { refusal? } else { words!("{} is a file", "{} 是一个文件", nearest.display()) };
+    Some(words!("Cannot write in {}: {cause}", "无法写入 {}：{cause}", folder.display()))
 }
 
 fn cached_copies(app: App, environment: &Environment) -> Vec<CachedCopy> {

@@ -32,6 +32,13 @@ pub struct OwnPrice {
     pub cache_lifetime_ms: Option<Millis>,
 }
 
+impl OwnPrice {
+    /// Whether it is for `model`, or for all that such a pattern names.
+    pub fn covers(&self, model: &str) -> bool {
+        names::matches(&self.pattern, model)
+    }
+}
+
 /// Where a price came from. The first of these that applies counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -61,7 +68,7 @@ impl<'a> Prices<'a> {
 
     /// The entry of the option that names `model` most exactly, of those that `has` what is wanted.
     pub fn own_price(self, model: &str, has: fn(&OwnPrice) -> bool) -> Option<&'a OwnPrice> {
-        let matching = self.own.iter().filter(|price| has(price) && names::matches(&price.pattern, model));
+        let matching = self.own.iter().filter(|price| has(price) && price.covers(model));
         matching.rev().max_by_key(|price| (!price.pattern.contains('*'), price.pattern.replace('*', "").len()))
     }
 

@@ -12,7 +12,7 @@ mod registration;
 mod sources;
 pub mod values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -154,6 +154,12 @@ impl Config {
     /// Where an option's value came from.
     pub fn source_of(&self, option: &str) -> &str {
         self.given.get(option).map_or(&self.source, |given| &given.source)
+    }
+
+    /// The sources from which some of the user's own prices came.
+    pub fn sources_of_prices(&self) -> BTreeSet<&str> {
+        let entries = self.given.iter().filter(|(option, _)| option.starts_with(prices::PREFIX));
+        entries.map(|(_, given)| given.source.as_str()).collect()
     }
 
     /// Whether a host must ask before each request. Otherwise none of its hooks waits for anything.

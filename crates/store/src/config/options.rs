@@ -116,7 +116,7 @@ impl<'a> Reader<'a> {
 
     fn read_option(&mut self, key: &str, value: &Value) -> Result<(), Problem> {
         self.set(key, value)?;
-        let is_group = value.is_object() && !matches!(key, "prices" | "currency");
+        let is_group = value.is_object() && key != "currency";
         if !is_group && !value.is_null() && key != "$schema" {
             // A group and its members replace each other, as `"externalAgents": false` and its `tools` do.
             let is_within = |inner: &str, outer: &str| inner.split_once('.').is_some_and(|(group, _)| group == outer);
@@ -175,20 +175,7 @@ impl<'a> Reader<'a> {
                 }
                 self.config.external_agents.get_or_insert_default().roots = roots;
             }
-            "prices" => {
-                let entries = value.as_object().ok_or("expected an object of rates by model")?;
-                // These take the place of another source's, so what was wrong with those no longer counts.
-                self.config.prices.clear();
-                for warning in self.config.warnings.iter_mut().filter(|warning| warning.source != self.source) {
-                    warning.loses_prices = false;
-                }
-                for (model, price) in entries {
-                    match prices::read(model, price, self.config.currency) {
-                        Ok(price) => self.config.prices.push(price),
-                        Err(problem) => self.add_warning(Some(&format!("{key}.{model}")), problem, true),
-                    }
-                }
-            }
+            "prices" => self.read_prices(value.as_object().ok_or("expected an object of rates by model")?),
             "limits" if matches!(value, Value::Null | Value::Bool(false)) => {
                 self.config.limits = Limits::default();
                 self.config.warnings.iter_mut().for_each(|warning| warning.loses_limits = false);
@@ -205,6 +192,32 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Adds to the prices of earlier sources, and takes the place of those that an entry covers.
+    fn read_prices(&mut self, entries: &Map<String, Value>) {
+        let mut own = Vec::new();
+        for (model, entry) in entries {
+            let option = format!("{}{model}", prices::PREFIX);
+            match prices::read(model, entry, self.config.currency) {
+                Ok(price) => own.push((option, entry, price)),
+                Err(problem) => self.add_warning(Some(&option), problem, true),
+            }
+        }
+        let Config { prices, warnings, given, .. } = &mut *self.config;
+        let is_covered = |model: &str| own.iter().any(|(.., price)| price.rates.is_some() && price.covers(model));
+        prices.retain(|earlier| !is_covered(&earlier.pattern));
+        given.retain(|option, _| !option.strip_prefix(prices::PREFIX).is_some_and(is_covered));
+        for warning in warnings.iter_mut().filter(|warning| warning.source != self.source) {
+            let model = warning.option.as_deref().and_then(|option| option.strip_prefix(prices::PREFIX));
+            // Where a mistake names no model, only a price for all models makes up for it.
+            warning.loses_prices &= !is_covered(model.unwrap_or("*"));
+        }
+        // Of two entries that are equally exact, the first counts.
+        prices.splice(..0, own.iter().map(|(.., price)| price.clone()));
+        for (option, value, _) in own {
+            given.insert(option, Given { value: value.clone(), source: self.source.into() });
+        }
     }
 
     fn texts(&mut self, key: &str, value: &Value) -> Result<Vec<String>, Problem> {

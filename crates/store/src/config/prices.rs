@@ -8,6 +8,7 @@ use metrics_core::price::OwnPrice;
 use metrics_core::snapshot::{Millis, RateTier, Rates};
 use metrics_core::words::Currency;
 
+pub const PREFIX: &str = "prices.";
 const EXPECTED: &str = "expected `input` and `output` in USD per million tokens, 0 or more, and at most also \
     `cacheRead`, `cacheWrite`, `cacheLifetimeMs` and `tiers`, a list of such rates with `above`";
 

@@ -1,9 +1,11 @@
 //! Finds the plugin's entry in a host's own configuration. Only the command line needs to: a host hands the
 //! entry's options to the plugin itself.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::SystemTime;
 
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -16,6 +18,7 @@ const CONTENT_VARIABLE: &str = "CONFIG_CONTENT";
 /// These files are larger than ours, and the command line has a main thread's stack.
 const MAX_BRACKETS: usize = 2000;
 
+#[derive(Clone)]
 pub struct Registration {
     pub app: App,
     /// A file's path, or the name of the variable that holds the configuration.
@@ -24,18 +27,16 @@ pub struct Registration {
 }
 
 impl Registration {
-    /// The entry that a host started in `directory` would use. Where hosts would use different ones, it is the one whose
-    /// folder was last written to, and else opencode's.
-    pub fn find(directory: &Path, environment: &Environment) -> Option<Self> {
-        Self::latest(Self::all(directory, environment), directory, environment)
+    /// The entry of each host that has one in `directory`. The one whose folder was last written to comes first, and
+    /// else opencode's.
+    pub fn all(directory: &Path, environment: &Environment) -> Vec<Self> {
+        let mut entries: Vec<_> = App::all().filter_map(|app| Self::of(app, directory, environment)).collect();
+        entries.sort_by_cached_key(|entry| Reverse(entry.last_write(directory, environment)));
+        entries
     }
 
-    /// The entry of each host that has one, opencode's last.
-    pub fn all(directory: &Path, environment: &Environment) -> impl Iterator<Item = Self> {
-        App::all().rev().filter_map(|app| Self::of(app, directory, environment))
-    }
-
-    /// The entry that `app` would use. Between those of 1.x and 2.x, it chooses as `find` does.
+    /// The entry that `app` would use. Between those of 1.x and 2.x, it is the one whose folder was last
+    /// written to.
     pub fn of(app: App, directory: &Path, environment: &Environment) -> Option<Self> {
         let entry = |source: String, text: &str, base: &Path| {
             Some(Self { app, source, options: options_in(text, base, environment)? })
@@ -44,14 +45,13 @@ impl Registration {
         let variable = app.variable(CONTENT_VARIABLE);
         environment.text(&variable).and_then(|text| entry(variable, &text, directory)).or_else(|| {
             let lists = files_of(app, directory, environment);
-            Self::latest(lists.iter().filter_map(|files| files.iter().find_map(in_file)), directory, environment)
+            let entries = lists.iter().filter_map(|files| files.iter().find_map(in_file));
+            entries.max_by_key(|entry| entry.last_write(directory, environment))
         })
     }
 
-    fn latest(entries: impl Iterator<Item = Self>, directory: &Path, environment: &Environment) -> Option<Self> {
-        entries.max_by_key(|entry| {
-            entry.config(directory, environment).folders.metrics.metadata().and_then(|folder| folder.modified()).ok()
-        })
+    fn last_write(&self, directory: &Path, environment: &Environment) -> Option<SystemTime> {
+        self.config(directory, environment).folders.metrics.metadata().and_then(|folder| folder.modified()).ok()
     }
 
     pub fn config(&self, directory: &Path, environment: &Environment) -> Config {

@@ -124,7 +124,7 @@ impl Server {
     }
 }
 
-pub fn password(app: App, environment: &Environment) -> Option<String> {
+fn password(app: App, environment: &Environment) -> Option<String> {
     app.password_variables.iter().find_map(|variable| environment.text(variable))
 }
 

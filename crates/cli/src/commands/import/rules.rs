@@ -46,9 +46,9 @@ impl<'a> Rules<'a> {
         source.other_apps().into_iter().filter(|app| objects(self.under(*app, source))).collect()
     }
 
-    /// A directory that has been deleted from a project has that project's options. Any other that is not on this machine
-    /// has none of its own. The user's then decide whether its sessions are
-    /// imported, and those in effect here how much of their text is kept.
+    /// A directory that has been deleted from a project has that project's options. Any other that is not on this
+    /// machine has none of its own. The user's then decide whether its sessions are imported, and those in effect here
+    /// how much of their text is kept.
     fn under(&self, app: App, source: &Source) -> Arc<Config> {
         let directory = source.directory().map(Path::new).filter(|path| path.is_absolute()).and_then(|path| {
             let nearest = path.ancestors().find(|folder| folder.is_dir())?;
