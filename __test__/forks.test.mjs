@@ -207,6 +207,35 @@ test("MiMo Code's copy of a transcript counts nothing, and the work that follows
   assert.deepEqual([header.forkedFrom, header.hostVersion, header.startTime, rounds.length], ['cc1', null, at(60), 1])
 })
 
+test("an export of MiMo Code's copy of a transcript counts only the work that follows the copy", async () => {
+  const machine = new Machine()
+  const idAt = (second) => `msg_${(at(second) % 2 ** 36).toString(16).padStart(9, '0')}001${'a'.repeat(14)}`
+  const message = ([[, { data }], ...parts], madeAt, more) => ({
+    info: { ...data, id: idAt(madeAt), ...more },
+    parts: parts.map(([, part]) => ({ ...part.data, id: part.id, messageID: idAt(madeAt) })),
+  })
+  const copied = (id) => [
+    message(prompt(id, 0), 50, { agent: 'main' }),
+    message(step(id, 1, 100).slice(0, 1), 51, { agent: 'main', mode: 'build' }),
+  ]
+  // A user's own agent may have that name too.
+  const own = (id) => [
+    message(prompt(id, 60), 60, { agent: 'main' }),
+    message(step(id, 61, 7), 61, { agent: 'main', mode: 'main' }),
+  ]
+  const exported = (id, messages) =>
+    JSON.stringify({ info: { id, directory: '/work/notes', time: { created: at(0) } }, messages })
+  writeFiles(machine.home, {
+    'exports/a.json': exported('ses_a', [...copied('ses_a'), ...own('ses_a')]),
+    'exports/b.json': exported('ses_b', copied('ses_b')),
+  })
+  const { out, err } = await machine.run('import', join(machine.home, 'exports'), '--format', 'mimocode')
+  assert.deepEqual(await machine.runs(), { ses_a: ['mimocode', 7] })
+  assert.match(out + err, /ses_b.*copied from another agent/s)
+  const { header, rounds } = machine.snapshot('ses_a')
+  assert.deepEqual([header.forked, rounds.map(({ startTime }) => startTime)], [true, [at(60)]])
+})
+
 test("MiMo Code's copy of an opencode session is one run with its original, which may be gone or have gone on", async () => {
   const machine = new Machine()
   const [same, lost, split] = [run('ses_a', 1), run('ses_b', 2), run('ses_c', 4)]

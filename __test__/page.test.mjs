@@ -92,7 +92,9 @@ before(async () => {
     ...[1, 2, 3].map(() => job.step(...red())),
     job.end(),
   ]).dispose()
-  record('broke', 'tuesday', 'music', { start: start + 2 * HOUR }, (job) => [job.fails('no credit left')]).dispose()
+  record('broke', 'tuesday', 'music', { start: start + 2 * HOUR, model: 'claude-haiku-4-5' }, (job) => [
+    job.fails('no credit left'),
+  ]).dispose()
   const waiting = record('waits', 'tuesday', 'camera', { start: Date.now() - 150_000, pace: 1 }, (job) => [
     job.asks('git push'),
   ])
@@ -184,6 +186,21 @@ for (const kind of [CHROMIUM, FIREFOX]) {
       assert.doesNotMatch(await text('#page'), /~|\d\+|\$\d+\.\d{3}|list cost|green|dearest/i)
       assert.equal(await text('#findings'), 'Findings 3 too small to matter, or with nothing to change')
       assert.match(await text('footer'), /^Written \d{4}-\d\d-\d\d \d\d:\d\d/)
+    })
+
+    test('it says where the hours and the plan went, which model did better, and who still has an error', async () => {
+      await open('')
+      assert.match(await text('#hours'), /running a tool \d.*Slowest commands/)
+      assert.match(
+        await text('#providers'),
+        /mock [\d,]+ [\d.]+M busiest 5h from \d{4}-.* requests, .* tokens, \d jobs/,
+      )
+      assert.match(
+        await text('#merits'),
+        /By model .* mock\/claude-sonnet-4-5 1 of 2 \$\d.* mock\/claude-haiku-4-5 - -/,
+      )
+      assert.match(await text('#errors'), /Still in maps\./)
+      assert.match(await text('#outcomes'), /summary --detailed prints the commands that restart/)
     })
 
     test('the table sorts, a row leads to its run, and every view survives a reload', async () => {

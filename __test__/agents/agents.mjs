@@ -72,6 +72,7 @@ const claude = {
   ],
   delegate: (prompt) => [{ call: ['Agent', { description: 'Help', prompt, subagent_type: 'general-purpose' }] }],
   compactingPrompt: '/compact',
+  forbidden: { call: ['Write', { file_path: 'Index.ets', content: '' }] },
 }
 
 const pi = {

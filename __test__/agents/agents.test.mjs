@@ -94,6 +94,16 @@ for (const agent of AGENTS) {
       assert.deepEqual([sessionRef, sessionStatus], [null, 'attributed-stream-json'])
     })
 
+    if (agent.forbidden)
+      scene('a subagent that was not allowed to write leaves a job that needs a look', async (s) => {
+        s.model.scripts.set('Write it', [agent.forbidden])
+        await s.ask('Hand it over', agent.delegate('Write it'))
+        await s.import()
+        const [{ outcome, needsLook, reason }] = (await s.command.json('summary')).latest
+        assert.deepEqual([outcome, needsLook], ['done', true])
+        assert.match(reason, /^a permission was refused \(Write: .*Index\.ets/)
+      })
+
     if (agent.inFolder)
       scene('a session is found in the folder that the command line names', async (s) => {
         assert.match((await s.ask('Keep it here', [anyTool], agent.inFolder('kept'))).sessionRef, /app.kept./)

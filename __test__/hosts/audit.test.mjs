@@ -6,7 +6,8 @@ import { setTimeout as delay } from 'node:timers/promises'
 
 import { assertBilled, billedSnapshots, endScene, revealed, sceneFor } from '../support/checks.mjs'
 import { serve } from '../support/client.mjs'
-import { readAll, until, writeFiles } from '../support/files.mjs'
+import { Command } from '../support/command.mjs'
+import { readAll, scratchFolder, until, writeFiles } from '../support/files.mjs'
 import { HOSTS } from '../support/host.mjs'
 import { PROMPT, startMigration } from '../support/migration.mjs'
 
@@ -82,6 +83,24 @@ for (const host of HOSTS) {
         [aborted.permissions[1].decision, aborted.steps.at(-1).status, aborted.failures.map(({ kind }) => kind)],
         ['reject', 'aborted', ['step-aborted']],
       )
+    })
+
+    test('a subagent that a rule refused leaves a job that needs a look, recorded or imported', async (t) => {
+      const plays = {
+        ask: [{ calls: [host.subagent('general', 'PLAY:child')] }],
+        child: [{ calls: [host.shell('rm -r build')] }],
+      }
+      const scene = await sceneFor(t, host, plays, {
+        config: { permission: { bash: { '*': 'allow', 'rm *': 'deny' } } },
+      })
+      await scene.run('PLAY:ask')
+      const [command, imported] = [new Command(scene.home), ['--metrics-dir', scratchFolder()]]
+      await command.text('import', ...imported)
+      for (const folder of [[], imported]) {
+        const [{ outcome, needsLook, reason }] = (await command.json('summary', ...folder)).latest
+        assert.deepEqual([outcome, needsLook], ['done', true])
+        assert.match(reason, /^a permission was refused \(\w+: rm -r build\)/)
+      }
     })
 
     test('a migration: a failed then fixed build, droid2hmos over MCP, a plan and lines of code', async (t) => {

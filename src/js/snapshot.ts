@@ -101,6 +101,9 @@ export type Notice =
       tokens: number
     }
   | {
+      kind: 'copied-transcript'
+    }
+  | {
       kind: 'subagents-in-part'
     }
   | {
@@ -453,6 +456,10 @@ export interface DecidingBuild {
    * For a pass, how many source files were edited after it.
    */
   filesEditedSince: number
+  /**
+   * For a failure: it was one of tests, and its tool has since only compiled. It is left out when false.
+   */
+  testsNotRerun?: boolean
 }
 export interface BuildError {
   /**
@@ -802,6 +809,10 @@ export interface ToolCall {
    * When the host cleared the result from the context.
    */
   prunedAt: number | null
+  /**
+   * A person or a rule did not allow it. It is left out when false.
+   */
+  refused?: boolean
 }
 /**
  * One step's request.
@@ -936,6 +947,10 @@ export interface Build {
    * The other tools that passed in the same call. It is left out when there are none.
    */
   alsoPassed?: string[]
+  /**
+   * Tests ran, and some did not pass. It is left out when false.
+   */
+  testsFailed?: boolean
 }
 /**
  * Per build tool: from a first failure to the next build that did not fail.

@@ -64,6 +64,38 @@ fn a_failure_stands_until_its_tool_or_one_that_runs_it_passes() {
 }
 
 #[test]
+fn failed_tests_stand_until_tests_run_again() {
+    const GO: &str = include_str!("recordings/go-fails.txt");
+    const CARGO: &str = "test a ... FAILED\ntest result: FAILED. 0 passed; 1 failed";
+    const JUNIT: &str = "3 tests completed, 1 failed\nBUILD FAILED in 1s";
+    const HYPIUM: &str = "> hvigor ERROR: Error in adds, expect 1 equals 2\n> hvigor BUILD SUCCESSFUL in 2 s";
+    let surefire = "[ERROR] Tests run: 3, Failures: 1, Errors: 0, Skipped: 0";
+    for (tests, output, compiling, testing) in [
+        ("go test ./...", GO, "go build ./... && go vet ./...", "go test -run A ./a"),
+        ("cargo test", CARGO, "cargo test --no-run", "cargo nextest run"),
+        ("./gradlew build", JUNIT, "./gradlew build -x test", "./gradlew :app:testDebugUnitTest"),
+        ("mvn test", surefire, "mvn package -DskipTests", "mvn package"),
+        ("npm test", "# fail 1", "npm run build", "npm run test:unit"),
+        ("hvigorw test", HYPIUM, HVIGOR.0, "hvigorw test"),
+    ] {
+        let passed = if tests.starts_with("hvigor") { PASSED } else { "" };
+        let mut story = story(&[(tests, output, 1), (compiling, "", 1), (compiling, passed, 0)]);
+        let stands = json!({ "result": "failed", "testsNotRerun": true });
+        assert_holds!(story.snapshot().digest, { "decidingBuild": stands });
+        let rerun = story.shell(testing, passed, 0).snapshot();
+        assert!(rerun.digest.deciding_build.unwrap().is_green(), "{testing}");
+    }
+    // No test ran in the first two, and the last project tests whenever it builds.
+    for shells in [
+        [("go test ./...", include_str!("recordings/go-broken.txt"), 1), ("go build ./...", "", 0)],
+        [("hvigorw onDeviceTest", "> hvigor ERROR: BUILD FAILED in 1 s", 1), HVIGOR],
+        [("npm run build", "# fail 1", 1), ("npm run build", "", 0)],
+    ] {
+        assert!(story(&shells).snapshot().digest.deciding_build.unwrap().is_green(), "{shells:?}");
+    }
+}
+
+#[test]
 fn only_the_projects_source_files_outdate_a_pass() {
     let counted = ["/app/src/a.py", "src/a.py", "/app/CMakeLists.txt", "/app/src/docs/page.tsx"];
     let ignored = ["/app/NOTES.md", "/app/docs/a.html", "/app/.opencode/plan.json", "/app2/a.py", "../b/a.py"];

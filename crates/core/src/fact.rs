@@ -226,6 +226,8 @@ pub struct ToolResult {
     pub exit_code: Option<i64>,
     /// Where the host keeps the whole of an output that it cut.
     pub full_output: Option<String>,
+    /// The call was not allowed to run.
+    pub is_refused: bool,
 }
 
 /// What an output says of any build.
@@ -250,6 +252,8 @@ pub struct BuildOutput {
     /// A process crashed, and nothing passed after that.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_crashed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_failed_tests: bool,
 }
 
 /// The last thing that an output shows of tools other than hvigor.

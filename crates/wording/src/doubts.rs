@@ -53,6 +53,7 @@ pub fn notice(notice: &Notice) -> String {
         Notice::Inherited { origin, steps, tokens } => {
             format!("它的 {steps} 步（{tokens} token）全部复制自会话 {origin}，应计入该会话")
         }
+        Notice::CopiedTranscript => "从其他代理的会话复制来的内容不计入此处：请导入该代理自己的文件".into(),
         Notice::LogIncomplete => "事件日志不完整：它曾长时间无法写入".into(),
         Notice::FileSetAside { path, problem } => format!("无法读取的文件已改名为 {path}（{problem}）"),
         Notice::ReadFromLog { problem } => format!("快照已损坏（{problem}）。这些数字仅来自事件日志"),

@@ -39,7 +39,9 @@ pub fn meanings(outcomes: impl IntoIterator<Item = Outcome>) -> String {
     let meaning = |outcome| match outcome {
         Outcome::Green => word("Green: the last build passed.", ""),
         Outcome::Red => word("Red: a build still fails.", ""),
-        Outcome::Done => word("Done: finished, with no build to judge by.", "“已完成”指没有可据以判断的构建。"),
+        Outcome::Done => {
+            word("Done: finished, but no build proves the final code.", "“已完成”指没有构建能证明最终的代码可用。")
+        }
         Outcome::Aborted => word("Aborted: interrupted.", ""),
         Outcome::Dead | Outcome::Stuck | Outcome::Stopped | Outcome::Failed | Outcome::Running => "",
     };

@@ -17,6 +17,22 @@ pub fn of_run(run: &Run, now: Millis) -> String {
     reason(&Head::of(&run.snapshot), run.state, now)
 }
 
+/// A reason that quotes nothing that was said, run or printed.
+pub fn without_text(head: &Head, state: State, now: Millis) -> String {
+    let (had_error, mut head) = (head.digest.last_error.is_some(), head.clone());
+    head.activity.iter_mut().for_each(Activity::remove_text);
+    head.digest.remove_text();
+    of_shared(&head, state, had_error, now)
+}
+
+/// For a run whose text is gone, and which `had_error` text before.
+pub fn of_shared(head: &Head, state: State, had_error: bool, now: Millis) -> String {
+    if had_error && state == State::Failed && head.digest.quota.is_none() {
+        return word("it ended with an error, whose text is left out", "因错误结束（错误文本未包含）").into();
+    }
+    reason(head, state, now)
+}
+
 pub fn reason(head: &Head, state: State, now: Millis) -> String {
     let digest = &head.digest;
     let error =
@@ -150,8 +166,12 @@ fn death(digest: &Digest) -> String {
     words!("its process died {when}{}", "进程在{when}意外结束{}", subject(activity))
 }
 
-fn red_build(DecidingBuild { tool, failed_in_a_row: count, first_error, .. }: &DecidingBuild) -> String {
-    let builds = if *count > 1 {
+fn red_build(
+    DecidingBuild { tool, failed_in_a_row: count, first_error, tests_not_rerun, .. }: &DecidingBuild,
+) -> String {
+    let builds = if *tests_not_rerun {
+        words!("{tool} tests failed, and later builds only compiled", "{tool} 测试未通过，此后只编译而未重新测试")
+    } else if *count > 1 {
         words!("the last {count} {tool} builds failed", "最后 {count} 次 {tool} 构建均失败")
     } else if *count == 0 {
         words!("the last {tool} build with a verdict failed", "最后一次有结果的 {tool} 构建失败")

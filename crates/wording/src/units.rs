@@ -62,7 +62,8 @@ pub fn tags(tags: &Tags) -> String {
 pub fn top(counts: &Counts) -> String {
     let mut counts: Vec<_> = counts.iter().collect();
     counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-    counts.iter().take(5).map(|(name, count)| format!("{name} ×{count}")).collect::<Vec<_>>().join(", ")
+    let more = counts.len().checked_sub(5).filter(|more| *more > 0).map(|more| words!("{more} more", "另有 {more} 种"));
+    counts.iter().take(5).map(|(name, count)| format!("{name} ×{count}")).chain(more).collect::<Vec<_>>().join(", ")
 }
 
 /// A brief count of tokens, which is "at least" when some were not recorded.

@@ -73,9 +73,11 @@ fn a_job_whose_subagent_was_refused_needs_a_look_unless_it_built_afterwards() {
             { "job": "answered", "outcome": "done", "needsLook": false },
             { "job": "recovered", "outcome": "green", "needsLook": false },
         ]);
-        for line in ["list", "summary", "summary --by day", "summary --format markdown --with-text"] {
+        for line in ["list", "summary", "summary --by day", "summary --format markdown"] {
             assert!(machine.text(line).contains("a permission was refused"), "{line}");
         }
+        assert!(machine.text("summary --format markdown --with-text").contains("(bash: rm)"));
+        assert!(!machine.text("summary --format markdown").contains(": rm"));
         assert!(!machine.text(&format!("export {night}-refused -f json")).contains(r#""rm""#));
     }
 }
@@ -108,6 +110,20 @@ fn a_cheaper_job_that_left_its_plan_says_that_the_bill_rose() {
     machine.record(Job::new("tue-chat", "03-03 22:00").build(GREEN).end("Done."));
     let screen = machine.text("diff --batch mon tue");
     assert!(screen.contains("1 better") && screen.contains("the bill rose: none → $0.0"), "{screen}");
+    assert!(machine.text("diff mon-chat tue-chat").contains("the bill rose: none → $0.0"));
+}
+
+#[test]
+fn a_helpers_model_gets_no_credit_for_a_green_run() {
+    let (machine, mut job) = (Machine::new(), Job::new("mon-maps", "03-02 22:00"));
+    job.read("Map.kt", 50_000).delegate("ses_helper", |helper| helper.model = "small");
+    job.model = "alpha";
+    machine.record(job.build(GREEN).end("Done."));
+    let summary = machine.json("summary --by model");
+    assert_holds!(summary["groups"], [
+        { "key": "mock/alpha", "builtRuns": 1, "greenRate": 1.0, "listCostPerGreen": summary["listCost"] },
+        { "key": "mock/small", "builtRuns": 0, "greenRate": null, "listCostPerGreen": null },
+    ]);
 }
 
 #[test]
@@ -186,6 +202,64 @@ fn an_edit_through_a_shell_is_a_fix_too() {
     machine.record(job.end("Done."));
     let fix = machine.json("summary")["buildErrors"][0]["fixes"][0].clone();
     assert_eq!((&fix["files"], fix["callIds"].as_array().map(Vec::len)), (&json!(["./Index.ets"]), Some(1)));
+}
+
+#[test]
+fn a_stalled_job_is_not_pointed_to_the_fix_of_another_error_with_its_code() {
+    let missing = |name: &str, line: u32| format!("src/a.ts({line},1): error TS2304: Cannot find name '{name}'.");
+    let job = |id: &str, name: &str, line: u32, edits: usize| {
+        let mut job = Job::new(id, "03-02 22:00");
+        job.story.shell("npx tsc", &missing(name, line), 2);
+        for edit in 0..edits {
+            job.edit(&format!("{edit}.ts"));
+        }
+        if edits > 0 {
+            job.story.shell("npx tsc", "", 0);
+        }
+        job
+    };
+    let machine = Machine::new();
+    machine.record(job("mon-notes", "router", 1, 0).end("No luck."));
+    machine.record(job("mon-mail", "inbox", 2, 1).end("Done."));
+    assert!(machine.text("summary").contains("still in notes; mail fixed another error with this code"));
+    machine.record(job("mon-maps", "router", 3, 2).end("Done."));
+    assert!(machine.text("summary").contains("still in notes; maps fixed it with 2 edits"));
+    assert_holds!(machine.json("summary")["buildErrors"][0]["fixes"], [
+        { "job": "mail", "message": "Cannot find name 'inbox'.", "appliesTo": [] },
+        { "job": "maps", "appliesTo": ["notes"] },
+    ]);
+}
+
+#[test]
+fn a_note_is_no_part_of_a_fix() {
+    let machine = Machine::new();
+    let mut job = Job::new("mon-maps", "03-02 22:00");
+    machine.record(job.build(RED).edit("AGENTS.md").edit("a.ets").build(GREEN).end("Done."));
+    let fix = machine.json("summary")["buildErrors"][0]["fixes"][0].clone();
+    assert_eq!(["files", "callIds"].map(|key| fix[key].as_array().unwrap().len()), [1, 1]);
+    assert!(fix["files"][0].as_str().unwrap().ends_with("a.ets"));
+}
+
+#[test]
+fn a_build_that_could_not_have_shown_an_error_is_no_sign_of_its_fix() {
+    let failed_test = ("cargo test", "test a ... FAILED\ntest result: FAILED. 0 passed; 1 failed");
+    let unknown_name = ("cargo build", "error[E0425]: no value `b`\n --> src/a.rs:1:1");
+    let summary_only = ("cargo build 2>&1 | tail -1", "error: could not compile `a` (lib) due to 1 previous error");
+    for (failure, later, is_fixed) in [
+        (failed_test, ("cargo build", "", 0), false),
+        (failed_test, (failed_test.0, unknown_name.1, 1), false),
+        (failed_test, ("cargo test", "", 0), true),
+        (unknown_name, (summary_only.0, summary_only.1, 0), false),
+        (unknown_name, (failed_test.0, failed_test.1, 1), true),
+    ] {
+        let (machine, mut job) = (Machine::new(), Job::new("mon-maps", "03-02 22:00"));
+        job.story.shell(failure.0, failure.1, 1);
+        job.edit("a.rs").story.shell(later.0, later.1, later.2);
+        machine.record(job.end("Done."));
+        let errors = machine.json("summary")["buildErrors"].clone();
+        let has_fix = errors.as_array().unwrap().iter().any(|error| error["fixes"] != json!([]));
+        assert_eq!(has_fix, is_fixed, "{failure:?} {later:?}");
+    }
 }
 
 #[test]

@@ -186,6 +186,20 @@ fn results_find_their_calls_though_ids_repeat_or_a_result_comes_first() {
 }
 
 #[test]
+fn a_call_that_was_not_allowed_is_a_refusal_and_one_that_failed_is_none() {
+    let ending = |text: &str, decision: &str| {
+        let mut line = result("a", text);
+        line["message"]["content"][0]["is_error"] = true.into();
+        line["permissionDecision"] = json!({ "decision": decision });
+        session(&[user("go"), bash("m1", "a", "rm -r build"), line, reply("m2", 1)])
+    };
+    let refusal = json!({ "permission": "Bash", "target": "rm -r build" });
+    assert_holds!(ending("Permission to use Bash has been denied.", ""), [{ "digest": { "refusal": refusal } }]);
+    assert_holds!(ending("Not here.", "reject"), [{ "digest": { "refusal": refusal } }]);
+    assert_eq!(json!(ending("Exit code 1\nrm: Permission denied", "accept"))[0]["digest"].get("refusal"), None);
+}
+
+#[test]
 fn a_background_build_is_unknown_until_a_notice_or_a_poll_ends_it() {
     let start = [
         user("go"),

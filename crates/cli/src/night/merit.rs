@@ -4,13 +4,17 @@ use serde::Serialize;
 
 use super::studied::Slice;
 use metrics_core::price::Cost;
-use metrics_core::snapshot::Millis;
+use metrics_core::snapshot::{GapKind, Millis};
 use metrics_store::runs::{Entry, Outcome};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Merit {
-    /// Of the runs that built.
+    /// The runs that built, no longer run, and are judged in this group.
+    pub built_runs: u32,
+    #[serde(skip)]
+    pub green_runs: u32,
+    /// Of those runs.
     pub green_rate: Option<f64>,
     /// What the runs that built cost, over the number of green ones.
     pub list_cost_per_green: Option<Cost>,
@@ -24,25 +28,37 @@ pub struct Latency {
     pub p95: Millis,
 }
 
+/// A run's part in a group.
+pub struct Member<'a> {
+    pub run: &'a Entry,
+    pub slices: Vec<&'a Slice>,
+    /// The cost that its outcome is weighed against; `None` if the outcome is another group's doing.
+    pub judged: Option<Cost>,
+}
+
 impl Merit {
-    /// Each run comes with those of its slices that are in the group.
-    pub fn of(runs: &[(&Entry, Vec<&Slice>)]) -> Self {
+    pub fn of(members: &[Member]) -> Self {
         let (mut built, mut greens, mut cost) = (0_u32, 0_u32, Cost::ZERO);
-        for (run, slices) in
-            runs.iter().filter(|(run, _)| run.head.digest.last_build.is_some() && run.outcome() != Outcome::Running)
-        {
+        let has_built = |run: &Entry| run.head.digest.last_build.is_some() && run.outcome() != Outcome::Running;
+        for Member { run, judged, .. } in members.iter().filter(|member| has_built(member.run)) {
+            let Some(spent) = judged else { continue };
             built += 1;
             greens += u32::from(run.outcome() == Outcome::Green);
-            cost += slices.iter().map(|slice| slice.list_cost).sum::<Cost>();
+            cost += *spent;
             cost.has_gap |= !run.head.digest.gaps.is_empty();
         }
-        let paces = || runs.iter().flat_map(|(_, slices)| slices).map(|slice| &slice.pace);
-        let mut waits: Vec<Millis> = paces().flat_map(|pace| &pace.first_tokens).copied().collect();
+        let paces = members.iter().flat_map(|member| &member.slices).map(|slice| &slice.pace);
+        // Where some steps have only the count from the start of their output, the others can't be believed.
+        let is_counted = |run: &Entry| run.head.digest.gaps.iter().all(|gap| gap.kind != GapKind::UncountedOutput);
+        let counted = || members.iter().filter(|member| is_counted(member.run)).flat_map(|member| &member.slices);
+        let mut waits: Vec<Millis> = paces.flat_map(|pace| &pace.first_tokens).copied().collect();
         waits.sort_unstable();
         let rank = |percent: usize| waits[(waits.len() * percent).div_ceil(100) - 1];
-        let written: f64 = paces().map(|pace| pace.written as f64).sum();
-        let millis: f64 = paces().map(|pace| pace.writing_ms as f64).sum();
+        let written: f64 = counted().map(|slice| slice.pace.written as f64).sum();
+        let millis: f64 = counted().map(|slice| slice.pace.writing_ms as f64).sum();
         Self {
+            built_runs: built,
+            green_runs: greens,
             green_rate: (built > 0).then(|| f64::from(greens) / f64::from(built)),
             list_cost_per_green: (greens > 0).then(|| Cost { known: cost.known / f64::from(greens), ..cost }),
             first_token_ms: (!waits.is_empty()).then(|| Latency { median: rank(50), p95: rank(95) }),

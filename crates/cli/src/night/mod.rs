@@ -1,5 +1,6 @@
 //! Many runs at once, as plain data that a terminal, JSON and a page each show in their own way.
 
+pub mod build_errors;
 pub mod compare;
 pub mod hours;
 pub mod merit;

@@ -1,5 +1,6 @@
 //! What a summary needs of a run beyond its head. It takes the whole snapshot to work out, and is small enough to keep.
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 
 use chrono::NaiveDate;
@@ -89,6 +90,7 @@ pub struct ErrorSum {
     pub key: String,
     pub code: Option<String>,
     pub message: String,
+    pub last_wordings: BTreeSet<String>,
     pub count: u64,
     #[serde(with = "WholeCost")]
     pub list_cost: Cost,
@@ -159,9 +161,9 @@ impl Study {
         }
         let mut fates = fixes::of_run(snapshot);
         let errors = errors::of_run(snapshot, prices).into_iter().map(|error| {
-            let errors::RunError { key, code, message, count, list_cost, first_build } = error;
+            let errors::RunError { key, code, message, last_wordings, count, list_cost, first_build } = error;
             let fate = fates.remove(&key).unwrap_or(Fate::Stands);
-            ErrorSum { key, code, message, count, list_cost, first_build, fate }
+            ErrorSum { key, code, message, last_wordings, count, list_cost, first_build, fate }
         });
         Self {
             slices: slices(snapshot, explanation, prices),

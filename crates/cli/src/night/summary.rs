@@ -1,20 +1,21 @@
 //! Many runs added up: how they came out, what they cost, why, and which build errors keep coming back.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use chrono::NaiveDate;
 use serde::Serialize;
 
+use super::build_errors::{self, BuildError};
 use super::hours::{self, Time};
-use super::merit::Merit;
+use super::merit::{Member, Merit};
 use super::providers::{self, Provider};
 use super::resume;
-use super::studied::{ErrorSum, FindingSum, Slice, Studied};
+use super::studied::{FindingSum, Slice, Studied};
+use crate::language::words;
 use crate::selection::rerun_key;
-use crate::view::reason;
 use crate::view::why::{self, advice};
-use metrics_core::night::fixes::{Fate, Fix};
+use crate::view::{money, reason};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Millis, Usage};
 use metrics_core::why::savings::{self, Saving};
@@ -104,15 +105,6 @@ pub struct Change {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct JobFix {
-    pub job: Option<String>,
-    pub session_id: String,
-    #[serde(flatten)]
-    pub edits: Fix,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Finding {
     pub kind: FindingKind,
     pub cause: Option<Cause>,
@@ -131,26 +123,6 @@ pub struct Finding {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct BuildError {
-    pub code: Option<String>,
-    /// Its wording in most runs. It is text.
-    pub message: Option<String>,
-    pub count: u64,
-    pub runs: u64,
-    pub jobs: u64,
-    pub list_cost: Cost,
-    pub job_names: BTreeSet<String>,
-    /// The latest run that had it, and the call of that run's first build with it.
-    pub session_id: String,
-    pub call_id: String,
-    /// Fewest edits first.
-    pub fixes: Vec<JobFix>,
-    /// The jobs whose latest run still has it.
-    pub stalled_jobs: BTreeSet<String>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Latest {
     pub job: Option<String>,
     pub batch: Option<String>,
@@ -159,6 +131,8 @@ pub struct Latest {
     pub needs_look: bool,
     /// It quotes text.
     pub reason: String,
+    #[serde(skip)]
+    pub reason_without_text: String,
     /// The command that goes on with a run that did not finish.
     pub resume: Option<String>,
     /// It was going round in a loop, which it would take up again.
@@ -174,6 +148,7 @@ impl Summary {
         }
         let headers = || runs.iter().map(|run| &run.entry.head.header);
         let (greens, latest) = (total.outcomes.get(&Outcome::Green), latest(runs, now));
+        let unresolved = latest.iter().filter(|run| run.outcome != Outcome::Green);
         Self {
             list_cost_per_green: greens
                 .map(|&greens| Cost { known: total.list_cost.known / greens as f64, ..total.list_cost }),
@@ -186,13 +161,28 @@ impl Summary {
             providers: providers::of(runs),
             savings: savings::best(runs.iter().map(|run| &run.study.replay)),
             findings: findings(runs),
-            build_errors: build_errors(runs, &latest),
+            build_errors: build_errors::of(runs, &unresolved.map(|run| &run.session_id).collect()),
             latest,
         }
     }
 }
 
 impl Tally {
+    /// What was billed, in words; `None` where that would only repeat the cost.
+    pub fn bill(&self) -> Option<String> {
+        let (some, all) = (self.billed_runs, self.runs);
+        if !money::bill_differs(self.list_cost, self.billed) {
+            return None;
+        } else if some == all {
+            return Some(money::text(self.billed));
+        }
+        let amount = money::text(Cost::exact(self.billed.known));
+        Some(words!(
+            "{amount} for {some} of the {all} runs; the others have no bill",
+            "{all} 次运行中的 {some} 次共 {amount}，其余没有账单"
+        ))
+    }
+
     /// Adds one run, or the part of it that is in `slices`.
     fn add<'a>(&mut self, run: &Entry, slices: impl Iterator<Item = &'a Slice>) {
         // Nothing tells in which slice a gap lies.
@@ -243,17 +233,30 @@ impl By {
     }
 }
 
-fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
+pub fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
     // With each key's tally, the place of its most recent run.
     let mut tallies: BTreeMap<Option<String>, (usize, Tally)> = BTreeMap::new();
     let mut members = BTreeMap::<_, Vec<_>>::new();
     for (place, run) in runs.iter().enumerate() {
         let mut slices: BTreeMap<_, Vec<&Slice>> = BTreeMap::new();
         run.study.slices.iter().for_each(|slice| slices.entry(by.key(&run.entry, slice)).or_default().push(slice));
+        let share = |slices: &[&Slice]| {
+            let usd = slices.iter().map(|slice| slice.list_cost).sum::<Cost>().usd().unwrap_or(0.0);
+            (usd.to_bits(), slices.iter().map(|slice| slice.usage).sum::<Usage>().total_tokens())
+        };
+        let lead = slices.iter().rev().max_by_key(|(_, slices)| share(slices)).map(|(key, _)| key.clone());
         for (key, slices) in slices {
             let (_, tally) = tallies.entry(key.clone()).or_insert_with(|| (place, Tally::default()));
             tally.add(&run.entry, slices.iter().copied());
-            members.entry(key).or_default().push((&run.entry, slices));
+            let judged = match by {
+                // A helper's few steps did not make the build pass.
+                By::Model | By::Provider | By::Agent if lead.as_ref() != Some(&key) => None,
+                By::Model | By::Provider | By::Agent => {
+                    Some(run.study.slices.iter().map(|slice| slice.list_cost).sum())
+                }
+                _ => Some(slices.iter().map(|slice| slice.list_cost).sum()),
+            };
+            members.entry(key).or_default().push(Member { run: &run.entry, slices, judged });
         }
     }
     let mut groups: Vec<_> = tallies.into_iter().collect();
@@ -305,6 +308,7 @@ fn latest(runs: &[Studied], now: Millis) -> Vec<Latest> {
             outcome,
             needs_look: run.needs_look(),
             reason: reason::reason(&run.head, run.state, now),
+            reason_without_text: reason::without_text(&run.head, run.state, now),
             resume: resume::command(header).filter(|_| is_unfinished && !study.is_wrapped),
             would_loop: is_unfinished && (study.ends_in_loop || run.head.digest.r#loop.is_some()),
         }
@@ -354,47 +358,4 @@ fn findings(runs: &[Studied]) -> Vec<Finding> {
 /// The key with the most dollars, and then the most tokens.
 fn dearest<K>(totals: BTreeMap<K, (f64, u64)>) -> Option<K> {
     totals.into_iter().max_by_key(|(_, (usd, tokens))| (usd.to_bits(), *tokens)).map(|(key, _)| key)
-}
-
-fn build_errors(runs: &[Studied], latest: &[Latest]) -> Vec<BuildError> {
-    let not_green: HashSet<_> =
-        latest.iter().filter(|run| run.outcome != Outcome::Green).map(|run| &run.session_id).collect();
-    let mut kinds: BTreeMap<&str, Vec<(&Entry, &ErrorSum)>> = BTreeMap::new();
-    for run in runs {
-        run.study.errors.iter().for_each(|sum| kinds.entry(&sum.key).or_default().push((&run.entry, sum)));
-    }
-    let sum = |found: Vec<(&Entry, &ErrorSum)>| {
-        let mut wordings: BTreeMap<&str, u64> = BTreeMap::new();
-        for (_, sum) in found.iter().filter(|(_, sum)| !sum.message.is_empty()) {
-            *wordings.entry(&sum.message).or_default() += 1;
-        }
-        let job_names: BTreeSet<_> = found.iter().filter_map(|(run, _)| run.head.header.job.clone()).collect();
-        let (mut fixes, mut stalled_jobs) = (Vec::new(), BTreeSet::new());
-        for (run, sum) in &found {
-            let (job, session_id) = (run.head.header.job.clone(), run.head.header.session_id.clone());
-            match &sum.fate {
-                Fate::Fixed(edits) => fixes.push(JobFix { job, session_id, edits: edits.clone() }),
-                Fate::Stands if not_green.contains(&session_id) => _ = stalled_jobs.insert(job.unwrap_or(session_id)),
-                Fate::Stands | Fate::Vanished => {}
-            }
-        }
-        fixes.sort_by_key(|fix| fix.edits.call_ids.len());
-        let (newest, first) = found[0];
-        BuildError {
-            code: first.code.clone(),
-            message: wordings.into_iter().rev().max_by_key(|(_, runs)| *runs).map(|(message, _)| message.into()),
-            count: found.iter().map(|(_, sum)| sum.count).fold(0, u64::saturating_add),
-            runs: found.len() as u64,
-            jobs: job_names.len() as u64,
-            list_cost: found.iter().map(|(_, sum)| sum.list_cost).sum(),
-            job_names,
-            session_id: newest.head.header.session_id.clone(),
-            call_id: first.first_build.1.clone(),
-            fixes,
-            stalled_jobs,
-        }
-    };
-    let mut errors: Vec<BuildError> = kinds.into_values().map(sum).collect();
-    errors.sort_by_key(|error| Reverse((error.runs, error.list_cost.known.to_bits(), error.count)));
-    errors
 }

@@ -55,6 +55,9 @@ pub struct SlowCommand {
     pub command: String,
     /// Less any wait for permission.
     pub duration_ms: Millis,
+    /// Then `duration_ms` includes any wait for permission.
+    pub is_imported: bool,
+    pub is_of_subagent: bool,
 }
 
 /// Their `job` is left out, since a label may change it.
@@ -73,6 +76,8 @@ pub fn slowest_commands(snapshot: &MetricsOutput) -> Vec<SlowCommand> {
         call_id: call.call_id.clone(),
         command: text::shorten(&text::one_line(line), 200).into_owned(),
         duration_ms,
+        is_imported: snapshot.header.imported,
+        is_of_subagent: session != snapshot.header.session_id,
     });
     slowest.collect()
 }

@@ -10,12 +10,12 @@ pub fn cell(amount: Cost) -> Cell {
     Cell::number(text(amount))
 }
 
-/// A rise or a fall, as in "+$0.12" or "under $0.01 less".
+/// A rise or a fall, as in "+$0.12" or "down by under $0.01".
 pub fn change(usd: f64) -> String {
     let size = text(Cost::exact(usd.abs()));
     match (is_under_a_cent(usd), usd > 0.0) {
-        (true, true) => words!("{size} more", "增加{size}"),
-        (true, false) => words!("{size} less", "减少{size}"),
+        (true, true) => words!("up by {size}", "增加{size}"),
+        (true, false) => words!("down by {size}", "减少{size}"),
         (false, true) => format!("+{size}"),
         (false, false) => format!("-{size}"),
     }

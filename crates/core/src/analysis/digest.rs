@@ -12,7 +12,7 @@ use crate::snapshot::{
 use crate::{hash, loops, why};
 
 /// Raise this when the same snapshot would get another digest, so that readers stop believing the stored ones.
-const RULES: u32 = 9;
+const RULES: u32 = 10;
 
 /// Names the rules and prices that a digest is worked out with.
 pub fn basis(prices: Prices) -> String {
@@ -82,8 +82,16 @@ fn standing_refusal(snapshot: &MetricsOutput) -> Option<Refusal> {
     let round = snapshot.rounds.last().filter(|_| snapshot.status == Status::Completed)?;
     let since = snapshot.builds.last().map_or(round.start_time, |build| build.at.max(round.start_time));
     let asked =
-        snapshot.permissions().iter().rfind(|asked| asked.decision == Decision::Reject && asked.asked_at >= since)?;
-    Some(Refusal { permission: asked.r#type.clone(), target: asked.targets.first().cloned() })
+        snapshot.permissions().iter().rfind(|asked| asked.decision == Decision::Reject && asked.asked_at >= since);
+    asked.map(|asked| Refusal { permission: asked.r#type.clone(), target: asked.targets.first().cloned() }).or_else(
+        || {
+            // A rule asks nobody, and a transcript keeps no requests, so there only the call tells.
+            let refused =
+                snapshot.all_calls().map(|(_, call)| call).filter(|call| call.refused && call.start_time >= since);
+            let call = refused.max_by_key(|call| call.start_time)?;
+            Some(Refusal { permission: call.tool.clone(), target: call.target() })
+        },
+    )
 }
 
 /// A quota that a session waits for, else one that still stood when the session with the `last_error` ended.

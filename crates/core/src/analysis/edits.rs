@@ -94,7 +94,7 @@ fn calls(snapshot: &MetricsOutput) -> impl Iterator<Item = (&str, &ToolCall)> {
     steps.flat_map(|(session, step)| step.tools.iter().map(move |call| (session, call)))
 }
 
-struct Project {
+pub struct Project {
     /// Empty where it is not known.
     directory: String,
     /// The session's directory, and those in which it built: a port often stands beside its original.
@@ -102,7 +102,7 @@ struct Project {
 }
 
 impl Project {
-    fn of<'a>(snapshot: &MetricsOutput, builds: impl Iterator<Item = &'a Build>) -> Self {
+    pub fn of<'a>(snapshot: &MetricsOutput, builds: impl Iterator<Item = &'a Build>) -> Self {
         let directory = snapshot.header.directory.as_deref().map(normal).unwrap_or_default();
         let mut project = Self { directory, folders: Vec::new() };
         let commands = builds.flat_map(|build| shell::commands(&build.command));
@@ -121,8 +121,17 @@ impl Project {
         if self.directory.is_empty() && TEMPORARY.iter().any(|folder| path.contains(folder)) {
             return false;
         }
-        let within = self.folders.iter().filter_map(|folder| path.strip_prefix(folder)).min_by_key(|rest| rest.len());
-        within.is_some_and(|relative| !is_prose(relative))
+        self.relative(path).is_some_and(|relative| !is_prose(relative))
+    }
+
+    /// Whether `file` is a note or a document, in the project or outside it.
+    pub fn is_note(&self, file: &str) -> bool {
+        let path = self.resolve(file);
+        is_prose(self.relative(&path).unwrap_or(&path))
+    }
+
+    fn relative<'a>(&self, path: &'a str) -> Option<&'a str> {
+        self.folders.iter().filter_map(|folder| path.strip_prefix(folder)).min_by_key(|rest| rest.len())
     }
 }
 

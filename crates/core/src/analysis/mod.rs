@@ -18,6 +18,6 @@ mod totals;
 pub use activity::activities;
 pub use assemble::assemble;
 pub use digest::{basis, digest};
-pub(crate) use edits::code_written_by_shell;
-pub(crate) use standing::latest_streak;
+pub(crate) use edits::{Project, code_written_by_shell};
+pub(crate) use standing::{latest_streak, leaves_out_tests};
 pub(crate) use totals::work_spans;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::edits;
-use crate::command::build::HVIGOR;
+use crate::command::build::{HVIGOR, only_compiles};
 use crate::command::shell::is_among;
 use crate::snapshot::{Build, BuildResult, DecidingBuild, MetricsOutput};
 
@@ -40,12 +40,18 @@ pub fn deciding_build(snapshot: &MetricsOutput) -> Option<DecidingBuild> {
         .or_else(unproven)
         .map_or_else(|| (hvigor.unwrap_or(last), edits::files_edited_since(snapshot, &builds)), |build| (build, 0));
     let of_tool = builds.iter().rev().filter(|other| other.tool == build.tool);
+    let tests_not_rerun = build.tests_failed
+        && of_tool
+            .clone()
+            .take_while(|other| !std::ptr::eq(**other, build))
+            .any(|other| other.result == BuildResult::Success);
     Some(DecidingBuild {
         tool: build.tool.clone(),
         result: build.result,
         failed_in_a_row: of_tool.take_while(|other| other.result == BuildResult::Failed).count() as u64,
         first_error: build.all_errors().into_iter().next(),
         files_edited_since,
+        tests_not_rerun,
     })
 }
 
@@ -66,19 +72,21 @@ fn standing_failure<'a>(snapshot: &MetricsOutput, builds: &[&'a Build]) -> Optio
     // A program that is not installed says nothing of the code, so any other may pass in its place. hvigor has no other.
     let is_absent =
         |build: &Build| build.tool != HVIGOR && never_started.contains(&(&*build.session_id, &*build.call_id));
-    let mut standing: IndexMap<&str, &Build> = IndexMap::new();
+    let mut standing: IndexMap<(&str, bool), &Build> = IndexMap::new();
     for &build in builds {
+        // Failed tests outlast a compiler's error that follows them.
+        let kind = (&*build.tool, build.tests_failed);
         match build.result {
-            BuildResult::Failed if is_absent(build) && standing.contains_key(&*build.tool) => {}
+            BuildResult::Failed if is_absent(build) && standing.contains_key(&kind) => {}
             BuildResult::Failed => {
-                standing.shift_remove(&*build.tool);
-                standing.insert(&build.tool, build);
+                standing.shift_remove(&kind);
+                standing.insert(kind, build);
             }
             BuildResult::Success => standing.retain(|_, failure| !answers(build, failure) && !is_absent(failure)),
             BuildResult::Unknown | BuildResult::Unrecognized => {}
         }
     }
-    standing.get(HVIGOR).or(standing.values().last()).copied()
+    standing.into_values().max_by_key(|failure| failure.tool == HVIGOR)
 }
 
 fn answers(pass: &Build, failure: &Build) -> bool {
@@ -86,10 +94,19 @@ fn answers(pass: &Build, failure: &Build) -> bool {
     let is_of_any_kind =
         pass.command.is_empty() || has_word(&pass.command, |word| is_among("all check ci verify", word));
     let runs = |tool: &str| {
-        (is_of_any_kind || is_test(pass) == is_test(failure) || is_test(pass) && failure.tool != "tsc")
+        tool != failure.tool
+            && (is_of_any_kind || is_test(pass) == is_test(failure) || is_test(pass) && failure.tool != "tsc")
             && RUNS.iter().any(|(outer, inner)| is_among(outer, tool) && is_among(inner, &failure.tool))
     };
-    pass.also_passed.iter().chain([&pass.tool]).any(|tool| *tool == failure.tool || runs(tool))
+    let is_same = |tool: &str| tool == failure.tool && !leaves_out_tests(pass, failure);
+    pass.also_passed.iter().chain([&pass.tool]).any(|tool| is_same(tool) || runs(tool))
+}
+
+/// Whether `later` only compiled, and so says nothing of the tests that failed in `failure`. Tests that fail under a
+/// command that seems only to compile are a part of that project's build.
+pub fn leaves_out_tests(later: &Build, failure: &Build) -> bool {
+    let compiles = |build: &Build| only_compiles(&failure.tool, &build.command);
+    failure.tests_failed && compiles(later) && !compiles(failure)
 }
 
 fn is_test(build: &Build) -> bool {

@@ -203,7 +203,7 @@ impl Ledger {
         let (call, trace) = self.call(context, place);
         call.status = result.status;
         call.duration = (context.at - call.start_time).max(0);
-        call.exit_code = result.exit_code;
+        (call.exit_code, call.refused) = (result.exit_code, result.is_refused);
         (call.result_digest, call.result_bytes) = (Some(digest), Some(bytes));
         if result.status == ToolStatus::Error {
             call.error = Some(text);

@@ -1,7 +1,7 @@
 //! A run's build errors, told apart by code or else by wording, each with its share of what fixing them cost.
 
 use crate::span::Span;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
@@ -25,6 +25,8 @@ pub struct RunError {
     pub code: Option<String>,
     /// Its most frequent wording; empty where no text is kept.
     pub message: String,
+    /// How the last build that had it worded it, less paths and numbers. One code can stand for quite different errors.
+    pub last_wordings: BTreeSet<String>,
     pub count: u64,
     pub list_cost: Cost,
     /// The session and the call of the first build that had it.
@@ -47,10 +49,14 @@ pub fn of_run(snapshot: &MetricsOutput, prices: Prices) -> Vec<RunError> {
             let Some(key) = key(&error) else { continue };
             let entry = errors.entry(key.clone());
             let place = entry.index();
-            let (_, wordings) = entry.or_insert_with(|| {
+            let (known, wordings) = entry.or_insert_with(|| {
                 let first_build = (build.session_id.clone(), build.call_id.clone());
                 (RunError { key, code: error.code.clone(), first_build, ..RunError::default() }, IndexMap::new())
             });
+            if !counts.contains_key(&place) {
+                known.last_wordings.clear();
+            }
+            known.last_wordings.extend(general_wording(&error));
             if let Some(wording) = Some(error.message).filter(|message| !message.is_empty()).or(error.rule) {
                 *wordings.entry(wording).or_default() += 1;
             }
@@ -81,13 +87,14 @@ pub fn of_run(snapshot: &MetricsOutput, prices: Prices) -> Vec<RunError> {
 
 /// `None` where nothing is kept that tells the error from another.
 pub(super) fn key(error: &BuildError) -> Option<String> {
-    let wording = || {
-        // A key with its digits taken out would no longer be known for one.
-        let message = mask::text(&error.message);
-        let general = PARTICULARS.replace_all(&message, "#");
-        Some(general.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|general| !general.is_empty())
-    };
-    error.code.clone().or_else(wording).or_else(|| error.rule.clone())
+    error.code.clone().or_else(|| general_wording(error)).or_else(|| error.rule.clone())
+}
+
+fn general_wording(error: &BuildError) -> Option<String> {
+    // A key with its digits taken out would no longer be known for one.
+    let message = mask::text(&error.message);
+    let general = PARTICULARS.replace_all(&message, "#");
+    Some(general.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|general| !general.is_empty())
 }
 
 /// The stretches of fixing, each from a failure to its tool's next build that did not fail, and the stretch of each

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::errors::key;
-use crate::analysis::code_written_by_shell;
+use crate::analysis::{Project, code_written_by_shell, leaves_out_tests};
+use crate::command::build::MAX_ERRORS;
 use crate::command::effect;
-use crate::snapshot::{Build, BuildResult, MetricsOutput, ToolCall, ToolStatus};
+use crate::snapshot::{Build, BuildError, BuildResult, MetricsOutput, ToolCall, ToolStatus};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,11 +37,15 @@ pub fn of_run(snapshot: &MetricsOutput) -> BTreeMap<String, Fate> {
     }
     // Imported calls may share an instant, and then their order tells.
     let (mut places, mut edits) = (HashMap::new(), Vec::new());
+    let project = Project::of(snapshot, snapshot.builds.last().into_iter());
     let calls =
         snapshot.all_steps().flat_map(|(session, step)| step.tools.iter().map(move |call| (session, step, call)));
     for (place, (session, step, call)) in calls.enumerate() {
         places.insert((session, call.call_id.as_str()), place);
-        if let Some(files) = edited_files(call) {
+        let Some(mut files) = edited_files(call) else { continue };
+        let is_unnamed = files.is_empty();
+        files.retain(|file| !project.is_note(file));
+        if is_unnamed || !files.is_empty() {
             edits.push(((call.start_time, place), &step.id, &call.call_id, files));
         }
     }
@@ -50,16 +55,23 @@ pub fn of_run(snapshot: &MetricsOutput) -> BTreeMap<String, Fate> {
         // A command line that edits and builds does the editing first.
         edits.partition_point(|(moment, ..)| *moment <= (build.at, place.unwrap_or(usize::MAX)))
     };
-    let mut open: HashMap<&str, BTreeMap<String, usize>> = HashMap::new();
+    let mut open: HashMap<&str, BTreeMap<String, (usize, &Build)>> = HashMap::new();
     for build in &snapshot.builds {
         let (errors, end) = (build.all_errors(), edits_before(build));
         let has_failed = build.result == BuildResult::Failed;
         let keys: BTreeSet<String> = errors.iter().filter(|_| has_failed).filter_map(key).collect();
         // A failure speaks for an error's absence only if it names all of its own.
-        let is_whole = !keys.is_empty() && build.error_count.is_none_or(|count| count <= errors.len() as u64);
+        let is_whole = !keys.is_empty()
+            && build.error_count.map_or_else(|| names_its_errors(build), |count| count <= errors.len() as u64);
         let standing = open.entry(build.tool.as_str()).or_default();
         if build.result == BuildResult::Success || is_whole {
-            for (gone, start) in std::mem::take(standing).into_iter().filter(|(known, _)| !keys.contains(known)) {
+            let mut earlier = std::mem::take(standing);
+            earlier.retain(|known, _| !keys.contains(known));
+            for (gone, (start, failure)) in earlier {
+                if leaves_out_tests(build, failure) || failure.tests_failed && has_failed && !build.tests_failed {
+                    standing.insert(gone, (start, failure));
+                    continue;
+                }
                 let between = &edits[start.min(end)..end];
                 let mut steps: Vec<String> = between.iter().map(|edit| edit.1.clone()).collect();
                 steps.dedup();
@@ -71,10 +83,16 @@ pub fn of_run(snapshot: &MetricsOutput) -> BTreeMap<String, Fate> {
         }
         for found in keys {
             fates.insert(found.clone(), Fate::Stands);
-            standing.insert(found, end);
+            standing.insert(found, (end, build));
         }
     }
     fates
+}
+
+/// Where a filter has left only a summary such as "could not compile", there is no error with a code or a place.
+fn names_its_errors(build: &Build) -> bool {
+    let is_named = |error: &BuildError| error.code.is_some() || error.file.is_some();
+    build.errors.len() < MAX_ERRORS && (build.tests_failed || build.errors.iter().any(is_named))
 }
 
 /// `None` for a call that is not known to have edited anything.

@@ -31,6 +31,9 @@ records! {
         /// The other tools that passed in the same call. It is left out when there are none.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         pub also_passed: Vec<String>,
+        /// Tests ran, and some did not pass. It is left out when false.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub tests_failed: bool,
     }
 
     #[derive(PartialEq)]

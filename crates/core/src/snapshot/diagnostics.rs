@@ -65,6 +65,8 @@ pub enum Notice {
         steps: u64,
         tokens: u64,
     },
+    /// Messages that the host copied from another agent's transcript were left out.
+    CopiedTranscript,
     /// Subagents without a file were read from what their parent's file repeats of them.
     SubagentsInPart,
     /// A transcript had more text than an import keeps.
@@ -158,6 +160,9 @@ impl fmt::Display for Notice {
             Self::Inherited { origin, steps, tokens } => format!(
                 "All its {steps} steps, with {tokens} tokens, were copied from session {origin} and count there"
             ),
+            Self::CopiedTranscript => {
+                "What was copied from another agent's session is not counted here: import that agent's own file".into()
+            }
             Self::LogIncomplete => "The event log has a gap: it could not be written for too long".into(),
             Self::FileSetAside { path, problem } => format!("{path}: {problem}; set aside"),
             Self::ReadFromLog { problem } => {

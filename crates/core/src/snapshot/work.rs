@@ -138,6 +138,9 @@ records! {
         /// When the host cleared the result from the context.
         #[serde(default)]
         pub pruned_at: Option<Millis>,
+        /// A person or a rule did not allow it. It is left out when false.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub refused: bool,
     }
 
     #[derive(Copy)]

@@ -20,7 +20,7 @@ pub fn judge_again(snapshot: &mut MetricsOutput) {
         let is_whole = call.error.is_none() && text.len() as u64 == call.output_bytes;
         let proves_failure = judged.result == BuildResult::Failed && !output.failures.is_empty();
         if judged.tool == stored.tool && (proves_failure || is_whole && stored.result == BuildResult::Unknown) {
-            (stored.result, stored.errors) = (judged.result, judged.errors);
+            (stored.result, stored.errors, stored.tests_failed) = (judged.result, judged.errors, judged.tests_failed);
         }
         if stored.result == BuildResult::Success {
             stored.also_passed = judged.also_passed;

@@ -89,6 +89,8 @@ pub enum Subject {
         repeats: u64,
     },
     LargeOutput {
+        /// It outlasts the call's text, so that a shared run gets the same advice.
+        purpose: OutputPurpose,
         call: CallName,
         requests: u64,
     },
@@ -174,6 +176,34 @@ pub enum Filler {
     Retries,
     Generation,
     Unknown,
+}
+
+/// What a call with a large output was doing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum OutputPurpose {
+    Reading,
+    Searching,
+    Running,
+    Other,
+}
+
+impl OutputPurpose {
+    pub(super) fn of(call: &ToolCall) -> Self {
+        let (tool, program) = (call.tool.to_lowercase(), effect::target(call).and_then(|line| line.split(' ').next()));
+        match program.filter(|_| is_shell(&tool)) {
+            _ if tool.contains("read") => Self::Reading,
+            _ if ["grep", "glob", "search"].iter().any(|word| tool.contains(word)) => Self::Searching,
+            Some("rg" | "grep" | "Select-String") => Self::Searching,
+            Some("Get-Content") => Self::Reading,
+            _ if is_shell(&tool) => Self::Running,
+            _ => Self::Other,
+        }
+    }
+}
+
+pub(super) fn is_shell(tool: &str) -> bool {
+    let tool = tool.to_lowercase();
+    ["bash", "shell", "exec"].iter().any(|word| tool.contains(word))
 }
 
 #[derive(Clone, Debug, PartialEq)]

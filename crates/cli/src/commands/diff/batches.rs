@@ -7,6 +7,7 @@ use crate::language::{word, words};
 use crate::night::compare::{Basis, Comparison, Job, Side, Verdict};
 use crate::view::{Cell, Row, Section, Tone, money, names, terminal, units};
 use metrics_core::price::Cost;
+use metrics_store::runs::Outcome;
 
 const TOTALS: [&str; 5] = ["listCost", "cost", "tokens", "durationMs", "failures"];
 /// Of the different changes among the jobs.
@@ -47,10 +48,11 @@ pub fn in_brief(comparison: &Comparison, width: Option<usize>) -> Vec<Section> {
 
 /// How many jobs did better, worse and the same.
 pub fn headline(comparison: &Comparison) -> String {
-    let tally = [Verdict::Better, Verdict::Worse, Verdict::Same].map(|kind| {
-        let (count, name) = (comparison.verdicts.get(&kind).unwrap_or(&0), verdict(kind).text);
-        words!("{count} {name}", "{count} 个{name}")
-    });
+    let (open, decided): (Vec<&Job>, Vec<_>) = comparison.jobs.iter().partition(|job| job.basis == Basis::Undecided);
+    let counts = [Verdict::Better, Verdict::Worse, Verdict::Same]
+        .map(|kind| (decided.iter().filter(|job| job.verdict == kind).count(), verdict(kind).text));
+    let counts = counts.into_iter().chain((!open.is_empty()).then(|| (open.len(), undecided().into())));
+    let tally: Vec<_> = counts.map(|(count, name)| words!("{count} {name}", "{count} 个{name}")).collect();
     words!("{} → {}: {}", "{} → {}：{}", comparison.a, comparison.b, tally.join(word(", ", "，")))
 }
 
@@ -110,7 +112,7 @@ fn row(job: &Job) -> Row {
     let mut cells = vec![Cell::whole(&job.job), status, tables::show(cost.unit, cost.b)];
     cells.extend(["cost", "tokens", "durationMs", "failures"].map(|name| tables::change(job.figures.get(name))));
     cells.extend([
-        verdict(job.verdict),
+        if job.basis == Basis::Undecided { Cell::whole(undecided()) } else { verdict(job.verdict) },
         Cell::whole(arrow(names::outcome(a.outcome), names::outcome(b.outcome))).toned(Cell::outcome(b.outcome).tone),
         tables::show(list_cost.unit, list_cost.b),
         tables::change(list_cost),
@@ -125,13 +127,7 @@ fn row(job: &Job) -> Row {
     let lines = job.figures.get("businessCodeLines");
     let [lines_a, lines_b] = [lines.a, lines.b].map(|amount| tables::show(lines.unit, amount).text);
     let has_reruns = a.sessions.len() + b.sessions.len() > 2;
-    // A move from a plan to a paid key raises the bill whatever the list cost does.
-    let [bill_a, bill_b] = [cost.a, cost.b].map(|amount| amount.value.filter(|usd| *usd > 0.0));
-    let has_bill_risen = bill_b > bill_a && (bill_a.is_none() || list_cost.delta() <= Some(0.0));
-    let [billed_a, billed_b] =
-        [bill_a, bill_b].map(|bill| bill.map_or(word("none", "无").into(), |usd| money::text(Cost::exact(usd))));
     let notes = [
-        (word("the bill rose", "实际计费上升"), has_bill_risen.then(|| arrow(&billed_a, &billed_b))),
         (word("runs", "运行"), has_reruns.then(|| format!("{} → {}", reruns(a), reruns(b)))),
         (word("build", "构建"), (build_a != build_b).then(|| arrow(build_a, build_b))),
         (word("error codes", "错误码"), Some(units::top(&b.error_codes))),
@@ -141,7 +137,12 @@ fn row(job: &Job) -> Row {
     let notes = notes.into_iter().filter_map(|(label, text)| {
         text.filter(|text| !text.is_empty()).map(|text| words!("{label}: {text}", "{label}：{text}"))
     });
-    let note = grounds(job).into_iter().chain(notes).collect::<Vec<_>>().join(word("; ", "；"));
+    let note = grounds(job)
+        .into_iter()
+        .chain(tables::risen_bill(list_cost, cost))
+        .chain(notes)
+        .collect::<Vec<_>>()
+        .join(word("; ", "；"));
     let tone = if job.verdict == Verdict::Worse { Tone::Bad } else { Tone::Muted };
     Row { cells, note: Some(Cell::text(note).toned(tone)) }
 }
@@ -155,7 +156,12 @@ fn grounds(job: &Job) -> Option<String> {
     };
     let has_spread = [&job.a, &job.b].iter().any(|side| side.spread.is_some_and(|spread| spread.samples > 1));
     match (job.verdict, job.basis) {
-        (_, Basis::Undecided) => Some(words!("undecided: {}", "无法判断：{}", job.b.reason)),
+        (_, Basis::Undecided) if job.a.outcome == job.b.outcome && job.have_both_ended() && !job.b.needs_look => {
+            Some(word("some usage was not recorded", "部分用量未被记录").into())
+        }
+        (_, Basis::Undecided) if job.a.outcome == Outcome::Running => Some(job.a.reason.clone()),
+        (_, Basis::Undecided) => Some(job.b.reason.clone()),
+        _ if job.b.outcome == Outcome::Done && job.b.needs_look => Some(job.b.reason.clone()),
         (Verdict::Worse | Verdict::Same, Basis::Outcome) => Some(job.b.reason.clone()),
         (_, Basis::Tokens) => Some(word("judged by tokens, for lack of a price", "缺少价格，按 token 判断").into()),
         (Verdict::Same, Basis::ListCost) => {
@@ -180,6 +186,10 @@ fn verdict(verdict: Verdict) -> Cell {
         Verdict::Worse => Cell::whole(word("worse", "变差")).toned(Tone::Bad),
         Verdict::Same => Cell::whole(word("same", "持平")),
     }
+}
+
+fn undecided() -> &'static str {
+    word("undecided", "无法判断")
 }
 
 fn split(comparison: &Comparison) -> Section {

@@ -99,12 +99,14 @@ impl TwoRuns {
                 "费用变化未知：有运行缺少价格。`why` 会指出缺哪个，以及如何补上。",
             )),
         };
+        let bill = tables::risen_bill(self.figures.get("listCost"), self.figures.get("cost"));
         // The table of aspects shows a changed name well enough.
         let changes = self.changes.iter().filter(|change| change.a.is_none());
         vec![
             Section::table(word("Runs", "运行"), &["", "A", "B", ""], std::iter::once(ids).chain(aspects)),
             tables::changes(changes.map(|change| (change.what, tables::lines(change)))),
             split,
+            Section::remark(bill.map(|rise| words!("Note that {rise}.", "注意，{rise}。")).unwrap_or_default()),
             table(word("Figures", "数据"), false),
             table(word("Time", "时间"), true),
             tables::figures(

@@ -5,6 +5,7 @@ use crate::night::compare::figures::{Amount, Pair, Unit};
 use crate::view::{Cell, Section, Tone, UNKNOWN, money, names, text, units};
 use metrics_core::night::conditions::{Condition, Difference};
 use metrics_core::night::split::Split;
+use metrics_core::price::Cost;
 use metrics_core::snapshot::{Millis, WaitKind};
 
 /// Of a prompt's added lines, and of its removed ones.
@@ -26,6 +27,14 @@ pub fn bill_differs(cost: Pair, billed: Pair) -> bool {
     [(cost.a, billed.a), (cost.b, billed.b)]
         .iter()
         .any(|(cost, bill)| money::bill_differs(cost.as_cost(), bill.as_cost()))
+}
+
+/// Says so if the bill rose where the cost doesn't show it, as after a move from a plan to a paid key.
+pub fn risen_bill(cost: Pair, billed: Pair) -> Option<String> {
+    let bills = [billed.a, billed.b].map(|amount| amount.value.filter(|usd| *usd > 0.0));
+    let [a, b] = bills.map(|bill| bill.map_or(word("none", "无").into(), |usd| money::text(Cost::exact(usd))));
+    (bills[1] > bills[0] && a != b && (bills[0].is_none() || cost.delta() <= Some(0.0)))
+        .then(|| words!("the bill rose: {a} → {b}", "实际计费上升：{a} → {b}"))
 }
 
 pub fn show(unit: Unit, amount: Amount) -> Cell {

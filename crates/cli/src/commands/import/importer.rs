@@ -185,11 +185,14 @@ impl<'a> Importer<'a> {
             return Err(Error("its messages are damaged, or of a form that this release doesn't know".into()));
         } else if !ledger.has_work() {
             let is_absent = |origin: &str| !self.lost_origins.present.contains(origin) && !self.has_run(origin);
-            let mut notices = ledger.notes.diagnostics.notices.iter();
-            let inherited =
-                notices.find(|notice| matches!(notice, Notice::Inherited { origin, .. } if is_absent(origin)));
-            let kept = |notice| ImportResult::Skipped(format!("{notice}. That session was not found: import its file"));
-            return Ok(Err(inherited.map_or(ImportResult::Empty, kept)));
+            let reason = ledger.notes.diagnostics.notices.iter().find_map(|notice| match notice {
+                Notice::Inherited { origin, .. } if is_absent(origin) => {
+                    Some(format!("{notice}. That session was not found: import its file"))
+                }
+                Notice::CopiedTranscript => Some(notice.to_string()),
+                _ => None,
+            });
+            return Ok(Err(reason.map_or(ImportResult::Empty, ImportResult::Skipped)));
         }
         // The option names the agents of a host that loads the plugin.
         if source.app().is_some() && own.agents.is_some() {

@@ -14,10 +14,14 @@ use metrics_store::runs::{Entry, Outcome};
 const SHORTEST_ID: usize = 12;
 /// The most columns that a job takes when the table has to fit a width.
 const LONGEST_JOB: usize = 28;
+/// On a narrow screen it takes no more than this, if that tells the jobs apart, to leave room for the date.
+const NARROW_JOB: usize = 20;
+const NARROW_SCREEN: usize = 90;
 
 struct Style {
     /// Every stored id, so that a shortened one stays unique. It is `None` when ids are shown whole.
     ids: Option<BTreeSet<String>>,
+    longest_job: usize,
     now: Millis,
 }
 
@@ -27,7 +31,15 @@ pub fn sections(runs: &[Entry], context: &Context, now: Millis) -> Vec<Section> 
     }
     let width = context.console.width();
     let sums: [Cost; 2] = [runs.iter().map(Entry::billed).sum(), runs.iter().map(Entry::list_cost).sum()];
-    let style = Style { ids: width.map(|_| context.ids()), now };
+    let jobs = |most| {
+        runs.iter()
+            .filter_map(|run| Some(text::shorten(run.head.header.job.as_ref()?, most)))
+            .collect::<BTreeSet<_>>()
+            .len()
+    };
+    let is_narrow = width.is_some_and(|width| width < NARROW_SCREEN) && jobs(NARROW_JOB) == jobs(LONGEST_JOB);
+    let style =
+        Style { ids: width.map(|_| context.ids()), longest_job: if is_narrow { NARROW_JOB } else { LONGEST_JOB }, now };
     let headers = word(
         [
             "id",
@@ -67,7 +79,7 @@ impl Style {
         let (header, digest) = (&run.head.header, &run.head.digest);
         let job = Cell::maybe(header.job.as_ref());
         let (id, job) = match &self.ids {
-            Some(ids) => (unique_prefix(&run.files.id, ids), Cell::whole(text::shorten(&job.text, LONGEST_JOB))),
+            Some(ids) => (unique_prefix(&run.files.id, ids), Cell::whole(text::shorten(&job.text, self.longest_job))),
             None => (run.files.id.clone(), job),
         };
         let cells = vec![

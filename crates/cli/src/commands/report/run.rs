@@ -12,7 +12,6 @@ use super::wording::date;
 use super::{steps, texts};
 use crate::Result;
 use crate::clock;
-use crate::language::word;
 use crate::share::Shared;
 use crate::view::why::{self, advice, savings, spending, wording};
 use crate::view::{Cell, Section, money, reason, summary, units};
@@ -20,6 +19,7 @@ use metrics_core::price::{Cost, Prices};
 use metrics_core::snapshot::{BuildResult, Millis};
 use metrics_core::why::savings::Host;
 use metrics_core::why::{Cause, Explanation, Finding, FindingKind};
+use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, Run};
 
 /// How many findings of one kind and cause are listed.
@@ -176,10 +176,7 @@ impl ReportedRun {
     }
 
     pub fn reason(&self) -> String {
-        if self.outcome == Outcome::Failed && self.had_error && !self.with_text {
-            return word("it ended with an error, whose text is left out", "因错误结束（错误文本未包含）").into();
-        }
-        reason::of_run(&self.run, self.now)
+        reason::of_shared(&Head::of(&self.run.snapshot), self.run.state, self.had_error && !self.with_text, self.now)
     }
 
     pub fn entry(&self, place: usize, is_counted: bool) -> Bilingual<RunEntry> {

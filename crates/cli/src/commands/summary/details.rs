@@ -1,15 +1,18 @@
-//! The parts of a summary that its default screen leaves out.
+//! The parts of a summary that its default screen leaves out. The page shows some of them too.
 
 use crate::language::{word, words};
-use crate::night::summary::{BuildError, By, Group, JobFix, Summary};
+use crate::night::summary::{By, Group, Summary};
 use crate::view::{Cell, Row, Section, UNKNOWN, money, names, terminal, text, units};
 use metrics_core::snapshot::WaitKind;
 
-pub fn merits(summary: &Summary, width: Option<usize>) -> Section {
-    let rows = summary.groups.iter().map(|group| {
+pub fn merits(groups: &[Group], width: Option<usize>) -> Section {
+    let rows = groups.iter().map(|group| {
         let (merit, wait) = (&group.merit, group.merit.first_token_ms.as_ref());
         let figures = [
-            units::percent(merit.green_rate),
+            match (merit.green_runs, merit.built_runs) {
+                (_, 0) => UNKNOWN.into(),
+                (green, built) => words!("{green} of {built}", "{green}/{built}"),
+            },
             merit.list_cost_per_green.map_or_else(|| UNKNOWN.into(), money::text),
             units::duration(wait.map(|wait| wait.median)),
             units::duration(wait.map(|wait| wait.p95)),
@@ -19,7 +22,7 @@ pub fn merits(summary: &Summary, width: Option<usize>) -> Section {
     });
     let headers = word(
         ["", "green", "cost per green", "first token", "when slow", "tokens/s"],
-        ["", "通过率", "每次通过费用", "首 token", "较慢时", "token/秒"],
+        ["", "通过", "每次通过费用", "首 token", "较慢时", "token/秒"],
     );
     let title = word("How the runs that built did, and the model's speed", "有构建的运行的表现，以及模型速度");
     let mut table = Section::table(title, &headers, rows);
@@ -63,71 +66,66 @@ pub fn time(summary: &Summary) -> Vec<Section> {
         vec![Cell::maybe(slow.job.as_ref()), Cell::number(units::duration(slow.duration_ms)), Cell::text(&slow.command)]
     });
     let headers = word(["job", "time", "command"], ["任务", "耗时", "命令"]);
+    let caveats = [
+        time.slowest_commands
+            .iter()
+            .any(|slow| slow.is_of_subagent)
+            .then(|| word("A subagent's commands count as waiting for a subagent.", "子代理的命令计入“等待子代理”。")),
+        time.slowest_commands.iter().any(|slow| slow.is_imported).then(|| {
+            word(
+                "In an import, a command's time includes any wait for its approval.",
+                "在导入的运行中，命令的耗时包含等待批准的时间。",
+            )
+        }),
+    ];
     vec![
         Section::facts(word("Where the time went, over all runs", "所有运行的时间去向"), facts),
         Section::table(word("Slowest commands", "最慢的命令"), &headers, commands),
+        Section::remark(caveats.into_iter().flatten().collect::<Vec<_>>().join(word(" ", ""))),
     ]
 }
 
 pub fn providers(summary: &Summary) -> Vec<Section> {
     let used = summary.providers.iter().map(|provider| {
-        let window = provider.busiest_window.as_ref();
-        vec![
+        let busiest = provider.busiest_window.as_ref().map(|window| {
+            let (start, tokens) = (units::time(window.start), units::brief_count(window.tokens));
+            let requests = units::counted(window.requests as u64, "request", "次请求");
+            let jobs = units::counted(window.jobs as u64, "job", "个任务");
+            words!(
+                "busiest 5h from {start}: {requests}, {tokens} tokens, {jobs}",
+                "最忙的 5 小时始于 {start}：{requests}，{tokens} token，{jobs}"
+            )
+        });
+        let cells = vec![
             Cell::maybe(provider.name.as_ref()),
             Cell::number(units::count(provider.requests as u64)),
             Cell::number(units::brief_count(provider.tokens)),
-            Cell::maybe(window.map(|window| units::time(window.start))),
-            Cell::number(units::brief_count(window.map(|window| window.tokens))),
-        ]
+        ];
+        Row { cells, note: busiest.map(Cell::text) }
     });
     let hit = summary.providers.iter().flat_map(|provider| {
-        provider.limits.iter().map(move |limit| {
-            vec![
+        provider.limits.iter().map(move |limit| Row {
+            cells: vec![
                 Cell::maybe(provider.name.as_ref()),
                 Cell::whole(units::time(limit.at)),
-                Cell::maybe(limit.resets_at.map(units::time)),
-                Cell::text(listed(limit.jobs.iter())),
-            ]
-        })
-    });
-    let of_use = word(
-        ["provider", "requests", "tokens", "busiest 5h from", "tokens in those 5h"],
-        ["提供商", "请求", "token", "最忙 5 小时始于", "其间 token"],
-    );
-    let of_limits = word(["provider", "hit", "resets", "jobs stopped"], ["提供商", "触发", "重置", "受阻任务"]);
-    vec![
-        Section::table(word("Use of each provider", "各提供商的用量"), &of_use, used),
-        Section::table(word("Providers' limits that were hit", "触发的提供商限额"), &of_limits, hit),
-    ]
-}
-
-pub fn fixes(summary: &Summary) -> Section {
-    let rows = summary.build_errors.iter().flat_map(|error| {
-        error.fixes.iter().map(move |fix| Row {
-            cells: vec![
-                Cell::maybe(error.code.as_ref().or(error.message.as_ref())),
-                Cell::text(fixer(fix)),
-                Cell::number(units::count(fix.edits.call_ids.len() as u64)),
+                Cell::whole(limit.resets_at.map_or_else(|| UNKNOWN.into(), units::time)),
+                Cell::number(units::count(limit.jobs.len() as u64)),
             ],
-            note: (!fix.edits.files.is_empty()).then(|| Cell::excerpt(&listed(fix.edits.files.iter()))),
+            note: Some(Cell::text(limit.jobs.iter().map(String::as_str).collect::<Vec<_>>().join(", "))),
         })
     });
-    Section {
-        title: word("What was edited before each error went", "各错误消失前的修改").into(),
-        headers: word(["error", "job", "edits"], ["错误", "任务", "修改次数"]).into(),
-        rows: rows.collect(),
-    }
-}
-
-/// Leads from the jobs that still have an error to the one that got rid of it with the fewest edits.
-pub fn pointer(error: &BuildError) -> Option<Cell> {
-    let fix = error.fixes.first().filter(|_| !error.stalled_jobs.is_empty())?;
-    let (stalled, job) = (text::shorten(&listed(error.stalled_jobs.iter()), 40).into_owned(), fixer(fix));
-    let edits = units::counted(fix.edits.call_ids.len() as u64, "edit", "次修改");
-    Some(Cell::text(words!(
-        "still in {stalled}; {job} fixed it with {edits}",
-        "{stalled} 仍有此错误；{job} 用 {edits}解决了它"
-    )))
+    vec![
+        Section {
+            title: word("Use of each provider", "各提供商的用量").into(),
+            headers: word(["provider", "requests", "tokens"], ["提供商", "请求", "token"]).into(),
+            rows: used.collect(),
+        },
+        Section {
+            title: word("Providers' limits that were hit", "触发的提供商限额").into(),
+            headers: word(["provider", "hit", "resets", "jobs stopped"], ["提供商", "触发", "重置", "受阻任务"]).into(),
+            rows: hit.collect(),
+        },
+    ]
 }
 
 /// Lines to paste into a shell, which a table would wrap or cut.
@@ -149,12 +147,4 @@ pub fn restarts(summary: &Summary) -> Vec<String> {
         lines.push(if is_printable { command.clone() } else { word("# See --json.", "# 见 --json。").into() });
     }
     lines
-}
-
-fn fixer(fix: &JobFix) -> &str {
-    fix.job.as_ref().unwrap_or(&fix.session_id)
-}
-
-fn listed<'a>(items: impl Iterator<Item = &'a String>) -> String {
-    items.map(String::as_str).collect::<Vec<_>>().join(", ")
 }

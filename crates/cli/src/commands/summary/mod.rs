@@ -1,6 +1,7 @@
 //! `summary`: a whole night on one screen.
 
-mod details;
+pub(super) mod details;
+mod fixes;
 mod post;
 mod screen;
 
@@ -43,7 +44,7 @@ pub struct Summary {
     /// Print a short summary to post in a chat or a CI job
     #[arg(long, ignore_case = true, conflicts_with_all = ["json", "detailed"])]
     format: Option<Format>,
-    /// With --format, add reasons and error messages, which quote the runs
+    /// With --format, add commands and error messages, which quote the runs
     #[arg(long, requires = "format")]
     with_text: bool,
     #[command(flatten)]

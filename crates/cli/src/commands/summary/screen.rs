@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::details;
+use super::{details, fixes};
 use crate::language::{word, words};
 use crate::night::summary::{By, Group, Summary};
 use crate::view::why::{advice, savings, wording};
 use crate::view::{Cell, Row, Section, Tone, UNKNOWN, money, names, terminal, units};
-use metrics_core::price::Cost;
 use metrics_store::runs::Outcome;
 
 const MOST_GROUPS: usize = 31;
@@ -27,7 +26,7 @@ pub fn sections(summary: &Summary, is_detailed: bool, width: Option<usize>) -> V
         }
         section
     };
-    let mut groups = groups(summary, width);
+    let mut groups = groups(summary, width, is_detailed);
     // What is in order of time keeps its end.
     if matches!(summary.by, By::Day | By::Week | By::Batch) && !is_detailed {
         let older = groups.rows.len().saturating_sub(MOST_GROUPS);
@@ -40,16 +39,18 @@ pub fn sections(summary: &Summary, is_detailed: bool, width: Option<usize>) -> V
         savings::section(&summary.savings, summary.total.list_cost, !is_detailed),
         cut(groups, MOST_GROUPS),
     ];
-    sections.extend(compares.then(|| cut(details::merits(summary, width), MOST_GROUPS)));
+    sections.extend(compares.then(|| cut(details::merits(&summary.groups, width), MOST_GROUPS)));
     let mut changes = details::weekly_changes(summary);
     changes.rows.reverse();
     sections.push(cut(changes, MOST_ERRORS));
-    sections.extend((summary.by != By::Job).then(|| cut(troubles(summary), MOST_TROUBLES)));
-    sections.extend([cut(findings(summary, is_detailed), MOST_FINDINGS), cut(build_errors(summary), MOST_ERRORS)]);
+    sections.extend((summary.by != By::Job).then(|| cut(troubles(summary, true), MOST_TROUBLES)));
     if is_detailed {
-        sections.push(details::fixes(summary));
         sections.extend(details::time(summary));
         sections.extend(details::providers(summary));
+    }
+    sections.extend([cut(findings(summary, is_detailed), MOST_FINDINGS), cut(build_errors(summary), MOST_ERRORS)]);
+    if is_detailed {
+        sections.push(fixes::table(summary));
     } else if summary.latest.iter().any(|run| run.resume.is_some()) {
         let hint = word(
             "--detailed has the commands that restart unfinished jobs.",
@@ -67,15 +68,10 @@ fn compares(by: By) -> bool {
 
 /// Without `has_text`, nothing in them quotes a run.
 pub fn for_post(summary: &Summary, has_text: bool) -> Vec<Section> {
-    let (mut troubles, mut errors) = (troubles(summary), build_errors(summary));
+    let (troubles, mut errors) = (troubles(summary, has_text), build_errors(summary));
     if !has_text {
         errors.rows.retain(|row| row.cells[0].text != UNKNOWN);
-        // The last column of each holds the words.
-        for table in [&mut troubles, &mut errors] {
-            table.remove_column(table.headers[table.headers.len() - 1]);
-        }
-        // The table of jobs begins with the same rows.
-        troubles.rows.retain(|_| summary.by != By::Job);
+        errors.remove_column(errors.headers[errors.headers.len() - 1]);
     }
     if summary.build_errors.len() > errors.rows.len().min(MOST_ERRORS) {
         errors.rows.truncate(MOST_ERRORS);
@@ -87,7 +83,7 @@ pub fn for_post(summary: &Summary, has_text: bool) -> Vec<Section> {
         let saving = words!("{} ({})", "{}（{}）", savings::range(best), savings::title(best));
         Row { cells: vec![Cell::whole(word("best saving", "最大可省")), Cell::text(saving)], note: None }
     }));
-    vec![headline, troubles, groups(summary, None), errors]
+    vec![headline, troubles, groups(summary, None, false), errors]
 }
 
 pub fn legend(summary: &Summary) -> Section {
@@ -111,21 +107,10 @@ fn headline(summary: &Summary, has_cost_per_green: bool) -> Section {
         (total.unpriced_runs > 0)
             .then(|| words!("no whole price for {unpriced} (see `prices`)", "{unpriced}缺少价格（见 `prices`）")),
     ];
-    let bill = money::bill_differs(total.list_cost, total.billed).then(|| {
-        let (amount, some, all) = (money::text(total.billed), total.billed_runs, total.runs);
-        if some == all {
-            return amount;
-        }
-        let amount = money::text(Cost::exact(total.billed.known));
-        words!(
-            "{amount} for {some} of the {all} runs; the others have no bill",
-            "{all} 次运行中的 {some} 次共 {amount}，其余没有账单"
-        )
-    });
     let facts = [
         (word("outcomes", "结果"), outcomes(&total.outcomes)),
         (word("cost", "费用"), Cell::text(list_cost.into_iter().flatten().collect::<Vec<_>>().join(word("; ", "；")))),
-        (money::billed(), Cell::text(bill.unwrap_or_default())),
+        (money::billed(), Cell::text(total.bill().unwrap_or_default())),
         (
             word("tokens", "token"),
             Cell::text(units::tokens_so_far(total.usage.total_tokens(), total.list_cost.has_gap)),
@@ -141,7 +126,7 @@ fn outcomes(counts: &BTreeMap<Outcome, u64>) -> Cell {
     Cell::whole(parts.collect::<Vec<_>>().join(word(", ", "，"))).toned(tone)
 }
 
-fn groups(summary: &Summary, width: Option<usize>) -> Section {
+fn groups(summary: &Summary, width: Option<usize>, is_detailed: bool) -> Section {
     let (title, key) = match summary.by {
         By::Job => word(("Jobs", "job"), ("任务", "任务")),
         By::Batch => word(("Batches", "batch"), ("批次", "批次")),
@@ -168,7 +153,9 @@ fn groups(summary: &Summary, width: Option<usize>) -> Section {
         Row {
             cells,
             note: latest
-                .filter(|run| run.needs_look || run.outcome == Outcome::Running)
+                .filter(|run| {
+                    run.needs_look || run.outcome == Outcome::Running || is_detailed && run.outcome == Outcome::Done
+                })
                 .map(|run| Cell::text(&run.reason)),
         }
     };
@@ -191,12 +178,12 @@ fn groups(summary: &Summary, width: Option<usize>) -> Section {
     section
 }
 
-fn troubles(summary: &Summary) -> Section {
+fn troubles(summary: &Summary, has_text: bool) -> Section {
     let rows = summary.latest.iter().filter(|run| run.needs_look).map(|run| {
         vec![
             Cell::text(run.job.as_ref().unwrap_or(&run.session_id)),
             Cell::outcome(run.outcome),
-            Cell::text(&run.reason),
+            Cell::text(if has_text { &run.reason } else { &run.reason_without_text }),
         ]
     });
     Section::table(
@@ -234,7 +221,7 @@ fn build_errors(summary: &Summary) -> Section {
             money::cell(error.list_cost),
             Cell::excerpt(error.message.as_deref().unwrap_or(word("(no message recorded)", "（未记录信息）"))),
         ]);
-        Row { cells, note: details::pointer(error) }
+        Row { cells, note: fixes::pointer(error) }
     });
     let headers =
         word(["code", "runs", "jobs", "times", "cost", "message"], ["错误码", "运行", "任务", "次数", "费用", "信息"]);

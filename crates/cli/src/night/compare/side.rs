@@ -28,6 +28,8 @@ pub struct Side {
     /// Of the list cost of doing the job once; `None` unless every run has a whole price.
     pub spread: Option<Spread>,
     #[serde(skip)]
+    pub needs_look: bool,
+    #[serde(skip)]
     pub job: Option<String>,
     #[serde(skip)]
     pub figures: Vec<Figure>,
@@ -56,6 +58,7 @@ impl Side {
             outcome,
             reason: reason::reason(&Head::of(snapshot), *state, now),
             spread: Spread::of_list_cost(&attempts),
+            needs_look: outcome.needs_look(&snapshot.digest),
             job: snapshot.header.job.clone(),
             figures: figures::of(snapshot, list_cost),
             attempts,
@@ -76,6 +79,7 @@ impl Side {
             last_hvigor_build: rerun.last_hvigor_build.or(self.last_hvigor_build),
             outcome: rerun.outcome,
             reason: rerun.reason,
+            needs_look: rerun.needs_look,
             spread: Spread::of_list_cost(&self.attempts),
             profile: [self.profile, rerun.profile].into_iter().sum(),
             conditions: rerun.conditions,

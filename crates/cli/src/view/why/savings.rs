@@ -21,7 +21,10 @@ pub fn section(savings: &[Saving], whole: Cost, is_brief: bool) -> Section {
     let mut rows = Vec::new();
     for saving in shown {
         let runs = (saving.runs > 1).then(|| words!(", in {} runs", "，涉及 {} 次运行", units::count(saving.runs)));
-        let heading = Cell::text(title(saving) + &runs.unwrap_or_default()).toned(Tone::Strong);
+        let has_namesake = shown.iter().any(|other| other.host != saving.host && title(other) == title(saving));
+        let host = saving.host.name().filter(|_| has_namesake).map(|name| words!(" ({name})", "（{name}）"));
+        let heading =
+            Cell::text(title(saving) + &host.unwrap_or_default() + &runs.unwrap_or_default()).toned(Tone::Strong);
         rows.push(vec![Cell::whole(range(saving)), heading]);
         rows.push(vec![Cell::default(), Cell::text(advice::of_saving(saving))]);
         rows.extend(pasteable(saving).map(|json| vec![Cell::default(), Cell::text(json).toned(Tone::Good)]));

@@ -79,7 +79,7 @@ pub fn detail(finding: &Finding) -> String {
                 list(calls.iter().map(call))
             ),
         },
-        Subject::LargeOutput { call: name, requests } => words!(
+        Subject::LargeOutput { call: name, requests, .. } => words!(
             "{} returned {tokens} tokens, which were sent {}",
             "{} 返回了 {tokens} token，随请求发送了 {}",
             call(name),

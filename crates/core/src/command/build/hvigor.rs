@@ -32,6 +32,8 @@ pub struct Log {
     total: BuildReport,
     /// The errors of the invocation that decides the result.
     errors: Vec<BuildError>,
+    /// Whether that invocation's assertions failed.
+    has_failed_tests: bool,
     /// The invocation that is being read.
     invocation: Invocation,
     is_hvigor: bool,
@@ -136,10 +138,10 @@ impl Log {
         level == Some("WARN")
     }
 
-    /// The report, which is `None` when none of the output is hvigor's, and the first errors.
-    pub fn finish(mut self) -> (Option<BuildReport>, Vec<BuildError>) {
+    /// The report, which is `None` when none of the output is hvigor's, the first errors, and whether tests failed.
+    pub fn finish(mut self) -> (Option<BuildReport>, Vec<BuildError>, bool) {
         self.end_invocation();
-        (self.is_hvigor.then_some(self.total), self.errors)
+        (self.is_hvigor.then_some(self.total), self.errors, self.has_failed_tests)
     }
 
     /// Reads a task, a verdict or a summary. Returns whether the line was one.
@@ -184,13 +186,13 @@ impl Log {
 
     /// The last invocation decides the result, unless it only cleaned.
     fn end_invocation(&mut self) {
-        let Invocation { report, has_tasks, errors, stated_errors, stated_warnings, .. } =
+        let Invocation { report, has_tasks, has_failed_tests, errors, stated_errors, stated_warnings, .. } =
             std::mem::take(&mut self.invocation);
         let total = &mut self.total;
         let only_cleaned = has_tasks && !report.built && report.succeeded != Some(false);
         if (has_tasks || report.succeeded.is_some()) && !only_cleaned {
             total.succeeded = report.succeeded;
-            self.errors = errors;
+            (self.errors, self.has_failed_tests) = (errors, has_failed_tests);
         } else if self.errors.is_empty() {
             self.errors = errors;
         }

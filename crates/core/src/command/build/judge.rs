@@ -106,7 +106,8 @@ impl Evidence<'_> {
         let passed: BTreeSet<&str> =
             printed.chain(implied).filter(|other| result == BuildResult::Success && *other != tool).collect();
         let also_passed = passed.into_iter().map(str::to_owned).collect();
-        Build { tool: tool.into(), result, duration_ms, errors, also_passed, ..Build::default() }
+        let tests_failed = result == BuildResult::Failed && self.output.has_failed_tests;
+        Build { tool: tool.into(), result, duration_ms, errors, also_passed, tests_failed, ..Build::default() }
     }
 
     fn exit(&self, command: &BuildCommand) -> Exit {

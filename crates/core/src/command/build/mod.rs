@@ -1,7 +1,7 @@
 //! Builds: which calls are builds, and how each ended.
 //!
 //! `commands` reads the command line, with `tools`, `passive`, `exit` and `filters`. `output` reads what it printed,
-//! with `hvigor`, `verdicts` and `diagnostics`. `judge` weighs the two.
+//! with `hvigor`, `verdicts` and `diagnostics`. `judge` weighs the two. `testing` tells which uses of a tool run no tests.
 
 macro_rules! patterns {
     ($($name:ident = $pattern:literal;)+) => {
@@ -18,13 +18,16 @@ mod hvigor;
 mod judge;
 mod output;
 mod passive;
+mod testing;
 mod tools;
 mod verdicts;
 
 pub use commands::BuildCommand;
 pub(super) use commands::{recognise, recognise_script};
+pub use diagnostics::MAX_ERRORS;
 pub(super) use judge::{Evidence, judge};
 pub(super) use output::may_show_a_tool;
 pub use output::{Reader, read};
 pub(super) use passive::may_build;
+pub use testing::only_compiles;
 pub use tools::HVIGOR;

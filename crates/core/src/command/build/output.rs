@@ -74,13 +74,17 @@ impl Reader {
         if self.diagnostics.read_line(line) || ERROR_COUNT.is_match(line) {
             output.ending = Some(LastWords::Error);
         }
-        match verdicts::sign(line) {
+        let sign = verdicts::sign(line);
+        output.has_failed_tests |= matches!(sign, Some(Sign::FailedTests(_)));
+        match sign {
             Some(Sign::Passed(dialect)) => {
                 output.has_crashed = false;
                 *output.passes.entry(dialect.name.into()).or_default() += 1;
                 output.ending = Some(LastWords::Pass(dialect.name.into()));
             }
-            Some(Sign::Failed(dialect)) if !output.failures.iter().any(|name| name == dialect.name) => {
+            Some(Sign::Failed(dialect) | Sign::FailedTests(dialect))
+                if !output.failures.iter().any(|name| name == dialect.name) =>
+            {
                 output.failures.push(dialect.name.into());
             }
             Some(Sign::Started) if output.ending != Some(LastWords::Error) => output.ending = Some(LastWords::Work),
@@ -89,8 +93,9 @@ impl Reader {
     }
 
     pub fn finish(self) -> BuildOutput {
-        let (hvigor, errors) = self.hvigor.finish();
+        let (hvigor, errors, has_failed_assertion) = self.hvigor.finish();
+        let has_failed_tests = has_failed_assertion || self.output.has_failed_tests;
         let errors = if errors.is_empty() || hvigor.is_none() { self.diagnostics.finish() } else { errors };
-        BuildOutput { hvigor, first_errors: errors, is_silent: !self.has_spoken, ..self.output }
+        BuildOutput { hvigor, first_errors: errors, is_silent: !self.has_spoken, has_failed_tests, ..self.output }
     }
 }

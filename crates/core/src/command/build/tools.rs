@@ -252,7 +252,7 @@ impl Tool {
     }
 }
 
-fn fits(words: &str, word: &str) -> bool {
+pub fn fits(words: &str, word: &str) -> bool {
     words
         .split_ascii_whitespace()
         .any(|listed| listed.strip_suffix('*').map_or(listed == word, |start| word.starts_with(start)))

@@ -10,26 +10,33 @@ pub struct Dialect {
     pub tool: &'static str,
     /// Where it has two groups, they are a count and a total, and must be equal.
     passed: Option<&'static str>,
-    failed: &'static str,
+    /// How it reports a failure that needn't be a test's.
+    failed: Option<&'static str>,
+    /// How it reports that tests ran and did not pass.
+    failed_tests: Option<&'static str>,
     /// Set where a pass covers only a part of the work, such as one package: lines that a later part's failure prints.
     later_failures: &'static [&'static str],
     /// Whether its lines prove by themselves that this tool ran, as from a script.
     pub is_unmistakable: bool,
 }
 
+#[derive(Clone, Copy)]
 pub enum Sign {
     Passed(&'static Dialect),
     Failed(&'static Dialect),
+    FailedTests(&'static Dialect),
     /// More work begins, so an earlier pass was not the end.
     Started,
 }
 
 const fn dialect(name: &'static str, passed: &'static str, failed: &'static str) -> Dialect {
-    Dialect { name, tool: name, passed: Some(passed), failed, later_failures: &[], is_unmistakable: false }
+    let (passed, failed) = (Some(passed), Some(failed));
+    Dialect { name, tool: name, passed, failed, failed_tests: None, later_failures: &[], is_unmistakable: false }
 }
 
-const fn unmistakable(name: &'static str, passed: &'static str, failed: &'static str) -> Dialect {
-    Dialect { is_unmistakable: true, ..dialect(name, passed, failed) }
+/// For tools that report no failures but those of tests.
+const fn testing(name: &'static str, passed: &'static str, failed: &'static str) -> Dialect {
+    Dialect { failed: None, ..dialect(name, passed, "").with_tests(failed) }
 }
 
 /// For tools that pass in silence.
@@ -41,66 +48,66 @@ const fn failing(name: &'static str, failed: &'static str) -> Dialect {
 pub const COVERAGE: &str = "coverage";
 
 const DIALECTS: &[Dialect] = &[
-    unmistakable(
+    dialect(
         "cargo",
         r"^Finished (?:`[^`]+` profile|dev|release|test) ",
         r"^error: (?:could not (?:compile|find `Cargo)|failed to (?:run custom build|parse manifest|load|select|get|download)|no matching package)",
-    ),
+    ).unmistakable(),
     Dialect {
         tool: "cargo",
         later_failures: &["test result: FAILED. 0 passed; 1 failed"],
-        ..unmistakable(
+        ..testing(
             "cargo-test",
             r"^test result: ok\. |^Summary \[.*\] [0-9]+ tests? run: [0-9]+ passed",
             r"^test result: FAILED|^error: (?:(?:doc)?test (?:run )?failed|[0-9]+ targets? failed)|^Summary \[.*\] .* [0-9]+ (?:failed|timed out)",
-        )
+        ).unmistakable()
     },
     // hvigor's durations have a blank before the unit.
-    unmistakable(
+    dialect(
         "gradle",
         r"^BUILD SUCCESSFUL(?:$| in [0-9]+[hms])",
-        r"^BUILD FAILED(?:$| in [0-9]+[hms])|^FAILURE: Build (?:failed|completed) with|^> Task [^ ]+ FAILED$|^[0-9]+ tests? completed, [1-9][0-9]* failed|^(?:> )?There were failing tests",
-    ),
-    unmistakable(
+        r"^BUILD FAILED(?:$| in [0-9]+[hms])|^FAILURE: Build (?:failed|completed) with|^> Task [^ ]+ FAILED$",
+    ).with_tests(r"^[0-9]+ tests? completed, [1-9][0-9]* failed|^(?:> )?There were failing tests").unmistakable(),
+    dialect(
         "maven",
         r"^(?:\[INFO\] )?BUILD SUCCESS$",
-        r"^(?:\[(?:INFO|ERROR)\] )?BUILD FAILURE$|^\[ERROR\] (?:Failed to execute goal |COMPILATION ERROR|.*-> \[Help 1\]$|Re-run Maven |\[Help 1\] |There (?:are|were) test failures)|^(?:\[[A-Z]+\] )?Tests run: [0-9]+, Failures: (?:[1-9][0-9]*, Errors: [0-9]+|0, Errors: [1-9][0-9]*), Skipped: [0-9]+(?:, Flakes: [0-9]+)?$",
-    ),
-    unmistakable(
+        r"^(?:\[(?:INFO|ERROR)\] )?BUILD FAILURE$|^\[ERROR\] (?:Failed to execute goal |COMPILATION ERROR|.*-> \[Help 1\]$|Re-run Maven |\[Help 1\] )",
+    ).with_tests(r"^\[ERROR\] (?:.*: )?There (?:are|were) test failures|^(?:\[[A-Z]+\] )?Tests run: [0-9]+, Failures: (?:[1-9][0-9]*, Errors: [0-9]+|0, Errors: [1-9][0-9]*), Skipped: [0-9]+(?:, Flakes: [0-9]+)?$").unmistakable(),
+    dialect(
         "xcodebuild",
         r"^\*\* (?:BUILD|TEST|TEST BUILD|TEST EXECUTE|ARCHIVE|ANALYZE) SUCCEEDED \*\*|^(?:▸ )?(?:Build|Test|Archive) Succeeded$",
         r"^\*\* [A-Z ]+ (?:FAILED|INTERRUPTED) \*\*|^xcodebuild: error: |^The following build commands failed:",
-    ),
-    unmistakable(
+    ).unmistakable(),
+    testing(
         "pytest",
         r"^(?:=+ )?[0-9]+ passed(?:, [0-9]+ [a-z ]+)* in [0-9.]+(?:s| seconds)",
         r"^(?:=+ )?(?:[0-9]+ [a-z ]+, )*[0-9]+ (?:failed|errors?)(?:, [0-9]+ [a-z ]+)* in [0-9.]+(?:s| seconds)|^FAILED [^ ]+\.py::|^!+ (?:Interrupted|KeyboardInterrupt)|^INTERNALERROR> |^ERROR: file or directory not found: ",
-    ),
-    dialect("unittest", r"^OK(?: \([a-z ]+=[0-9]+.*\))?$", r"^FAILED \((?:failures|errors|unexpected successes)="),
+    ).unmistakable(),
+    testing("unittest", r"^OK(?: \([a-z ]+=[0-9]+.*\))?$", r"^FAILED \((?:failures|errors|unexpected successes)="),
     Dialect {
         later_failures: &["FAIL\tpackage\t0.1s"],
-        ..unmistakable(
+        ..dialect(
             "go",
             r"^ok[ \t]+[^ \t]+[ \t]+(?:[0-9.]+s|\(cached\))",
-            r"^FAIL[ \t]+[^ \t]+[ \t]+(?:[0-9.]+s$|\[(?:build|setup) failed\])|^--- FAIL: |^FAIL$",
-        )
+            r"^FAIL[ \t]+[^ \t]+[ \t]+\[(?:build|setup) failed\]|^FAIL$",
+        ).with_tests(r"^FAIL[ \t]+[^ \t]+[ \t]+[0-9.]+s$|^--- FAIL: ").unmistakable()
     },
-    unmistakable(
+    testing(
         "jest",
         r"^Tests: +(?:[0-9]+ (?:skipped|todo), )*[0-9]+ passed, ",
         r"^(?:Tests|Test Suites): +[0-9]+ failed, |^Jest: .*(?:threshold.* not met|does not meet.* threshold)",
-    ),
-    unmistakable(
+    ).unmistakable(),
+    testing(
         "vitest",
         r"^Tests +[0-9]+ passed.* \([0-9]+\)$",
         r"^(?:Tests|Test Files) +[0-9]+ failed.* \([0-9]+\)$|^Errors +[0-9]+ errors?$",
-    ),
+    ).unmistakable(),
     Dialect {
         later_failures: &["1 failing"],
-        ..dialect("mocha", r"^[0-9]+ passing \([0-9]+m?s?\)$", r"^[0-9]+ failing$")
+        ..testing("mocha", r"^[0-9]+ passing \([0-9]+m?s?\)$", r"^[0-9]+ failing$")
     },
-    dialect("node", r"^[#ℹ] fail 0$", r"^[#ℹ] (?:fail|cancelled) [1-9]|^✖ failing tests:"),
-    dialect("bun", r"^0 fail$", r"^[1-9][0-9]* fail$"),
+    testing("node", r"^[#ℹ] fail 0$", r"^[#ℹ] (?:fail|cancelled) [1-9]|^✖ failing tests:"),
+    testing("bun", r"^0 fail$", r"^[1-9][0-9]* fail$"),
     dialect("tsc", r"^Found 0 errors\.", r"(?:^|: | - )error TS[0-9]+|^Found [1-9][0-9]* errors?(?:\.| in )"),
     // A Windows console's code page garbles the tick.
     dialect(
@@ -127,8 +134,8 @@ const DIALECTS: &[Dialect] = &[
         r"^The [^ ]+ folder is ready to be deployed\.$",
         r"^The build failed because the process exited",
     ),
-    dialect("playwright", r"^[0-9]+ passed \([0-9.]+(?:ms|s|m|h)\)$", r"^[1-9][0-9]* failed$"),
-    dialect("deno", r"^ok \| [0-9]+ passed", r"^FAILED \| [0-9]+ passed"),
+    testing("playwright", r"^[0-9]+ passed \([0-9.]+(?:ms|s|m|h)\)$", r"^[1-9][0-9]* failed$"),
+    testing("deno", r"^ok \| [0-9]+ passed", r"^FAILED \| [0-9]+ passed"),
     Dialect {
         later_failures: &["[FAILED] Took 1.00 seconds"],
         ..dialect(
@@ -140,21 +147,21 @@ const DIALECTS: &[Dialect] = &[
     dialect(
         "bazel",
         r"^INFO: Build completed successfully",
-        r"^(?:ERROR|FAILED): Build did NOT complete|^INFO: Build completed, [0-9]+ tests? FAILED",
-    ),
+        r"^(?:ERROR|FAILED): Build did NOT complete",
+    ).with_tests(r"^INFO: Build completed, [0-9]+ tests? FAILED"),
     dialect("sbt", r"^\[success\] Total time: ", r"^\[error\] Total time: "),
-    dialect(
+    testing(
         "rspec",
         r"^[1-9][0-9]* examples?, 0 failures(?:, [0-9]+ pending)?$",
         r"^[0-9]+ examples?, (?:[1-9][0-9]* failures?|.* occurred outside of examples)",
     ),
-    dialect("phpunit", r"^OK \([0-9]+ tests?, [0-9]+ assertions?\)$", r"^(?:FAILURES|ERRORS)!$"),
+    testing("phpunit", r"^OK \([0-9]+ tests?, [0-9]+ assertions?\)$", r"^(?:FAILURES|ERRORS)!$"),
     dialect(
         "mix",
         r"^(?:[0-9]+ [a-z]+, )*[0-9]+ tests?, 0 failures",
-        r"^(?:[0-9]+ [a-z]+, )*[0-9]+ tests?, [1-9][0-9]* failures?|^== Compilation error",
-    ),
-    dialect("tox", r"^congratulations :\)", r"^evaluation failed :\("),
+        r"^== Compilation error",
+    ).with_tests(r"^(?:[0-9]+ [a-z]+, )*[0-9]+ tests?, [1-9][0-9]* failures?"),
+    testing("tox", r"^congratulations :\)", r"^evaluation failed :\("),
     failing(
         COVERAGE,
         r"^FAIL Required test coverage|^(?:ERROR: )?Coverage failure: |^ERROR: Coverage for .* does not meet |^(?:\[[A-Za-z:]+\] )?Rule violated for (?:bundle|package|class) ",
@@ -189,14 +196,14 @@ const DIALECTS: &[Dialect] = &[
             r"^ninja: (?:build stopped|error): ",
         )
     },
-    dialect(
+    testing(
         "ctest",
         r"^100% tests passed",
         r"^[0-9]+% tests passed, [1-9][0-9]* tests? failed|^Errors while running CTest",
     ),
     Dialect {
         later_failures: &["error: fatalError", "Test Suite 'All tests' failed"],
-        ..dialect(
+        ..testing(
             "swift",
             r"^(?:Build|Compiling) complete!|^Test Suite 'All tests' passed|^[^ A-Za-z0-9]+ +Test run .* passed",
             r"^Test Suite '.*' failed|^[^ A-Za-z0-9]+ +(?:Test|Suite) .* failed after ",
@@ -208,25 +215,27 @@ const DIALECTS: &[Dialect] = &[
             "dotnet",
             // The summary of its tests has one shape in every language, and begins with the failures.
             r"^Build succeeded|^已成功生成|^生成成功|^在 .*内生成 ?(?:已成功|成功)|^0 (?:Error\(s\)|个错误)$|^[^!！:]{1,20}[!！] +- [^:：]+[:：] +0[,，、]|^(?:Test summary|测试摘要): [^,，]+[,，] ?(?:failed|失败): 0[,，]",
-            r"^Build (?:FAILED\.|failed with)|^生成失败|^在 .*内生成 ?失败|^[1-9][0-9]* (?:Error\(s\)|个错误)$|^[^!！:]{1,20}[!！] +- [^:：]+[:：] +[1-9][0-9]*[,，、]|^(?:Test summary|测试摘要): [^,，]+[,，] ?(?:failed|失败): [1-9]|^Test Run (?:Failed|Aborted)\.|^测试运行(?:失败|已中止)",
-        )
+            r"^Build (?:FAILED\.|failed with)|^生成失败|^在 .*内生成 ?失败|^[1-9][0-9]* (?:Error\(s\)|个错误)$",
+        ).with_tests(r"^[^!！:]{1,20}[!！] +- [^:：]+[:：] +[1-9][0-9]*[,，、]|^(?:Test summary|测试摘要): [^,，]+[,，] ?(?:failed|失败): [1-9]|^Test Run (?:Failed|Aborted)\.|^测试运行(?:失败|已中止)")
     },
     dialect(
         "flutter",
         r"^[✓√] +Built |: All tests passed!$",
-        r"^Gradle task .* failed with exit code|: Some tests failed\.$",
-    ),
+        r"^Gradle task .* failed with exit code",
+    ).with_tests(r": Some tests failed\.$"),
 ];
 
 const STARTED: &str = r"^(?:Compiling|Checking) [^ ]+ v[0-9]|^Running (?:unittests |tests[/\\])|^Doc-tests |^running [0-9]+ tests?$|^> [^ ]+@[^ ]+ [^ ]+|^=+ test session starts|^Test Suite '.*' started|^[^ A-Za-z0-9]+ +Test run started|^(?:Terminated|Killed)(?:$|:)";
 /// What a failure prints under a package's script, which may run anything.
 const ANY_FAILURES: &[&str] = &["Tests: 1 failed, 2 passed", "# fail 1", "test result: FAILED. 0 passed; 1 failed"];
 
-/// Each pattern with the dialect that it is of and whether it is a pass. Failures come first, and so win a line.
-fn rows() -> impl Iterator<Item = (&'static str, Option<(&'static Dialect, bool)>)> {
-    let failures = DIALECTS.iter().map(|dialect| (dialect.failed, Some((dialect, false))));
-    let passes = DIALECTS.iter().filter_map(|dialect| Some((dialect.passed?, Some((dialect, true)))));
-    failures.chain(passes).chain([(STARTED, None)])
+/// Each pattern with what it means. Failures come first, and so win a line.
+fn rows() -> impl Iterator<Item = (&'static str, Sign)> {
+    let failures = DIALECTS.iter().flat_map(|dialect| {
+        [(dialect.failed_tests, Sign::FailedTests(dialect)), (dialect.failed, Sign::Failed(dialect))]
+    });
+    let passes = DIALECTS.iter().map(|dialect| (dialect.passed, Sign::Passed(dialect)));
+    failures.chain(passes).chain([(Some(STARTED), Sign::Started)]).filter_map(|(pattern, sign)| Some((pattern?, sign)))
 }
 
 pub fn sign(line: &str) -> Option<Sign> {
@@ -236,14 +245,10 @@ pub fn sign(line: &str) -> Option<Sign> {
     if !SIGNS.is_match(line) {
         return None;
     }
-    let (pattern, row) = rows().nth(SIGNS.matches(line).iter().next()?)?;
+    let (pattern, sign) = rows().nth(SIGNS.matches(line).iter().next()?)?;
     let is_partial =
         || pattern.contains("([0-9]+)") && COUNTS.captures(line).is_some_and(|counts| counts[1] != counts[2]);
-    Some(match row {
-        Some((dialect, false)) => Sign::Failed(dialect),
-        Some((dialect, true)) if !is_partial() => Sign::Passed(dialect),
-        _ => Sign::Started,
-    })
+    Some(if matches!(sign, Sign::Passed(_)) && is_partial() { Sign::Started } else { sign })
 }
 
 pub fn named(name: &str) -> Option<&'static Dialect> {
@@ -265,6 +270,14 @@ pub fn failures_of(dialect: Option<&str>) -> &'static [&'static str] {
 }
 
 impl Dialect {
+    const fn unmistakable(self) -> Self {
+        Self { is_unmistakable: true, ..self }
+    }
+
+    const fn with_tests(self, failed: &'static str) -> Self {
+        Self { failed_tests: Some(failed), ..self }
+    }
+
     pub fn lines_below_coverage(&self) -> u64 {
         match self.name {
             "jest" => 5,

@@ -91,3 +91,9 @@ pub fn spent_quota(error: &serde_json::Value) -> Option<Spent> {
     let [message, body] = [&error["message"], &error["response"]["body"]].map(|text| text.as_str().unwrap_or(""));
     Spent::in_error(message, body, error["retryAfterMs"].as_i64())
 }
+
+/// Whether 1.x's error for a call says that a person or a rule did not allow it. The error has no type to go by.
+pub fn is_refusal(error: &str) -> bool {
+    let error = error.trim_start_matches("Error: ");
+    ["The user rejected permission", "The user has specified a rule"].iter().any(|start| error.starts_with(start))
+}

@@ -10,6 +10,8 @@ use crate::source::fields::Fields;
 
 /// An id holds the time in this many bits, which last two years.
 const CLOCK_BITS: u32 = 36;
+/// A client makes the id of its prompt, by a clock that may be this far ahead of the server's.
+const SKEW: Millis = 2000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,6 +33,18 @@ enum Phase {
 
 pub fn is_title_of_fork(title: &str) -> bool {
     title.ends_with(')') && title.contains("(fork #")
+}
+
+/// Whether a stored message retells another agent's transcript, where no table says so. The fork that makes such copies
+/// gives them the agent `main` and their original times, while their ids are made when it copies them.
+pub fn is_retold(message: Fields) -> bool {
+    let is_made_later = || {
+        let created = message.get("time").get("created").millis()?;
+        Some(nearest(clock_in(message.get("id").str()?)?, created) > created + SKEW)
+    };
+    // In an answer of a host's own, `mode` is the agent.
+    message.get("agent").is("main")
+        && if message.get("role").is("user") { is_made_later() == Some(true) } else { message.get("mode").is("build") }
 }
 
 impl Origin {

@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bridge::{Bridge, Halves};
 pub(super) use common::{spent_quota, usage};
+pub(super) use copies::is_retold;
 pub use event::{Event, Priority, Unreadable, ends_work, session_in};
 pub use identity::Identity;
 pub use own::{build_log_event, recorder_event};

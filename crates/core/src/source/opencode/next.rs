@@ -118,7 +118,12 @@ fn tool(phase: &str, data: Fields, sink: &mut Sink) -> Option<()> {
         "failed" => {
             let text = data.get("error").get("message").string().unwrap_or_default();
             let status = if is_interruption(&text) { ToolStatus::Aborted } else { ToolStatus::Error };
-            ToolChange::Ended(ToolResult { status, text, ..ToolResult::default() })
+            ToolChange::Ended(ToolResult {
+                status,
+                is_refused: common::is_refusal(&text),
+                text,
+                ..ToolResult::default()
+            })
         }
         _ => {
             sink.step(None, step, if phase == "progress" { StepChange::Heard } else { StepChange::Output });

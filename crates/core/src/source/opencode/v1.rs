@@ -416,6 +416,7 @@ fn tool_part(message: &str, part: Fields, sink: &mut Sink) -> Option<()> {
     let full_output = metadata.value["outputPath"].as_str().map(str::to_owned);
     let result = ToolResult {
         status: if is_aborted { ToolStatus::Aborted } else { status },
+        is_refused: status == ToolStatus::Error && common::is_refusal(&text),
         text,
         cut_bytes: 0,
         exit_code,

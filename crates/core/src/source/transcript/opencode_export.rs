@@ -11,10 +11,10 @@ use super::format::{Format, Identity, Reader, Setting, Shape};
 use super::narrator::Narrator;
 use crate::fact::{BillChange, Change, End, RecorderChange};
 use crate::hosts::App;
-use crate::snapshot::{Millis, StopCause, Usage};
+use crate::snapshot::{Millis, Notice, StopCause, Usage};
 use crate::source::fields::Fields;
 use crate::source::opencode::spent_quota;
-use crate::source::opencode::{Event, Stored, Translator, guests, usage};
+use crate::source::opencode::{Event, Stored, Translator, guests, is_retold, usage};
 
 /// One for each host of the family. An export doesn't say which wrote it, so opencode's is the one that is recognised.
 pub static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
@@ -44,6 +44,8 @@ struct Export {
     /// The generation of opencode that wrote the message being read.
     generation: Generation,
     billed_copies: Usage,
+    /// Some messages were another agent's, and were left out.
+    has_retold: bool,
     /// The latest step called no tool. Sessions from before 2.x have no other sign that their work ended.
     is_answered: bool,
     /// How the work ends if no further message comes. `None` when the latest one shows that it has ended.
@@ -87,6 +89,10 @@ impl Reader for Export {
     }
 
     fn end_session(&mut self, narrator: &mut Narrator) {
+        if self.has_retold {
+            narrator.say(Change::Forked(None));
+            narrator.notice(Notice::CopiedTranscript);
+        }
         if self.info["location"].is_object()
             && let Some(bill) = usage(Fields::new(&self.info, &Cell::default()))
         {
@@ -172,6 +178,10 @@ impl Export {
         let (created, completed) =
             (info.get("time").get("created").millis()?, info.get("time").get("completed").millis());
         let is_prompt = info.get("role").is("user");
+        if is_retold(info) {
+            self.has_retold = true;
+            return Some(());
+        }
         if created < self.created {
             self.note_copy(info);
             narrator.say(Change::Forked(None));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::suspect::{Results, Suspect};
 use crate::why::context::Content;
-use crate::why::finding::{CallName, Subject};
+use crate::why::finding::{CallName, OutputPurpose, Subject};
 use crate::why::run::PricedRun;
 
 const LEAST_TOKENS: f64 = 10_000.0;
@@ -20,6 +20,7 @@ pub fn find<'a>(run: &PricedRun, results: &Results, others: &[Suspect]) -> Vec<S
     large
         .map(|(&place, carried)| Suspect {
             subject: Subject::LargeOutput {
+                purpose: OutputPurpose::of(run.call(place)),
                 call: CallName::of(run.call(place)),
                 requests: (carried.total_tokens / carried.tokens).round() as u64,
             },

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Host;
-use crate::why::finding::{BreakReason, CallName, Cause, Filler, Finding, Subject};
+use crate::why::finding::{BreakReason, Cause, Filler, Finding, OutputPurpose, Subject, is_shell};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Remedy {
@@ -64,15 +64,13 @@ impl Remedy {
                 _ => return None,
             },
             Subject::Repeat { .. } => Self::ReuseResults,
-            Subject::LargeOutput { call, .. } => match call.tool.to_lowercase().as_str() {
-                tool if tool.contains("read") => Self::ReadLess,
-                tool if ["grep", "glob", "search"].iter().any(|word| tool.contains(word)) => Self::SearchNarrowly,
-                tool if is_shell(tool) && runs(call, &["rg", "grep", "Select-String"]) => Self::SearchNarrowly,
-                tool if is_shell(tool) && runs(call, &["Get-Content"]) => Self::ReadLess,
+            Subject::LargeOutput { purpose, .. } => match purpose {
+                OutputPurpose::Reading => Self::ReadLess,
+                OutputPurpose::Searching => Self::SearchNarrowly,
                 // The host's cap skips every tool that cuts its own output.
-                tool if is_shell(tool) && host.app().is_some_and(|app| app.caps_output) => Self::CapOutput,
-                tool if is_shell(tool) => Self::OutputToFile,
-                _ => return None,
+                OutputPurpose::Running if host.app().is_some_and(|app| app.caps_output) => Self::CapOutput,
+                OutputPurpose::Running => Self::OutputToFile,
+                OutputPurpose::Other => return None,
             },
             Subject::StalledBuild { .. } => Self::TeachFix,
             Subject::StalledEdit { .. } => Self::RereadAfterFailure,
@@ -101,13 +99,4 @@ impl Remedy {
             _ => Some(0.0),
         }
     }
-}
-
-fn is_shell(tool: &str) -> bool {
-    let tool = tool.to_lowercase();
-    ["bash", "shell", "exec"].iter().any(|word| tool.contains(word))
-}
-
-fn runs(call: &CallName, programs: &[&str]) -> bool {
-    call.target.as_deref().and_then(|command| command.split(' ').next()).is_some_and(|first| programs.contains(&first))
 }

@@ -133,14 +133,14 @@ fn first_builds(snapshot: &MetricsOutput, errors: &[ErrorSum]) -> HashMap<String
 /// The `fates` are the stored run's too, since only a command's text shows that it edited.
 fn without_text(stored: Vec<RunError>, mut fates: BTreeMap<String, Fate>, shared: &[ErrorSum]) -> Vec<ErrorSum> {
     let wordings: HashMap<_, _> = shared.iter().map(|error| (&error.key, error)).collect();
-    let worded = stored.into_iter().map(|RunError { key, count, list_cost, first_build, .. }| {
+    let worded = stored.into_iter().map(|RunError { key, last_wordings, count, list_cost, first_build, .. }| {
         let (code, message) =
             wordings.get(&key).map(|error| (error.code.clone(), error.message.clone())).unwrap_or_default();
         let mut fate = fates.remove(&key).unwrap_or(Fate::Stands);
         if let Fate::Fixed(fix) = &mut fate {
             fix.files.clear();
         }
-        ErrorSum { key, code, message, count, list_cost, first_build, fate }
+        ErrorSum { key, code, message, last_wordings, count, list_cost, first_build, fate }
     });
     worded.collect()
 }

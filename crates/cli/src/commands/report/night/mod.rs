@@ -1,5 +1,6 @@
 //! What the page says of many runs together.
 
+mod answers;
 mod baseline;
 mod fix;
 mod member;
@@ -11,6 +12,7 @@ use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use self::answers::Answers;
 use self::baseline::{Baseline, BatchComparison, part_key};
 use self::fix::NightFix;
 use self::member::Member;
@@ -46,11 +48,11 @@ pub struct NightSummary {
     outcomes: Vec<OutcomeCount>,
     runs: u64,
     jobs: usize,
-    /// How many jobs finished and need no look.
-    ended_well: usize,
     /// The latest runs of the first of the `troubledJobs` jobs that need a look.
     troubled: Vec<Troubled>,
     troubled_jobs: usize,
+    /// Whether some job did not get to its end.
+    has_unfinished: bool,
     list_cost: String,
     /// Null unless it differs from the cost.
     billed: Option<String>,
@@ -71,6 +73,7 @@ pub struct NightSummary {
     errors: Vec<NightError>,
     error_kinds: usize,
     comparison: Option<BatchComparison>,
+    answers: Answers,
 }
 
 /// How many jobs have a latest run with this outcome.
@@ -121,13 +124,19 @@ struct NightError {
     runs: u64,
     count: u64,
     jobs: Vec<String>,
+    /// Those whose latest run still has it.
+    stalled_jobs: Vec<String>,
     list_cost: String,
     /// The id of the latest run that had the error.
     run: String,
     /// The step of the first build in that run that had it.
     step: Option<usize>,
-    /// The fix that took the fewest edits.
+    /// The fix that took the fewest edits, of those that apply to a stalled job if any does.
     fix: Option<NightFix>,
+    /// Whether the stalled jobs have another error with the same code.
+    is_fix_of_another: bool,
+    /// The error as the run that fixed it had it, where that is not `message`.
+    fixed_message: Option<String>,
 }
 
 pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<(Overview, Bilingual<NightSummary>)> {
@@ -156,7 +165,8 @@ pub fn overview(report: &Report, context: &Context, terms: &Terms) -> Result<(Ov
     let night = Bilingual::new(|| {
         // A summary holds advice in words, so it is made again for each language.
         let summary = Summary::of(&studied, By::Job, terms.now);
-        in_words(&summary, &members[..counted], baseline::comparison(&members, most_rows), most_rows)
+        let (comparison, answers) = (baseline::comparison(&members, most_rows), Answers::of(&summary, &studied));
+        in_words(&summary, &members[..counted], comparison, answers, most_rows)
     });
     let (title, plain) = (title(&members[..counted]), plain(&members[..counted], most_rows));
     let runs = members.into_iter().map(|member| (member.place, member.entry));
@@ -167,6 +177,7 @@ fn in_words(
     summary: &Summary,
     members: &[Member],
     comparison: Option<BatchComparison>,
+    answers: Answers,
     most_rows: usize,
 ) -> NightSummary {
     let (total, by_id) = (&summary.total, members.iter().map(|member| (&member.id, member)).collect::<HashMap<_, _>>());
@@ -194,13 +205,21 @@ fn in_words(
         list_cost: money::text(error.list_cost),
         run: error.session_id.clone(),
         step: by_id.get(&error.session_id).and_then(|member| member.first_builds.get(&error.call_id)).copied(),
-        fix: error.fixes.first().and_then(|fix| {
+        stalled_jobs: first_names(error.stalled_jobs.iter()),
+        is_fix_of_another: error
+            .best_fix()
+            .is_some_and(|fix| fix.applies_to.is_empty() && !error.stalled_jobs.is_empty()),
+        fixed_message: error
+            .best_fix()
+            .and_then(|fix| fix.message.as_ref())
+            .filter(|own| Some(*own) != error.message.as_ref())
+            .map(|text| Cell::excerpt(text).text),
+        fix: error.best_fix().and_then(|fix| {
             let member = by_id.get(&fix.session_id)?;
             Some(member.edits.of_fix(&fix.edits, &member.id, member.name.clone(), index * ROWS_PER_FIX < most_rows))
         }),
     });
     let troubled = || summary.latest.iter().filter(|run| run.needs_look);
-    let ended_well = summary.latest.iter().filter(|run| !run.needs_look && run.outcome != Outcome::Running);
     NightSummary {
         title: title(members),
         from: summary.start_time.map(date),
@@ -208,7 +227,7 @@ fn in_words(
         outcomes: jobs.into_iter().map(|(Reverse(outcome), jobs)| OutcomeCount { outcome, jobs }).collect(),
         runs: total.runs,
         jobs: summary.latest.len(),
-        ended_well: ended_well.count(),
+        has_unfinished: summary.latest.iter().any(|run| run.outcome.merit() == Outcome::Dead.merit()),
         troubled: troubled()
             .take(most_rows)
             .filter_map(|run| by_id.get(&run.session_id))
@@ -222,7 +241,7 @@ fn in_words(
         troubled_jobs: troubled().count(),
         green_runs: total.outcomes.get(&Outcome::Green).copied().unwrap_or(0),
         list_cost: money::text(total.list_cost),
-        billed: money::bill_differs(total.list_cost, total.billed).then(|| money::text(total.billed)),
+        billed: total.bill(),
         per_green: summary.list_cost_per_green.filter(|cost| cost.usd().is_some()).map(money::text),
         saving: savings::best_range(&summary.savings, total.list_cost),
         savings: Table::of(&savings::section(&summary.savings, total.list_cost, true)),
@@ -235,6 +254,7 @@ fn in_words(
         errors: errors.collect(),
         error_kinds: summary.build_errors.len(),
         comparison,
+        answers,
     }
 }
 

@@ -87,14 +87,14 @@ export interface NightSummary {
   runs: number
   jobs: number
   /**
-   * How many jobs finished and need no look.
-   */
-  endedWell: number
-  /**
    * The latest runs of the first of the `troubledJobs` jobs that need a look.
    */
   troubled: Troubled[]
   troubledJobs: number
+  /**
+   * Whether some job did not get to its end.
+   */
+  hasUnfinished: boolean
   listCost: string
   /**
    * Null unless it differs from the cost.
@@ -125,6 +125,7 @@ export interface NightSummary {
   errors: NightError[]
   errorKinds: number
   comparison: BatchComparison | null
+  answers: Answers
 }
 /**
  * How many jobs have a latest run with this outcome.
@@ -204,6 +205,10 @@ export interface NightError {
   runs: number
   count: number
   jobs: string[]
+  /**
+   * Those whose latest run still has it.
+   */
+  stalledJobs: string[]
   listCost: string
   /**
    * The id of the latest run that had the error.
@@ -214,9 +219,17 @@ export interface NightError {
    */
   step: number | null
   /**
-   * The fix that took the fewest edits.
+   * The fix that took the fewest edits, of those that apply to a stalled job if any does.
    */
   fix: NightFix | null
+  /**
+   * Whether the stalled jobs have another error with the same code.
+   */
+  isFixOfAnother: boolean
+  /**
+   * The error as the run that fixed it had it, where that is not `message`.
+   */
+  fixedMessage: string | null
 }
 export interface NightFix {
   /**
@@ -270,6 +283,14 @@ export interface BatchComparison {
    */
   jobsLeftOut: number
   details: Table[]
+}
+export interface Answers {
+  time: Table[]
+  providers: Table[]
+  /**
+   * By model, provider and host, each only where there is more than one.
+   */
+  merits: Table[]
 }
 /**
  * A run as the page lists it.

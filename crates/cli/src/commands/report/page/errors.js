@@ -23,16 +23,28 @@ function editOf(run, { step, files, lines, linesLeftOut, command }) {
 
 /**
  * Errors that went away together have the same fix, which is shown under the first of them.
- * @type {(fix: NightFix, isShownAbove: boolean) => unknown}
+ * @type {(found: NightError, fix: NightFix, isShownAbove: boolean) => unknown}
  */
-function fixNote({ run, name, steps, stepCount, edits, editCount }, isShownAbove) {
+function fixNote({ isFixOfAnother, fixedMessage }, { run, name, steps, stepCount, edits, editCount }, isShownAbove) {
   const made = counted(editCount, 'edit', '处修改')
   const shown = isShownAbove ? [] : edits
-  return html`${word(`Went away after ${made} in ${name}:`, `在 ${name} 的 ${made}后消失：`)}
+  const which = fixedMessage ? word(` (${fixedMessage})`, `（${fixedMessage}）`) : ''
+  const lead =
+    isFixOfAnother || fixedMessage
+      ? word(
+          `${isFixOfAnother ? 'Another' : 'An'} error with this code${which} went`,
+          `同一错误码的${isFixOfAnother ? '另' : ''}一个错误${which}`,
+        )
+      : word('Went', '')
+  return html`${word(`${lead} away after ${made} in ${name}:`, `${lead}在 ${name} 的 ${made}后消失：`)}
   ${steps.map((step, index) => [index > 0 ? ', ' : '', fixLink(run, step)])}${stepCount > steps.length ? ' …' : ''}
   ${isShownAbove && edits.length > 0 ? word('(shown above)', '（见上）') : nothing}
   ${shown.map((edit) => editOf(run, edit))}`
 }
+
+/** @type {(found: NightError) => string} */
+const stillIn = ({ stalledJobs }) =>
+  word(`Still in ${stalledJobs.join(', ')}.`, `${stalledJobs.join('、')} 仍有此错误。`)
 
 /** @type {(found: NightError) => string} */
 const fixKey = ({ fix }) => `${fix?.run} ${fix?.steps} ${fix?.editCount}`
@@ -60,7 +72,8 @@ export function errorsCard({ errors: all, errorKinds }) {
         <td class="number" data-label=${cost}>${found.listCost}</td>
         <td class="long muted" data-label=${jobs}>${found.jobs.join(', ')}</td>
       </tr>
-      ${found.fix ? noteRow(fixNote(found.fix, all.find((other) => fixKey(other) === fixKey(found)) !== found), 5) : nothing}
+      ${found.stalledJobs.length > 0 ? noteRow(stillIn(found), 5) : nothing}
+      ${found.fix ? noteRow(fixNote(found, found.fix, all.find((other) => fixKey(other) === fixKey(found)) !== found), 5) : nothing}
     </tbody>`
   const rarer = word(
     `${errorKinds - all.length} rarer ones are left out.`,

@@ -29,6 +29,10 @@ const MEANINGS = {
     'Pieces of text read and written. Those from the cache cost less.',
     '模型读写的文本单位，命中缓存的更便宜。',
   ],
+  merits: [
+    'Only runs that built count, each for the model or provider on which it spent most. "When slow" is the wait for the first token that one request in twenty exceeds.',
+    '只统计有构建的运行，每次运行计入其花费最多的模型或提供商。“较慢时”指每二十次请求中有一次会超过的首 token 等待时间。',
+  ],
   time: ['A step is one request to the model, with its tool calls.', '一步是对模型的一次请求及其工具调用。'],
 }
 

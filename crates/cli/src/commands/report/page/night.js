@@ -25,7 +25,7 @@ export function nightView(night) {
     <main>
       ${outcomes(night)} ${totals(night)} ${unlistedNotice()} ${savingsCard(night.savings)}
       ${barsCard('sources', night.sources)} ${findings(night)} ${nightTimeline(runs)} ${runsTable(runs, night.runs)}
-      ${comparison(night)} ${grid()} ${errorsCard(night)}
+      ${comparison(night)} ${grid()} ${errorsCard(night)} ${answers(night)}
     </main>`
 }
 
@@ -42,17 +42,22 @@ function unlistedNotice() {
 
 /** @type {(night: NightSummary) => unknown} */
 function outcomes(night) {
-  const { troubled, troubledJobs: bad, endedWell } = night
+  const { troubled, troubledJobs: bad } = night
   const green = night.outcomes.find(({ outcome }) => outcome === 'green')?.jobs ?? 0
-  const [jobCount, well] = [counted(night.jobs, 'job', '个任务'), count(endedWell)]
-  // A job that finished without building anything can have ended well too.
+  const [jobCount, passed] = [counted(night.jobs, 'job', '个任务'), count(green)]
+  const done = night.outcomes.find(({ outcome }) => outcome === 'done')?.jobs ?? 0
+  // Where nothing is ever built, it is no news that no build passed.
   const built =
-    endedWell > green
-      ? word(`${well} of ${jobCount} ended well. `, `${jobCount}中有 ${well} 个顺利完成，`)
-      : word(`The build passed in ${well} of ${jobCount}. `, `${jobCount}中有 ${well} 个构建通过，`)
+    green === 0 && done > 0 && night.errorKinds === 0
+      ? word(`${count(done)} of ${jobCount} finished. `, `${jobCount}中有 ${count(done)} 个已完成，`)
+      : word(`The build passed in ${passed} of ${jobCount}. `, `${jobCount}中有 ${passed} 个构建通过，`)
   const look = bad
     ? word(`${count(bad)} ${bad === 1 ? 'needs' : 'need'} a look.`, `${count(bad)} 个需要查看。`)
     : word('None needs a look.', '没有需要查看的任务。')
+  const restart = word(
+    '`opencode-metrics summary --detailed` prints the commands that restart unfinished jobs.',
+    '`opencode-metrics summary --detailed` 会给出重启未完成任务的命令。',
+  )
   const [shown, more] = folded('troubled', troubled, 6)
   const content = html`<div class="shares" aria-hidden="true">
       ${night.outcomes.map(({ outcome, jobs }) => html`<i class=${outcome} style="flex: ${jobs}"></i>`)}
@@ -67,7 +72,8 @@ function outcomes(night) {
     <ul class="troubles">
       ${shown.map((run) => html`<li>${badge(run.outcome)}${runLink(run.id, run.name)}<span>${run.reason}</span></li>`)}
     </ul>
-    ${more}${jobsLeftOut(bad - troubled.length)}`
+    ${more}${jobsLeftOut(bad - troubled.length)}
+    ${night.hasUnfinished ? html`<p class="note">${prose(restart)}</p>` : nothing}`
   return card('outcomes', built + look, content)
 }
 
@@ -181,17 +187,35 @@ function comparison({ comparison: change }) {
     headers: part.headers.map((header) => ({ A: change.a, B: change.b })[header] ?? header),
   })
   const content = html`${change.jobs ? table('comparison', change.jobs, 12) : nothing}${jobsLeftOut(change.jobsLeftOut)}
-    <div class="columns">
-      ${change.details.map(
-        (part, index) =>
-          html`<div>
-            <h3>${part.title}</h3>
-            ${table(`comparison ${index}`, named(part))}
-          </div>`,
-      )}
-    </div>`
+  ${columns('comparison', change.details.map(named))}`
   const title = change.jobs?.title ?? `${change.a} → ${change.b}`
   return card('comparison', word(`Did it help? ${title}`, `改动有效吗？${title}`), content)
+}
+
+/** @type {(key: string, parts: Table[]) => unknown} */
+const columns = (key, parts) =>
+  html`<div class="columns">
+    ${parts.map(
+      (part, index) =>
+        html`<div>
+          <h3>${part.title}</h3>
+          ${table(`${key} ${index}`, part)}
+        </div>`,
+    )}
+  </div>`
+
+/** @type {(night: NightSummary) => unknown} */
+function answers({ answers: { time, providers, merits } }) {
+  /** @type {(id: string, title: string, parts: Table[], note?: string) => unknown} */
+  const answer = (id, title, parts, note) =>
+    parts.length > 0
+      ? card(id, title, html`${note ? html`<p class="note">${note}</p>` : nothing}${columns(id, parts)}`)
+      : nothing
+  return [
+    answer('hours', word('Where did the hours go?', '时间花在哪里？'), time),
+    answer('providers', word('How much of the plan was used?', '用了多少额度？'), providers),
+    answer('merits', word('Which did better?', '哪个表现更好？'), merits, meaning('merits')),
+  ]
 }
 
 /** A table with a row for each job and a column for each batch, the latest batch last. */
@@ -207,7 +231,7 @@ function grid() {
   const cell = (job, [batch, runs]) => {
     const own = runs.filter((run) => run.job === job).toReversed()
     return html`<td data-label=${label(batch)} class=${own.length > 0 ? '' : 'empty'}>
-      ${own.map((run) => html`<a class="attempt" href=${elsewhere({ run: run.id })}>${badge(run.outcome)} ${run.listCost.text}</a>`)}
+      ${own.map((run) => html`<a class="attempt" href=${elsewhere({ run: run.id })}>${badge(run.outcome)} <span>${run.listCost.text}</span></a>`)}
     </td>`
   }
   const older = word(

@@ -14,7 +14,7 @@ import { html, nothing } from './vendor/lit-html.min.js'
  */
 const OUTCOME_SIGNS = {
   green: '✓',
-  done: '✓',
+  done: '○',
   red: '✕',
   failed: '!',
   dead: '■',

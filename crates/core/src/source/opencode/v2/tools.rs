@@ -108,5 +108,6 @@ pub(super) fn success(holder: Fields) -> ToolResult {
 
 fn failure(error: Fields) -> ToolResult {
     let status = if error.get("type").is("aborted") { ToolStatus::Aborted } else { ToolStatus::Error };
-    ToolResult { status, text: outcome(error).message, ..ToolResult::default() }
+    let is_refused = error.get("type").is("permission.rejected");
+    ToolResult { status, is_refused, text: outcome(error).message, ..ToolResult::default() }
 }

@@ -5,12 +5,20 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::fact::ToolResult;
 use crate::snapshot::Millis;
 use crate::source::fields::Fields;
 use crate::source::transcript::narrator::{Call, Narrator, between, tool_result};
 
 /// Tools whose result ends the turn, with no reply to follow.
 const FINAL_TOOLS: &[&str] = &["StructuredOutput"];
+/// How the error of a call that was not allowed begins. Only later releases also note the decision.
+const REFUSALS: [&str; 4] = [
+    "Claude requested permissions to ",
+    "Permission to use ",
+    "Permission for this tool use was denied",
+    "The user doesn't want to proceed with this tool use",
+];
 
 #[derive(Default)]
 pub struct Calls {
@@ -27,6 +35,7 @@ pub struct Calls {
 struct Returned {
     text: String,
     is_error: bool,
+    is_rejected: bool,
     subagent: Option<String>,
     task: Option<String>,
     /// The command was interrupted, or Claude Code treated a non-zero exit code as success. Either way the code is
@@ -52,12 +61,13 @@ impl Calls {
         Some(())
     }
 
-    /// `details` is the line's `toolUseResult`, which subagents' lines lack.
-    pub fn result(&mut self, block: Fields, details: Fields, narrator: &mut Narrator) -> Option<()> {
-        let id = block.get("tool_use_id").str()?;
+    pub fn result(&mut self, block: Fields, line: Fields, narrator: &mut Narrator) -> Option<()> {
+        // Subagents' lines lack the details.
+        let (id, details) = (block.get("tool_use_id").str()?, line.get("toolUseResult"));
         let returned = Returned {
             text: block.get("content").text(),
             is_error: block.get("is_error").is_true(),
+            is_rejected: line.value["permissionDecision"]["decision"] == "reject",
             // The result's own usage describes only the subagent's last request, so only the link is taken.
             subagent: details.get("agentId").string(),
             task: details.get("backgroundTaskId").string(),
@@ -93,7 +103,7 @@ impl Calls {
     fn end_call(&mut self, id: &str, returned: Returned, narrator: &mut Narrator) {
         static MOVED: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"^Command [^\n]*?background[^\n]*?ID: ([\w-]+)").expect("a valid pattern"));
-        let Returned { text, is_error, subagent, task, hides_exit_code } = returned;
+        let Returned { text, is_error, is_rejected, subagent, task, hides_exit_code } = returned;
         let (tool, polled) = self.tools.get(id).cloned().unwrap_or_default();
         if let Some(agent) = subagent {
             narrator.delegate(id, &subagent_id(&agent));
@@ -111,7 +121,8 @@ impl Calls {
             } else {
                 (is_shell(&tool) && !hides_exit_code).then_some(0)
             };
-            narrator.result(id, tool_result(is_error, text, exit_code));
+            let is_refused = is_error && (is_rejected || REFUSALS.iter().any(|start| text.starts_with(start)));
+            narrator.result(id, ToolResult { is_refused, ..tool_result(is_error, text, exit_code) });
         }
         if !narrator.is_awaited(id) {
             self.tools.remove(id);

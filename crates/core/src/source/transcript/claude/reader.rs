@@ -251,7 +251,7 @@ impl Claude {
         let content = record.get("message").get("content").present()?;
         let mut has_results = false;
         for block in content.items().filter(|block| block.get("type").is("tool_result")) {
-            self.session.calls.result(block, record.get("toolUseResult"), narrator)?;
+            self.session.calls.result(block, record, narrator)?;
             self.session.responses.note_result();
             (has_results, self.session.is_mid_response) = (true, false);
         }
