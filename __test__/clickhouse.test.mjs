@@ -1,7 +1,9 @@
 // `example/clickhouse`: its load command, tables and queries give the figures of `summary` in real ClickHouse.
 
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
 import { cpSync, readdirSync, rmSync, utimesSync } from 'node:fs'
+import { createServer } from 'node:http'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { test } from 'node:test'
@@ -18,6 +20,7 @@ import { codexHeader, codexTurn } from './support/transcripts.mjs'
 const START = Date.parse('2026-03-02T15:59:50Z')
 const DAY = 86_400_000
 const ODD_NAME = '=1+1 "地图",\n\'二\' \\N'
+const GUARDED_NAME = "'=quiet"
 const TEAM = '移动端 "core"'
 const uncoded = (line) => [
   'bash',
@@ -53,6 +56,7 @@ async function fleet(t) {
   record('bank', 'mon', (job) => [job.begin(), job.read(), job.end()], { model: 'alpha' })
   record('quiet', 'mon', (job) => [job.begin(), job.step(...GREEN), job.end()])
   await command.text('label', 'maps', '--set-job', ODD_NAME)
+  await command.text('label', 'quiet', `--set-job=${GUARDED_NAME}`)
   await command.text('label', 'notes', 'maps', '--tag', `team=${TEAM}`)
 
   const mail = new Job('mail', { start: START, isBilled: true })
@@ -72,6 +76,11 @@ async function fleet(t) {
   const then = new Date(START + DAY)
   for (const name of readdirSync(command.base, { recursive: true })) utimesSync(join(command.base, name), then, then)
   return { command, jobs, record, kill }
+}
+
+function* aMinuteLater(job, events) {
+  job.time.now += 60_000
+  yield* events
 }
 
 async function start(t) {
@@ -107,6 +116,7 @@ test(
         ['10505001', null, null],
       )
       assert.ok(before[0].unpricedRuns > 0 && before[0].listCostIsEstimate)
+      assert.equal(first.out, `Loaded ${before[0].runs} runs.\n`)
       await house.load(command)
       await house.receive(first)
       await assertAgreement(house, before)
@@ -139,12 +149,14 @@ test(
       job.end(),
     ])
     await command.text('label', 'maps', '--set-batch', 'moved')
+    await command.text('label', 'quiet', `--set-job=${GUARDED_NAME}`)
     const unheard = [...jobs.bank.begin(), ...jobs.bank.step(...GREEN), ...jobs.bank.end()]
     writeFiles(command.home, { 'bank.json': exported('bank', storedMessages(unheard)) })
     assert.match(await command.text('import', 'bank.json'), /^completed bank/)
-    // Like a run that goes on after it was pruned, it no longer has its first steps, nor any call or error.
+    // Recorded anew from the same start, it no longer has any call or error.
     for (const file of ['metrics/shop.json', 'events/shop.log']) rmSync(join(command.base, file))
-    record('shop', 'tue', (job) => [job.begin(), job.end()])
+    delete jobs.shop
+    record('shop', 'tue', (job) => [job.begin(), aMinuteLater(job, job.end())])
     const [second, after] = await Promise.all([
       capture(command, ['--since', '1d', '--with-text']),
       summariesOf(command),
@@ -174,6 +186,37 @@ test(
   },
 )
 
+test('a run that goes on without its files keeps its earlier spend, and counts once', { skip: missing }, async (t) => {
+  const house = await start(t)
+  const [first, second] = [new Command(), new Command()]
+  const job = new Job('notes', { start: START, isBilled: true })
+  const work = (machine, ...groups) => job.record({ dirs: machine.dirs, job: 'notes' }, ...groups).runtime.dispose()
+  const both = ['--metrics-dir', first.dirs.metricsDir, '--metrics-dir', second.dirs.metricsDir]
+  const whole = () => Promise.all(['job', 'day'].map((by) => first.json('summary', '--by', by, ...both)))
+  work(first, job.begin(), job.step(...red()), job.end())
+  await house.load(first)
+  job.time.now += DAY
+  work(second, [job.session.prompt('Go on')], job.step(...red()), job.step(...GREEN), job.end())
+  const united = await whole()
+  assert.ok(united[0].listCost > (await second.json('summary')).listCost)
+  for (const [machine, ...words] of [[second], [first, ...both], [second]]) {
+    await house.load(machine, ...words)
+    const [{ runs, tokens, list_cost }] = await house.query('cost', 'job')
+    assert.deepEqual([runs, tokens, list_cost.toFixed(7)], [1, united[0].tokens.total, united[0].listCost.toFixed(7)])
+    assert.deepEqual(await house.ask('SELECT outcome, steps FROM opencode_metrics.sessions'), [
+      { outcome: 'green', steps: 5 },
+    ])
+  }
+  await assertAgreement(house, united)
+
+  // Now neither the union nor the second piece has all, and their sum would count a part twice.
+  job.time.now += DAY / 24
+  work(second, [job.session.prompt('Once more')], job.end())
+  await house.load(second)
+  const [{ tokens, at_least }] = await house.query('cost', 'job')
+  assert.deepEqual([tokens, at_least], [united[0].tokens.total, true])
+})
+
 test('a subagent that was imported by itself counts once when its root arrives', { skip: missing }, async (t) => {
   const [house, command] = [await start(t), new Command()]
   const spawned = { source: { subagent: { thread_spawn: { parent_thread_id: 'root' } } } }
@@ -190,11 +233,13 @@ test('a subagent that was imported by itself counts once when its root arrives',
 test('the load command signs in, stops at a failure and says why', async () => {
   const command = new Command()
   Object.assign(command.env, { CLICKHOUSE_USER: 'runner', CLICKHOUSE_PASSWORD: '密:码', TMPDIR: scratchFolder() })
-  const [refused, late, mistyped, lost] = await Promise.all([
+  const [refused, late, mistyped, lost, misplaced, empty] = await Promise.all([
     capture(command, [], [403, 'Code: 516. Authentication failed']),
     capture(command, [], [200, 'Code: 241. Memory limit exceeded']),
     capture(command, ['--since', 'whenever']),
     load(command, 'clickhouse:8123'),
+    capture(command, ['--metrics-dir', 'nowhere']),
+    capture(command),
   ])
   assert.deepEqual(
     refused.requests.map(({ headers }) => headers.authorization),
@@ -204,5 +249,20 @@ test('the load command signs in, stops at a failure and says why', async () => {
   assert.match(late.err, /Memory limit/)
   assert.match(lost.err, /^usage/)
   assert.deepEqual([refused.code, late.code, mistyped.code, mistyped.requests, lost.code], [1, 1, 1, [], 2])
+  assert.match(misplaced.err, /nowhere is not a folder/)
+  assert.deepEqual([misplaced.code, empty.code, empty.out], [1, 0, 'Loaded 0 runs.\n'])
   assert.deepEqual(readdirSync(command.env.TMPDIR), [])
+})
+
+test('a load that is told to end leaves no table behind', { skip: process.platform === 'win32' }, async (t) => {
+  const [{ cwd, env }, TMPDIR] = [new Command(), scratchFolder()]
+  const server = createServer().listen(0, '127.0.0.1')
+  t.after(() => server.close().closeAllConnections())
+  await once(server, 'listening')
+  const words = [join(root, 'example/clickhouse/load.mjs'), `http://127.0.0.1:${server.address().port}`]
+  const loading = startNode(words, { cwd, env: { ...env, TMPDIR } })
+  await once(server, 'request')
+  assert.equal(readdirSync(TMPDIR).length, 1)
+  loading.kill('SIGTERM')
+  assert.deepEqual([(await loading.ended).code, readdirSync(TMPDIR)], [143, []])
 })

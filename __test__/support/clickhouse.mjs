@@ -82,7 +82,7 @@ export class ClickHouse {
 const usd = (amount) => amount && Number(amount.toFixed(7))
 const sorted = (rows) => rows.map((row) => JSON.stringify(row)).toSorted()
 
-export const summariesOf = (command, groupings = ['job', 'model', 'day', 'batch']) =>
+export const summariesOf = (command, groupings = ['job', 'model', 'day', 'batch', 'agent']) =>
   Promise.all(groupings.map((by) => command.json('summary', '--by', by)))
 
 /** Asserts that the queries give the figures of `summaries`, and that no step or call is missing or left over. */

@@ -2,11 +2,12 @@
 // What follows the URL goes to `opencode-metrics export`, as in `node load.mjs https://clickhouse.example:8443 --since 3d`.
 // The account is in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD.
 
-import { spawnSync } from 'node:child_process'
-import { createReadStream, mkdtempSync, rmSync, statSync } from 'node:fs'
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { createReadStream, mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs'
 import http from 'node:http'
 import https from 'node:https'
-import { tmpdir } from 'node:os'
+import { constants, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
@@ -62,18 +63,33 @@ if (!/^https?:\/\//.test(address) || !URL.canParse(address)) {
 
 // A table goes through a file, so that an export that fails halfway sends nothing.
 const folder = mkdtempSync(join(tmpdir(), 'opencode-metrics-'))
+const file = join(folder, 'table.csv')
+/** @type {import('node:child_process').ChildProcess | undefined} */
+let exporter
+process.on('exit', () => {
+  exporter?.kill()
+  rmSync(folder, { recursive: true, maxRetries: 5 })
+})
+for (const signal of /** @type {const} */ (['SIGHUP', 'SIGINT', 'SIGTERM']))
+  process.on(signal, () => process.exit(128 + constants.signals[signal]))
+
 for (const table of TABLES) {
-  const file = join(folder, `${table}.csv`)
   try {
     const words = ['export', '--all', '--changed', '--format', 'csv', '--table', table, '--output', file, ...options]
-    const { status } = spawnSync(process.execPath, [CLI, ...words], { stdio: 'inherit' })
+    exporter = spawn(process.execPath, [CLI, ...words], { stdio: ['ignore', 'ignore', 'inherit'] })
+    const [status] = await once(exporter, 'exit')
     if (status !== 0) throw new Error('the export failed')
     await insert(new URL(address), table, file)
   } catch (error) {
     const { message, code } = /** @type {NodeJS.ErrnoException} */ (error)
     console.error(`cannot load ${table}: ${message || code}\nIt is safe to run the load again.`)
-    process.exitCode = 1
-    break
+    process.exit(1)
   }
 }
-rmSync(folder, { recursive: true, maxRetries: 5 })
+// The last table has a row for each run. A line break in a cell stands between quotes.
+const rows =
+  readFileSync(file, 'utf8')
+    .replaceAll(/"[^"]*"/g, '')
+    .trimEnd()
+    .split('\n').length - 1
+console.log(`Loaded ${rows} ${rows === 1 ? 'run' : 'runs'}.`)

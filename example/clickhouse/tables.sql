@@ -4,11 +4,12 @@
 CREATE DATABASE IF NOT EXISTS opencode_metrics;
 
 -- Takes away the quote that keeps a spreadsheet from running a text as a formula.
-CREATE OR REPLACE FUNCTION unguarded AS (text) -> replaceRegexpOne(text, '^\'(\\t|[\\s\\pZ]*[-=+@])', '\\1');
+CREATE OR REPLACE FUNCTION unguarded AS (text) -> replaceRegexpOne(text, '^\'(\'*(?:\\t|[\\s\\pZ]*[-=+@]))', '\\1');
 
 CREATE TABLE IF NOT EXISTS opencode_metrics.loaded_sessions
 (
     session_id String,
+    first_work Int64,
     version UInt128,
     machine Nullable(String),
     batch Nullable(String),
@@ -33,12 +34,13 @@ CREATE TABLE IF NOT EXISTS opencode_metrics.loaded_sessions
     list_cost_is_partial Bool,
     has_gap Bool
 )
-ENGINE = ReplacingMergeTree(version) ORDER BY session_id;
+ENGINE = ReplacingMergeTree(version) ORDER BY (session_id, first_work);
 
 CREATE TABLE IF NOT EXISTS opencode_metrics.loaded_spend
 (
     session_id String,
     row_key String,
+    first_work Int64,
     version UInt128,
     batch Nullable(String),
     day Date,
@@ -53,12 +55,13 @@ CREATE TABLE IF NOT EXISTS opencode_metrics.loaded_spend
     batch_has_built Bool,
     batch_has_gap Bool
 )
-ENGINE = ReplacingMergeTree(version) ORDER BY (session_id, row_key);
+ENGINE = ReplacingMergeTree(version) ORDER BY (session_id, first_work, row_key);
 
 CREATE TABLE IF NOT EXISTS opencode_metrics.loaded_errors
 (
     session_id String,
     row_key String,
+    first_work Int64,
     version UInt128,
     error_key String,
     code Nullable(String),
@@ -68,12 +71,13 @@ CREATE TABLE IF NOT EXISTS opencode_metrics.loaded_errors
     list_cost_usd Nullable(Float64),
     list_cost_is_partial Bool
 )
-ENGINE = ReplacingMergeTree(version) ORDER BY (session_id, row_key);
+ENGINE = ReplacingMergeTree(version) ORDER BY (session_id, first_work, row_key);
 
 CREATE TABLE IF NOT EXISTS opencode_metrics.loaded_steps
 (
     session_id String,
     row_key String,
+    first_work Int64,
     version UInt128,
     batch LowCardinality(Nullable(String)),
     subagent_id Nullable(String),
@@ -91,12 +95,13 @@ CREATE TABLE IF NOT EXISTS opencode_metrics.loaded_steps
     list_cost_usd Nullable(Float64),
     cache_break LowCardinality(Nullable(String))
 )
-ENGINE = ReplacingMergeTree(version) ORDER BY (session_id, row_key);
+ENGINE = ReplacingMergeTree(version) ORDER BY (session_id, first_work, row_key);
 
 CREATE TABLE IF NOT EXISTS opencode_metrics.loaded_tools
 (
     session_id String,
     row_key String,
+    first_work Int64,
     version UInt128,
     subagent_id Nullable(String),
     step_id String,
@@ -108,44 +113,83 @@ CREATE TABLE IF NOT EXISTS opencode_metrics.loaded_tools
     exit_code Nullable(Int64),
     output_bytes Nullable(UInt64)
 )
-ENGINE = ReplacingMergeTree(version) ORDER BY (session_id, row_key);
+ENGINE = ReplacingMergeTree(version) ORDER BY (session_id, first_work, row_key);
 
+-- A run that went on after a prune, or on a machine that lacked its files, arrives in pieces. Pieces that follow each other
+-- all count. Of those that overlap only the longest does, and it has a gap if another reaches over a minute beyond it.
 -- A subagent that was once imported by itself counts in its root from the time that the root is loaded.
+CREATE OR REPLACE VIEW opencode_metrics.pieces AS
+SELECT * EXCEPT (last_work, spans, rivals)
+    REPLACE (toBool(has_gap OR arrayExists(r -> r.1 < first_work - 60000 OR r.2 > last_work + 60000, rivals)) AS has_gap)
+FROM (
+    SELECT
+        *,
+        toInt64(intDiv(version, 10000000000000)) AS last_work,
+        groupArray((first_work, last_work)) OVER (PARTITION BY session_id) AS spans,
+        arrayFilter(span -> span.1 <= last_work AND first_work <= span.2, spans) AS rivals
+    FROM opencode_metrics.loaded_sessions FINAL
+)
+WHERE NOT arrayExists(r -> (r.2 - r.1, r.1) > (last_work - first_work, first_work), rivals)
+    AND session_id NOT IN (
+        SELECT arrayJoin(JSONExtract(subagent_ids, 'Array(String)')) FROM opencode_metrics.loaded_sessions FINAL
+    );
+
+-- A run has the labels and the outcome of its last piece, and the sums of all.
 CREATE OR REPLACE VIEW opencode_metrics.sessions AS
 SELECT
-    * REPLACE (unguarded(batch) AS batch, unguarded(job) AS job, unguarded(title) AS title),
+    * EXCEPT (first_work, build_errors, subagent_ids) REPLACE (
+        unguarded(batch) AS batch, unguarded(job) AS job, unguarded(title) AS title,
+        min(start_time) OVER run AS start_time,
+        sum(steps) OVER run AS steps,
+        sum(tool_calls) OVER run AS tool_calls,
+        sum(builds) OVER run AS builds,
+        sum(total_tokens) OVER run AS total_tokens,
+        sum(cost_usd) OVER run AS cost_usd,
+        sum(list_cost_usd) OVER run AS list_cost_usd,
+        max(list_cost_is_estimate) OVER run AS list_cost_is_estimate,
+        max(list_cost_is_partial) OVER run AS list_cost_is_partial,
+        max(has_gap) OVER run AS has_gap
+    ),
     nullIf(JSONExtractString(tags, 'team'), '') AS team
-FROM opencode_metrics.loaded_sessions FINAL
-WHERE session_id NOT IN (
-    SELECT arrayJoin(JSONExtract(subagent_ids, 'Array(String)')) FROM opencode_metrics.loaded_sessions FINAL
-);
+FROM opencode_metrics.pieces
+WINDOW run AS (PARTITION BY session_id)
+ORDER BY version DESC
+LIMIT 1 BY session_id;
 
--- FINAL replaces a row by its key. The first condition of each view drops the rows that a run's latest version no longer
--- has. If that version has no row at all, only the session's own count can tell, which is the second condition.
+-- FINAL replaces a row by its key. The first condition of each view drops the rows that a piece's latest version no longer
+-- has. If that version has no row at all, only the piece's own count can tell, which is the second condition.
 
 CREATE OR REPLACE VIEW opencode_metrics.spend AS
 SELECT * REPLACE (unguarded(batch) AS batch, unguarded(model) AS model, unguarded(agent) AS agent)
 FROM opencode_metrics.loaded_spend FINAL
-WHERE (session_id, version) IN (SELECT session_id, max(version) FROM opencode_metrics.loaded_spend GROUP BY session_id)
-    AND session_id IN (SELECT session_id FROM opencode_metrics.sessions);
+WHERE (session_id, first_work, version) IN (
+        SELECT session_id, first_work, max(version) FROM opencode_metrics.loaded_spend GROUP BY session_id, first_work
+    )
+    AND (session_id, first_work) IN (SELECT session_id, first_work FROM opencode_metrics.pieces);
 
 CREATE OR REPLACE VIEW opencode_metrics.errors AS
 SELECT * REPLACE (unguarded(code) AS code, unguarded(message) AS message)
 FROM opencode_metrics.loaded_errors FINAL
-WHERE (session_id, version) IN (SELECT session_id, max(version) FROM opencode_metrics.loaded_errors GROUP BY session_id)
-    AND session_id IN (SELECT session_id FROM opencode_metrics.sessions WHERE build_errors > 0);
+WHERE (session_id, first_work, version) IN (
+        SELECT session_id, first_work, max(version) FROM opencode_metrics.loaded_errors GROUP BY session_id, first_work
+    )
+    AND (session_id, first_work) IN (SELECT session_id, first_work FROM opencode_metrics.pieces WHERE build_errors > 0);
 
 CREATE OR REPLACE VIEW opencode_metrics.steps AS
 SELECT * REPLACE (unguarded(batch) AS batch, unguarded(model) AS model, unguarded(agent) AS agent)
 FROM opencode_metrics.loaded_steps FINAL
-WHERE (session_id, version) IN (SELECT session_id, max(version) FROM opencode_metrics.loaded_steps GROUP BY session_id)
-    AND session_id IN (SELECT session_id FROM opencode_metrics.sessions WHERE steps > 0);
+WHERE (session_id, first_work, version) IN (
+        SELECT session_id, first_work, max(version) FROM opencode_metrics.loaded_steps GROUP BY session_id, first_work
+    )
+    AND (session_id, first_work) IN (SELECT session_id, first_work FROM opencode_metrics.pieces WHERE steps > 0);
 
 CREATE OR REPLACE VIEW opencode_metrics.tools AS
 SELECT * REPLACE (unguarded(tool) AS tool)
 FROM opencode_metrics.loaded_tools FINAL
-WHERE (session_id, version) IN (SELECT session_id, max(version) FROM opencode_metrics.loaded_tools GROUP BY session_id)
-    AND session_id IN (SELECT session_id FROM opencode_metrics.sessions WHERE tool_calls > 0);
+WHERE (session_id, first_work, version) IN (
+        SELECT session_id, first_work, max(version) FROM opencode_metrics.loaded_tools GROUP BY session_id, first_work
+    )
+    AND (session_id, first_work) IN (SELECT session_id, first_work FROM opencode_metrics.pieces WHERE tool_calls > 0);
 
 -- Spend with the labels and the outcome of its run.
 CREATE OR REPLACE VIEW opencode_metrics.labelled_spend AS

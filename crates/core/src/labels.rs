@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::originals::MASK;
-use crate::snapshot::{BatchStart, Header, Millis, Tags};
+use crate::snapshot::{BatchStart, Header, Millis, Tags, folder_name};
 use crate::span::Span;
 
 /// Of what a session brings, since every listing reads it.
@@ -87,9 +87,10 @@ impl Labels {
             starts.insert(0, BatchStart { batch, since: header.start_time });
         }
         header.set_batches(starts);
-        header.job_is_given |= self.job.is_some();
         if let Some(given) = self.job {
-            header.job = Some(given).filter(|text| !text.is_empty());
+            header.job_is_given = !given.is_empty();
+            let of_folder = || header.directory.as_deref().and_then(folder_name).map(Into::into);
+            header.job = Some(given).filter(|text| !text.is_empty()).or_else(of_folder);
         }
         self.batch_spans.iter().for_each(|(batch, span)| put_in_batch(header, batch, *span));
         header.tags.extend(self.tags);

@@ -26,7 +26,12 @@ pub fn add(labels: &Labels, snapshot: &Path) -> io::Result<()> {
     // Two scorers may label one run at once.
     let _turn = lock::take_turn(&work_folder(metrics))?;
     let earlier = read(snapshot).or_else(|_| files::set_aside(&destination).map(|_| Labels::default()))?;
-    serde_json::to_writer(file.as_file(), &earlier.then(labels.clone()))?;
+    let all = earlier.clone().then(labels.clone());
+    // The file's time tells a nightly load that the run has changed.
+    if all == earlier {
+        return Ok(());
+    }
+    serde_json::to_writer(file.as_file(), &all)?;
     file.as_file().sync_data()?;
     files::move_into_place(file.into_temp_path(), &destination)
 }

@@ -1,10 +1,10 @@
--- The build errors that most runs had, with what fixing them cost. `wording` needs a load with --with-text.
+-- The build errors that most runs had, with what fixing them cost. `wording` needs --with-text on every load.
 -- To read an error that has no code, open `latest_session` on `latest_machine`.
 SELECT
     error_key,
     any(code) AS error_code,
     argMax(message, count) AS wording,
-    count() AS runs,
+    uniqExact(session_id) AS runs,
     uniqExact(job) AS jobs,
     sum(count) AS occurrences,
     if(at_least AND sum(list_cost_usd) = 0, NULL, round(sum(list_cost_usd), 9)) AS list_cost,

@@ -175,3 +175,11 @@ fn a_directory_on_a_network_share_is_found_in_any_case() {
     assert_holds!(machine.json(r"list --dir \\nas\apps"), [{ "sessionId": "mon-shop" }]);
     assert_eq!(machine.json(r"list --dir \\nas\app"), json!([]));
 }
+
+#[test]
+fn a_job_whose_label_is_taken_away_has_its_directorys_name_again() {
+    let machine = super::nights::two_nights();
+    machine.text("label mon-maps --set-job atlas");
+    machine.text("label mon-maps --set-job=");
+    assert_eq!(machine.json("list --batch mon --job app")[0]["sessionId"], "mon-maps");
+}

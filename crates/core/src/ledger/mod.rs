@@ -200,8 +200,7 @@ impl Ledger {
 
     /// The directory's name, which is the job's unless a label says otherwise.
     pub fn folder_name(&self) -> Option<&str> {
-        // Either separator may occur on any platform, since sessions are imported from other machines.
-        self.directory()?.rsplit(['/', '\\']).find(|name| !name.is_empty())
+        crate::snapshot::folder_name(self.directory()?)
     }
 
     /// A session first heard of is the root's child until its parent is named.

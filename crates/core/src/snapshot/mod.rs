@@ -262,6 +262,11 @@ impl MetricsOutput {
     }
 }
 
+/// Either separator may occur on any platform, since sessions are imported from other machines.
+pub(crate) fn folder_name(directory: &str) -> Option<&str> {
+    directory.rsplit(['/', '\\']).find(|name| !name.is_empty())
+}
+
 impl Header {
     /// Each batch with its stretch of time, in order. Together they cover all time.
     pub fn batch_spans(&self) -> Vec<(Option<&str>, Span)> {
@@ -290,7 +295,7 @@ impl Header {
         let directory = self.directory.as_deref().filter(|_| !self.job_is_given)?;
         // A reader may have put parent folders before the name.
         let own = self.job.as_deref()?.rsplit('/').next();
-        (directory.rsplit(['/', '\\']).find(|name| !name.is_empty()) == own).then_some(directory)
+        (folder_name(directory) == own).then_some(directory)
     }
 
     pub fn duration(&self) -> Millis {

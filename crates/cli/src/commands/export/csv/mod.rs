@@ -1,6 +1,7 @@
 //! CSV tables of whole runs. An empty cell is "not reported".
 //!
-//! Every row ends in a key, a machine and a version, so that a database can replace it when its run is loaded again.
+//! Every row ends in a key, a machine, a first work and a version, so that a database can replace it when its run is
+//! loaded again.
 
 mod row;
 mod sums;
@@ -59,7 +60,8 @@ impl<'a> Sheet<'a> {
     /// The records of a whole run.
     pub fn records(&self, run: Run) -> Result<Vec<Record>> {
         let header = &run.snapshot.header;
-        let names = (self.clean)(json!({ "session_id": header.session_id, "machine": header.machine }));
+        let mut names = (self.clean)(json!({ "session_id": header.session_id, "machine": header.machine }));
+        names["first_work"] = header.start_time.max(0).into();
         let version = version(header.end_time, self.exported_at);
         // Errors without a code are told apart by their text, which sharing removes.
         let errors = errors::of_run(&run.snapshot, self.prices);
@@ -101,7 +103,7 @@ fn version(last_work: Millis, exported_at: Millis) -> String {
     format!("{}{exported_at:013}", last_work.max(0))
 }
 
-/// Ends each row with its key, machine and version.
+/// Ends each row with its key, and the machine, first work and version of its run.
 fn stamp(rows: Vec<Row>, names: &Value, version: &str) -> Vec<Record> {
     let mut uses: HashMap<String, u64> = HashMap::new();
     let stamped = rows.into_iter().map(|(identity, mut record)| {
@@ -110,7 +112,9 @@ fn stamp(rows: Vec<Row>, names: &Value, version: &str) -> Vec<Record> {
         // Some providers give two calls of one step the same id, or none.
         let count = *uses.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
         let key = if count > 1 { format!("{key}#{count}") } else { key };
-        record.extend(columns(json!({ "row_key": key, "machine": names["machine"], "version": version })));
+        record.extend(columns(json!({
+            "row_key": key, "machine": names["machine"], "first_work": names["first_work"], "version": version,
+        })));
         record
     });
     stamped.collect()
@@ -121,8 +125,10 @@ fn cell(value: &Value) -> String {
         Value::Null => String::new(),
         Value::String(content) => {
             let content = text::inert(content);
-            // A spreadsheet would run these as formulas.
-            let is_formula = content.starts_with('\t') || content.trim_start().starts_with(['=', '+', '-', '@']);
+            // A spreadsheet would run these as formulas. One that looks guarded already gets a quote too, so that a
+            // reader can always take one away.
+            let bare = content.trim_start_matches('\'');
+            let is_formula = bare.starts_with('\t') || bare.trim_start().starts_with(['=', '+', '-', '@']);
             format!("{}{content}", if is_formula { "'" } else { "" })
         }
         other => other.to_string(),
