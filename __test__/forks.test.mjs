@@ -209,7 +209,9 @@ test("MiMo Code's copy of a transcript counts nothing, and the work that follows
 
 test("an export of MiMo Code's copy of a transcript counts only the work that follows the copy", async () => {
   const machine = new Machine()
-  const idAt = (second) => `msg_${(at(second) % 2 ** 36).toString(16).padStart(9, '0')}001${'a'.repeat(14)}`
+  const hex = (clock) => `${clock.toString(16).padStart(9, '0')}001${'a'.repeat(14)}`
+  const idAt = (second) => `msg_${hex(at(second) % 2 ** 36)}`
+  const [continued, untouched, fresh] = [48, 49, 0].map((second) => `ses_${hex(2 ** 36 - 1 - (at(second) % 2 ** 36))}`)
   const message = ([[, { data }], ...parts], madeAt, more) => ({
     info: { ...data, id: idAt(madeAt), ...more },
     parts: parts.map(([, part]) => ({ ...part.data, id: part.id, messageID: idAt(madeAt) })),
@@ -226,13 +228,16 @@ test("an export of MiMo Code's copy of a transcript counts only the work that fo
   const exported = (id, messages) =>
     JSON.stringify({ info: { id, directory: '/work/notes', time: { created: at(0) } }, messages })
   writeFiles(machine.home, {
-    'exports/a.json': exported('ses_a', [...copied('ses_a'), ...own('ses_a')]),
-    'exports/b.json': exported('ses_b', copied('ses_b')),
+    'exports/a.json': exported(continued, [...copied(continued), ...own(continued)]),
+    'exports/b.json': exported(untouched, copied(untouched)),
+    // This one was made at its own time, by a client whose clock is fast.
+    'exports/c.json': exported(fresh, [message(prompt(fresh, 0), 9, { agent: 'main' }), own(fresh)[1]]),
   })
   const { out, err } = await machine.run('import', join(machine.home, 'exports'), '--format', 'mimocode')
-  assert.deepEqual(await machine.runs(), { ses_a: ['mimocode', 7] })
-  assert.match(out + err, /ses_b.*copied from another agent/s)
-  const { header, rounds } = machine.snapshot('ses_a')
+  assert.deepEqual(await machine.runs(), { [continued]: ['mimocode', 7], [fresh]: ['mimocode', 7] })
+  assert.match(out + err, new RegExp(`${untouched}.*copied from another agent`))
+  assert.equal(machine.snapshot(fresh).rounds[0].userMessage, 'Port it')
+  const { header, rounds } = machine.snapshot(continued)
   assert.deepEqual([header.forked, rounds.map(({ startTime }) => startTime)], [true, [at(60)]])
 })
 

@@ -72,7 +72,7 @@ const NAMES = {
   droid2hmosCalls: 'sessionId callId',
   failures: 'sessionId stepId tool',
   quotaHits: 'sessionId provider',
-  builds: 'tool alsoPassed sessionId callId errorCodes.KEY moduleMs.KEY errors.code errors.rule',
+  builds: 'tool alsoPassed testsPassed sessionId callId errorCodes.KEY moduleMs.KEY errors.code errors.rule',
   fixCycles: 'tool errorCodes.KEY',
   codeStats: 'roots.path hvigor.errorCodes.KEY hvigor.moduleMs.KEY',
   externalRuns: 'runId provider callId sessionRef',

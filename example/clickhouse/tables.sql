@@ -116,11 +116,11 @@ CREATE TABLE IF NOT EXISTS opencode_metrics.loaded_tools
 ENGINE = ReplacingMergeTree(version) ORDER BY (session_id, first_work, row_key);
 
 -- A run that went on after a prune, or on a machine that lacked its files, arrives in pieces. Pieces that follow each other
--- all count. Of those that overlap only the longest does, and it has a gap if another reaches over a minute beyond it.
+-- all count. Of those that overlap only the longest does, and it has a gap if another reaches over a second beyond it.
 -- A subagent that was once imported by itself counts in its root from the time that the root is loaded.
 CREATE OR REPLACE VIEW opencode_metrics.pieces AS
 SELECT * EXCEPT (last_work, spans, rivals)
-    REPLACE (toBool(has_gap OR arrayExists(r -> r.1 < first_work - 60000 OR r.2 > last_work + 60000, rivals)) AS has_gap)
+    REPLACE (toBool(has_gap OR arrayExists(r -> r.1 < first_work - 1000 OR r.2 > last_work + 1000, rivals)) AS has_gap)
 FROM (
     SELECT
         *,

@@ -457,7 +457,7 @@ export interface DecidingBuild {
    */
   filesEditedSince: number
   /**
-   * For a failure: it was one of tests, and its tool has since only compiled. It is left out when false.
+   * For a failure: it was one of tests, and its tool has since passed without them. It is left out when false.
    */
   testsNotRerun?: boolean
 }
@@ -951,6 +951,10 @@ export interface Build {
    * Tests ran, and some did not pass. It is left out when false.
    */
   testsFailed?: boolean
+  /**
+   * The tools that printed that their tests passed. It is left out when there are none.
+   */
+  testsPassed?: string[]
 }
 /**
  * Per build tool: from a first failure to the next build that did not fail.

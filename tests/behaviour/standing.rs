@@ -1,6 +1,6 @@
 //! Green describes the code as it was left: which failures stand, and which edits outdate a pass.
 
-use metrics_core::night::errors;
+use metrics_core::night::{errors, fixes};
 use metrics_core::price::Prices;
 use metrics_core::snapshot::{BuildResult, MetricsOutput};
 use metrics_core::upgrade;
@@ -75,7 +75,13 @@ fn failed_tests_stand_until_tests_run_again() {
         ("cargo test", CARGO, "cargo test --no-run", "cargo nextest run"),
         ("./gradlew build", JUNIT, "./gradlew build -x test", "./gradlew :app:testDebugUnitTest"),
         ("mvn test", surefire, "mvn package -DskipTests", "mvn package"),
-        ("npm test", "# fail 1", "npm run build", "npm run test:unit"),
+        ("go test ./...", GO, "gofmt -w . && go test -c && cp a.test bin/", "go test ./a"),
+        ("cargo test", CARGO, "source ~/.cargo/env && cargo build -p test", "cargo t"),
+        ("./gradlew check", JUNIT, "./gradlew build -x testDebugUnitTest", "./gradlew :app:test -x :legacy:test"),
+        ("./gradlew test", JUNIT, "./gradlew testClasses :test-utils:assemble", "./gradlew assemble integrationTest"),
+        ("make unit-test", GO, "make all", "make check"),
+        ("xcodebuild test", "Test Suite 'All tests' failed at 1", "xcodebuild build", "xcodebuild test"),
+        ("npm test", "# fail 1", "npm run lint && npm run check-types", "npm run test:unit"),
         ("hvigorw test", HYPIUM, HVIGOR.0, "hvigorw test"),
     ] {
         let passed = if tests.starts_with("hvigor") { PASSED } else { "" };
@@ -85,14 +91,25 @@ fn failed_tests_stand_until_tests_run_again() {
         let rerun = story.shell(testing, passed, 0).snapshot();
         assert!(rerun.digest.deciding_build.unwrap().is_green(), "{testing}");
     }
-    // No test ran in the first two, and the last project tests whenever it builds.
     for shells in [
+        // The output shows tests that the command line doesn't.
+        [("make test", GO, 2), ("make", "ok  \tm\t0.1s", 0)],
+        [("cargo test", CARGO, 1), ("cargo clippy && cargo llvm-cov", "test result: ok. 1 passed", 0)],
+        // No test ran in the next two, and the last project tests whenever it builds.
         [("go test ./...", include_str!("recordings/go-broken.txt"), 1), ("go build ./...", "", 0)],
         [("hvigorw onDeviceTest", "> hvigor ERROR: BUILD FAILED in 1 s", 1), HVIGOR],
         [("npm run build", "# fail 1", 1), ("npm run build", "", 0)],
     ] {
         assert!(story(&shells).snapshot().digest.deciding_build.unwrap().is_green(), "{shells:?}");
     }
+}
+
+#[test]
+fn a_compilers_error_beside_failed_tests_goes_with_a_pass() {
+    let both = "./a/a.go:2:9: undefined: zed\n--- FAIL: TestB (0.00s)\nFAIL";
+    let snapshot = story(&[("go test ./...", both, 1), ("go build ./...", "", 0)]).snapshot();
+    assert_holds!(snapshot.digest, { "decidingBuild": { "firstError": { "message": "FAIL: TestB" } } });
+    assert_holds!(fixes::of_run(&snapshot), { "undefined: zed": "Vanished", "FAIL: TestB": "Stands" });
 }
 
 #[test]

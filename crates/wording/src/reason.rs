@@ -170,7 +170,10 @@ fn red_build(
     DecidingBuild { tool, failed_in_a_row: count, first_error, tests_not_rerun, .. }: &DecidingBuild,
 ) -> String {
     let builds = if *tests_not_rerun {
-        words!("{tool} tests failed, and later builds only compiled", "{tool} 测试未通过，此后只编译而未重新测试")
+        words!(
+            "{tool} tests failed, and no later build shows them passing",
+            "{tool} 测试未通过，此后的构建也未表明测试通过"
+        )
     } else if *count > 1 {
         words!("the last {count} {tool} builds failed", "最后 {count} 次 {tool} 构建均失败")
     } else if *count == 0 {

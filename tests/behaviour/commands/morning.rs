@@ -206,7 +206,7 @@ fn an_edit_through_a_shell_is_a_fix_too() {
 
 #[test]
 fn a_stalled_job_is_not_pointed_to_the_fix_of_another_error_with_its_code() {
-    let missing = |name: &str, line: u32| format!("src/a.ts({line},1): error TS2304: Cannot find name '{name}'.");
+    let missing = |name: &str, line: u32| format!("src/a.ts({line},1): error TS2307: Cannot find module './{name}'.");
     let job = |id: &str, name: &str, line: u32, edits: usize| {
         let mut job = Job::new(id, "03-02 22:00");
         job.story.shell("npx tsc", &missing(name, line), 2);
@@ -225,7 +225,7 @@ fn a_stalled_job_is_not_pointed_to_the_fix_of_another_error_with_its_code() {
     machine.record(job("mon-maps", "router", 3, 2).end("Done."));
     assert!(machine.text("summary").contains("still in notes; maps fixed it with 2 edits"));
     assert_holds!(machine.json("summary")["buildErrors"][0]["fixes"], [
-        { "job": "mail", "message": "Cannot find name 'inbox'.", "appliesTo": [] },
+        { "job": "mail", "message": "Cannot find module './inbox'.", "appliesTo": [] },
         { "job": "maps", "appliesTo": ["notes"] },
     ]);
 }

@@ -49,7 +49,8 @@ fn prices_that_are_plainly_meant_apply() {
 #[test]
 fn a_projects_prices_replace_only_the_users_that_they_cover() {
     let machine = two_nights();
-    let model = machine.json("summary --job maps --by model")["groups"][0]["key"].as_str().unwrap().to_owned();
+    let model =
+        machine.json("summary --job maps --by model")["groups"][0]["key"].as_str().unwrap().replace("mock/", "");
     let rates = |rate: u32| json!({ "input": rate, "output": rate });
     let cost = |project| {
         machine.configure(json!({ "prices": project }));
@@ -62,6 +63,7 @@ fn a_projects_prices_replace_only_the_users_that_they_cover() {
         (json!({ "*": { "cacheLifetimeMs": 1000 } }), 1.0),
         (json!({ &model: rates(50) }), 0.5),
         (json!({ "*": rates(25) }), 0.25),
+        (json!({ "mock/*": rates(10) }), 0.1),
     ] {
         assert!((cost(project.clone()) / users - share).abs() < 1e-9, "{project}");
     }

@@ -187,12 +187,15 @@ fn results_find_their_calls_though_ids_repeat_or_a_result_comes_first() {
 
 #[test]
 fn a_call_that_was_not_allowed_is_a_refusal_and_one_that_failed_is_none() {
-    let ending = |text: &str, decision: &str| {
+    let of_command = |command: &str, text: &str, decision: &str| {
         let mut line = result("a", text);
         line["message"]["content"][0]["is_error"] = true.into();
         line["permissionDecision"] = json!({ "decision": decision });
-        session(&[user("go"), bash("m1", "a", "rm -r build"), line, reply("m2", 1)])
+        session(&[user("go"), bash("m1", "a", command), line, reply("m2", 1)])
     };
+    let ending = |text: &str, decision: &str| of_command("rm -r build", text, decision);
+    let look = json!(of_command("cat .env", "Not here.", "reject"));
+    assert_eq!((look[0]["digest"].get("refusal"), &look[0]["steps"][0]["tools"][0]["refused"]), (None, &json!(true)));
     let refusal = json!({ "permission": "Bash", "target": "rm -r build" });
     assert_holds!(ending("Permission to use Bash has been denied.", ""), [{ "digest": { "refusal": refusal } }]);
     assert_holds!(ending("Not here.", "reject"), [{ "digest": { "refusal": refusal } }]);

@@ -110,7 +110,7 @@ fn a_pause_is_the_cause_only_beyond_the_models_lifetime() {
             assert_eq!(change(script.wait(minutes).keep(0).step()).cause(), cause, "{model} after {minutes}");
         }
     }
-    let own = [OwnPrice { pattern: "alpha".into(), rates: None, cache_lifetime_ms: Some(500) }];
+    let own = [OwnPrice { pattern: "alpha".into(), cache_lifetime_ms: Some(500), ..OwnPrice::default() }];
     let why = warm(Script::new()).keep(0).step().explain_at(Prices { own: &own, ..Prices::default() });
     assert_eq!(why.findings[0].cause(), Some(Cause::Idle));
 }

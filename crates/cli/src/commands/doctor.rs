@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::language::{word, words};
 use crate::view::{Cell, Section, Tone, units};
 use metrics_core::hosts::App;
-use metrics_store::config::{Config, Environment, PACKAGE, Registration, log_folder, models_without_cost};
+use metrics_store::config::{Config, DEFAULTS, Environment, PACKAGE, Registration, log_folder, models_without_cost};
 use metrics_store::{files, plugin_log};
 
 const MAX_LOG_WARNINGS: usize = 10;
@@ -126,7 +126,10 @@ impl Doctor {
                 word("registered in", "注册于"),
                 registered.unwrap_or_else(|| word("not found from here", "从此处找不到").into()),
             ),
-            (word("config", "配置"), config.source.clone()),
+            (
+                word("config", "配置"),
+                if config.source == DEFAULTS { word(DEFAULTS, "默认值").into() } else { config.source.clone() },
+            ),
             (word("only agents", "仅记录的代理"), config.agent_patterns.join(", ")),
         ];
         if hosts.iter().any(|(app, _)| app.is_fork()) {
@@ -228,7 +231,7 @@ fn options(config: &Config) -> Section {
         (option.as_str(), Cell::text(words!("{}, from {}", "{}，来自 {}", given.value, given.source)))
     });
     let rest = if config.given.is_empty() { word("all", "全部") } else { word("all others", "其余") };
-    Section::facts(word("Options", "选项"), given.chain([(rest, Cell::text(word("defaults", "默认值")))]))
+    Section::facts(word("Options", "选项"), given.chain([(rest, Cell::text(word(DEFAULTS, "均为默认值")))]))
 }
 
 /// The last start line, and the warnings since.

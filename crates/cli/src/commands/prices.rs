@@ -208,7 +208,7 @@ fn sources(context: &Context, prices: &[Price]) -> Section {
         (
             is_used(Origin::Option),
             word("option", "选项"),
-            words!("`prices` in {}", "{} 中的 `prices`", Vec::from_iter(context.config.sources_of_prices()).join(", ")),
+            words!("`prices` in {}", "{} 中的 `prices`", context.config.price_sources.join(", ")),
         ),
         (
             is_used(Origin::Recorded),

@@ -99,7 +99,7 @@ fn of_kind(found: &[(&Studied, &ErrorSum)], unresolved: &HashSet<&String>) -> Bu
     }
 }
 
-/// Where no text was kept, only the code can tell errors apart.
+/// Without wordings, an error's key is all that tells it from others.
 fn wordings_of(sum: &ErrorSum) -> impl Iterator<Item = Option<&String>> {
     sum.last_wordings.iter().map(Some).chain(sum.last_wordings.is_empty().then_some(None))
 }

@@ -4,6 +4,7 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use super::{gaps, spend, standing};
+use crate::command::effect::{self, Effect};
 use crate::price::{Cost, Prices};
 use crate::snapshot::{
     ContextUse, Decision, Digest, FORMAT_VERSION, Failure, FailureKind, LastBuild, MetricsOutput, Notice, QuotaHit,
@@ -83,15 +84,15 @@ fn standing_refusal(snapshot: &MetricsOutput) -> Option<Refusal> {
     let since = snapshot.builds.last().map_or(round.start_time, |build| build.at.max(round.start_time));
     let asked =
         snapshot.permissions().iter().rfind(|asked| asked.decision == Decision::Reject && asked.asked_at >= since);
-    asked.map(|asked| Refusal { permission: asked.r#type.clone(), target: asked.targets.first().cloned() }).or_else(
-        || {
-            // A rule asks nobody, and a transcript keeps no requests, so there only the call tells.
-            let refused =
-                snapshot.all_calls().map(|(_, call)| call).filter(|call| call.refused && call.start_time >= since);
-            let call = refused.max_by_key(|call| call.start_time)?;
-            Some(Refusal { permission: call.tool.clone(), target: call.target() })
-        },
-    )
+    if let Some(asked) = asked {
+        return Some(Refusal { permission: asked.r#type.clone(), target: asked.targets.first().cloned() });
+    }
+    // A rule asks nobody, and a transcript keeps no requests, so there only the call tells. An agent goes on after such a
+    // refusal, and can do without a look at one file.
+    let refused = snapshot.all_calls().map(|(_, call)| call).filter(|call| call.refused && call.start_time >= since);
+    let hindering = refused.filter(|call| !matches!(effect::of(call), Effect::Reads(_) | Effect::Looks));
+    let call = hindering.max_by_key(|call| call.start_time)?;
+    Some(Refusal { permission: call.tool.clone(), target: call.target() })
 }
 
 /// A quota that a session waits for, else one that still stood when the session with the `last_error` ended.

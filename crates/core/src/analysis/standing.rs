@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::edits;
-use crate::command::build::{HVIGOR, only_compiles};
+use crate::command::build::{HVIGOR, asks_for_tests, runs_others};
 use crate::command::shell::is_among;
 use crate::snapshot::{Build, BuildResult, DecidingBuild, MetricsOutput};
 
@@ -49,7 +49,7 @@ pub fn deciding_build(snapshot: &MetricsOutput) -> Option<DecidingBuild> {
         tool: build.tool.clone(),
         result: build.result,
         failed_in_a_row: of_tool.take_while(|other| other.result == BuildResult::Failed).count() as u64,
-        first_error: build.all_errors().into_iter().next(),
+        first_error: build.all_errors().into_iter().find(|error| !tests_not_rerun || !error.is_of_compiler()),
         files_edited_since,
         tests_not_rerun,
     })
@@ -105,8 +105,9 @@ fn answers(pass: &Build, failure: &Build) -> bool {
 /// Whether `later` only compiled, and so says nothing of the tests that failed in `failure`. Tests that fail under a
 /// command that seems only to compile are a part of that project's build.
 pub fn leaves_out_tests(later: &Build, failure: &Build) -> bool {
-    let compiles = |build: &Build| only_compiles(&failure.tool, &build.command);
-    failure.tests_failed && compiles(later) && !compiles(failure)
+    let compiles = |build: &Build| asks_for_tests(&failure.tool, &build.command) == Some(false);
+    let has_tested = || later.tests_passed.iter().any(|tool| *tool == failure.tool || runs_others(&failure.tool));
+    failure.tests_failed && !has_tested() && compiles(later) && !compiles(failure)
 }
 
 fn is_test(build: &Build) -> bool {

@@ -25,7 +25,7 @@ pub struct RunError {
     pub code: Option<String>,
     /// Its most frequent wording; empty where no text is kept.
     pub message: String,
-    /// How the last build that had it worded it, less paths and numbers. One code can stand for quite different errors.
+    /// Its messages in the last build that had it, if it has a code. One code can stand for quite different errors.
     pub last_wordings: BTreeSet<String>,
     pub count: u64,
     pub list_cost: Cost,
@@ -56,7 +56,8 @@ pub fn of_run(snapshot: &MetricsOutput, prices: Prices) -> Vec<RunError> {
             if !counts.contains_key(&place) {
                 known.last_wordings.clear();
             }
-            known.last_wordings.extend(general_wording(&error));
+            let has_message = error.code.is_some() && !error.message.is_empty();
+            known.last_wordings.extend(has_message.then(|| mask::text(&error.message).into_owned()));
             if let Some(wording) = Some(error.message).filter(|message| !message.is_empty()).or(error.rule) {
                 *wordings.entry(wording).or_default() += 1;
             }

@@ -55,11 +55,12 @@ pub fn of_run(snapshot: &MetricsOutput) -> BTreeMap<String, Fate> {
         // A command line that edits and builds does the editing first.
         edits.partition_point(|(moment, ..)| *moment <= (build.at, place.unwrap_or(usize::MAX)))
     };
-    let mut open: HashMap<&str, BTreeMap<String, (usize, &Build)>> = HashMap::new();
+    // For each tool and error, the edits before it last occurred, and for a test's error the build that had it.
+    let mut open: HashMap<&str, BTreeMap<String, (usize, Option<&Build>)>> = HashMap::new();
     for build in &snapshot.builds {
         let (errors, end) = (build.all_errors(), edits_before(build));
         let has_failed = build.result == BuildResult::Failed;
-        let keys: BTreeSet<String> = errors.iter().filter(|_| has_failed).filter_map(key).collect();
+        let keys: BTreeSet<String> = errors.iter().filter_map(key).collect();
         // A failure speaks for an error's absence only if it names all of its own.
         let is_whole = !keys.is_empty()
             && build.error_count.map_or_else(|| names_its_errors(build), |count| count <= errors.len() as u64);
@@ -67,9 +68,9 @@ pub fn of_run(snapshot: &MetricsOutput) -> BTreeMap<String, Fate> {
         if build.result == BuildResult::Success || is_whole {
             let mut earlier = std::mem::take(standing);
             earlier.retain(|known, _| !keys.contains(known));
-            for (gone, (start, failure)) in earlier {
-                if leaves_out_tests(build, failure) || failure.tests_failed && has_failed && !build.tests_failed {
-                    standing.insert(gone, (start, failure));
+            for (gone, (start, tests)) in earlier {
+                if tests.is_some_and(|failure| leaves_out_tests(build, failure) || has_failed && !build.tests_failed) {
+                    standing.insert(gone, (start, tests));
                     continue;
                 }
                 let between = &edits[start.min(end)..end];
@@ -81,9 +82,9 @@ pub fn of_run(snapshot: &MetricsOutput) -> BTreeMap<String, Fate> {
                 fates.insert(gone, fate);
             }
         }
-        for found in keys {
+        for (found, error) in errors.iter().filter_map(|error| Some((key(error)?, error))) {
             fates.insert(found.clone(), Fate::Stands);
-            standing.insert(found, (end, build));
+            standing.insert(found, (end, (build.tests_failed && !error.is_of_compiler()).then_some(build)));
         }
     }
     fates

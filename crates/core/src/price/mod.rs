@@ -12,6 +12,8 @@ pub use names::{bare_name, spellings};
 pub use rates::UnitRates;
 pub use tariff::{Applied, Basis, Metered, Tariff};
 
+use std::cmp::Reverse;
+
 use crate::snapshot::{Header, MetricsOutput, Millis, Rates, Step, Usage};
 
 /// Prices runs from the user's own prices, the host's figures and rates, and the catalogue.
@@ -30,6 +32,9 @@ pub struct OwnPrice {
     pub pattern: String,
     pub rates: Option<Rates>,
     pub cache_lifetime_ms: Option<Millis>,
+    /// How many sources of options that have prices prevail over its own.
+    #[serde(default)]
+    pub depth: u8,
 }
 
 impl OwnPrice {
@@ -66,10 +71,13 @@ impl<'a> Prices<'a> {
         }
     }
 
-    /// The entry of the option that names `model` most exactly, of those that `has` what is wanted.
+    /// Of the option's entries that `has` what is wanted, the one that names `model` most exactly in the first source that
+    /// names it at all.
     pub fn own_price(self, model: &str, has: fn(&OwnPrice) -> bool) -> Option<&'a OwnPrice> {
         let matching = self.own.iter().filter(|price| has(price) && price.covers(model));
-        matching.rev().max_by_key(|price| (!price.pattern.contains('*'), price.pattern.replace('*', "").len()))
+        matching.rev().max_by_key(|price| {
+            (Reverse(price.depth), !price.pattern.contains('*'), price.pattern.replace('*', "").len())
+        })
     }
 
     /// The list cost of the whole tree, overhead included.

@@ -34,6 +34,9 @@ records! {
         /// Tests ran, and some did not pass. It is left out when false.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub tests_failed: bool,
+        /// The tools that printed that their tests passed. It is left out when there are none.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub tests_passed: Vec<String>,
     }
 
     #[derive(PartialEq)]
@@ -105,6 +108,13 @@ records! {
         pub warning_count: u64,
         pub module_ms: Counts,
         pub fix_cycles: u64,
+    }
+}
+
+impl BuildError {
+    /// A failed test has a name, but neither a code nor a line.
+    pub fn is_of_compiler(&self) -> bool {
+        self.code.is_some() || self.line.is_some()
     }
 }
 

@@ -107,7 +107,7 @@ records! {
         /// For a pass, how many source files were edited after it.
         #[serde(default)]
         pub files_edited_since: u64,
-        /// For a failure: it was one of tests, and its tool has since only compiled. It is left out when false.
+        /// For a failure: it was one of tests, and its tool has since passed without them. It is left out when false.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub tests_not_rerun: bool,
     }

@@ -12,7 +12,7 @@ mod registration;
 mod sources;
 pub mod values;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -31,6 +31,9 @@ use metrics_core::limits::Limits;
 use metrics_core::price::{OwnPrice, Prices};
 use metrics_core::snapshot::Millis;
 use metrics_core::words::Currency;
+
+/// Stands for the source of options where there is none.
+pub const DEFAULTS: &str = "defaults";
 
 #[derive(Clone)]
 pub struct Config {
@@ -53,6 +56,8 @@ pub struct Config {
     /// `None` when other agents are not followed.
     pub external_agents: Option<ExternalAgents>,
     pub prices: Vec<OwnPrice>,
+    /// The sources that give rates.
+    pub price_sources: Vec<String>,
     pub currency: Currency,
     pub limits: Limits,
     pub quota_wait: Option<Millis>,
@@ -127,11 +132,12 @@ impl Config {
             job: None,
             external_agents: Some(ExternalAgents::default()),
             prices: Vec::new(),
+            price_sources: Vec::new(),
             currency: Currency::USD,
             limits: Limits::default(),
             quota_wait: None,
             notify: None,
-            source: sources.last().map_or("defaults", |source| &source.name).into(),
+            source: sources.last().map_or(DEFAULTS, |source| &source.name).into(),
             given: BTreeMap::new(),
             warnings: Vec::new(),
         };
@@ -154,12 +160,6 @@ impl Config {
     /// Where an option's value came from.
     pub fn source_of(&self, option: &str) -> &str {
         self.given.get(option).map_or(&self.source, |given| &given.source)
-    }
-
-    /// The sources from which some of the user's own prices came.
-    pub fn sources_of_prices(&self) -> BTreeSet<&str> {
-        let entries = self.given.iter().filter(|(option, _)| option.starts_with(prices::PREFIX));
-        entries.map(|(_, given)| given.source.as_str()).collect()
     }
 
     /// Whether a host must ask before each request. Otherwise none of its hooks waits for anything.

@@ -194,7 +194,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Adds to the prices of earlier sources, and takes the place of those that an entry covers.
+    /// Lays a source's prices over those of earlier ones, which still apply to the models that it leaves out.
     fn read_prices(&mut self, entries: &Map<String, Value>) {
         let mut own = Vec::new();
         for (model, entry) in entries {
@@ -204,16 +204,18 @@ impl<'a> Reader<'a> {
                 Err(problem) => self.add_warning(Some(&option), problem, true),
             }
         }
-        let Config { prices, warnings, given, .. } = &mut *self.config;
+        let Config { prices, price_sources, warnings, given, .. } = &mut *self.config;
         let is_covered = |model: &str| own.iter().any(|(.., price)| price.rates.is_some() && price.covers(model));
-        prices.retain(|earlier| !is_covered(&earlier.pattern));
-        given.retain(|option, _| !option.strip_prefix(prices::PREFIX).is_some_and(is_covered));
+        for earlier in prices.iter_mut() {
+            earlier.depth = earlier.depth.saturating_add(1);
+            earlier.rates.take_if(|_| is_covered(&earlier.pattern));
+        }
+        price_sources.extend(own.iter().any(|(.., price)| price.rates.is_some()).then(|| self.source.into()));
         for warning in warnings.iter_mut().filter(|warning| warning.source != self.source) {
             let model = warning.option.as_deref().and_then(|option| option.strip_prefix(prices::PREFIX));
             // Where a mistake names no model, only a price for all models makes up for it.
             warning.loses_prices &= !is_covered(model.unwrap_or("*"));
         }
-        // Of two entries that are equally exact, the first counts.
         prices.splice(..0, own.iter().map(|(.., price)| price.clone()));
         for (option, value, _) in own {
             given.insert(option, Given { value: value.clone(), source: self.source.into() });

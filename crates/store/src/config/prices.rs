@@ -95,7 +95,12 @@ impl Entry {
         let cache_lifetime_ms = self.cache_lifetime_ms.map(|millis| millis as Millis);
         let has_rates = self.amounts().next().is_some() || !self.tiers.is_empty();
         let rates = if has_rates || cache_lifetime_ms.is_none() { Some(self.rates()?) } else { None };
-        (cache_lifetime_ms.unwrap_or(0) >= 0).then(|| OwnPrice { pattern: pattern.into(), rates, cache_lifetime_ms })
+        (cache_lifetime_ms.unwrap_or(0) >= 0).then(|| OwnPrice {
+            pattern: pattern.into(),
+            rates,
+            cache_lifetime_ms,
+            depth: 0,
+        })
     }
 
     fn rates(&self) -> Option<Rates> {

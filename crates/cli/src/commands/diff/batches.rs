@@ -33,7 +33,9 @@ pub fn sections(comparison: &Comparison, width: Option<usize>) -> Vec<Section> {
         split(comparison),
         changes(comparison),
         missing(comparison),
-        Section::remark(format!("{} {}", names::meanings(outcomes), money::legend(list_costs(comparison))).trim()),
+        Section::remark(
+            words!("{} {}", "{}{}", names::meanings(outcomes), money::legend(list_costs(comparison))).trim(),
+        ),
     ]
 }
 

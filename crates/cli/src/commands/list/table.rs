@@ -71,7 +71,7 @@ pub fn sections(runs: &[Entry], context: &Context, now: Millis) -> Vec<Section> 
     }
     let meanings = names::meanings(runs.iter().map(Entry::outcome).filter(|_| width.is_some()));
     let legend = [meanings, money::legend([sums[1]])].into_iter().filter(|part| !part.is_empty());
-    vec![table, Section::remark(legend.collect::<Vec<_>>().join(" "))]
+    vec![table, Section::remark(legend.collect::<Vec<_>>().join(word(" ", "")))]
 }
 
 impl Style {

@@ -88,7 +88,7 @@ pub fn for_post(summary: &Summary, has_text: bool) -> Vec<Section> {
 
 pub fn legend(summary: &Summary) -> Section {
     let meanings = names::meanings(summary.total.outcomes.keys().copied());
-    Section::remark(format!("{meanings} {}", money::legend([summary.total.list_cost])).trim())
+    Section::remark(words!("{meanings} {}", "{meanings}{}", money::legend([summary.total.list_cost])).trim())
 }
 
 fn headline(summary: &Summary, has_cost_per_green: bool) -> Section {

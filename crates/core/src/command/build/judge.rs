@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use super::commands::{BuildCommand, Exit};
 use super::filters::View;
+use super::testing;
 use super::tools::HVIGOR;
 use super::verdicts::{self, Dialect};
+use crate::command::shell::is_among;
 use crate::fact::{BuildOutput, BuildReport, LastWords};
 use crate::snapshot::{Build, BuildResult, Millis};
 
@@ -107,7 +109,19 @@ impl Evidence<'_> {
             printed.chain(implied).filter(|other| result == BuildResult::Success && *other != tool).collect();
         let also_passed = passed.into_iter().map(str::to_owned).collect();
         let tests_failed = result == BuildResult::Failed && self.output.has_failed_tests;
-        Build { tool: tool.into(), result, duration_ms, errors, also_passed, tests_failed, ..Build::default() }
+        let of_tests = self.output.passes.keys().filter(|name| is_among(testing::DIALECTS, name));
+        let tested = of_tests.filter(|_| result == BuildResult::Success).filter_map(|name| verdicts::named(name));
+        let tests_passed = tested.map(|dialect| dialect.tool.into()).collect();
+        Build {
+            tool: tool.into(),
+            result,
+            duration_ms,
+            errors,
+            also_passed,
+            tests_failed,
+            tests_passed,
+            ..Build::default()
+        }
     }
 
     fn exit(&self, command: &BuildCommand) -> Exit {

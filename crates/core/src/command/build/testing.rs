@@ -1,33 +1,65 @@
-//! Whether a command line has a tool run tests, where that tool can also compile without running any.
+//! Whether a command line asks for tests, where its tool can also compile without running any.
 
-use super::{passive, tools};
+use super::tools::{self, HVIGOR, Tool, fits};
 use crate::command::shell::{self, Command, is_among};
 
-/// Tools, and the subcommands, tasks or scripts with which they test.
-const TESTING: [(&str, &str); 6] = [
-    ("cargo", "nextest t test"),
-    ("gradle", "allTests build buildD* buildR* check connected* jvmTest test*"),
-    ("hvigor", "onDeviceTest test"),
-    ("maven", "deploy install integration-test package test verify"),
-    ("bazel deno dotnet flutter go meson mix swift", "test"),
-    ("bun just make ninja node npm nx pnpm task turbo yarn", "--target=test --test all check* ci t test* verify"),
-];
+/// The dialects whose pass is one of tests.
+pub const DIALECTS: &str =
+    "bun cargo-test ctest deno go jest mocha node phpunit playwright pytest rspec tox unittest vitest";
+/// Tools whose first operand says what they do.
+const WITH_SUBCOMMANDS: &str = "bazel cargo deno dotnet flutter go meson mix swift";
+/// With these a tool compiles its tests at most.
 const SKIPPING: &str = "--no-run -DskipTests -DskipTests=true -Dmaven.test.skip -Dmaven.test.skip=true";
 
-/// False also where that is not known, as for a script or a line that was not kept.
-pub fn only_compiles(tool: &str, line: &str) -> bool {
-    let Some((_, testing)) = TESTING.iter().find(|(tools, _)| is_among(tools, tool)) else { return false };
+/// Whether `line` has `tool` test, itself or through a tool that runs others. `None` where that is not known, as for a
+/// script, a line that was not kept, or a tool that does only one thing.
+pub fn asks_for_tests(tool: &str, line: &str) -> Option<bool> {
     let commands = shell::commands(line);
-    let is_own = |command: &&Command| tools::tool_of(command).is_some_and(|found| found.name == tool);
-    let mut own = commands.iter().filter(is_own).peekable();
-    let has_other_script = passive::scripts(&commands).any(|at| tools::tool_of(&commands[at]).is_none());
-    own.peek().is_some() && !own.any(|command| tests(command, testing)) && !has_other_script
+    let asks = commands.iter().filter_map(|command| {
+        let found = tools::tool_of(command).filter(|found| found.name == tool || found.dialect.is_none())?;
+        Some(tests(found, command)? && !command.arguments.iter().any(|word| is_among(SKIPPING, word)))
+    });
+    asks.reduce(|any, asks| any || asks)
 }
 
-fn tests(Command { arguments, .. }: &Command, testing: &str) -> bool {
-    let is_excluded = |pair: &[String]| is_among("-x --exclude-task", &pair[0]) && pair[1].ends_with("test");
-    // A task may carry its module, and a script its variant, as in `:app:test` and `test:unit`.
-    arguments.iter().flat_map(|word| word.split(':')).any(|word| tools::fits(testing, word))
-        && !arguments.iter().any(|word| is_among(SKIPPING, word))
-        && !arguments.windows(2).any(is_excluded)
+/// Whether a tool may run the tests of any other.
+pub fn runs_others(tool: &str) -> bool {
+    tools::all().any(|found| found.name == tool && found.dialect.is_none())
+}
+
+fn tests(tool: &Tool, command: &Command) -> Option<bool> {
+    let mut operands = tool.operands(command).map(|(_, operand)| operand);
+    Some(match tool.name {
+        "go" if command.has_any(&["-c"]) => false,
+        "node" if command.has_any(&["--test"]) => true,
+        name if is_among(WITH_SUBCOMMANDS, name) => {
+            operands.next().is_some_and(|first| is_among("nextest t test", first))
+        }
+        "gradle" => {
+            let is_excluding = |pair: &[String]| is_among("-x --exclude-task", &pair[0]) && is_gradle_test(&pair[1]);
+            let tests_in_passing = !command.arguments.windows(2).any(is_excluding);
+            operands
+                .any(|task| is_gradle_test(task) || tests_in_passing && fits("build buildD* check", last_part(task)))
+        }
+        "maven" => operands.any(|phase| is_among("deploy install integration-test package test verify", phase)),
+        HVIGOR | "xcodebuild" => operands.any(|task| is_among("onDeviceTest test test-without-building", task)),
+        _ if tool.dialect.is_none() => operands.any(is_name_of_tests) || command.has_any(&["--target=test"]),
+        _ => return None,
+    })
+}
+
+/// As `:app:testDebugUnitTest` and `allTests` are, but not `testClasses` or `assembleAndroidTest`.
+fn is_gradle_test(task: &str) -> bool {
+    let name = last_part(task);
+    let is_named_so = name == "test" || name.ends_with("Test") || name.ends_with("Tests") || name == "connectedCheck";
+    is_named_so && !fits("assemble* compile* install* link*", name)
+}
+
+/// A project chooses the names of its scripts and targets, such as `test:unit` or `unit-tests`.
+fn is_name_of_tests(name: &str) -> bool {
+    is_among("check ci t verify", name) || name.split([':', '-', '_']).any(|part| is_among("e2e spec test tests", part))
+}
+
+fn last_part(task: &str) -> &str {
+    task.rsplit(':').next().unwrap_or(task)
 }

@@ -148,6 +148,10 @@ const TOOLS: &[Tool] = &[
     runner("cmake", "cmake", Uses::Tasks("--build"), "--list-presets -n clean help", ""),
 ];
 
+pub fn all() -> impl Iterator<Item = &'static Tool> {
+    TOOLS.iter()
+}
+
 /// The tool with which a command builds, if it does.
 pub fn tool_of(command: &Command) -> Option<&'static Tool> {
     if command.arguments.iter().any(|argument| fits(IDLING, argument)) {
@@ -246,7 +250,7 @@ impl Tool {
     }
 
     /// Those that are neither options, numbers nor settings.
-    fn operands<'a>(&self, command: &'a Command) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
+    pub fn operands<'a>(&self, command: &'a Command) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
         self.words(command)
             .filter(|(_, word)| !word.starts_with(['-', '+']) && !word.contains('=') && word.parse::<u64>().is_err())
     }

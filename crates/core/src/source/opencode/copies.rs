@@ -10,7 +10,7 @@ use crate::source::fields::Fields;
 
 /// An id holds the time in this many bits, which last two years.
 const CLOCK_BITS: u32 = 36;
-/// A client makes the id of its prompt, by a clock that may be this far ahead of the server's.
+/// An id that is this much younger than its item's time was not made with it.
 const SKEW: Millis = 2000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -36,15 +36,17 @@ pub fn is_title_of_fork(title: &str) -> bool {
 }
 
 /// Whether a stored message retells another agent's transcript, where no table says so. The fork that makes such copies
-/// gives them the agent `main` and their original times, while their ids are made when it copies them.
-pub fn is_retold(message: Fields) -> bool {
-    let is_made_later = || {
-        let created = message.get("time").get("created").millis()?;
-        Some(nearest(clock_in(message.get("id").str()?)?, created) > created + SKEW)
+/// gives them the agent `main`. They and their session keep the original's times, but their ids tell when they were made.
+pub fn is_retold(session: Fields, message: Fields) -> bool {
+    // Sessions' ids count down.
+    let is_made_later = |item: Fields, counts_down: bool| {
+        let clock = item.get("id").str().and_then(clock_in).map(|clock| if counts_down { !clock } else { clock });
+        clock.zip(item.get("time").get("created").millis()).is_some_and(|(clock, at)| nearest(clock, at) > at + SKEW)
     };
     // In an answer of a host's own, `mode` is the agent.
-    message.get("agent").is("main")
-        && if message.get("role").is("user") { is_made_later() == Some(true) } else { message.get("mode").is("build") }
+    let is_copy =
+        || if message.get("role").is("user") { is_made_later(message, false) } else { message.get("mode").is("build") };
+    message.get("agent").is("main") && is_made_later(session, true) && is_copy()
 }
 
 impl Origin {

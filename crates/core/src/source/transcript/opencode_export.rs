@@ -178,7 +178,7 @@ impl Export {
         let (created, completed) =
             (info.get("time").get("created").millis()?, info.get("time").get("completed").millis());
         let is_prompt = info.get("role").is("user");
-        if is_retold(info) {
+        if is_retold(Fields::new(&self.info, &Cell::default()), info) {
             self.has_retold = true;
             return Some(());
         }
