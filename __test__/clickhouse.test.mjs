@@ -194,6 +194,7 @@ test('a run that goes on without its files keeps its earlier spend, and counts o
   const both = ['--metrics-dir', first.dirs.metricsDir, '--metrics-dir', second.dirs.metricsDir]
   const whole = () => Promise.all(['job', 'day'].map((by) => first.json('summary', '--by', by, ...both)))
   work(first, job.begin(), job.step(...red()), job.end())
+  await first.text('label', 'notes', '--tag', 'team=mobile')
   await house.load(first)
   job.time.now += DAY
   work(second, [job.session.prompt('Go on')], job.step(...red()), job.step(...GREEN), job.end())
@@ -201,7 +202,8 @@ test('a run that goes on without its files keeps its earlier spend, and counts o
   assert.ok(united[0].listCost > (await second.json('summary')).listCost)
   for (const [machine, ...words] of [[second], [first, ...both], [second]]) {
     await house.load(machine, ...words)
-    const [{ runs, tokens, list_cost }] = await house.query('cost', 'job')
+    const [{ key, runs, tokens, list_cost }] = await house.query('cost', 'team')
+    assert.equal(key, 'mobile')
     assert.deepEqual([runs, tokens, list_cost.toFixed(7)], [1, united[0].tokens.total, united[0].listCost.toFixed(7)])
     assert.deepEqual(await house.ask('SELECT outcome, steps FROM opencode_metrics.sessions'), [
       { outcome: 'green', steps: 5 },
@@ -215,6 +217,13 @@ test('a run that goes on without its files keeps its earlier spend, and counts o
   await house.load(second)
   const [{ tokens, at_least }] = await house.query('cost', 'job')
   assert.deepEqual([tokens, at_least], [united[0].tokens.total, true])
+
+  // Back on the first machine, the run's record spans the second's without having any of its steps.
+  job.time.now += DAY
+  work(first, [job.session.prompt('Finish it')], job.step(...GREEN), job.end())
+  await house.load(first)
+  const [[all], [sum]] = [await whole(), await house.query('cost', 'job')]
+  assert.deepEqual([sum.runs, sum.tokens, sum.list_cost.toFixed(7)], [1, all.tokens.total, all.listCost.toFixed(7)])
 })
 
 test('a subagent that was imported by itself counts once when its root arrives', { skip: missing }, async (t) => {

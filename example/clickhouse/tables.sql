@@ -115,30 +115,48 @@ CREATE TABLE IF NOT EXISTS opencode_metrics.loaded_tools
 )
 ENGINE = ReplacingMergeTree(version) ORDER BY (session_id, first_work, row_key);
 
--- A run that went on after a prune, or on a machine that lacked its files, arrives in pieces. Pieces that follow each other
--- all count. Of those that overlap only the longest does, and it has a gap if another reaches over a second beyond it.
+-- A run that went on after a prune, or on a machine that lacked its files, arrives in pieces. This has their steps.
+CREATE OR REPLACE VIEW opencode_metrics.steps_of_pieces AS
+WITH in_pieces AS (
+    SELECT session_id FROM opencode_metrics.loaded_sessions GROUP BY session_id HAVING uniqExact(first_work) > 1
+)
+SELECT session_id, first_work, groupUniqArray(cityHash64(row_key)) AS own_steps
+FROM opencode_metrics.loaded_steps
+WHERE session_id IN in_pieces AND (session_id, first_work, version) IN (
+    SELECT session_id, first_work, max(version) FROM opencode_metrics.loaded_steps
+    WHERE session_id IN in_pieces
+    GROUP BY session_id, first_work
+)
+GROUP BY session_id, first_work;
+
+-- Pieces that share no step all count. Of those that do, or that have none, only the one with the most steps counts, and
+-- it has a gap if it lacks a step of the others.
 -- A subagent that was once imported by itself counts in its root from the time that the root is loaded.
 CREATE OR REPLACE VIEW opencode_metrics.pieces AS
-SELECT * EXCEPT (last_work, spans, rivals)
-    REPLACE (toBool(has_gap OR arrayExists(r -> r.1 < first_work - 1000 OR r.2 > last_work + 1000, rivals)) AS has_gap)
+SELECT * EXCEPT (own_steps, all_pieces, rivals)
+    REPLACE (toBool(has_gap OR arrayExists(r -> length(arrayIntersect(r.1, own_steps)) < length(r.1), rivals)) AS has_gap)
 FROM (
     SELECT
         *,
-        toInt64(intDiv(version, 10000000000000)) AS last_work,
-        groupArray((first_work, last_work)) OVER (PARTITION BY session_id) AS spans,
-        arrayFilter(span -> span.1 <= last_work AND first_work <= span.2, spans) AS rivals
-    FROM opencode_metrics.loaded_sessions FINAL
+        groupArray((own_steps, version, first_work)) OVER (PARTITION BY session_id) AS all_pieces,
+        arrayFilter(
+            p -> p.3 != first_work AND (empty(p.1) OR empty(own_steps) OR notEmpty(arrayIntersect(p.1, own_steps))),
+            all_pieces
+        ) AS rivals
+    FROM (SELECT * FROM opencode_metrics.loaded_sessions FINAL) AS loaded
+    LEFT JOIN opencode_metrics.steps_of_pieces USING (session_id, first_work)
 )
-WHERE NOT arrayExists(r -> (r.2 - r.1, r.1) > (last_work - first_work, first_work), rivals)
+WHERE NOT arrayExists(r -> (length(r.1), r.2, r.3) > (length(own_steps), version, first_work), rivals)
     AND session_id NOT IN (
         SELECT arrayJoin(JSONExtract(subagent_ids, 'Array(String)')) FROM opencode_metrics.loaded_sessions FINAL
     );
 
--- A run has the labels and the outcome of its last piece, and the sums of all.
+-- A run has the job and the outcome of its last piece, the tags of the last that has any, and the sums of all.
 CREATE OR REPLACE VIEW opencode_metrics.sessions AS
 SELECT
     * EXCEPT (first_work, build_errors, subagent_ids) REPLACE (
         unguarded(batch) AS batch, unguarded(job) AS job, unguarded(title) AS title,
+        argMax(tags, (tags != '', version)) OVER run AS tags,
         min(start_time) OVER run AS start_time,
         sum(steps) OVER run AS steps,
         sum(tool_calls) OVER run AS tool_calls,

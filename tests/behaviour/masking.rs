@@ -47,8 +47,8 @@ pub const SECRETS: &[&str] = &[
     r#"{"name":"keyPassword","value":"«Zq7Lk2»"}"#,
     "password: |\n  «Zq7 Lk2»\nuser: me",
     "db:\n  password: «Zq7» «horse» «Lk2» # old\n  user: me\n12: storePassword=«Xw9» «Vb3»\r\nkeyAlias=debug",
-    "env:\napp.yml:12:  POSTGRES_PASSWORD: «Zq7» «mañana+Lk2» «it's»\ndb.password=«Xw9» «Vb3»",
-    "PGPASSWORD=«Zq7Lk2» psql shop\npassword=«Zq7Lk2» make test\nThe password: «Zq7Lk2» was refused",
+    "env:\napp.yml:12:  POSTGRES_PASSWORD: «Zq7» «mañana+Lk2» «it's»\ndb.password = «Xw9» «Vb3»\nsmtp_password=«Xw9» «Vb3»",
+    "PGPASSWORD=«Zq7Lk2» psql shop\npassword=«Zq7Lk2» ./sign.sh\nThe password: «Zq7Lk2» was refused",
     "//registry.test/:_auth=«Zq7Lk2==»\n//registry.test/:_authToken=«Xw9Vb3»\n_password=«Zq7Lk2»",
     r#"{"auths":{"registry.test":{"auth":"«Zq7Lk2Xw9Vb3»"}}}"#,
     "https://hooks.slack.com/services/«T0Zq7/B0Lk2/Xw9Vb3» https://open.feishu.cn/open-apis/bot/v2/hook/«7c1e-Zq7Lk2»",
@@ -109,6 +109,16 @@ fn check(marked: &str) {
 #[test]
 fn a_secret_is_masked_and_its_neighbours_are_not() {
     SECRETS.iter().chain(HARMLESS).for_each(|marked| check(marked));
+}
+
+#[test]
+fn a_passphrase_is_masked_whole_in_a_command_unless_its_next_word_is_a_program() {
+    for marked in ["password=«Zq7Lk2» make test", "cat > a.yml <<E\npassword: «Zq7» «Lk2»\nE"] {
+        let (command, masked) = unmark(marked);
+        let mut input = json!({ "command": command });
+        mask::json(&mut input, Ids::Keep);
+        assert_eq!(input["command"], masked);
+    }
 }
 
 #[test]

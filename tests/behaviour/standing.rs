@@ -79,7 +79,10 @@ fn failed_tests_stand_until_tests_run_again() {
         ("cargo test", CARGO, "source ~/.cargo/env && cargo build -p test", "cargo t"),
         ("./gradlew check", JUNIT, "./gradlew build -x testDebugUnitTest", "./gradlew :app:test -x :legacy:test"),
         ("./gradlew test", JUNIT, "./gradlew testClasses :test-utils:assemble", "./gradlew assemble integrationTest"),
-        ("make unit-test", GO, "make all", "make check"),
+        ("./gradlew testDebug", JUNIT, "./gradlew assembleDebug", "./gradlew build -x integrationTest"),
+        ("make unittest", GO, "make all build-tests", "make check"),
+        ("nx test app", "# fail 1", "nx build app-e2e", "nx run-many --target=test"),
+        ("go test ./...", GO, "go vet ./...", "./test.sh && go build ./..."),
         ("xcodebuild test", "Test Suite 'All tests' failed at 1", "xcodebuild build", "xcodebuild test"),
         ("npm test", "# fail 1", "npm run lint && npm run check-types", "npm run test:unit"),
         ("hvigorw test", HYPIUM, HVIGOR.0, "hvigorw test"),
@@ -90,6 +93,13 @@ fn failed_tests_stand_until_tests_run_again() {
         assert_holds!(story.snapshot().digest, { "decidingBuild": stands });
         let rerun = story.shell(testing, passed, 0).snapshot();
         assert!(rerun.digest.deciding_build.unwrap().is_green(), "{testing}");
+    }
+    // Another language's tests say nothing of these.
+    for shells in [
+        [("cargo test", CARGO, 1), ("cargo check && npm test", "# fail 0", 0)],
+        [("npm test", "# fail 1", 1), ("npm run build && pytest", PYTEST.1, 0)],
+    ] {
+        assert_holds!(story(&shells).snapshot().digest, { "decidingBuild": { "result": "failed" } });
     }
     for shells in [
         // The output shows tests that the command line doesn't.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::edits;
-use crate::command::build::{HVIGOR, asks_for_tests, runs_others};
+use crate::command::build::{HVIGOR, asks_for_tests, may_test_with};
 use crate::command::shell::is_among;
 use crate::snapshot::{Build, BuildResult, DecidingBuild, MetricsOutput};
 
@@ -106,7 +106,7 @@ fn answers(pass: &Build, failure: &Build) -> bool {
 /// command that seems only to compile are a part of that project's build.
 pub fn leaves_out_tests(later: &Build, failure: &Build) -> bool {
     let compiles = |build: &Build| asks_for_tests(&failure.tool, &build.command) == Some(false);
-    let has_tested = || later.tests_passed.iter().any(|tool| *tool == failure.tool || runs_others(&failure.tool));
+    let has_tested = || later.tests_passed.iter().any(|tool| may_test_with(&failure.tool, tool));
     failure.tests_failed && !has_tested() && compiles(later) && !compiles(failure)
 }
 

@@ -12,7 +12,18 @@ const OPERATORS: [char; 8] = [';', '&', '|', '(', ')', '"', '\'', '>'];
 /// Masks as much as leaves the meaning alone: each secret whole, else around the operators in it, else sparing a build
 /// or an agent that starts after one.
 pub fn mask(command: &str) -> Cow<'_, str> {
-    let secrets = find(command);
+    let mut secrets = find(command);
+    // What follows `password=a` may be the rest of a passphrase, or the program that is to get it.
+    let mut first_words = secrets.clone();
+    first_words.retain(|secret| {
+        !command[..secret.start].ends_with(' ')
+            || secrets.binary_search_by_key(&secret.start, |before| before.end + 1).is_err()
+    });
+    if first_words.len() < secrets.len()
+        && meaning(&replace(command, &secrets)) != meaning(&replace(command, &first_words))
+    {
+        secrets = first_words;
+    }
     let pieces: Vec<Vec<Range<usize>>> = secrets.iter().map(|secret| pieces(command, secret)).collect();
     if pieces.iter().zip(&secrets).all(|(pieces, secret)| pieces == std::slice::from_ref(secret)) {
         return replace(command, &secrets);

@@ -135,19 +135,19 @@ fn narrow(text: &str, value: Range<usize>) -> Option<Range<usize>> {
     (!is_task && !is_syntax && !code::is_code(text, &value, is_secret_name)).then_some(value)
 }
 
-/// In YAML and in a properties file a password goes on to the end of its line, spaces included. In a shell or in code it
-/// doesn't, so before a `=` the key must look like a property's. Each word is a secret by itself, since a stream has let the
-/// space before it go.
+/// In YAML and in a properties file a password goes on to the end of its line, spaces included. A shell's variable doesn't,
+/// and shows itself by its capitals, or by a path, a flag or an operator that follows. Each word is a secret by itself,
+/// since a stream has let the space before it go.
 fn with_further_words(text: &str, value: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     const LONGEST_KEY: usize = 200;
     static KEY: LazyLock<Regex> = LazyLock::new(|| {
         compile(concat!(
             // What `grep` and `cat -n` put before a line.
             r"^(?:[^\s:]+[:-][0-9]+[:-])?[^A-Za-z#*/]*",
-            r"(?:[A-Za-z0-9_.-]*(?i-u:pass(?:word|phrase)): +|[a-z][A-Za-z0-9.-]*(?:\.p|P)ass(?:word|phrase)=)$",
+            r"[A-Za-z0-9_.-]*(?:(?i-u:pass(?:word|phrase))(?:: +| = )|[Pp]ass(?:word|phrase)=)$",
         ))
     });
-    static WORDS: LazyLock<Regex> = LazyLock::new(|| compile(r#"^(?: [^ \t\r\n"'#\\][^ \t\r\n"\\]*)+"#));
+    static WORDS: LazyLock<Regex> = LazyLock::new(|| compile(r#"^(?: [^ \t\r\n"'#\\./~&|<>=-][^ \t\r\n"\\]*)+"#));
     let lead = text[..value.start].bytes().rev().take(LONGEST_KEY).take_while(|&byte| byte != b'\n').count();
     let key = text.get(value.start - lead..value.start).filter(|key| lead < LONGEST_KEY && KEY.is_match(key));
     let words = key.and_then(|_| WORDS.find(&text[value.end..]));

@@ -150,7 +150,7 @@ impl Files {
     fn add_outside_news(&self, header: &mut Header, activities: &mut [Activity]) -> Result<()> {
         let mut snapshots: Vec<&Path> =
             std::iter::once(self).chain(&self.others).map(|files| &*files.snapshot).collect();
-        // Where folders disagree, the label that was given last counts.
+        // Where folders disagree, the label that was changed last counts.
         snapshots.sort_by_key(|snapshot| Stamp::at(&labels::path(snapshot)).map(|stamp| stamp.modified));
         for snapshot in snapshots {
             let labels = labels::read(snapshot).map_err(|error| {

@@ -29,5 +29,5 @@ pub(super) use judge::{Evidence, judge};
 pub(super) use output::may_show_a_tool;
 pub use output::{Reader, read};
 pub(super) use passive::may_build;
-pub use testing::{asks_for_tests, runs_others};
+pub use testing::{asks_for_tests, may_test_with};
 pub use tools::HVIGOR;

@@ -148,10 +148,6 @@ const TOOLS: &[Tool] = &[
     runner("cmake", "cmake", Uses::Tasks("--build"), "--list-presets -n clean help", ""),
 ];
 
-pub fn all() -> impl Iterator<Item = &'static Tool> {
-    TOOLS.iter()
-}
-
 /// The tool with which a command builds, if it does.
 pub fn tool_of(command: &Command) -> Option<&'static Tool> {
     if command.arguments.iter().any(|argument| fits(IDLING, argument)) {
