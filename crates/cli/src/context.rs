@@ -1,6 +1,6 @@
 //! What every command works with: the configuration, the folders and the console.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -65,10 +65,8 @@ impl<'a> Context<'a> {
         );
         let resolve = |folder: &PathBuf| environment.resolve(&folder.to_string_lossy(), &directory);
         // One folder of several that is missing would make a night look whole without its jobs.
-        if let Some(missing) = flags.metrics_dir.iter().map(resolve).find(|path| !path.is_dir())
-            && flags.metrics_dir.len() > 1
-        {
-            return Err(Error(format!("--metrics-dir {} is not a folder", missing.display())));
+        if flags.metrics_dir.len() > 1 {
+            flags.metrics_dir.iter().try_for_each(|folder| require_folder(&resolve(folder)))?;
         }
         let configured = config.folders.clone();
         // The configured logs belong to the configured snapshots alone.
@@ -108,4 +106,9 @@ impl<'a> Context<'a> {
     pub fn all_folders(&self) -> impl Iterator<Item = &Folders> {
         std::iter::once(&self.config.folders).chain(&self.more_folders)
     }
+}
+
+/// For a `--metrics-dir` whose absence would otherwise read as a folder without runs.
+pub fn require_folder(path: &Path) -> Result<()> {
+    if path.is_dir() { Ok(()) } else { Err(Error(format!("--metrics-dir {} is not a folder", path.display()))) }
 }

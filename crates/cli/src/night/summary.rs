@@ -240,21 +240,14 @@ pub fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
     for (place, run) in runs.iter().enumerate() {
         let mut slices: BTreeMap<_, Vec<&Slice>> = BTreeMap::new();
         run.study.slices.iter().for_each(|slice| slices.entry(by.key(&run.entry, slice)).or_default().push(slice));
-        let share = |slices: &[&Slice]| {
-            let usd = slices.iter().map(|slice| slice.list_cost).sum::<Cost>().usd().unwrap_or(0.0);
-            (usd.to_bits(), slices.iter().map(|slice| slice.usage).sum::<Usage>().total_tokens())
-        };
-        let lead = slices.iter().rev().max_by_key(|(_, slices)| share(slices)).map(|(key, _)| key.clone());
+        // A helper's few steps did not make the build pass.
+        let lead = matches!(by, By::Model | By::Provider | By::Agent).then(|| dearest_part(&slices)).flatten();
         for (key, slices) in slices {
             let (_, tally) = tallies.entry(key.clone()).or_insert_with(|| (place, Tally::default()));
             tally.add(&run.entry, slices.iter().copied());
-            let judged = match by {
-                // A helper's few steps did not make the build pass.
-                By::Model | By::Provider | By::Agent if lead.as_ref() != Some(&key) => None,
-                By::Model | By::Provider | By::Agent => {
-                    Some(run.study.slices.iter().map(|slice| slice.list_cost).sum())
-                }
-                _ => Some(slices.iter().map(|slice| slice.list_cost).sum()),
+            let judged = match &lead {
+                Some(lead) => (*lead == key).then(|| run.study.slices.iter().map(|slice| slice.list_cost).sum()),
+                None => Some(slices.iter().map(|slice| slice.list_cost).sum()),
             };
             members.entry(key).or_default().push(Member { run: &run.entry, slices, judged });
         }
@@ -284,6 +277,15 @@ pub fn groups(runs: &[Studied], by: By, latest: &[Latest]) -> Vec<Group> {
     groups
 }
 
+/// The key on which a run spent the most dollars, and then the most tokens. Of equals it is the first.
+fn dearest_part<K: Clone>(parts: &BTreeMap<K, Vec<&Slice>>) -> Option<K> {
+    let spend = |slices: &[&Slice]| {
+        let usd = slices.iter().map(|slice| slice.list_cost).sum::<Cost>().usd().unwrap_or(0.0);
+        (usd.to_bits(), slices.iter().map(|slice| slice.usage).sum::<Usage>().total_tokens())
+    };
+    parts.iter().rev().max_by_key(|(_, slices)| spend(slices)).map(|(key, _)| key.clone())
+}
+
 fn change(before: &Group, week: &Group) -> Option<Change> {
     let monday = |group: &Group| NaiveDate::parse_from_str(&format!("{}-1", group.key.as_ref()?), "%G-W%V-%u").ok();
     let cost = |group: &Group| group.tally.list_cost.whole();
@@ -300,7 +302,7 @@ fn latest(runs: &[Studied], now: Millis) -> Vec<Latest> {
         let header = &run.head.header;
         let (job, batch, session_id) = (header.job.clone(), header.batch.clone(), header.session_id.clone());
         let outcome = run.outcome();
-        let is_unfinished = !matches!(outcome, Outcome::Red | Outcome::Running | Outcome::Done | Outcome::Green);
+        let is_unfinished = outcome.is_unfinished();
         Latest {
             job,
             batch,

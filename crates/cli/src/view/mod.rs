@@ -10,6 +10,8 @@ pub mod summary;
 pub mod terminal;
 pub mod why;
 
+use crate::language::words;
+use metrics_core::price::Cost;
 use metrics_core::snapshot::BuildResult;
 use metrics_store::runs::{Outcome, State};
 pub use metrics_wording::{doubts, names, reason, text, units};
@@ -78,11 +80,31 @@ impl Section {
         Self::table("", &[], content.map(|cell| vec![cell]))
     }
 
+    /// What a screen says once of its outcomes and its costs.
+    pub fn legend(outcomes: impl IntoIterator<Item = Outcome>, costs: impl IntoIterator<Item = Cost>) -> Self {
+        Self::remark(words!("{} {}", "{}{}", names::meanings(outcomes), money::legend(costs)).trim())
+    }
+
     pub fn remove_column(&mut self, header: &str) {
         let Some(column) = self.headers.iter().position(|name| *name == header) else { return };
         self.headers.remove(column);
         for row in self.rows.iter_mut().filter(|row| column < row.cells.len()) {
             row.cells.remove(column);
+        }
+    }
+
+    /// Keeps the first `most` rows, and says in the title how many there were.
+    pub fn keep_rows(&mut self, most: usize) {
+        let all = self.rows.len();
+        if all > most {
+            self.title += &words!(" ({most} of {all})", "（共 {all} 项，显示 {most} 项）");
+            self.rows.truncate(most);
+        }
+    }
+
+    pub fn shorten_cells(&mut self, most_columns: usize) {
+        for cell in self.rows.iter_mut().flat_map(|row| row.cells.iter_mut().chain(&mut row.note)) {
+            cell.text = text::shorten(&cell.text, most_columns).into();
         }
     }
 

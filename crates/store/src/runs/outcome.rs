@@ -59,6 +59,11 @@ impl Outcome {
         }
     }
 
+    /// Whether the run ended, or got stuck, before the end of its work.
+    pub fn is_unfinished(self) -> bool {
+        self.merit() == Some(0)
+    }
+
     /// Higher is better, and all ways of not finishing are alike. `None` while the run may yet end in any way.
     pub fn merit(self) -> Option<u8> {
         match self {

@@ -33,9 +33,7 @@ pub fn sections(comparison: &Comparison, width: Option<usize>) -> Vec<Section> {
         split(comparison),
         changes(comparison),
         missing(comparison),
-        Section::remark(
-            words!("{} {}", "{}{}", names::meanings(outcomes), money::legend(list_costs(comparison))).trim(),
-        ),
+        Section::legend(outcomes, list_costs(comparison)),
     ]
 }
 

@@ -76,9 +76,9 @@ impl Export {
     pub fn run(&self, context: &Context) -> Result<Ending> {
         if self.format != Format::Csv && (self.table.is_some() || self.bom || self.changed) {
             return Err(Error("--table, --changed and --bom go with --format csv".into()));
-        } else if self.changed && context.has_named_folders && !context.config.folders.metrics.is_dir() {
+        } else if self.changed && context.has_named_folders {
             // That nothing has changed is no mistake, so a nightly load would never notice.
-            return Err(Error(format!("--metrics-dir {} is not a folder", context.config.folders.metrics.display())));
+            crate::context::require_folder(&context.config.folders.metrics)?;
         }
         let chosen = self.choose(context)?;
         match self.format {

@@ -5,7 +5,7 @@ use std::ops::Bound;
 
 use crate::context::Context;
 use crate::language::{word, words};
-use crate::view::{Cell, Row, Section, Tone, money, names, reason, terminal, text, units};
+use crate::view::{Cell, Row, Section, Tone, money, reason, terminal, text, units};
 use metrics_core::price::Cost;
 use metrics_core::snapshot::{Millis, Usage};
 use metrics_store::runs::{Entry, Outcome};
@@ -69,9 +69,7 @@ pub fn sections(runs: &[Entry], context: &Context, now: Millis) -> Vec<Section> 
         let dispensable = [build, errors, batch, title, tokens, billed, time, started, id, cost];
         terminal::make_room(&mut table, width, &dispensable);
     }
-    let meanings = names::meanings(runs.iter().map(Entry::outcome).filter(|_| width.is_some()));
-    let legend = [meanings, money::legend([sums[1]])].into_iter().filter(|part| !part.is_empty());
-    vec![table, Section::remark(legend.collect::<Vec<_>>().join(word(" ", "")))]
+    vec![table, Section::legend(runs.iter().map(Entry::outcome).filter(|_| width.is_some()), [sums[1]])]
 }
 
 impl Style {

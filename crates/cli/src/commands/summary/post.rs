@@ -1,9 +1,8 @@
 //! A summary as Markdown that is short enough for a chat.
 
 use super::screen;
-use crate::language::words;
 use crate::night::summary::Summary;
-use crate::view::{Section, markdown, text};
+use crate::view::{Section, markdown};
 
 const MOST_CHARACTERS: usize = 3000;
 const MOST_ROWS: usize = 20;
@@ -14,14 +13,8 @@ pub fn render(summary: &Summary, remark: &str, has_text: bool) -> String {
     for most in (1..=MOST_ROWS).rev() {
         let mut sections = screen::for_post(summary, has_text);
         for table in sections.iter_mut().filter(|section| !section.headers.is_empty()) {
-            let all = table.rows.len();
-            if all > most {
-                table.title += &words!(" ({most} of {all})", "（共 {all} 项，显示 {most} 项）");
-                table.rows.truncate(most);
-            }
-            for cell in table.rows.iter_mut().flat_map(|row| &mut row.cells) {
-                cell.text = text::shorten(&cell.text, 80).into_owned();
-            }
+            table.keep_rows(most);
+            table.shorten_cells(80);
         }
         markdown::render(&sections).trim_start().clone_into(&mut post);
         let closing = [Section::remark(remark), screen::legend(summary)];

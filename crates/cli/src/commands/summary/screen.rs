@@ -87,8 +87,7 @@ pub fn for_post(summary: &Summary, has_text: bool) -> Vec<Section> {
 }
 
 pub fn legend(summary: &Summary) -> Section {
-    let meanings = names::meanings(summary.total.outcomes.keys().copied());
-    Section::remark(words!("{meanings} {}", "{meanings}{}", money::legend([summary.total.list_cost])).trim())
+    Section::legend(summary.total.outcomes.keys().copied(), [summary.total.list_cost])
 }
 
 fn headline(summary: &Summary, has_cost_per_green: bool) -> Section {

@@ -57,7 +57,7 @@ pub fn judge(a: &[Attempt], b: &[Attempt]) -> (Verdict, Basis) {
         Ordering::Greater => (Verdict::Better, Basis::Outcome),
         Ordering::Less => (Verdict::Worse, Basis::Outcome),
         // Dying sooner is no saving.
-        Ordering::Equal if Some(merits.0) == Outcome::Dead.merit() => (Verdict::Same, Basis::Outcome),
+        Ordering::Equal if before.outcome.is_unfinished() => (Verdict::Same, Basis::Outcome),
         Ordering::Equal => {
             let by = |basis, of: fn(&[Attempt]) -> Option<Spread>| Some((of(a)?.against(of(b)?), basis));
             by(Basis::ListCost, Spread::of_list_cost)

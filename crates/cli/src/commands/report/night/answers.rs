@@ -5,10 +5,10 @@ use serde::Serialize;
 
 use super::super::table::Table;
 use crate::commands::summary::details;
-use crate::language::{word, words};
+use crate::language::word;
 use crate::night::studied::Studied;
 use crate::night::summary::{self, By, Summary};
-use crate::view::{Section, text};
+use crate::view::Section;
 
 /// These tables always stay on the page, so they must not grow with the runs.
 const MOST_ROWS: usize = 12;
@@ -30,11 +30,11 @@ impl Answers {
             (By::Host, word("By host", "按宿主")),
         ];
         let merits = choices.into_iter().filter_map(|(by, title)| {
-            let groups = summary::groups(runs, by, &summary.latest);
+            let groups = Some(summary::groups(runs, by, &summary.latest)).filter(|groups| groups.len() > 1)?;
             let mut table = Section { title: title.into(), ..details::merits(&groups, None) };
             table.headers[1..3]
                 .copy_from_slice(&word(["builds passed", "cost per pass"], ["构建通过", "每次通过费用"]));
-            (groups.len() > 1).then_some(table)
+            Some(table)
         });
         Self {
             time: tables(details::time(summary)),
@@ -46,14 +46,8 @@ impl Answers {
 
 fn tables(sections: impl IntoIterator<Item = Section>) -> Vec<Table> {
     let cut = |mut section: Section| {
-        let all = section.rows.len();
-        if all > MOST_ROWS {
-            section.title += &words!(" ({MOST_ROWS} of {all})", "（共 {all} 项，显示 {MOST_ROWS} 项）");
-            section.rows.truncate(MOST_ROWS);
-        }
-        for cell in section.rows.iter_mut().flat_map(|row| row.cells.iter_mut().chain(&mut row.note)) {
-            cell.text = text::shorten(&cell.text, MOST_COLUMNS).into();
-        }
+        section.keep_rows(MOST_ROWS);
+        section.shorten_cells(MOST_COLUMNS);
         Table::of(&section)
     };
     sections.into_iter().filter_map(cut).collect()

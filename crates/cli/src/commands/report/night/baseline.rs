@@ -130,9 +130,7 @@ pub fn comparison(members: &[Member], most_rows: usize) -> Option<BatchCompariso
     });
     // The night says once that its costs are estimates.
     let details = sections.filter(|section| !section.title.is_empty()).filter_map(|mut section| {
-        for cell in section.rows.iter_mut().flat_map(|row| &mut row.cells) {
-            cell.text = text::shorten(&cell.text, MOST_COLUMNS).into();
-        }
+        section.shorten_cells(MOST_COLUMNS);
         Table::of(&section)
     });
     let (details, jobs_left_out) = (details.collect(), comparison.jobs.len().saturating_sub(most_rows));

@@ -196,7 +196,8 @@ fn in_words(
         name: by_id.get(&finding.session_id).map_or(&finding.session_id, |member| &member.name).clone(),
         is_notable: finding.is_notable(total),
     });
-    let errors = summary.build_errors.iter().take(MOST_ERRORS).enumerate().map(|(index, error)| NightError {
+    let errors = summary.build_errors.iter().take(MOST_ERRORS).map(|error| (error, error.best_fix()));
+    let errors = errors.enumerate().map(|(index, (error, fix))| NightError {
         code: error.code.clone(),
         message: error.message.as_ref().map(|text| Cell::excerpt(text).text),
         runs: error.runs,
@@ -206,15 +207,12 @@ fn in_words(
         run: error.session_id.clone(),
         step: by_id.get(&error.session_id).and_then(|member| member.first_builds.get(&error.call_id)).copied(),
         stalled_jobs: first_names(error.stalled_jobs.iter()),
-        is_fix_of_another: error
-            .best_fix()
-            .is_some_and(|fix| fix.applies_to.is_empty() && !error.stalled_jobs.is_empty()),
-        fixed_message: error
-            .best_fix()
+        is_fix_of_another: fix.is_some_and(|fix| fix.applies_to.is_empty() && !error.stalled_jobs.is_empty()),
+        fixed_message: fix
             .and_then(|fix| fix.message.as_ref())
             .filter(|own| Some(*own) != error.message.as_ref())
             .map(|text| Cell::excerpt(text).text),
-        fix: error.best_fix().and_then(|fix| {
+        fix: fix.and_then(|fix| {
             let member = by_id.get(&fix.session_id)?;
             Some(member.edits.of_fix(&fix.edits, &member.id, member.name.clone(), index * ROWS_PER_FIX < most_rows))
         }),
@@ -227,7 +225,7 @@ fn in_words(
         outcomes: jobs.into_iter().map(|(Reverse(outcome), jobs)| OutcomeCount { outcome, jobs }).collect(),
         runs: total.runs,
         jobs: summary.latest.len(),
-        has_unfinished: summary.latest.iter().any(|run| run.outcome.merit() == Outcome::Dead.merit()),
+        has_unfinished: summary.latest.iter().any(|run| run.outcome.is_unfinished()),
         troubled: troubled()
             .take(most_rows)
             .filter_map(|run| by_id.get(&run.session_id))
