@@ -10,6 +10,7 @@ import { assertBilled, billedSnapshots, revealed, sceneFor } from '../support/ch
 import { serve } from '../support/client.mjs'
 import { Command } from '../support/command.mjs'
 import { readAll, readText, root, scratchFolder, until } from '../support/files.mjs'
+import { importHistory } from '../support/history.mjs'
 import { HOSTS, killAndWait } from '../support/host.mjs'
 
 const [v1, v2] = HOSTS
@@ -60,6 +61,23 @@ for (const host of HOSTS) {
         [snapshot],
         revealed(scene).filter(({ play }) => play !== 'tool' && play !== 'child'),
       )
+    })
+
+    test('an interrupt in the pause before a retry aborts the run, recorded or imported', async (t) => {
+      const plays = { job: [{ calls: [host.shell('true')] }, { status: 429, retryAfterMs: 600_000 }] }
+      const scene = await sceneFor(t, host, plays)
+      const client = await serve(scene)
+      const id = await client.create()
+      const answered = client.prompt(id, 'PLAY:job')
+      await logged(scene, 'scripted 429')
+      await client.abort(id)
+      await answered
+
+      const [recorded] = await billedSnapshots(scene)
+      const [[imported]] = await importHistory(scene, revealed(scene))
+      for (const { status, steps } of [recorded, imported]) {
+        assert.deepEqual([status, ...steps.map((step) => step.status)], ['aborted', 'completed', 'aborted'])
+      }
     })
 
     test('a config file that does not parse is told to the host, and only figures are kept', async (t) => {

@@ -2,7 +2,8 @@
 //
 // A prompt containing `PLAY:<name>` selects a list of turns, and each request takes the next. A turn has any of:
 // reasoning, text, calls ([name, input] pairs), delayMs (before the first byte), status (an HTTP error instead),
-// message (that error's), until (it is given again until this time), cut (break the stream after the text), stall (never finish), input (the tokens to bill).
+// message (that error's), retryAfterMs (the pause that it asks for), until (it is given again until this time),
+// cut (break the stream after the text), stall (never finish), input (the tokens to bill).
 //
 // With `cache`, it bills what the host really sent, through the prefix cache of `cache.mjs`, and a turn may have lapse
 // (the cache has expired by this request) or lapseAfterMs (it has, if no request came for so long). Without it, the figures are made up.
@@ -54,7 +55,7 @@ export async function startModel(plays, { cache = false } = {}) {
       model.refusals++
       response.writeHead(turn.status, {
         'content-type': 'application/json',
-        'retry-after-ms': '300',
+        'retry-after-ms': String(turn.retryAfterMs ?? 300),
         'set-cookie': 'secret-cookie',
       })
       return response.end(JSON.stringify({ error: { message: turn.message ?? `scripted ${turn.status}` } }))

@@ -19,6 +19,7 @@ export type StopCause =
   | 'permission-rejected'
   | 'question-dismissed'
   | 'interrupted'
+  | 'unanswered'
   | 'transcript-ends'
   | 'retry-pending'
   | 'agent-exited'

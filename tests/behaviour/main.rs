@@ -8,6 +8,7 @@ mod copies;
 mod droid2hmos;
 mod forks;
 mod generated;
+mod interrupts;
 mod limits;
 mod masking;
 mod next_vocabulary;

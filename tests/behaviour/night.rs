@@ -53,7 +53,8 @@ fn the_worse_of_the_last_build_and_the_last_hvigor_build_decides() {
             for (command, output, exit) in &builds {
                 story.shell(command, output, *exit);
             }
-            assert_eq!(outcome(&story.idle().snapshot(), START), expected, "{builds:?}");
+            story.step().finish(10).idle();
+            assert_eq!(outcome(&story.snapshot(), START), expected, "{builds:?}");
         });
     }
 }

@@ -237,12 +237,22 @@ impl Story {
     }
 
     pub fn finish_with(&mut self, tokens: &Value, cost: f64) -> &mut Self {
-        let ending = json!({ "tokens": tokens, "cost": cost, "finish": "stop" });
+        self.finish_for("stop", tokens, cost)
+    }
+
+    pub fn finish_for(&mut self, reason: &str, tokens: &Value, cost: f64) -> &mut Self {
+        let ending = json!({ "tokens": tokens, "cost": cost, "finish": reason });
         if self.is_v2 {
             return self.of_step("step.ended", ending);
         }
-        self.part(json!({ "id": format!("{}-end", self.step_id()), "type": "step-finish", "tokens": tokens, "cost": cost, "reason": "stop" }));
+        self.part(json!({ "id": format!("{}-end", self.step_id()), "type": "step-finish", "tokens": tokens, "cost": cost, "reason": reason }));
         self.message(ending)
+    }
+
+    /// 1.x closes the step's message with neither a finish nor an error.
+    pub fn close_unanswered(&mut self) -> &mut Self {
+        let tokens = json!({ "input": 0, "output": 0, "reasoning": 0, "cache": { "read": 0, "write": 0 } });
+        self.message(json!({ "tokens": tokens, "cost": 0 }))
     }
 
     pub fn idle(&mut self) -> &mut Self {
@@ -264,7 +274,7 @@ impl Story {
 
     fn message(&mut self, mut info: Value) -> &mut Self {
         let (id, created, prompt) = self.steps[&self.session].clone();
-        info["time"] = json!({ "created": created, "completed": info["finish"].is_string().then_some(self.now) });
+        info["time"] = json!({ "created": created, "completed": info["tokens"].is_object().then_some(self.now) });
         (info["id"], info["role"], info["parentID"]) = (id.into(), "assistant".into(), json!(prompt));
         self.emit("message.updated", json!({ "info": info }))
     }

@@ -71,6 +71,7 @@ pub fn stop_cause(cause: StopCause) -> &'static str {
         StopCause::PermissionRejected => "授权请求被拒绝",
         StopCause::QuestionDismissed => "提问被忽略",
         StopCause::Interrupted => "工作被中断",
+        StopCause::Unanswered => "请求未得到回答就结束了",
         StopCause::TranscriptEnds => "记录在该步完成前结束",
         StopCause::RetryPending => "记录在该步等待重试时结束",
         StopCause::AgentExited => "代理在该步完成前退出",

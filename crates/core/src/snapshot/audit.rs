@@ -25,7 +25,9 @@ string_enum! {
         PermissionRejected = "permission-rejected",
         QuestionDismissed = "question-dismissed",
         Interrupted = "interrupted",
-        TranscriptEnds = "transcript-ends", RetryPending = "retry-pending",
+        Unanswered = "unanswered",
+        TranscriptEnds = "transcript-ends",
+        RetryPending = "retry-pending",
         AgentExited = "agent-exited",
     }
 }
@@ -151,6 +153,7 @@ impl StopCause {
             Self::PermissionRejected => "A permission was rejected",
             Self::QuestionDismissed => "A question was dismissed",
             Self::Interrupted => "The work was interrupted",
+            Self::Unanswered => "The request ended without an answer",
             Self::TranscriptEnds => "The transcript ends before the step does",
             Self::RetryPending => "The transcript ends while the step waits to be tried again",
             Self::AgentExited => "The agent exited before the step ended",

@@ -11,6 +11,7 @@ mod next;
 mod own;
 mod request;
 mod streaming;
+mod turn;
 mod v1;
 mod v2;
 
@@ -26,6 +27,7 @@ pub use identity::Identity;
 pub use own::{build_log_event, recorder_event};
 pub use request::{Condenser, upcoming};
 pub use streaming::Streaming;
+pub(super) use turn::closes_turn;
 pub(super) use v1::Stored;
 
 use super::fields::{Fields, Flaw};

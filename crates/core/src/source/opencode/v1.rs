@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::copies::{self, Origin};
+use super::turn::Turn;
 use super::{Sink, Verdict, common, guests, next};
 use crate::fact::{
     Ask, BillChange, Change, Channel, Description, End, Prompt, Revert, StepChange, TextEdit, ToolChange, ToolResult,
@@ -12,7 +13,7 @@ use crate::fact::{
 use crate::hosts::App;
 use crate::labels::Labels;
 use crate::quota::Spent;
-use crate::snapshot::{Decision, Millis, StepKind, ToolStatus};
+use crate::snapshot::{Decision, Millis, StepKind, StopCause, ToolStatus};
 use crate::source::fields::Fields;
 
 /// How the host introduces a shell command that a person ran, whose "answer" is no model request.
@@ -51,6 +52,8 @@ struct SessionMemory {
     unanswered: Option<Millis>,
     /// What `session.error` said; the idle status that follows doesn't repeat it.
     error: Option<End>,
+    #[serde(skip_serializing_if = "Turn::is_settled")]
+    turn: Turn,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -153,7 +156,7 @@ impl Memory {
     /// The process that ran the session's work is gone.
     pub fn forget_work(&mut self, session: &str) {
         if let Some(session) = self.sessions.get_mut(session) {
-            (session.busy, session.unanswered, session.error) = (false, None, None);
+            (session.busy, session.unanswered, session.error, session.turn) = (false, None, None, Turn::Settled);
         }
     }
 
@@ -201,7 +204,10 @@ impl Memory {
             }
             _ => {
                 let session = self.session(sink.session);
-                (session.busy, session.unanswered) = (true, None);
+                session.busy = true;
+                if session.unanswered.take().is_some() {
+                    session.turn = Turn::StepDue;
+                }
                 session.origin.note_own_work();
             }
         }
@@ -211,7 +217,9 @@ impl Memory {
     fn go_idle(&mut self, sink: &mut Sink) {
         let session = self.session(sink.session);
         (session.busy, session.unanswered) = (false, None);
-        sink.say(Change::Idle(session.error.take().unwrap_or(End::COMPLETED)));
+        let is_interrupted = std::mem::take(&mut session.turn) == Turn::StepDue;
+        let unannounced = if is_interrupted { End::stopped(StopCause::Interrupted) } else { End::COMPLETED };
+        sink.say(Change::Idle(session.error.take().unwrap_or(unannounced)));
     }
 
     fn message(&mut self, info: Fields, is_over: bool, sink: &mut Sink) -> Option<Verdict> {
@@ -271,6 +279,7 @@ impl Memory {
         let session = self.session(sink.session);
         if !is_over {
             (session.busy, session.unanswered, session.error) = (true, None, None);
+            session.turn = Turn::Answering(id.into());
         }
         // One step answers every prompt queued up to its parent.
         if let Some(position) = session.queued.iter().position(|queued| Some(queued) == prompt.as_ref()) {
@@ -284,12 +293,19 @@ impl Memory {
             return;
         }
         // An interrupted message shows zeros where nothing was reported.
-        if let Some(usage) =
-            common::usage(info).filter(|usage| error.is_none() && finish.is_some() || !usage.is_nothing())
-        {
+        let usage = common::usage(info).filter(|usage| error.is_none() && finish.is_some() || !usage.is_nothing());
+        if let Some(usage) = usage {
             sink.step(completed.or(created), id, StepChange::Used { key: String::new(), usage });
         }
-        let outcome = error.map_or(End::COMPLETED, outcome);
+        let outcome = match error {
+            Some(error) => outcome(error),
+            // The message has no error after an interrupt between two tries, nor when the context was too long.
+            None if session.turn.awaits(id) && finish.is_none() && usage.is_none() => {
+                session.error.clone().unwrap_or(End::stopped(StopCause::Unanswered))
+            }
+            None => End::COMPLETED,
+        };
+        session.turn.finish_step(id, finish.as_deref());
         sink.step(
             completed,
             id,
@@ -311,7 +327,11 @@ impl Memory {
                 return Some(Verdict::NothingNew);
             }
             Some(_) => self.user_part(message, id, part, sink),
-            None => self.in_step(message, sink, |sink| step_part(message, id, kind, part, sink))?,
+            None => {
+                let owner = self.guests.get(message).map_or(sink.session, String::as_str);
+                self.sessions.entry(owner.into()).or_default().turn.note_part(message, part);
+                self.in_step(message, sink, |sink| step_part(message, id, kind, part, sink))?;
+            }
         }
         Some(Verdict::Understood)
     }
@@ -322,6 +342,7 @@ impl Memory {
         if part.get("synthetic").is_true() || part.get("ignored").is_true() || is_boundary {
             if text == USER_SHELL_MARKER {
                 self.messages.insert(message.into(), Message::ShellMarker);
+                self.session(sink.session).turn = Turn::Settled;
             }
             return;
         }

@@ -14,7 +14,7 @@ use crate::hosts::App;
 use crate::snapshot::{Millis, Notice, StopCause, Usage};
 use crate::source::fields::Fields;
 use crate::source::opencode::spent_quota;
-use crate::source::opencode::{Event, Stored, Translator, guests, is_retold, usage};
+use crate::source::opencode::{Event, Stored, Translator, closes_turn, guests, is_retold, usage};
 
 /// One for each host of the family. An export doesn't say which wrote it, so opencode's is the one that is recognised.
 pub static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
@@ -207,6 +207,7 @@ impl Export {
         }
         if is_own && !is_prompt && created >= self.created {
             self.note_answer(info);
+            self.unfinished.take_if(|_| message.get("parts").items().any(closes_turn));
         }
         self.last_work = self.last_work.max(latest);
         Some(())
