@@ -24,7 +24,10 @@ export async function interrupt1(client: Loose, { session, isRoot, message }: In
  */
 export class Interrupter2 {
   readonly #deadlines = new Map<string, number>()
-  /** The commands under way, by call. The hook that sets a timeout names no session. */
+  /**
+   * The commands of each session's latest step, by call. The hook that sets a timeout names no session. One that has
+   * ended stays, since the timeout and the recorder's interrupt are due at the same moment, and either may come first.
+   */
   readonly #calls = new Map<string, { session: string; command: string }>()
 
   constructor(private readonly context: Loose) {}
@@ -32,7 +35,6 @@ export class Interrupter2 {
   async setDeadline(session: string, deadline: number | undefined): Promise<void> {
     if (deadline === undefined) return
     const isFirst = this.#deadlines.size === 0
-    // A call that was interrupted reports no end.
     for (const [id, call] of this.#calls) if (call.session === session) this.#calls.delete(id)
     this.#deadlines.delete(session)
     if (this.#deadlines.size >= MAX_SESSIONS) this.#deadlines.delete(this.#deadlines.keys().next().value!)
@@ -59,9 +61,7 @@ export class Interrupter2 {
       const deadline = call && this.#deadlines.get(call.session)
       if (deadline) launch.timeout = Math.min(launch.timeout || LONGEST_TIMER_MS, Math.max(deadline - Date.now(), 1))
     }
-    const end = ({ id }: Loose): boolean => this.#calls.delete(id)
     await shell.hook('create.before', guarded(shorten))
-    await tool.hook('execute.after', guarded(end))
     await tool.hook('execute.before', guarded(begin))
   }
 }

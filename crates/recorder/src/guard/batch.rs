@@ -32,12 +32,16 @@ impl BatchWatch {
         self.batch.is_some()
     }
 
-    /// The USD of the other runs in the batch `name`. `None` until a survey is done.
-    pub fn spent_beside(&mut self, name: Option<&str>, instance: &Instance, root: &str, now: Now) -> Option<f64> {
+    /// Starts afresh if `name` is another batch than before.
+    pub fn follow(&mut self, name: Option<&str>, instance: &Instance) {
         if self.batch.as_ref().map(|batch| batch.name.as_str()) != name {
             let batch = name.map(|name| Arc::new(Batch::new(name, &instance.config.folders)));
             *self = Self { batch, ..Self::default() };
         }
+    }
+
+    /// The USD of the other runs in the batch. `None` until a survey is done.
+    pub fn spent_beside(&mut self, root: &str, now: Now) -> Option<f64> {
         match self.survey.as_ref().map(mpsc::Receiver::try_recv) {
             Some(Ok((batch, at))) => (self.batch, self.surveyed, self.survey) = (Some(Arc::new(batch)), Some(at), None),
             Some(Err(TryRecvError::Disconnected)) => self.survey = None,

@@ -111,9 +111,10 @@ impl Guard {
     fn spending(&mut self, ledger: &Ledger, now: Now) -> (Spending, Option<f64>) {
         let spending = self.meter.read(ledger, self.instance.config.prices());
         let batch = ledger.batch().filter(|_| self.instance.config.limits.get(LimitName::BatchListCost).is_some());
-        let rest = self.batch.spent_beside(batch.as_deref(), &self.instance, &ledger.root, now);
+        self.batch.follow(batch.as_deref(), &self.instance);
+        // Each run writes before it reads, so of two that ask at once, at least one sees what the other has spent.
         self.batch.tally(&self.instance, ledger, &spending);
-        (spending, rest)
+        (spending, self.batch.spent_beside(&ledger.root, now))
     }
 }
 
