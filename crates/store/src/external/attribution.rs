@@ -17,7 +17,7 @@ use metrics_core::source::printed;
 
 /// File times come from a coarser clock than events do.
 const CLOCK_SLACK: Millis = 20;
-/// Some formats note whole seconds.
+/// Some formats note whole seconds, which puts a record early but never late.
 const RECORD_SLACK: Millis = 1000;
 /// An agent's last write can trail its exit.
 const SETTLING_TIME: Duration = Duration::from_millis(300);
@@ -193,7 +193,7 @@ impl Watch {
         let Ok(ledger) = family.fold(figures_only(), &|_| u64::MAX, &|_| {}) else { return false };
         // Every run sends a prompt. A session with no prompt during the run belongs to another run that is still
         // working.
-        let window = self.started - RECORD_SLACK..=ended + RECORD_SLACK;
+        let window = self.started - RECORD_SLACK..=ended + CLOCK_SLACK;
         if ledger.rounds.is_empty() {
             return ledger.last_work.is_none_or(|last| last >= *window.start());
         }
@@ -215,7 +215,7 @@ impl Watch {
             };
             for step in steps
                 .map(|record| &*record.step)
-                .filter(|step| is_in_run(step) && step.start_time <= ended + RECORD_SLACK)
+                .filter(|step| is_in_run(step) && step.start_time <= ended + CLOCK_SLACK)
             {
                 match earlier.and_then(|session| session.steps.get(&step.id)) {
                     Some(old) if old.step.usage == step.usage => {}

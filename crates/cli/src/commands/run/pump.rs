@@ -80,15 +80,19 @@ impl Pump {
     }
 
     /// Waits until what the command wrote before it exited has been passed on.
-    pub fn drain(&self, exited: Instant, mut gives_up: impl FnMut() -> bool) {
-        let (bytes_at_exit, mut unhindered) = (lock(&self.heard).bytes, Duration::ZERO);
+    ///
+    /// It counts polls and reads no clock, so that a stall of this whole process isn't taken for an empty pipe.
+    pub fn drain(&self, mut gives_up: impl FnMut() -> bool) {
+        let (bytes_at_exit, mut unhindered, mut quiet) = (lock(&self.heard).bytes, Duration::ZERO, Duration::ZERO);
         while !self.thread.is_finished()
-            && self.last_output().unwrap_or(exited).max(exited).elapsed() < QUIET_AFTER_EXIT
+            && quiet < QUIET_AFTER_EXIT
             && lock(&self.heard).bytes - bytes_at_exit < BYTES_AFTER_EXIT
             && unhindered < LONGEST_AFTER_EXIT
             && !gives_up()
         {
+            let before = self.last_output();
             thread::sleep(POLL);
+            quiet = if self.last_output() == before { quiet + POLL } else { Duration::ZERO };
             unhindered += if self.is_held_up() { Duration::ZERO } else { POLL };
         }
     }
@@ -149,6 +153,25 @@ mod tests {
             assert!(Vec::from(heard.tail).ends_with(b"usage"));
             assert_eq!(heard.failure.map(|error| error.kind()), Some(refusal));
         }
+    }
+
+    #[test]
+    fn a_stall_after_the_exit_is_not_taken_for_the_end_of_the_output() {
+        let (from, mut command) = io::pipe().unwrap();
+        let (pump, mut polls) = (Pump::start(from, io::sink()), 0);
+        pump.drain(|| {
+            polls += 1;
+            if polls == 1 {
+                thread::sleep(QUIET_AFTER_EXIT);
+            } else if polls == 2 {
+                command.write_all(b"usage").unwrap();
+                while pump.text().is_empty() {
+                    thread::yield_now();
+                }
+            }
+            false
+        });
+        assert_eq!(pump.text(), "usage");
     }
 
     #[test]

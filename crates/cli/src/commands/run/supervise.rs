@@ -63,7 +63,7 @@ pub fn supervise(command: &[String], limits: &Limits, console: &Console) -> io::
     let exited = Instant::now();
     let mut cut_short = (end.is_timeout() || end.error == "interrupted").then_some(exited);
     for pump in &pumps {
-        pump.drain(exited, || {
+        pump.drain(|| {
             if let Some(since) = cut_short {
                 return since.elapsed() > LAST_CHANCE;
             }
