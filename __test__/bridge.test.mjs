@@ -147,13 +147,13 @@ test('a slow 2.x lookup holds up only its own session, which loses nothing', asy
   await host.step('slow', 'm1')
   await host.step('unanswered', 'm2', { location })
   await host.step('quick', 'm3')
-  await until(() => host.read('quick').totals.cost === 0.5)
-  assert.ok(!existsSync(join(host.dirs.metricsDir, 'slow.json')))
+  await until(() => host.log('quick').some(({ type }) => type === 'session.step.ended'))
+  assert.ok(!existsSync(host.logPath('slow')))
   answers.slow({ location })
   await host.dispose()
   assert.deepEqual(
-    ['slow', 'unanswered'].map((id) => host.read(id).totals.cost),
-    [0.5, 0.5],
+    ['quick', 'slow', 'unanswered'].map((id) => host.read(id).totals.cost),
+    [0.5, 0.5, 0.5],
   )
 })
 

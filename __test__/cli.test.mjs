@@ -27,12 +27,12 @@ const stamps = (folder) =>
 
 function record(command, id, { hoursAgo = 1, options, prompt = 'go', steps = [], ...details } = {}) {
   const session = new Session(id, { clock: ticking(Date.now() - hoursAgo * HOUR), ...details })
-  const { runtime } = new Recording({ dirs: command.dirs, ...options })
+  const recording = new Recording({ dirs: command.dirs, ...options })
   const events = [...session.create(), ...session.round(prompt, ...steps)]
   const at = session.clock()
   for (const event of events)
-    runtime.event({ event, at: event.properties.time ?? (event.type.includes('delta') ? at - 100 : at) })
-  runtime.dispose()
+    recording.runtime.event({ event, at: event.properties.time ?? (event.type.includes('delta') ? at - 100 : at) })
+  recording.save().runtime.dispose()
 }
 
 /** A process in the middle of a step, which only its event log knows of. */

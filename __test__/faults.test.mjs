@@ -116,7 +116,8 @@ const ROUNDS = `
     recording.send(session.round('go'))
     await new Promise((resolve) => setTimeout(resolve, 8))
   }
-  if (!recording.runtime.flush() && !recording.runtime.flush()) process.exit(1)`
+  const flush = () => recording.runtime.flush({ timeoutMs: 60_000 })
+  if (!flush() && !flush()) process.exit(1)`
 
 for (const eventLogging of [true, false]) {
   test(`three processes overlap on one session, with eventLogging ${eventLogging}`, async () => {
@@ -201,7 +202,7 @@ test('an event log that cannot be written holds up no snapshot', async () => {
   const folder = writeFiles(scratchFolder(), { events: 'a file in the way' })
   const [recording, session] = [new Recording({ dirs: dirsIn(folder) }), new Session('s')]
   for (const rounds of [1, 2]) {
-    assert.equal(recording.send(session.round(`round ${rounds}`)).runtime.flush(), false)
+    assert.equal(recording.send(session.round(`round ${rounds}`)).runtime.flush({ timeoutMs: 60_000 }), false)
     assert.equal(recording.read('s').totals.rounds, rounds)
   }
   rmSync(recording.dirs.eventsDir)

@@ -24,11 +24,11 @@ const pick = (items, ...keys) => items.map((item) => keys.map((key) => item[key]
 function record(command, id, steps, { at = Date.now() - HOUR, tick, dirs = command.dirs, ...options } = {}) {
   const [batch, job] = id.split('-')
   const session = new Session(id, { clock: ticking(at, tick), prefix: at })
-  const { runtime } = new Recording({ dirs, batch, job, ...options })
+  const recording = new Recording({ dirs, batch, job, ...options })
   let arrival = at
   for (const event of [...session.create(), ...session.round('go', ...steps)])
-    runtime.event({ event, at: (arrival = event.properties.time ?? arrival) })
-  runtime.dispose()
+    recording.runtime.event({ event, at: (arrival = event.properties.time ?? arrival) })
+  recording.save().runtime.dispose()
 }
 
 /** A run whose process is killed while a permission waits. */
@@ -39,7 +39,7 @@ async function die(command, id) {
     const ask = { id: 'ask', permission: 'bash', patterns: ['rm -r build'] }
     const events = [...session.create(), ...session.prompt('go'), ...session.step(), session.event('permission.asked', ask)]
     for (const event of events) recording.runtime.event({ event, at: session.clock() })
-    recording.runtime.flush()
+    recording.save()
     process.kill(process.pid, 'SIGKILL')`
   await startNode(evaluate({ id, options: { dirs: command.dirs, batch, job } }, body)).ended
 }
@@ -78,7 +78,9 @@ test('list gives outcomes with reasons, and keeps them at any width', async () =
     ),
     [['chat', null, 1]],
   )
-  for (const columns of [24, 50, 80]) {
+  // Around New Year, a date from last year needs room for its year.
+  const forYear = new Date(Date.now() - 31 * HOUR).getFullYear() < new Date(Date.now() + HOUR).getFullYear() ? 5 : 0
+  for (const columns of [24, 50 + forYear, 80]) {
     const narrow = Object.assign(new Command(command.home), { env: { ...command.env, COLUMNS: columns } })
     const lines = (await narrow.text('list', '--job', 'notes')).trimEnd().split('\n')
     const rows = lines.filter((line) => /notes +.*red/.test(line))
@@ -99,7 +101,7 @@ test('a wait runs up to now, a failure gives its error, and a death its 429', as
     tell('asking', 'permission.asked', { id: 'ask', permission: 'bash', patterns: ['rm -r build'] })
     tell('limited', 'session.status', { status: { type: 'retry', next: at + 1e7, message: '429 Too Many Requests' } })
     tell('failed', 'session.error', { error: { name: 'APIError', data: { message: 'No credit left' } } })
-    recording.runtime.flush()
+    recording.save()
     console.log('ready')
     setInterval(() => {}, 1000)`
   const child = startNode(evaluate({ options: { dirs: command.dirs } }, body))

@@ -37,7 +37,7 @@ send(3900, 'session.tool.success', {
 send(3900, 'session.step.ended', { cost: 0.012, tokens: { input: 1200, output: 80, cache: { read: 9000 } } })
 send(3900, 'session.execution.succeeded', {})
 
-assert.ok(runtime.flush())
+assert.ok(runtime.flush({ timeoutMs: 60_000 }))
 runtime.dispose()
 
 const snapshot: MetricsOutput = JSON.parse(readFileSync(join(folder, 'metrics', 'ses_smoke.json'), 'utf8'))

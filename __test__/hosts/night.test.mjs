@@ -34,8 +34,8 @@ for (const host of HOSTS) {
         doing?.state === 'tool' && Date.now() - doing.since > THRESHOLD_MS + 2000
       const runs = await until(async () => {
         const listed = await new Command(scene.home).json('list', '--batch', 'night', '--sort', 'job')
-        return listed.filter(isLong).length === 2 && listed
-      }, 'two long commands')
+        return listed.filter(isLong).length === 2 && listed[1].outcome === 'stuck' && listed
+      }, 'two long commands, of which the quiet one is stuck')
       writeFiles(scene.project, { over: '' })
       await Promise.all(prompts)
       assert.deepEqual(

@@ -13,7 +13,7 @@ import { Inbox } from '../support/notices.mjs'
 
 const HOUR = 3_600_000
 /** This outlasts 1.x's own retries. Those of 2.x take a minute and a half, so try 100000 to outlast them too. */
-const WALL_MS = Number(process.env.QUOTA_WALL_MS ?? 5000)
+const WALL_MS = Number(process.env.QUOTA_WALL_MS ?? 10_000)
 const inBeijing = (at) => new Date(at + 8 * HOUR).toISOString().slice(0, 19).replace('T', ' ')
 
 /** GLM's refusal until `length` after the first request. */
@@ -50,7 +50,7 @@ describe('a spent quota', { concurrency: 2 }, () => {
 
     test(`${host.name} sleeps until the reset, and goes on`, async (t) => {
       const refusal = wall(WALL_MS)
-      const options = { quotaWait: '1h', limits: { maxWait: '4s' } }
+      const options = { quotaWait: '1h', limits: { maxWait: '8s' } }
       const { scene, inbox } = await start(t, host, [refusal, { text: 'Ported.' }], options)
       assert.match(await scene.run('PLAY:job'), /Ported\./)
       const [{ status, quotaHits }] = await billedSnapshots(scene)
@@ -82,8 +82,9 @@ describe('a spent quota', { concurrency: 2 }, () => {
 
     test(`${host.name} meets a 403 that names no reset`, async (t) => {
       const refusal = { status: 403, message: "You've reached your usage limit for this billing cycle." }
-      const { scene, inbox, listed } = await start(t, host, [begin, refusal, refusal], { quotaWait: '5s' })
+      const { scene, inbox, listed } = await start(t, host, [begin, refusal, refusal], { quotaWait: '30s' })
       const code = await scene.startRun('PLAY:job').ended
+      await inbox.after('quota')
       const notices = await inbox.after('finished')
       const expected = host.isV2 ? [0, 2, 'done', 'no build was run'] : [1, 1, 'failed', 'quota spent']
       const { outcome, reason } = await listed()
@@ -100,6 +101,7 @@ describe('a spent quota', { concurrency: 2 }, () => {
       const turns = [turn(80_000), turn(1000), turn(30_000)]
       const { scene, inbox } = await start(t, host, turns, { limits: { maxTokens: '100k' } })
       assert.equal(await scene.startRun('PLAY:job').ended, 1)
+      await inbox.after('warning')
       const notices = await inbox.after('stopped')
       assert.deepEqual(events(notices), ['stopped', 'warning'])
       for (const { reason } of notices) assert.match(reason, /^it has used .* limit is 100\.0k \(maxTokens\)/)

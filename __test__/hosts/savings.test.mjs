@@ -9,7 +9,8 @@ import { readJson, writeFiles } from '../support/files.mjs'
 import { HOSTS, Scene } from '../support/host.mjs'
 import { bill, PRICES } from '../support/model.mjs'
 
-const LIFETIME_MS = 4000
+/** Keep-alives are advised at four fifths of this, and the rest is all the time by which one may be late. */
+const LIFETIME_MS = 12_000
 const FAST_FACTOR = 2.5
 /** The two runs' prompts differ by a few tokens, such as the model's name. */
 const NOISE_USD = 0.001

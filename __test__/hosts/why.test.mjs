@@ -254,7 +254,7 @@ test('keep-alives on 2.x leave a gap, since the host reports no usage for them',
   context.after(() => scene.stop())
   const client = await serve(scene)
   await client.prompt(await client.create(), 'PLAY:hello')
-  const run = await scene.snapshot(({ digest }) => digest.gaps.length > 0)
+  const run = await scene.snapshot(({ status, digest }) => status !== 'running' && digest.gaps.length > 0)
   assert.deepEqual(run.digest.gaps, [{ kind: 'uncounted-requests', count: 1 }])
   assert.deepEqual([run.status, run.steps.length], ['completed', 1])
 })
