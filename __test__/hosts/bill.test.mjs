@@ -116,8 +116,10 @@ for (const host of HOSTS) {
     })
 
     test('a retry, a broken stream and a fatal error', async (t) => {
+      // Once it has heard some text, 2.x goes on under a new message id, which an import must not take for another step.
+      const cut = () => scene.snapshot(({ steps }) => steps[1]?.text.startsWith('Half'))
       const plays = {
-        flaky: [{ status: 429 }, { calls: [host.shell('true')] }, { text: 'Half a', cut: true }, { text: 'Whole.' }],
+        flaky: [{ status: 429 }, { calls: [host.shell('true')] }, { text: 'Half a', cut }, { text: 'Whole.' }],
         fatal: [{ status: 400 }],
       }
       const scene = await sceneFor(t, host, plays)

@@ -3,7 +3,7 @@
 // A prompt containing `PLAY:<name>` selects a list of turns, and each request takes the next. A turn has any of:
 // reasoning, text, calls ([name, input] pairs), delayMs (before the first byte), status (an HTTP error instead),
 // message (that error's), retryAfterMs (the pause that it asks for), until (it is given again until this time),
-// cut (break the stream after the text), stall (never finish), input (the tokens to bill).
+// cut (break the stream after the text, once this function has settled), stall (never finish), input (the tokens to bill).
 //
 // With `cache`, it bills what the host really sent, through the prefix cache of `cache.mjs`, and a turn may have lapse
 // (the cache has expired by this request) or lapseAfterMs (it has, if no request came for so long). Without it, the figures are made up.
@@ -73,7 +73,10 @@ export async function startModel(plays, { cache = false } = {}) {
     if (turn.reasoning) await sendDelta({ reasoning_content: turn.reasoning })
     for (const word of turn.text?.match(/\S+\s*/g) ?? []) await sendDelta({ content: word })
     if (turn.stall) return model.emit('stalled')
-    if (turn.cut) return response.destroy()
+    if (turn.cut) {
+      await turn.cut()
+      return response.destroy()
+    }
     const calls = (turn.calls ?? []).map(([name, input], index) => ({
       index,
       id: `call_${n}_${index}`,

@@ -23,11 +23,9 @@ export async function interrupt1(client: Loose, { session, isRoot, message }: In
  * left to the host's own timeout, after which the next request is refused.
  */
 export class Interrupter2 {
-  readonly #deadlines = new Map<string, number>()
-  /**
-   * The commands of each session's latest step, by call. The hook that sets a timeout names no session. One that has
-   * ended stays, since the timeout and the recorder's interrupt are due at the same moment, and either may come first.
-   */
+  /** By session, when its time is up, and whether a command has ended since. */
+  readonly #deadlines = new Map<string, { at: number; hasEndedCommand?: boolean }>()
+  /** The commands under way, by call. The hook that sets a timeout names no session. */
   readonly #calls = new Map<string, { session: string; command: string }>()
 
   constructor(private readonly context: Loose) {}
@@ -35,17 +33,19 @@ export class Interrupter2 {
   async setDeadline(session: string, deadline: number | undefined): Promise<void> {
     if (deadline === undefined) return
     const isFirst = this.#deadlines.size === 0
+    // A call that was interrupted reports no end.
     for (const [id, call] of this.#calls) if (call.session === session) this.#calls.delete(id)
     this.#deadlines.delete(session)
     if (this.#deadlines.size >= MAX_SESSIONS) this.#deadlines.delete(this.#deadlines.keys().next().value!)
-    this.#deadlines.set(session, deadline)
+    this.#deadlines.set(session, { at: deadline })
     // Without these hooks, a command is interrupted like any other work.
     if (isFirst) await this.#followCommands().catch(() => {})
   }
 
   readonly interrupt = async ({ session, isRoot, isInTool, message }: Interrupt): Promise<void> => {
-    // If the timeout doesn't end the work, the recorder asks again.
-    if (isInTool && [...this.#calls.values()].some((call) => call.session === session)) return
+    const isInCommand = [...this.#calls.values()].some((call) => call.session === session)
+    // The timeout is due at this same moment, and may have come first. If it doesn't end the work, the recorder asks again.
+    if (isInTool && (isInCommand || this.#deadlines.get(session)?.hasEndedCommand)) return
     await this.context.session.interrupt({ sessionID: session })
     // This wakes the session, whose request is then refused in sight of the user.
     if (isRoot) await this.context.session.synthetic({ sessionID: session, text: message })
@@ -58,10 +58,15 @@ export class Interrupter2 {
     }
     const shorten = (launch: Loose): void => {
       const call = [...this.#calls.values()].findLast(({ command }) => command === launch.command)
-      const deadline = call && this.#deadlines.get(call.session)
+      const deadline = call && this.#deadlines.get(call.session)?.at
       if (deadline) launch.timeout = Math.min(launch.timeout || LONGEST_TIMER_MS, Math.max(deadline - Date.now(), 1))
     }
+    const end = ({ id, sessionID }: Loose): void => {
+      const deadline = this.#deadlines.get(sessionID)
+      if (this.#calls.delete(id) && deadline && Date.now() >= deadline.at) deadline.hasEndedCommand = true
+    }
     await shell.hook('create.before', guarded(shorten))
+    await tool.hook('execute.after', guarded(end))
     await tool.hook('execute.before', guarded(begin))
   }
 }

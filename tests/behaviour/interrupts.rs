@@ -43,6 +43,18 @@ fn an_interrupt_before_the_first_step_aborts_the_round() {
 }
 
 #[test]
+fn kilo_goes_idle_to_take_up_a_queued_prompt() {
+    let mut story = after_calling("bash");
+    story.prompt("and the tests").idle().wait(10).step().wait(100).finish(10).idle();
+    assert_holds!(story.snapshot(), { "rounds": [{ "status": "completed" }, { "status": "completed" }] });
+}
+
+#[test]
+fn a_step_that_finishes_twice_ends_as_it_did_last() {
+    assert_holds!(after_calling("bash").finish(10).idle().snapshot(), { "status": "completed" });
+}
+
+#[test]
 fn a_tool_that_closes_the_turn_is_no_interrupt() {
     for tool in ["StructuredOutput", "plan_exit"] {
         assert_holds!(after_calling(tool).idle().snapshot(), { "status": "completed" });

@@ -1,6 +1,7 @@
 mod claude;
 mod codex;
 mod files;
+mod opencode;
 mod prices;
 mod printed;
 mod recorded;

@@ -88,7 +88,7 @@ impl Ledger {
         self.quota_hits.retain(|hit| hit.at >= at);
     }
 
-    /// Gives prompts and steps new ids where `rename(session, id, start)` has one.
+    /// Gives prompts and steps new ids where `rename(session, id, start)` has one. Of steps with one id, the last stays.
     pub fn rename(&mut self, rename: impl Fn(&str, &str, Millis) -> Option<String>) {
         let rounds = std::mem::take(&mut self.rounds).into_iter();
         self.rounds = rounds.map(|(id, round)| (rename(&self.root, &id, round.start).unwrap_or(id), round)).collect();
@@ -99,6 +99,7 @@ impl Ledger {
                 }
                 session.steps.insert(record.step.id.clone(), record);
             }
+            session.recount();
         }
     }
 

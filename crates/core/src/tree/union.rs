@@ -17,7 +17,8 @@ impl Tree {
             let ledger = &tree.ledger;
             (!ledger.settings.imported, ledger.is_working(), ledger.last_work, tree.final_death().is_none())
         };
-        let (mut best, rest) = if rank(&other) >= rank(&self) { (other, self) } else { (self, other) };
+        let (mut best, mut rest) = if rank(&other) >= rank(&self) { (other, self) } else { (self, other) };
+        rest.ledger.rename(|_, id, _| best.translator.step_continued_by(id).map(Into::into));
         let exact_source = Some(rest.ledger.settings.source.clone())
             .filter(|source| hosts::is_more_exact(source, &best.ledger.settings.source));
         let deaths = rest.earlier_deaths.into_iter().chain(rest.death);

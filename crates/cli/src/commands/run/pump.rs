@@ -81,7 +81,7 @@ impl Pump {
 
     /// Waits until what the command wrote before it exited has been passed on.
     ///
-    /// It counts polls and reads no clock, so that a stall of this whole process isn't taken for an empty pipe.
+    /// It counts polls instead of elapsed time, so that a stall of this whole process isn't taken for an empty pipe.
     pub fn drain(&self, mut gives_up: impl FnMut() -> bool) {
         let (bytes_at_exit, mut unhindered, mut quiet) = (lock(&self.heard).bytes, Duration::ZERO, Duration::ZERO);
         while !self.thread.is_finished()

@@ -86,6 +86,11 @@ impl Translator {
         Some(sink.facts)
     }
 
+    /// The step that the host's `message` was taken for another try of. The host's store keeps the two apart.
+    pub fn step_continued_by(&self, message: &str) -> Option<&str> {
+        self.v2.step_continued_by(message)
+    }
+
     /// The Facts in what 1.x has stored, without the cost of wrapping it in an event. `None` if it is unusable.
     pub(super) fn translate_stored(
         &mut self,

@@ -1,5 +1,5 @@
-//! Follows a turn of 1.x, which announces an interrupt only while a step is at work. One that comes before a step, or
-//! in the pause before a retry, shows in nothing but the turn ending where the host would have gone on.
+//! Follows a turn of 1.x, which announces an interrupt only while a step is at work. The only sign of any other is that
+//! the session goes idle while a step is due, or that a step closes without its answer.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,10 +14,12 @@ pub enum Turn {
     /// The host may go idle here.
     #[default]
     Settled,
-    /// A prompt or the results of calls are waiting for a step.
-    StepDue,
+    /// A prompt waits for its first step.
+    Prompted,
     /// The step with this id is open, and the model has not finished its answer.
     Answering(String),
+    /// The step with this id has called tools, whose results wait for the next.
+    Called(String),
 }
 
 impl Turn {
@@ -29,10 +31,14 @@ impl Turn {
         matches!(self, Self::Answering(open) if open == step)
     }
 
-    /// The host may send an earlier step again at any time, so only the first news of the open one's finish counts.
+    pub fn is_step_due(&self) -> bool {
+        matches!(self, Self::Prompted | Self::Called(_))
+    }
+
+    /// The host may send an earlier step again at any time, so only news of the latest one counts.
     pub fn finish_step(&mut self, step: &str, reason: Option<&str>) {
-        if self.awaits(step) {
-            *self = if reason == Some("tool-calls") { Self::StepDue } else { Self::Settled };
+        if matches!(self, Self::Answering(latest) | Self::Called(latest) if latest == step) {
+            *self = if reason == Some("tool-calls") { Self::Called(step.into()) } else { Self::Settled };
         }
     }
 

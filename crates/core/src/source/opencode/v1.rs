@@ -206,7 +206,7 @@ impl Memory {
                 let session = self.session(sink.session);
                 session.busy = true;
                 if session.unanswered.take().is_some() {
-                    session.turn = Turn::StepDue;
+                    session.turn = Turn::Prompted;
                 }
                 session.origin.note_own_work();
             }
@@ -217,7 +217,8 @@ impl Memory {
     fn go_idle(&mut self, sink: &mut Sink) {
         let session = self.session(sink.session);
         (session.busy, session.unanswered) = (false, None);
-        let is_interrupted = std::mem::take(&mut session.turn) == Turn::StepDue;
+        // Kilo goes idle before it takes up a queued prompt.
+        let is_interrupted = std::mem::take(&mut session.turn).is_step_due() && session.queued.is_empty();
         let unannounced = if is_interrupted { End::stopped(StopCause::Interrupted) } else { End::COMPLETED };
         sink.say(Change::Idle(session.error.take().unwrap_or(unannounced)));
     }
@@ -299,13 +300,13 @@ impl Memory {
         }
         let outcome = match error {
             Some(error) => outcome(error),
-            // The message has no error after an interrupt between two tries, nor when the context was too long.
+            // An interrupt between two tries leaves no error. A context that was too long is told by `session.error` alone.
             None if session.turn.awaits(id) && finish.is_none() && usage.is_none() => {
                 session.error.clone().unwrap_or(End::stopped(StopCause::Unanswered))
             }
             None => End::COMPLETED,
         };
-        session.turn.finish_step(id, finish.as_deref());
+        session.turn.finish_step(id, finish.as_deref().filter(|_| error.is_none()));
         sink.step(
             completed,
             id,

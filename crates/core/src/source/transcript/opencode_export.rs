@@ -16,6 +16,9 @@ use crate::source::fields::Fields;
 use crate::source::opencode::spent_quota;
 use crate::source::opencode::{Event, Stored, Translator, closes_turn, guests, is_retold, usage};
 
+/// A prompt that comes this soon after a step that called tools came before the next step, and not after an interrupt.
+const BETWEEN_STEPS: Millis = 1000;
+
 /// One for each host of the family. An export doesn't say which wrote it, so opencode's is the one that is recognised.
 pub static FORMATS: LazyLock<Vec<Format>> = LazyLock::new(|| {
     let of_app = |app: App| Format {
@@ -173,6 +176,13 @@ impl Export {
         };
     }
 
+    /// 1.x stores no end of work. A user message shows one, unless it came during the work or the host wrote it to compact.
+    fn was_idle_before(&self, message: Fields, created: Millis) -> bool {
+        let compacts = |part: Fields| part.get("type").is("compaction") && part.get("auto").is_true();
+        let pause = if self.unfinished.is_some() { BETWEEN_STEPS } else { 0 };
+        created >= self.last_work + pause && !message.get("parts").items().any(compacts)
+    }
+
     fn v1_message(&mut self, message: Fields, narrator: &mut Narrator) -> Option<()> {
         let info = message.get("info");
         let (created, completed) =
@@ -187,7 +197,7 @@ impl Export {
             narrator.say(Change::Forked(None));
         }
         let is_own = guests::session_of(&narrator.session.id, info.get("agentID")).is_none();
-        if is_own && is_prompt && created >= self.last_work {
+        if is_own && is_prompt && self.was_idle_before(message, created) {
             self.go_idle(narrator);
         }
         self.tell_stored(Stored::Opening, info, created, narrator);

@@ -175,6 +175,10 @@ impl Memory {
         }
     }
 
+    pub fn step_continued_by(&self, message: &str) -> Option<&str> {
+        self.successors.get(message).map(String::as_str)
+    }
+
     fn session(&mut self, id: &str) -> &mut SessionMemory {
         self.sessions.entry(id.into()).or_default()
     }
