@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::import;
 use crate::assert_holds;
-use crate::story::{ROOT, START, Story};
+use crate::story::{ROOT, START, Story, fold};
 
 fn export(messages: &[Value]) -> MetricsOutput {
     let info = json!({ "id": ROOT, "directory": "/work/app", "time": { "created": START } });
@@ -78,31 +78,82 @@ fn a_step_without_an_answer_aborts_its_round_unless_the_host_compacts_and_goes_o
     assert_holds!(export(&messages), { "rounds": [{ "status": "completed" }, { "status": "completed" }] });
 }
 
+/// The story as it was recorded, by a recorder that is gone.
+fn recorded(story: &Story) -> Tree {
+    let (mut tree, _) = Tree::restore(story.snapshot()).unwrap();
+    tree.apply(&survivors_event(ROOT, &[]), START + 60_000, "successor");
+    tree
+}
+
+fn imported(messages: &[Value]) -> Tree {
+    let (mut tree, _) = Tree::restore(export(messages)).unwrap();
+    tree.ledger.settings.imported = true;
+    tree
+}
+
+/// A story of 2.x up to the second try of a step whose stream broke, and the two messages that the host stores for it.
+fn broken_stream() -> (Story, Vec<Value>) {
+    let mut story = Story::new(true);
+    story.prompt("port").step().wait(100).say("Half").refuse("connection lost", 1000).wait(1000).step().wait(100);
+    let started = story.events.iter().filter(|(_, event)| event["type"] == "session.step.started");
+    let mut stored: Vec<Value> = started
+        .map(|(at, event)| {
+            let time = json!({ "created": at, "completed": at + 100 });
+            json!({ "id": event["data"]["assistantMessageID"], "type": "assistant", "time": time })
+        })
+        .collect();
+    stored[0]["error"] = json!({ "message": "connection lost" });
+    stored[1]["tokens"] = json!({ "input": 135, "output": 0 });
+    (story, stored)
+}
+
 #[test]
 fn a_broken_stream_that_2x_continued_under_a_new_id_counts_once() {
     for is_heard_to_its_end in [true, false] {
-        let mut story = Story::new(true);
-        story.prompt("port").step().wait(100).say("Half").refuse("connection lost", 1000).wait(1000).step().wait(100);
+        let (mut story, stored) = broken_stream();
         if is_heard_to_its_end {
             story.finish(100).idle();
         }
-        let started = story.events.iter().filter(|(_, event)| event["type"] == "session.step.started");
-        let mut stored: Vec<Value> = started
-            .map(|(at, event)| {
-                let time = json!({ "created": at, "completed": at + 100 });
-                json!({ "id": event["data"]["assistantMessageID"], "type": "assistant", "time": time })
-            })
-            .collect();
-        stored[0]["error"] = json!({ "message": "connection lost" });
-        stored[1]["tokens"] = json!({ "input": 135, "output": 0 });
-
-        let (mut recorded, _) = Tree::restore(story.snapshot()).unwrap();
-        recorded.apply(&survivors_event(ROOT, &[]), START + 5000, "successor");
-        let (mut imported, _) = Tree::restore(export(&stored)).unwrap();
-        imported.ledger.settings.imported = true;
-        assert_holds!(recorded.unite(imported).into_snapshot(0), {
+        assert_holds!(recorded(&story).unite(imported(&stored)).into_snapshot(0), {
             "steps": [{ "status": "completed" }],
             "totals": { "tokens": { "total": 135 } },
         });
+    }
+}
+
+#[test]
+fn it_counts_once_beside_a_later_folder_that_an_import_has_completed() {
+    let (mut earlier, stored) = broken_stream();
+    earlier.finish(100).idle();
+    let mut later = Story::starting(ROOT, START + 10_000, true);
+    later.describe("session.renamed", json!({ "title": "Port" })).prompt("more").step().wait(100).finish(1).idle();
+    let completed = recorded(&later).unite(imported(&stored));
+    assert_holds!(completed.unite(recorded(&earlier)).into_snapshot(0), {
+        "steps": [{ "tokens": { "total": 135 } }, { "tokens": { "total": 36 } }],
+    });
+}
+
+#[test]
+fn a_step_after_a_kill_in_the_pause_before_a_retry_continues_nothing() {
+    let mut story = Story::new(true);
+    story.prompt("port").step().wait(100).refuse("busy", 1000);
+    let (mut tree, heard) = (recorded(&story), story.events.len());
+    story.wait(120_000).prompt("go on").step().wait(100).finish(100).idle();
+    fold(&mut tree, &story.events[heard..]);
+    assert_holds!(tree.into_snapshot(0), { "steps": [{ "status": "aborted" }, { "round": 2, "status": "completed" }] });
+}
+
+#[test]
+fn a_compaction_whose_start_was_missed_is_one_step_of_its_own() {
+    let compactions = [(1000, 700), (5000, 900)].map(|(at, input)| {
+        let (time, tokens) = (json!({ "created": START + at }), json!({ "input": input, "output": 0 }));
+        json!({ "id": format!("msg{at}"), "type": "compaction", "time": time, "tokens": tokens })
+    });
+    let mut story = Story::new(true);
+    story.wait(1000).emit("session.compaction.started", json!({}));
+    story.wait(500).emit("session.compaction.ended", json!({ "tokens": compactions[0]["tokens"] }));
+    story.wait(4000).emit("session.compaction.ended", json!({ "tokens": compactions[1]["tokens"] })).idle();
+    for tree in [recorded(&story), recorded(&story).unite(imported(&compactions))] {
+        assert_holds!(tree.into_snapshot(0), { "steps": [{ "tokens": { "total": 700 } }, { "tokens": { "total": 900 } }] });
     }
 }

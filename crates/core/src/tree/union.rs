@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Tree;
 use crate::hosts::{self, App};
 use crate::ledger::Ledger;
-use crate::snapshot::Millis;
+use crate::snapshot::{Millis, Step, StepKind};
 use crate::source::transcript::is_made_up;
 use crate::span::Span;
 
@@ -18,7 +18,10 @@ impl Tree {
             (!ledger.settings.imported, ledger.is_working(), ledger.last_work, tree.final_death().is_none())
         };
         let (mut best, mut rest) = if rank(&other) >= rank(&self) { (other, self) } else { (self, other) };
-        rest.ledger.rename(|_, id, _| best.translator.step_continued_by(id).map(Into::into));
+        best.translator.learn_continuations(rest.translator);
+        for ledger in [&mut best.ledger, &mut rest.ledger] {
+            ledger.rename(|_, id, _| best.translator.step_continued_by(id).map(Into::into));
+        }
         let exact_source = Some(rest.ledger.settings.source.clone())
             .filter(|source| hosts::is_more_exact(source, &best.ledger.settings.source));
         let deaths = rest.earlier_deaths.into_iter().chain(rest.death);
@@ -27,9 +30,12 @@ impl Tree {
         best.earlier_deaths.dedup_by_key(|death| death.last_work);
         if best.ledger.settings.imported {
             best.ledger = unite_imports(best.ledger, rest.ledger);
-        } else if best.ledger.absorb(rest.ledger) && !best.ledger.has_abandoned_work() {
-            // Only the recorder died, and the other witness saw the work end.
-            best.death = None;
+        } else {
+            match_compactions(&best.ledger, &mut rest.ledger);
+            if best.ledger.absorb(rest.ledger) && !best.ledger.has_abandoned_work() {
+                // Only the recorder died, and the other witness saw the work end.
+                best.death = None;
+            }
         }
         if let Some(source) = exact_source {
             best.ledger.settings.source = source;
@@ -61,6 +67,31 @@ fn unite_imports(mut later: Ledger, mut earlier: Ledger) -> Ledger {
     (base.settings, base.notes.diagnostics, other.notes.diagnostics) = (settings, diagnostics.clone(), diagnostics);
     base.absorb(other);
     base
+}
+
+/// A compaction may be named after the time when it was first heard of, which differs for a witness that missed its
+/// start. Two that used exactly the same tokens are one.
+fn match_compactions(base: &Ledger, other: &mut Ledger) {
+    let mut own = unshared_compactions(base, other);
+    let names: HashMap<_, _> = (unshared_compactions(other, base).into_iter())
+        .filter_map(|(session, step)| {
+            let twin = own.iter().position(|own| own.0 == session && own.1.usage.tokens == step.usage.tokens)?;
+            Some(((session.to_owned(), step.id.clone()), own.remove(twin).1.id.clone()))
+        })
+        .collect();
+    if !names.is_empty() {
+        other.rename(|session, id, _| names.get(&(session.into(), id.into())).cloned());
+    }
+}
+
+/// With their sessions, the compactions of `ledger` that used tokens and whose ids `other` doesn't know.
+fn unshared_compactions<'a>(ledger: &'a Ledger, other: &Ledger) -> Vec<(&'a str, &'a Step)> {
+    let is_shared = |session: &str, id| other.sessions.get(session).is_some_and(|known| known.steps.contains_key(id));
+    (ledger.sessions.iter())
+        .flat_map(|(id, session)| session.steps.values().map(move |record| (id.as_str(), &*record.step)))
+        .filter(|(_, step)| step.kind == StepKind::Compaction && step.usage.total_tokens() > Some(0))
+        .filter(|(session, step)| !is_shared(session, &step.id))
+        .collect()
 }
 
 /// A made-up id names the same thing in two readings only if the times agree too. Otherwise, what lies in the time that

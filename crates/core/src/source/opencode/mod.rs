@@ -86,6 +86,11 @@ impl Translator {
         Some(sink.facts)
     }
 
+    /// Takes over which messages `other` has heard to be further tries of a step.
+    pub fn learn_continuations(&mut self, other: Self) {
+        self.v2.learn_continuations(other.v2);
+    }
+
     /// The step that the host's `message` was taken for another try of. The host's store keeps the two apart.
     pub fn step_continued_by(&self, message: &str) -> Option<&str> {
         self.v2.step_continued_by(message)

@@ -63,6 +63,9 @@ struct SessionMemory {
     retrying: bool,
     /// The latest compaction, whose events name no step: when it began, and the id given to it.
     compaction: Option<(Millis, String)>,
+    /// When that reported its end. A later end is that of another, whose start was missed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compacted: Option<Millis>,
     /// Its cost shows in the bill before it reports it.
     compacting: bool,
 }
@@ -171,8 +174,12 @@ impl Memory {
     /// The process that ran the session's work is gone.
     pub fn forget_work(&mut self, session: &str) {
         if let Some(session) = self.sessions.get_mut(session) {
-            session.compacting = false;
+            (session.retrying, session.compacting) = (false, false);
         }
+    }
+
+    pub fn learn_continuations(&mut self, other: Self) {
+        self.successors.extend(other.successors);
     }
 
     pub fn step_continued_by(&self, message: &str) -> Option<&str> {
@@ -273,12 +280,16 @@ impl Memory {
     }
 
     fn compaction(&mut self, phase: &str, data: Fields, sink: &mut Sink) -> Option<Verdict> {
-        let SessionMemory { compaction: latest, compacting, .. } = self.session(sink.session);
+        let SessionMemory { compaction: latest, compacted, compacting, .. } = self.session(sink.session);
         if latest.as_ref().is_some_and(|(began, _)| sink.at < *began) {
             return Some(Verdict::NothingNew);
         }
-        if phase == "started" {
-            latest.take_if(|(began, _)| *began < sink.at);
+        let is_another = phase == "started" || phase == "ended" && compacted.is_some_and(|at| at < sink.at);
+        if latest.take_if(|(began, _)| is_another && *began < sink.at).is_some() {
+            *compacted = None;
+        }
+        if phase == "ended" {
+            *compacted = Some(sink.at);
         }
         *compacting |= latest.is_none();
         let (began, id) = latest.get_or_insert_with(|| (sink.at, format!("compaction-{}", sink.at))).clone();
