@@ -30,11 +30,13 @@ export function* events(id, steps, directory) {
   yield* session.create()
   for (let step = 0; step < steps; step++) {
     if (step % 10 === 0) yield* session.prompt(`Port screen ${step}`)
+    const isLast = step % 10 === 9 || step === steps - 1
     yield* session.step({
+      isLast,
       deltas: DELTAS,
       tool: ['bash', { command: `ls -R module${step}`, description: 'List files' }, OUTPUT],
     })
-    if (step % 10 === 9 || step === steps - 1) yield* session.idle()
+    if (isLast) yield* session.idle()
   }
 }
 

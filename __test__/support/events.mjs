@@ -51,7 +51,16 @@ export class Session {
   }
 
   /** A step costs `input` + 35 tokens. `tool` is a name, an input, an output and an exit code; with no output it errors. */
-  *step({ deltas = ['Hello'], tool, input = 100, cost = 0.25, agent = 'build', model = 'alpha', isOpen = false } = {}) {
+  *step({
+    deltas = ['Hello'],
+    tool,
+    input = 100,
+    cost = 0.25,
+    agent = 'build',
+    model = 'alpha',
+    isOpen = false,
+    isLast = false,
+  } = {}) {
     const [id, partID, created] = [this.fresh('msg'), this.fresh('prt'), this.clock()]
     const none = { input: 0, output: 0, reasoning: 0, cache: { read: 0, write: 0 } }
     const path = { cwd: this.directory, root: this.directory }
@@ -79,7 +88,7 @@ export class Session {
     if (tool) yield* this.#call(id, ...tool)
     const [tokens, finish] = [
       { input, output: 10, reasoning: 5, cache: { read: 20, write: 0 } },
-      tool ? 'tool-calls' : 'stop',
+      tool && !isLast ? 'tool-calls' : 'stop',
     ]
     yield this.part(id, { type: 'step-finish', reason: finish, tokens, cost })
     yield this.event('message.updated', { info: { ...info, tokens, cost, finish } })
@@ -92,11 +101,14 @@ export class Session {
     return [this.event('session.status', { status: { type: 'idle' } }), this.event('session.idle')]
   }
 
+  /** Its last step finishes the turn even if it calls a tool, since going idle after calls shows an interrupt. */
   round(text, ...steps) {
     const agent = steps[0]?.agent
     return [
       ...this.prompt(text, agent),
-      ...(steps.length > 0 ? steps : [{}]).flatMap((step) => [...this.step(step)]),
+      ...(steps.length > 0 ? steps : [{}]).flatMap((step, index, all) => [
+        ...this.step({ ...step, isLast: index === all.length - 1 }),
+      ]),
       ...this.idle(),
     ]
   }

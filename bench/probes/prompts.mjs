@@ -26,7 +26,7 @@ export default async function (steps, withRequests) {
     if (turn === 1) child = new Session(`ses_child${step}`, { directory, parentID: root.id })
     if (turn === 1) await send([...child.create(), ...child.prompt('Help')])
     const session = turn === 0 ? root : child
-    const [opened, ...rest] = session.step({ tool: TOOL })
+    const [opened, ...rest] = session.step({ tool: TOOL, isLast: turn === 0 || turn === STEPS_PER_SUBAGENT - 1 })
     const messages = 1 + (turn || (step / STEPS_PER_SUBAGENT) % 200)
     const line = `Day ${Math.floor(step / STEPS_PER_DAY)} of ${session.id}`
     await send([opened])
