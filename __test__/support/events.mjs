@@ -101,7 +101,7 @@ export class Session {
     return [this.event('session.status', { status: { type: 'idle' } }), this.event('session.idle')]
   }
 
-  /** Its last step finishes the turn even if it calls a tool, since going idle after calls shows an interrupt. */
+  /** The last step finishes with `stop` even after a call, because going idle after `tool-calls` is an interrupt. */
   round(text, ...steps) {
     const agent = steps[0]?.agent
     return [

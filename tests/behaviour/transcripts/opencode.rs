@@ -134,6 +134,22 @@ fn it_counts_once_beside_a_later_folder_that_an_import_has_completed() {
 }
 
 #[test]
+fn three_tries_are_one_step_though_each_recorder_heard_only_two() {
+    let (mut story, _) = broken_stream();
+    let second = story.events.len() - 1;
+    story.say("More").refuse("connection lost", 1000).wait(1000).step().wait(100).finish(100).idle();
+    let heard = |events| {
+        let mut tree = Tree::new(ROOT);
+        fold(&mut tree, events);
+        tree
+    };
+    let (mut first, last) = (heard(&story.events[..=second]), heard(&story.events[second..]));
+    first.apply(&survivors_event(ROOT, &[]), START + 1200, "successor");
+    let whole = first.unite(last).unite(recorded(&story));
+    assert_holds!(whole.into_snapshot(0), { "steps": [{ "tokens": { "total": 135 } }] });
+}
+
+#[test]
 fn a_step_after_a_kill_in_the_pause_before_a_retry_continues_nothing() {
     let mut story = Story::new(true);
     story.prompt("port").step().wait(100).refuse("busy", 1000);
@@ -149,11 +165,13 @@ fn a_compaction_whose_start_was_missed_is_one_step_of_its_own() {
         let (time, tokens) = (json!({ "created": START + at }), json!({ "input": input, "output": 0 }));
         json!({ "id": format!("msg{at}"), "type": "compaction", "time": time, "tokens": tokens })
     });
-    let mut story = Story::new(true);
-    story.wait(1000).emit("session.compaction.started", json!({}));
-    story.wait(500).emit("session.compaction.ended", json!({ "tokens": compactions[0]["tokens"] }));
-    story.wait(4000).emit("session.compaction.ended", json!({ "tokens": compactions[1]["tokens"] })).idle();
-    for tree in [recorded(&story), recorded(&story).unite(imported(&compactions))] {
-        assert_holds!(tree.into_snapshot(0), { "steps": [{ "tokens": { "total": 700 } }, { "tokens": { "total": 900 } }] });
+    for first_end in ["session.compaction.ended", "session.compaction.failed"] {
+        let mut story = Story::new(true);
+        story.wait(1000).emit("session.compaction.started", json!({}));
+        story.wait(500).emit(first_end, json!({ "tokens": compactions[0]["tokens"] }));
+        story.wait(4000).emit("session.compaction.ended", json!({ "tokens": compactions[1]["tokens"] })).idle();
+        for tree in [recorded(&story), recorded(&story).unite(imported(&compactions))] {
+            assert_holds!(tree.into_snapshot(0), { "steps": [{ "tokens": { "total": 700 } }, { "tokens": { "total": 900 } }] });
+        }
     }
 }

@@ -88,7 +88,8 @@ impl Ledger {
         self.quota_hits.retain(|hit| hit.at >= at);
     }
 
-    /// Gives prompts and steps new ids where `rename(session, id, start)` has one. Of steps with one id, the last stays.
+    /// Gives prompts and steps new ids where `rename(session, id, start)` has one. Of tries that come to share an id, the
+    /// last stays, unless the first is a recording of them all.
     pub fn rename(&mut self, rename: impl Fn(&str, &str, Millis) -> Option<String>) {
         let rounds = std::mem::take(&mut self.rounds).into_iter();
         self.rounds = rounds.map(|(id, round)| (rename(&self.root, &id, round.start).unwrap_or(id), round)).collect();
@@ -97,7 +98,10 @@ impl Ledger {
                 if let Some(new) = rename(session_id, &id, record.step.start_time) {
                     record.parts().0.id = new;
                 }
-                session.steps.insert(record.step.id.clone(), record);
+                let first = session.steps.get(&record.step.id).map(|first| &first.step);
+                if !first.is_some_and(|first| first.retries > Some(0) && first.usage.tokens.is_some()) {
+                    session.steps.insert(record.step.id.clone(), record);
+                }
             }
             session.recount();
         }

@@ -84,13 +84,13 @@ fn match_compactions(base: &Ledger, other: &mut Ledger) {
     }
 }
 
-/// With their sessions, the compactions of `ledger` that used tokens and whose ids `other` doesn't know.
+/// With their sessions, the compactions of `ledger` that used tokens and for whose ids `other` knows none.
 fn unshared_compactions<'a>(ledger: &'a Ledger, other: &Ledger) -> Vec<(&'a str, &'a Step)> {
-    let is_shared = |session: &str, id| other.sessions.get(session).is_some_and(|known| known.steps.contains_key(id));
+    let known_tokens = |session: &str, id| other.sessions.get(session)?.steps.get(id)?.step.usage.tokens;
     (ledger.sessions.iter())
         .flat_map(|(id, session)| session.steps.values().map(move |record| (id.as_str(), &*record.step)))
         .filter(|(_, step)| step.kind == StepKind::Compaction && step.usage.total_tokens() > Some(0))
-        .filter(|(session, step)| !is_shared(session, &step.id))
+        .filter(|(session, step)| known_tokens(session, &step.id).is_none())
         .collect()
 }
 

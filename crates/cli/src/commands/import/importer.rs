@@ -153,7 +153,7 @@ impl<'a> Importer<'a> {
         }
         self.remove_subagents(source);
         Ok(Some(match recorded {
-            Some(before) => ImportResult::Completed(snapshot, now.reported_steps - before.reported_steps),
+            Some(before) => ImportResult::Completed(snapshot, now.reported_steps.saturating_sub(before.reported_steps)),
             None if is_new => ImportResult::Imported(snapshot),
             None => ImportResult::Unchanged(snapshot),
         }))

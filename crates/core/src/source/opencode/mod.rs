@@ -86,7 +86,7 @@ impl Translator {
         Some(sink.facts)
     }
 
-    /// Takes over which messages `other` has heard to be further tries of a step.
+    /// Adds the further tries of steps that `other` has heard of.
     pub fn learn_continuations(&mut self, other: Self) {
         self.v2.learn_continuations(other.v2);
     }

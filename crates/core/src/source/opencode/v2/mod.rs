@@ -63,7 +63,7 @@ struct SessionMemory {
     retrying: bool,
     /// The latest compaction, whose events name no step: when it began, and the id given to it.
     compaction: Option<(Millis, String)>,
-    /// When that reported its end. A later end is that of another, whose start was missed.
+    /// When the latest compaction ended. A later end belongs to a new one whose start was missed.
     #[serde(skip_serializing_if = "Option::is_none")]
     compacted: Option<Millis>,
     /// Its cost shows in the bill before it reports it.
@@ -180,6 +180,14 @@ impl Memory {
 
     pub fn learn_continuations(&mut self, other: Self) {
         self.successors.extend(other.successors);
+        // A witness that missed a step's first try knows the step by its second. Damaged state could hold a circle.
+        let known = self.successors.clone();
+        for step in self.successors.values_mut() {
+            let earlier = std::iter::successors(known.get(step), |step| known.get(*step)).take(known.len());
+            if let Some(first) = earlier.last() {
+                step.clone_from(first);
+            }
+        }
     }
 
     pub fn step_continued_by(&self, message: &str) -> Option<&str> {
@@ -284,11 +292,12 @@ impl Memory {
         if latest.as_ref().is_some_and(|(began, _)| sink.at < *began) {
             return Some(Verdict::NothingNew);
         }
-        let is_another = phase == "started" || phase == "ended" && compacted.is_some_and(|at| at < sink.at);
+        let is_end = matches!(phase, "ended" | "failed");
+        let is_another = phase == "started" || is_end && compacted.is_some_and(|at| at < sink.at);
         if latest.take_if(|(began, _)| is_another && *began < sink.at).is_some() {
             *compacted = None;
         }
-        if phase == "ended" {
+        if is_end {
             *compacted = Some(sink.at);
         }
         *compacting |= latest.is_none();
