@@ -19,8 +19,11 @@ impl Tree {
         };
         let (mut best, mut rest) = if rank(&other) >= rank(&self) { (other, self) } else { (self, other) };
         best.translator.learn_continuations(rest.translator);
-        for ledger in [&mut best.ledger, &mut rest.ledger] {
-            ledger.rename(|_, id, _| best.translator.step_continued_by(id).map(Into::into));
+        let continuations = best.translator.continuations();
+        if !continuations.is_empty() {
+            for ledger in [&mut best.ledger, &mut rest.ledger] {
+                ledger.rename(|_, id, _| continuations.get(id).cloned());
+            }
         }
         let exact_source = Some(rest.ledger.settings.source.clone())
             .filter(|source| hosts::is_more_exact(source, &best.ledger.settings.source));

@@ -16,6 +16,7 @@ mod v1;
 mod v2;
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -91,9 +92,9 @@ impl Translator {
         self.v2.learn_continuations(other.v2);
     }
 
-    /// The step that the host's `message` was taken for another try of. The host's store keeps the two apart.
-    pub fn step_continued_by(&self, message: &str) -> Option<&str> {
-        self.v2.step_continued_by(message)
+    /// For each message that was taken for another try of a step, that step. The host's store keeps the two apart.
+    pub fn continuations(&self) -> &BTreeMap<String, String> {
+        self.v2.continuations()
     }
 
     /// The Facts in what 1.x has stored, without the cost of wrapping it in an event. `None` if it is unusable.

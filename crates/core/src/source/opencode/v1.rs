@@ -330,7 +330,9 @@ impl Memory {
             Some(_) => self.user_part(message, id, part, sink),
             None => {
                 let owner = self.guests.get(message).map_or(sink.session, String::as_str);
-                self.sessions.entry(owner.into()).or_default().turn.note_part(message, part);
+                if let Some(session) = self.sessions.get_mut(owner) {
+                    session.turn.note_part(message, part);
+                }
                 self.in_step(message, sink, |sink| step_part(message, id, kind, part, sink))?;
             }
         }

@@ -190,8 +190,8 @@ impl Memory {
         }
     }
 
-    pub fn step_continued_by(&self, message: &str) -> Option<&str> {
-        self.successors.get(message).map(String::as_str)
+    pub fn continuations(&self) -> &BTreeMap<String, String> {
+        &self.successors
     }
 
     fn session(&mut self, id: &str) -> &mut SessionMemory {
