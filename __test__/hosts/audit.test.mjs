@@ -155,23 +155,30 @@ for (const host of HOSTS) {
         for (let n = 0; n < 4000; n++) console.log('> hvigor Finished :m' + (n % 2) + ':default@CompileResource... after 1 ms')
         console.log('> hvigor ERROR: BUILD FAILED in 9 s')
         process.exitCode = 1
-        const waiting = setInterval(() => require('node:fs').existsSync('may-end') && clearInterval(waiting), 20)`
+        const waiting = setInterval(() => require('node:fs').existsSync(process.argv[2] + '.end') && clearInterval(waiting), 20)`
       const turns = [{ calls: [host.shell('node hvigorw.js assembleHap')] }]
       const inBackground = [{ calls: [host.shell('node hvigorw.js assembleApp', { background: true })] }]
       const scene = await sceneFor(t, host, { turns, inBackground }, { files: { 'hvigorw.js': script } })
       const client = await serve(scene)
       const id = await client.create()
-      const plays = host.isV2 ? ['turns', 'inBackground'] : ['turns']
-      const prompting = (async () => {
-        for (const play of plays) await client.prompt(id, `PLAY:${play}`)
-      })()
+      const prompting = client.prompt(id, 'PLAY:turns')
       // 1.x stops reading when the process exits, and on a busy machine loses the rest, from its file too.
       if (!host.isV2)
         await until(() => readAll(scene.home, '.local/share/opencode/tool-output').includes('BUILD FAILED'))
-      writeFiles(scene.project, { 'may-end': '' })
+      writeFiles(scene.project, { 'assembleHap.end': '' })
       await prompting
+      if (host.isV2) {
+        await client.prompt(id, 'PLAY:inBackground')
+        writeFiles(scene.project, { 'assembleApp.end': '' })
+        // The end of a command in the background wakes the model for a fifth step.
+        await scene.snapshot(({ steps }) => steps[4]?.tokens)
+      }
 
-      const { builds } = await scene.snapshot((snapshot) => snapshot.builds[plays.length - 1]?.errorCount === 1)
+      const [{ builds }] = await billedSnapshots(scene)
+      assert.deepEqual(
+        builds.map(({ errorCount }) => errorCount),
+        host.isV2 ? [1, 1] : [1],
+      )
       for (const build of builds)
         assert.deepEqual(
           [build.result, build.errorCodes, build.moduleMs],

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict'
 
 import Ajv from 'ajv'
 
-import { readJson, root } from './files.mjs'
+import { readJson, root, until } from './files.mjs'
 import { assertRecordingsKept, importHistory } from './history.mjs'
 import { Scene } from './host.mjs'
 import { bill } from './model.mjs'
@@ -47,10 +47,7 @@ export async function billedSnapshots(scene) {
   return scene.snapshots()
 }
 
-/** Stops the scene. The store that its host leaves must import to the model's bill. */
-export async function endScene(scene) {
-  await scene.stop()
-  if (scene.model.ledger.length === 0) return
+async function assertStoreBilled(scene) {
   const [snapshots, rows] = await importHistory(scene, revealed(scene))
   if (scene.snapshots().some(({ totals }) => totals.tokens && totals.cost === null)) {
     // The host itself knew no price.
@@ -61,6 +58,27 @@ export async function endScene(scene) {
   } else {
     assertBilled(snapshots, rows)
   }
+}
+
+/** A host that is killed before it has stored what the model billed has lost that for good. */
+async function comeToRest(scene) {
+  const isAtRest = async () => {
+    await assertStoreBilled(scene)
+    return scene.snapshots().every(({ status }) => status !== 'running')
+  }
+  await until(isAtRest, 'the host to come to rest')
+}
+
+/** Stops the scene. The store that its host leaves must import to the model's bill. */
+export async function endScene(scene) {
+  const isBilled = scene.model.ledger.length > 0
+  try {
+    if (isBilled && scene.isRunning) await comeToRest(scene)
+  } finally {
+    await scene.stop()
+  }
+  if (!isBilled) return
+  await assertStoreBilled(scene)
   await assertRecordingsKept(scene)
 }
 

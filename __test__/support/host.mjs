@@ -156,11 +156,17 @@ export class Scene {
     )
   }
 
+  get isRunning() {
+    return !this.#children.every(hasEnded)
+  }
+
   async stop() {
     await Promise.all(this.#children.map(killAndWait))
     this.model.close()
   }
 }
+
+const hasEnded = (child) => child.exitCode !== null || child.signalCode !== null
 
 function processes() {
   const rows = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,stat='], { encoding: 'utf8' }).trim().split('\n')
@@ -171,7 +177,7 @@ function processes() {
 
 /** SIGKILL for a process that `Scene` started, with all that it started in turn. Gives the ids that it signalled. */
 export function kill(child) {
-  if (child.exitCode !== null || child.signalCode !== null) return []
+  if (hasEnded(child)) return []
   if (process.platform === 'win32') {
     execFileSync('taskkill', ['/T', '/F', '/PID', String(child.pid)])
     return []
