@@ -10,6 +10,8 @@ use super::{files, work_folder};
 /// The turn lasts one rename, so a longer wait means that its holder is stopped.
 const TURN_ATTEMPTS: u32 = 1000;
 const TURN_PAUSE: Duration = Duration::from_millis(2);
+/// How long a recorder may take from making its lock's file to locking it.
+const TIME_TO_LOCK: Duration = Duration::from_secs(60);
 
 /// Held while a recorder has work in a folder. The OS frees it however the process ends.
 pub struct Presence {
@@ -24,7 +26,7 @@ impl Presence {
         let file = lock(&path)?;
         for (name, leftover) in files::entries(&work_folder(metrics)) {
             let owner = name.split('.').next().unwrap_or("");
-            if !["", "turn", recorder].contains(&owner) && !is_alive(metrics, owner) {
+            if !["", "turn", recorder].contains(&owner) && !is_alive(metrics, owner) && !is_new_lock(&leftover) {
                 let _ = fs::remove_file(leftover);
             }
         }
@@ -69,6 +71,30 @@ fn lock(path: &Path) -> io::Result<File> {
     Err(io::Error::new(io::ErrorKind::TimedOut, format!("another process holds {}", path.display())))
 }
 
+/// A recorder that is starting has not locked its file yet, and so looks dead.
+fn is_new_lock(path: &Path) -> bool {
+    let age = || fs::metadata(path).and_then(|file| file.modified()).ok().map(|at| at.elapsed().unwrap_or_default());
+    path.extension().is_some_and(|end| end == "lock") && age().is_some_and(|age| age < TIME_TO_LOCK)
+}
+
 fn presence_path(metrics: &Path, recorder: &str) -> PathBuf {
     work_folder(metrics).join(format!("{recorder}.lock"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_the_dead_left_is_cleared_away_but_not_the_lock_of_a_recorder_that_is_starting() {
+        let folder = tempfile::tempdir().unwrap();
+        let work = work_folder(folder.path());
+        let make = |name: &str| files::open_to_append(&work.join(name)).map(|_| work.join(name)).unwrap();
+        let [dead, ..] = ["dead.lock", "dead.a.tmp", "starting.lock"].map(make);
+        File::options().write(true).open(dead).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        let _presence = Presence::announce(folder.path(), "own").unwrap();
+        let mut left: Vec<String> = files::entries(&work).map(|(name, _)| name).collect();
+        left.sort();
+        assert_eq!(left, ["own.lock", "starting.lock"]);
+    }
 }
