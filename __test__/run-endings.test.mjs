@@ -36,7 +36,8 @@ test('Ctrl-C stops a shell loop around run', needsSignals, async (t) => {
   await appears(command, 'up')
   process.kill(-shell.pid, 'SIGINT')
   assert.deepEqual(await shell.exited, [null, 'SIGINT'])
-  assert.deepEqual([outcomes(command), existsSync(join(command.cwd, 'went-on'))], [[['interrupted', 130]], false])
+  assert.deepEqual(await until(() => outcomes(command)), [['interrupted', 130]])
+  assert.ok(!existsSync(join(command.cwd, 'went-on')))
 })
 
 for (const whom of isWindows ? ['run'] : ['run', 'its group']) {
@@ -46,8 +47,9 @@ for (const whom of isWindows ? ['run'] : ['run', 'its group']) {
     const server = createServer()
     await once(server.listen(0, '127.0.0.1'), 'listening')
     t.after(() => server.close())
-    const run = startRun(t, command, ...node(`net.connect(${server.address().port}, '127.0.0.1')`))
-    const [socket] = await once(server, 'connection')
+    const run = startRun(t, command, ...node(`net.connect(${server.address().port}, '127.0.0.1'); console.log('up')`))
+    // Output is passed on only once the command is guarded.
+    const [[socket]] = await Promise.all([once(server, 'connection'), once(run.stdout, 'data')])
     t.after(() => socket.destroy())
     socket.on('error', () => {}).resume()
     process.kill(whom === 'run' ? run.pid : -run.pid, 'SIGKILL')
@@ -79,6 +81,7 @@ test('output that nobody takes is given up at the timeout, or on a signal', need
   await appears(signalled, 'up')
   await until(() => runs[0].exitCode !== null)
   runs[1].kill('SIGTERM')
+  await until(() => runs[1].exitCode !== null || runs[1].signalCode)
   assert.deepEqual([runs[0].exitCode, await runs[1].exited], [124, [null, 'SIGTERM']])
   assert.deepEqual([late, signalled].flatMap(outcomes), [
     ['timeout_total', 124],

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 pub const POLL: Duration = Duration::from_millis(10);
 /// A process that the command left behind may hold its pipes open, and even write, for ever.
-const QUIET_AFTER_EXIT: Duration = Duration::from_millis(250);
 const BYTES_AFTER_EXIT: usize = 1 << 20;
 const LONGEST_AFTER_EXIT: Duration = Duration::from_secs(2);
 /// How far a command is heard once our reader has left. One that prints for ever must still end, as in `… | head`.
@@ -69,32 +68,9 @@ impl Pump {
         Self { heard, thread }
     }
 
-    /// Whether it is waiting for our own reader.
-    pub fn is_held_up(&self) -> bool {
-        lock(&self.heard).is_passing_on
-    }
-
     pub fn last_output(&self) -> Option<Instant> {
         let heard = lock(&self.heard);
         if heard.is_passing_on { Some(Instant::now()) } else { heard.last }
-    }
-
-    /// Waits until what the command wrote before it exited has been passed on.
-    ///
-    /// It counts polls instead of elapsed time, so that a stall of this whole process isn't taken for an empty pipe.
-    pub fn drain(&self, mut gives_up: impl FnMut() -> bool) {
-        let (bytes_at_exit, mut unhindered, mut quiet) = (lock(&self.heard).bytes, Duration::ZERO, Duration::ZERO);
-        while !self.thread.is_finished()
-            && quiet < QUIET_AFTER_EXIT
-            && lock(&self.heard).bytes - bytes_at_exit < BYTES_AFTER_EXIT
-            && unhindered < LONGEST_AFTER_EXIT
-            && !gives_up()
-        {
-            let before = self.last_output();
-            thread::sleep(POLL);
-            quiet = if self.last_output() == before { quiet + POLL } else { Duration::ZERO };
-            unhindered += if self.is_held_up() { Duration::ZERO } else { POLL };
-        }
     }
 
     /// Why some of the output was not passed on.
@@ -105,6 +81,24 @@ impl Pump {
     pub fn text(&self) -> String {
         let heard = lock(&self.heard);
         String::from_utf8_lossy(&heard.head.iter().chain(&heard.tail).copied().collect::<Vec<_>>()).into_owned()
+    }
+}
+
+/// Waits until what the command wrote before it exited has been passed on. `gives_up` is told whether our own reader is
+/// what it waits for.
+///
+/// It counts polls instead of elapsed time, so that a stall of this whole process isn't taken for the end of the output.
+pub fn drain(pumps: &[Pump], mut gives_up: impl FnMut(bool) -> bool) {
+    let mut open: Vec<_> = pumps.iter().map(|pump| (pump, lock(&pump.heard).bytes + BYTES_AFTER_EXIT)).collect();
+    let mut unhindered = Duration::ZERO;
+    loop {
+        open.retain(|(pump, most)| !pump.thread.is_finished() && lock(&pump.heard).bytes < *most);
+        let is_held_up = open.iter().any(|(pump, _)| lock(&pump.heard).is_passing_on);
+        if open.is_empty() || unhindered >= LONGEST_AFTER_EXIT || gives_up(is_held_up) {
+            return;
+        }
+        thread::sleep(POLL);
+        unhindered += if is_held_up { Duration::ZERO } else { POLL };
     }
 }
 
@@ -158,20 +152,20 @@ mod tests {
     #[test]
     fn a_stall_after_the_exit_is_not_taken_for_the_end_of_the_output() {
         let (from, mut command) = io::pipe().unwrap();
-        let (pump, mut polls) = (Pump::start(from, io::sink()), 0);
-        pump.drain(|| {
+        let (pumps, mut polls) = ([Pump::start(from, io::sink())], 0);
+        drain(&pumps, |_| {
             polls += 1;
             if polls == 1 {
-                thread::sleep(QUIET_AFTER_EXIT);
-            } else if polls == 2 {
+                thread::sleep(LONGEST_AFTER_EXIT);
+            } else if polls == 50 {
                 command.write_all(b"usage").unwrap();
-                while pump.text().is_empty() {
+                while pumps[0].text().is_empty() {
                     thread::yield_now();
                 }
             }
-            false
+            polls == 50
         });
-        assert_eq!(pump.text(), "usage");
+        assert_eq!(pumps[0].text(), "usage");
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::process::Process;
-use super::pump::{POLL, Pump};
+use super::pump::{POLL, Pump, drain};
 use crate::console::Console;
 use crate::ending::Ending;
 use crate::values::time;
@@ -62,19 +62,17 @@ pub fn supervise(command: &[String], limits: &Limits, console: &Console) -> io::
     // A slow reader is waited for, but not past the total limit or a signal.
     let exited = Instant::now();
     let mut cut_short = (end.is_timeout() || end.error == "interrupted").then_some(exited);
-    for pump in &pumps {
-        pump.drain(|| {
-            if let Some(since) = cut_short {
-                return since.elapsed() > LAST_CHANCE;
-            }
-            if let Some(ending) = process.late_signal() {
-                (end, cut_short) = (CommandEnd { ending, error: "interrupted" }, Some(Instant::now()));
-            } else if pump.is_held_up() && is_past(limits.total, started) && exited.elapsed() > LAST_CHANCE {
-                (end, cut_short) = (CommandEnd { ending: TIMED_OUT, error: "timeout_total" }, Some(exited));
-            }
-            false
-        });
-    }
+    drain(&pumps, |is_held_up| {
+        if let Some(since) = cut_short {
+            return since.elapsed() > LAST_CHANCE;
+        }
+        if let Some(ending) = process.late_signal() {
+            (end, cut_short) = (CommandEnd { ending, error: "interrupted" }, Some(Instant::now()));
+        } else if is_held_up && is_past(limits.total, started) && exited.elapsed() > LAST_CHANCE {
+            (end, cut_short) = (CommandEnd { ending: TIMED_OUT, error: "timeout_total" }, Some(exited));
+        }
+        false
+    });
     let failure = pumps.iter().find_map(Pump::take_failure);
     Ok((end, Output { text: pumps.map(|pump| pump.text()).join("\n"), failure }))
 }
