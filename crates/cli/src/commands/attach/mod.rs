@@ -89,7 +89,11 @@ impl Attach {
                     context.console.warn(&format_args!("recording {host} at {}; Ctrl-C ends it", self.url));
                     (generation, last_problem) = (Some(found), String::new());
                 }
-                Ok(News::Event { data, at }) => relay.hear(data, at, &|id| server.session(generation?, id)),
+                Ok(News::Event { data, at }) => {
+                    relay.hear(data, at, &|id| server.session(generation?, id));
+                    // By the present time, each delta of a backlog would be overdue, and none would be joined.
+                    relay.send_due_text(at);
+                }
                 Ok(News::Lost { problem, at }) => {
                     if generation.take().is_some() {
                         relay.note_gap(at);
@@ -103,10 +107,9 @@ impl Attach {
                     context.console.warn(&format_args!("{}: {cause}", self.url));
                     return true;
                 }
-                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Timeout) => relay.send_due_text(metrics_store::now()),
                 Err(RecvTimeoutError::Disconnected) => return true,
             }
-            relay.send_due_text();
         }
         // What has arrived is kept, without waiting for the server again.
         for news in news.try_iter().take(BACKLOG) {

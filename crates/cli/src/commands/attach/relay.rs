@@ -74,8 +74,8 @@ impl Relay {
         self.send_all(notes.into_iter().map(|note| (note, at)));
     }
 
-    pub fn send_due_text(&mut self) {
-        let text = self.joins.take_due(metrics_store::now());
+    pub fn send_due_text(&mut self, now: Millis) {
+        let text = self.joins.take_due(now);
         self.send_all(text);
     }
 
