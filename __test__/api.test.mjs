@@ -134,7 +134,8 @@ test("a copy goes to the parent of the session's directory, and a failure there 
   )
 })
 
-test('the plugin log opens with its start line and is kept for 30 days', () => {
+test('the plugin log opens with its start line and is kept for 30 days', async () => {
+  await until(() => new Date().getDate() === new Date(Date.now() + 10_000).getDate(), 'midnight to pass')
   const name = (daysAgo) => `${new Date(Date.now() - daysAgo * 864e5).toLocaleDateString('sv').replaceAll('-', '')}.log`
   const folder = writeFiles(scratchFolder(), {
     [`log/plugin/${name(32)}`]: '',

@@ -6,10 +6,9 @@ import { join } from 'node:path'
 import { test } from 'node:test'
 
 import plugin from '../dist/plugin.js'
-import { startNode } from './support/command.mjs'
 import { Session } from './support/events.mjs'
 import { dirsIn, readJson, readJsonLines, readText, scratchFolder, until } from './support/files.mjs'
-import { evaluate, Recording } from './support/recording.mjs'
+import { endAbruptly, Recording } from './support/recording.mjs'
 
 const reader = (dirs) => ({
   read: (id) => readJson(dirs.metricsDir, `${id}.json`),
@@ -85,25 +84,6 @@ test('events reach the log though the event loop never turns again, and text aft
   await until(() => deltasIn(host.log('streaming')).join() === 'so far')
   await host.dispose()
 })
-
-/** Runs a 1.x host that is killed the moment its round has ended. It gives the longest that an event took. */
-async function endAbruptly(options) {
-  const body = `
-    const { writeSync } = await import('node:fs')
-    const { default: plugin } = await import(${JSON.stringify(new URL('../dist/plugin.js', import.meta.url))})
-    const hooks = await plugin.server({ directory: '/nowhere' }, given.plugin)
-    const events = new Session('s').round('go')
-    const waits = events.map((event) => {
-      const began = performance.now()
-      hooks.event({ event })
-      return performance.now() - began
-    })
-    writeSync(1, String(Math.max(...waits)))
-    process.kill(process.pid, 'SIGKILL')`
-  const { out, err } = await startNode(evaluate({ options: { enabled: false }, plugin: options }, body)).ended
-  assert.ok(out, err)
-  return Number(out)
-}
 
 for (const eventLogging of [true, false]) {
   test(`a host that dies as its work ends has stored that work, with eventLogging ${eventLogging}`, async () => {

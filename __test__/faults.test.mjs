@@ -20,9 +20,8 @@ const leftovers = (dirs) => readdirSync(dirs.metricsDir, { recursive: true }).fi
 const run = async (given, body) =>
   assert.deepEqual(await startNode(evaluate(given, body)).ended, { code: 0, out: '', err: '' })
 
-// Prints how many steps it has finished, and the time, after each one.
+// It never flushes. How soon a step is logged is for the soak to measure.
 const STREAM = `
-  const { writeSync } = await import('node:fs')
   const session = new Session('s')
   recording.send(session.create(), session.prompt('go'))
   for (let steps = 1; ; steps++) {
@@ -30,25 +29,17 @@ const STREAM = `
       recording.send([event])
       await new Promise((resolve) => setTimeout(resolve, 1))
     }
-    writeSync(1, steps + ' ' + Date.now() + '\\n')
   }`
 
 async function killAndGoOn(afterMs) {
   const dirs = dirsIn(scratchFolder())
   const child = startNode(evaluate({ options: { dirs, checkpointFlushIntervalMs: 20 } }, STREAM))
-  await until(
-    () => child.out,
-    'a first step',
-    () => child.err,
-  )
+  const loggedSteps = () => readText(dirs.eventsDir, 's.log').match(/"step-finish".*\n/g)?.length
+  await until(loggedSteps, 'a first step', () => child.err)
   await delay(afterMs)
-  const killedAt = Date.now()
   child.kill('SIGKILL')
-  const marks = (await child.ended).out
-    .trim()
-    .split('\n')
-    .map((line) => line.split(' ').map(Number))
-  const owed = marks.findLast(([, at]) => at < killedAt - 250)?.[0] ?? 0
+  await child.ended
+  const owed = loggedSteps()
 
   const successor = new Recording({ dirs })
   if (existsSync(successor.path('s'))) assert.equal(successor.read('s').schemaVersion, 1)

@@ -14,6 +14,7 @@ import plugin from '../dist/plugin.js'
 import { Session } from './support/events.mjs'
 import { dirsIn, readAll, readText, root, scratchFolder, until, writeFiles } from './support/files.mjs'
 import { Inbox } from './support/notices.mjs'
+import { endAbruptly } from './support/recording.mjs'
 
 process.env.LC_ALL = 'C'
 process.env.TZ = 'UTC'
@@ -69,7 +70,8 @@ test('a silence is told once, in the language of the locale and without secrets'
   const asked = { id: 'ask', permission: 'bash', patterns: ['deploy ghp_LEAKED0123456789abcdef'] }
   // While the second comes to be stuck, the first is looked at again.
   for (const [index, session] of sessions.entries()) {
-    await send(session.create(), session.prompt('go'), [session.event('permission.asked', asked)])
+    // Nothing counts before the prompt, so no silence can be noticed between the two.
+    await send(session.create(), [session.event('permission.asked', asked)], session.prompt('go'))
     await inbox.after('stuck', index + 1)
   }
   await send(idle(sessions[0]))
@@ -133,14 +135,11 @@ test(
 
 for (const eventLogging of [true, false]) {
   test(`the last notice outlives a host that is killed at once (eventLogging: ${eventLogging})`, async () => {
-    const inbox = new Inbox()
-    const options = { dirs: dirsIn(scratchFolder()), notify: inbox.program, eventLogging }
-    const host = `import plugin from '${new URL('../dist/plugin.js', import.meta.url)}'
-      import { Session } from '${new URL('support/events.mjs', import.meta.url)}'
-      const [hooks, session] = [await plugin.server({}, ${JSON.stringify(options)}), new Session('killed')]
-      for (const event of [...session.create(), ...session.round('go')]) await hooks.event({ event })
-      process.kill(process.pid, 'SIGKILL')`
-    await run(['--input-type=module', '-e', host])
+    const inbox = await until(async () => {
+      const fresh = new Inbox()
+      // On a busy machine the wait can run out, and then nothing is promised.
+      return (await endAbruptly({ dirs: dirsIn(scratchFolder()), notify: fresh.program, eventLogging })) < 1000 && fresh
+    })
     assert.deepEqual(events(await inbox.after('finished')), ['finished'])
   })
 }

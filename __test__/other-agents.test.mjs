@@ -137,21 +137,19 @@ test('run passes a signal on, and journals the end', needsSignals, async () => {
   assert.deepEqual([(await child.ended).code, journal(command)[0].error], [42, 'interrupted'])
 })
 
-test('the plugin attributes a listed tool whose process finished before it heard of the call', () => {
+test('the plugin attributes a listed tool whose process finished before it heard of the call', async () => {
   const [folder, session] = [scratchFolder(), new Session('s')]
   const step = session.step({ tool: ['ask_reviewer', {}, 'fine'] })
   const events = [...session.prompt('go'), ...Array.from({ length: 7 }, () => step.next().value)]
   writeFiles(folder, { 'rollout.jsonl': codexHeader('t', session.directory) + codexTurn(9) })
   events.push(...step, ...session.idle())
-  const runs = (externalAgents) =>
-    new Recording({ externalAgents })
-      .save(events)
-      .read('s')
-      .externalRuns.map(({ sessionRef, tokens }) => [sessionRef, tokens])
-  assert.deepEqual(runs({ tools: ['ask_reviewer'], roots: [folder] }), [
-    [join(folder, 'rollout.jsonl'), codexTokens(9)],
-  ])
-  assert.deepEqual(runs(false), [])
+  const recording = new Recording({ externalAgents: { tools: ['ask_reviewer'], roots: [folder] } }).send(events)
+  const { externalRuns } = await recording.saved('s', (run) => run.externalRuns.length > 0)
+  assert.deepEqual(
+    externalRuns.map(({ sessionRef, tokens }) => [sessionRef, tokens]),
+    [[join(folder, 'rollout.jsonl'), codexTokens(9)]],
+  )
+  assert.deepEqual(new Recording({ externalAgents: false }).save(events).read('s').externalRuns, [])
 })
 
 test('import is repeatable, follows a growing file, and goes on past a file of no known format', async () => {
@@ -177,7 +175,7 @@ test('attach reconnects, notes the gap, and flushes on Ctrl-C', needsSignals, as
   const [command, session] = [new Command(), new Session('s')]
   const connections = [
     [...session.create(), ...session.prompt('go'), ...session.step()],
-    [...session.step(), ...session.step({ deltas: ['open'], isOpen: true })],
+    [...session.step(), ...session.step({ deltas: ['open'], isOpen: true }), ...new Session('last').round('go')],
   ]
   const server = createServer((request, response) => {
     if (request.url !== '/global/event') return response.writeHead(404).end('{}')
@@ -191,8 +189,8 @@ test('attach reconnects, notes the gap, and flushes on Ctrl-C', needsSignals, as
   const child = command.start('attach', `http://127.0.0.1:${server.address().port}`)
   t.after(() => child.kill('SIGKILL'))
   await until(
-    async () => (await command.json('show')).steps_total === 3,
-    'three steps',
+    () => readJson(command.dirs.metricsDir, 'last.json'),
+    'the session that follows the open step',
     () => child.err,
   )
   child.kill('SIGINT')

@@ -42,7 +42,7 @@ test('a damaged snapshot is read from its log, and a prune mends it first', asyn
 
 test('a dead run is still dead after a prune', async () => {
   const [command, session] = [new Command(), new Session('s')]
-  const { runtime } = new Recording({ dirs: command.dirs }).send(session.prompt('go'), session.step({ isOpen: true }))
+  const { runtime } = new Recording({ dirs: command.dirs }).save(session.prompt('go'), session.step({ isOpen: true }))
   runtime.dispose()
   await command.text('prune', '--older-than', '0s', '--yes')
   assert.deepEqual(readdirSync(command.dirs.eventsDir), ['.gitignore'])

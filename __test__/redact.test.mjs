@@ -68,9 +68,11 @@ test('no file holds a secret, the figures are exact, and the log replays to the 
   const recording = new Recording({ dirs: command.dirs, syncSnapshotToWorkspace: true })
   // Each flush ends the bridge's join, so that every cut between two deltas reaches the recorder.
   for (const event of events) recording.save([event])
+  const hasReadBuildLog = ({ builds }) => builds[0].errorCount > 0
+  const masked = await recording.saved('s', hasReadBuildLog)
   assertNoSecret(command.base, /metrics.s\.json$/, /s\.log$/, /work.s\.json$/)
 
-  const [masked, plain] = [recording.read('s'), new Recording({ redact: false }).save(events).read('s')]
+  const plain = await new Recording({ redact: false }).send(events).saved('s', hasReadBuildLog)
   const figures = ({ totals, rounds, steps, builds }) => [
     totals,
     rounds[0].promptBytes,

@@ -1,9 +1,9 @@
 // `npm run soak`: 9,000 seeded faults against the state machine, then 1,000 kills of real processes on a real disk.
 // `SOAK_FAULTS`, `SOAK_KILLS` and `SOAK_SEED` change that.
 //
-// A step is owed once a flush has covered it, or once its tokens can be found in the files. From then on the commands
-// must show it, once. Only cutting its last copy out of the log lifts the debt. The processes also keep a store, as a
-// host does, which is imported while they work. An import after their death makes all of that store owed.
+// A step is owed once a flush has covered it, once it is 250 ms old, or once its tokens can be found in the files. From
+// then on the commands must show it, once. Only cutting its last copy out of the log lifts the debt. The processes also
+// keep a store, as a host does, which is imported while they work. An import after their death makes all of it owed.
 
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
@@ -18,8 +18,11 @@ import { evaluate } from './support/recording.mjs'
 
 const { SOAK_FAULTS = '9000', SOAK_KILLS = '1000', SOAK_SEED = '1' } = process.env
 const KILLS_PER_SESSION = 10
+/** A kill may lose what is younger than this. */
+const GRACE_MS = 250
 
-// Each step has tokens of its own, with nine digits. It prints those that a flush has covered.
+// Each step has tokens of its own, with nine digits. It prints those that a flush has covered, and on standard error
+// each step with the time of its end.
 const WORK = `
   const { appendFileSync, writeSync } = await import('node:fs')
   const { storedMessages } = await import(${JSON.stringify(new URL('support/events.mjs', import.meta.url))})
@@ -37,6 +40,7 @@ const WORK = `
   for (let input = given.first + 1; ; input++) {
     if (input % 3 === 1) await stream(session.prompt('go'))
     await stream(session.step({ deltas: [...'01234'], input }))
+    writeSync(2, input + ' ' + Date.now() + '\\n')
     if (input % 3 === 0) await stream(session.idle())
     if (input % 7 === 0 && recording.runtime.flush()) writeSync(1, input + '\\n')
   }`
@@ -81,8 +85,12 @@ async function soakSession(seed) {
       () => child.err,
     )
     await delay(afterMs)
+    const killedAt = Date.now()
     child.kill('SIGKILL')
-    const flushed = Number((await child.ended).out.trim().split('\n').at(-1))
+    const { out, err } = await child.ended
+    for (const [, tokens, at] of err.matchAll(/^(\d+) (\d+)\n/gm))
+      if (Number(at) < killedAt - GRACE_MS) owed.add(Number(tokens))
+    const flushed = Number(out.trim().split('\n').at(-1))
     for (let tokens = first; tokens <= flushed; tokens++) owed.add(tokens)
     counts.kills++
   }

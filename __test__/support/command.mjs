@@ -48,7 +48,12 @@ export class Command {
   }
 
   start = (...words) => startNode([CLI, ...words], { cwd: this.cwd, env: this.env })
-  run = (...words) => this.start(...words).ended
+
+  /** Lines of progress are left out, since only the machine's speed decides whether there are any. */
+  async run(...words) {
+    const ending = await this.start(...words).ended
+    return { ...ending, err: ending.err.replaceAll(/^[a-z ]+: \d+%\n/gm, '') }
+  }
 
   async text(...words) {
     const { code, out, err } = await this.run(...words)

@@ -4,7 +4,8 @@ import assert from 'node:assert/strict'
 import { join } from 'node:path'
 
 import { createMetricsRuntime } from '../../dist/api.js'
-import { dirsIn, readJson, scratchFolder } from './files.mjs'
+import { startNode } from './command.mjs'
+import { dirsIn, readJson, scratchFolder, until } from './files.mjs'
 
 export class Recording {
   constructor(options = {}, create = createMetricsRuntime) {
@@ -23,6 +24,9 @@ export class Recording {
     return this
   }
 
+  /** The snapshot, once it `isReady`. A flush waits only a second for what the recorder reads from the disk. */
+  saved = (id, isReady) => until(() => [this.save().read(id)].find(isReady), `a snapshot with ${isReady}`)
+
   path = (id) => join(this.dirs.metricsDir, `${id}.json`)
   logPath = (id) => join(this.dirs.eventsDir, `${id}.log`)
   read = (id) => readJson(this.path(id))
@@ -37,3 +41,23 @@ export const script = (given, body) => `
   ${body}`
 
 export const evaluate = (given, body) => ['--input-type=module', '--eval', script(given, body)]
+
+/** Runs a 1.x host that is killed the moment its round has ended. It gives the longest that an event took. */
+export async function endAbruptly(options) {
+  const body = `
+    const { writeSync } = await import('node:fs')
+    const { default: plugin } = await import(${JSON.stringify(new URL('../../dist/plugin.js', import.meta.url))})
+    const hooks = await plugin.server({ directory: given.directory }, given.plugin)
+    const events = new Session('s').round('go')
+    const waits = events.map((event) => {
+      const began = performance.now()
+      hooks.event({ event })
+      return performance.now() - began
+    })
+    writeSync(1, String(Math.max(...waits)))
+    process.kill(process.pid, 'SIGKILL')`
+  const given = { options: { enabled: false }, directory: scratchFolder(), plugin: options }
+  const { out, err } = await startNode(evaluate(given, body)).ended
+  assert.ok(out, err)
+  return Number(out)
+}
