@@ -64,6 +64,16 @@ test('a command that ends by itself may leave a daemon in its group', needsSigna
   await appears(command, 'alive')
 })
 
+test("a daemon that holds the output open is heard, and its time is not the command's", needsSignals, async () => {
+  const [command, began] = [new Command(), Date.now()]
+  const daemon = 'while kill -0 $$; do sleep 0.05; done; echo late; until [ -e go ]; do sleep 0.05; done; touch gone'
+  assert.equal(await command.text('run', '--', 'sh', '-c', `(${daemon}) &`), 'late\n')
+  const [{ durationMs }] = readJsonLines(command.base, 'external-runs.jsonl')
+  assert.ok(durationMs + 2000 <= Date.now() - began, `${durationMs} ms`)
+  writeFileSync(join(command.cwd, 'go'), '')
+  await appears(command, 'gone')
+})
+
 test('a stalled reader does not keep run past its timeout', async (t) => {
   const command = new Command()
   const flood = 'for (;;) for (const stream of [1, 2]) fs.writeSync(stream, Buffer.alloc(8000))'
@@ -72,8 +82,13 @@ test('a stalled reader does not keep run past its timeout', async (t) => {
   assert.deepEqual([run.exitCode, outcomes(command)], [124, [['timeout_total', 124]]])
 })
 
-// The command leaves a writer behind, so that the pipes fill whatever their size.
-const OUTPUT_LEFT = ['--', 'sh', '-c', 'head -c 900000 /dev/zero & touch up']
+// The command leaves a writer behind, so that the pipes fill whatever their size. `up` appears once `run` has seen it end.
+const OUTPUT_LEFT = [
+  '--',
+  'sh',
+  '-c',
+  'head -c 900000 /dev/zero & (while kill -0 $$; do sleep 0.05; done; touch up) 2>&- &',
+]
 
 test('output that nobody takes is given up at the timeout, or on a signal', needsSignals, async (t) => {
   const [late, signalled] = [new Command(), new Command()]

@@ -17,7 +17,7 @@ use crate::context::Context;
 use crate::ending::Ending;
 use crate::error::{Error, Result};
 use metrics_core::command::agents::{self, Launch};
-use metrics_core::snapshot::{Attribution, ExternalRun};
+use metrics_core::snapshot::{Attribution, ExternalRun, Millis};
 use metrics_core::source::printed;
 use metrics_store::external::Watch;
 use metrics_store::files;
@@ -72,8 +72,8 @@ impl RunCommand {
         let started = metrics_store::now();
         let supervised = supervise::supervise(&self.command, &self.limits, &context.console);
         let ended = metrics_store::now();
-        let (end, found) = match supervised {
-            Ok((mut end, Output { text: output, failure })) => {
+        let (end, lag, found) = match supervised {
+            Ok((mut end, Output { text: output, failure, lag })) => {
                 if let Some(error) = failure {
                     let message = format!("some of the output of {} could not be written: {error}", self.command[0]);
                     warn_briefly(&context.console, message);
@@ -81,12 +81,13 @@ impl RunCommand {
                 if end.error == "none" && printed::reports_failure(&output) {
                     end.error = "provider-error";
                 }
-                (end, watch.starting_at(started).finish(ended, &output))
+                (end, lag.as_millis() as Millis, watch.starting_at(started).finish(ended, &output))
             }
             Err(error) => {
                 context.console.warn(&format_args!("cannot start {}: {error}", self.command[0]));
                 (
                     CommandEnd { ending: Ending::Exit(127), error: "provider-start-failed" },
+                    0,
                     ExternalRun { session_status: Attribution::NotObserved, ..ExternalRun::default() },
                 )
             }
@@ -94,7 +95,7 @@ impl RunCommand {
         let record = json!({
             "kind": "subagent-attribution", "runId": metrics_store::unique_id(), "provider": provider, "seat": self.seat,
             "error": end.error, "sessionRef": found.session_ref, "sessionStatus": found.session_status,
-            "exitCode": end.ending.exit_code(), "startTime": started, "durationMs": ended - started,
+            "exitCode": end.ending.exit_code(), "startTime": started, "durationMs": ended - lag - started,
             "tokens": found.usage.tokens, "cost": found.usage.cost,
         });
         // One write, so that lines of runs in parallel stay whole.

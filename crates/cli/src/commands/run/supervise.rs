@@ -39,6 +39,8 @@ pub struct Output {
     pub text: String,
     /// Why some of it was not passed on.
     pub failure: Option<io::Error>,
+    /// How long the output took after the command had ended.
+    pub lag: Duration,
 }
 
 /// Runs the command, and returns how it ended.
@@ -74,7 +76,7 @@ pub fn supervise(command: &[String], limits: &Limits, console: &Console) -> io::
         false
     });
     let failure = pumps.iter().find_map(Pump::take_failure);
-    Ok((end, Output { text: pumps.map(|pump| pump.text()).join("\n"), failure }))
+    Ok((end, Output { text: pumps.map(|pump| pump.text()).join("\n"), failure, lag: exited.elapsed() }))
 }
 
 impl CommandEnd {

@@ -29,12 +29,8 @@ impl Process {
 
     /// Passes signals on, and returns how it ended, once it has.
     pub fn poll(&mut self) -> io::Result<Option<Ending>> {
-        let status = self.child.try_wait()?;
-        // A signal that finds the command already done is meant for us, and is left for `late_signal`.
-        if !status.is_some_and(|status| status.success()) {
-            self.was_signalled |= self.platform.forward_signals(&self.child);
-        }
-        Ok(status.map(|status| self.platform.release(status)))
+        self.was_signalled |= self.platform.forward_signals(&self.child);
+        Ok(self.child.try_wait()?.map(|status| self.platform.release(status)))
     }
 
     /// A signal that came when there was no longer a process to pass it on to.
