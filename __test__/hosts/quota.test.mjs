@@ -92,6 +92,7 @@ describe('a spent quota', { concurrency: 2 }, () => {
       assert.deepEqual(events(notices), ['finished', 'quota'])
       assert.equal(notices.find(({ event }) => event === 'finished').reason, reason)
       if (host.isV2) return
+      assert.equal(notices.find(({ event }) => event === 'finished').text, 'project [failed]: quota spent.')
       const [[imported]] = await importHistory(scene, revealed(scene))
       assert.equal(imported.digest.quota.provider, 'mock')
     })

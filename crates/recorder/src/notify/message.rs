@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use metrics_core::limits::Reading;
 use metrics_core::snapshot::{LimitStop, Millis, QuotaHit};
-use metrics_core::words::{limits, money, word, words};
+use metrics_core::words::{limits, money, units, word, words};
 use metrics_store::head::Head;
 use metrics_store::runs::{Outcome, State};
 use metrics_wording::{names, reason, text};
@@ -33,15 +33,15 @@ pub fn compose(news: &News, head: &Head, now: Millis) -> Value {
     let [job, batch] = [&header.job, &header.batch].map(|label| label.as_deref().map(text::one_line));
     let (name, reason) = (job.as_ref().unwrap_or(&header.session_id), text::one_line(&reason));
     let name = batch.as_ref().map_or(name.clone(), |batch| words!("{name} ({batch})", "{name}（{batch}）"));
-    let spent = cost.usd.map(|_| match money::text(cost.into()) {
+    let spent = match money::text(cost.into()) {
+        amount if amount == units::UNKNOWN => String::new(),
         amount if cost.is_estimate => {
             words!(" Cost: {amount}, estimated from list prices.", "费用：{amount}（按标价估算）。")
         }
         amount => words!(" Cost: {amount}.", "费用：{amount}。"),
-    });
+    };
     let sentence = reason.trim_end_matches(['.', '。']);
-    let text =
-        words!("{name} [{standing}]: {sentence}.", "{name}【{standing}】：{sentence}。") + &spent.unwrap_or_default();
+    let text = words!("{name} [{standing}]: {sentence}.", "{name}【{standing}】：{sentence}。") + &spent;
     json!({
         "event": event, "sessionId": header.session_id, "job": job, "batch": batch, "outcome": outcome,
         "reason": reason, "listCost": cost.usd, "text": text,
