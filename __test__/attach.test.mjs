@@ -54,7 +54,10 @@ test('attach joins the deltas of parallel sessions, leaves bulk out, and asks wh
   for (const { properties } of own) if (properties.part?.state?.metadata) properties.part.state.metadata.diff = 'BULK'
   const events = own.flatMap((event, index) => [other[index], event])
   const sessions = { s: { title: 'Looked up', directory: '/work/app' }, child: { parentID: 's' } }
-  const child = attach(t, command, await listen(t, http.createServer(serving(events, sessions))))
+  // The slow lookups make a backlog that is older than any text may wait.
+  const slowly = (request, response) =>
+    setTimeout(serving(events, sessions), request.url.startsWith('/session/') ? 500 : 0, request, response)
+  const child = attach(t, command, await listen(t, http.createServer(slowly)))
 
   const { header, totals, steps } = await saved(command, child, (snapshot) => snapshot.totals.cost === 0.5)
   assert.deepEqual([header.title, totals.tokens.input, steps[0].text], ['Looked up', 200, deltas.join('')])

@@ -9,7 +9,7 @@ import { startAgent } from '../support/acp.mjs'
 import { assertBilled, billedSnapshots, revealed, sceneFor } from '../support/checks.mjs'
 import { serve } from '../support/client.mjs'
 import { readAll, readText } from '../support/files.mjs'
-import { HOSTS } from '../support/host.mjs'
+import { HOSTS, TITLED } from '../support/host.mjs'
 
 for (const host of HOSTS) {
   describe(`the bill on ${host.name}`, () => {
@@ -179,7 +179,7 @@ for (const host of HOSTS) {
 
     test('a resume in a new process, with and without the event log', async (t) => {
       const scene = await sceneFor(t, host, {})
-      await scene.run('PLAY:one')
+      await scene.run('PLAY:one', ...TITLED)
       const id = scene.snapshots()[0].header.sessionId
       await scene.run('PLAY:two', '--session', id)
       rmSync(join(scene.base, 'events'), { recursive: true })

@@ -11,7 +11,7 @@ import { serve } from '../support/client.mjs'
 import { Command } from '../support/command.mjs'
 import { readAll, readText, root, scratchFolder, until } from '../support/files.mjs'
 import { importHistory } from '../support/history.mjs'
-import { HOSTS, killAndWait } from '../support/host.mjs'
+import { HOSTS, killAndWait, TITLED } from '../support/host.mjs'
 
 const [v1, v2] = HOSTS
 const hostLog = (scene) => readAll(join(scene.home, '.local/share/opencode/log'))
@@ -28,7 +28,7 @@ for (const host of HOSTS) {
         deep: [{ text: 'Underneath', stall: true }],
       }
       const scene = await sceneFor(t, host, plays)
-      await scene.run('PLAY:first')
+      await scene.run('PLAY:first', ...TITLED)
       const id = scene.snapshots()[0].header.sessionId
       for (const [play, sign] of [
         ['text', 'Unfinished'],
@@ -99,7 +99,7 @@ for (const host of HOSTS) {
       const copy = scratchFolder()
       for (const name of ['package.json', 'dist/plugin.js']) cpSync(join(root, name), join(copy, name))
       const scene = await sceneFor(t, host, {}, { config: { plugin: [copy] } })
-      assert.match(await scene.run('PLAY:any'), /Done\./)
+      assert.match(await scene.run('PLAY:any', ...TITLED), /Done\./)
 
       for (const log of [hostLog(scene), readAll(join(scene.base, 'log/plugin'))]) {
         assert.equal(
@@ -125,8 +125,9 @@ test('one 2.x server keeps two projects apart, through a reload in mid-step', as
   const prompted = client.prompt(first, 'PLAY:slow')
   await client.prompt(second, 'PLAY:quick')
   await logged(scene, 'while [')
+  const starts = () => readAll(scene.base, 'log/plugin').split(`directory=${scene.project}\n`).length - 1
   const reloaded = client.reload()
-  await logged(scene, 'Before the reload')
+  await until(() => starts() === 2, 'the plugin to start again')
   execFileSync('touch', [join(scene.project, 'go')])
   await Promise.all([prompted, reloaded])
   await client.prompt(first, 'PLAY:after')

@@ -9,7 +9,7 @@ import { promisify } from 'node:util'
 import { assertBilled, revealed, sceneFor } from '../support/checks.mjs'
 import { assertInstalled, NAME } from '../support/consumer.mjs'
 import { root, scratchFolder, writeFiles } from '../support/files.mjs'
-import { HOSTS } from '../support/host.mjs'
+import { HOSTS, TITLED } from '../support/host.mjs'
 import { startRegistry } from '../support/registry.mjs'
 
 const run = promisify(execFile)
@@ -55,9 +55,9 @@ test('the tarballs hold only what users need, and publint and attw are content',
 for (const host of HOSTS) {
   test(`${host.name} installs it by name, and inline options arrive`, async (t) => {
     const scene = await sceneFor(t, host, {}, { config: { plugin: [NAME] }, env: { npm_config_registry: registry } })
-    await scene.run('PLAY:named')
+    await scene.run('PLAY:named', ...TITLED)
     scene.project = scene.addProject('with-options', { plugin: [[NAME, { job: 'inline' }]] })
-    await scene.run('PLAY:inline')
+    await scene.run('PLAY:inline', ...TITLED)
     assertBilled(scene.snapshots(), revealed(scene))
     assert.deepEqual(
       scene.snapshots().map(({ header }) => header.job),

@@ -63,8 +63,9 @@ async function assertStoreBilled(scene) {
 /** A host that is killed before it has stored what the model billed has lost that for good. */
 async function comeToRest(scene) {
   const isAtRest = async () => {
+    const billed = scene.model.ledger.length
     await assertStoreBilled(scene)
-    return scene.snapshots().every(({ status }) => status !== 'running')
+    return scene.model.ledger.length === billed && scene.snapshots().every(({ status }) => status !== 'running')
   }
   await until(isAtRest, 'the host to come to rest')
 }

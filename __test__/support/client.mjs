@@ -1,27 +1,16 @@
 // Drives `opencode serve` of either generation through its HTTP API.
 
-import { createServer } from 'node:net'
-
 import { until } from './files.mjs'
 import { PASSWORD } from './host.mjs'
 
-export async function freePort() {
-  const server = createServer()
-  await new Promise((listening) => server.listen(0, '127.0.0.1', listening))
-  const { port } = server.address()
-  await new Promise((closed) => server.close(closed))
-  return port
-}
-
 export async function serve(scene) {
-  const port = await freePort()
-  const child = scene.spawn(['serve', '--hostname', '127.0.0.1', '--port', String(port)])
-  await until(
-    () => child.output.includes('listening on'),
+  const child = scene.spawn(['serve', '--hostname', '127.0.0.1', '--port', '0'])
+  const [, url] = await until(
+    () => /listening on (\S+)\n/.exec(child.output),
     'the server',
     () => child.output,
   )
-  return new (scene.host.isV2 ? Client2 : Client1)(`http://127.0.0.1:${port}`, scene, child)
+  return new (scene.host.isV2 ? Client2 : Client1)(url, scene, child)
 }
 
 class Client {

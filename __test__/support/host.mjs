@@ -12,6 +12,8 @@ const PLATFORM = `${process.platform === 'win32' ? 'windows' : process.platform}
 const EXECUTABLE = process.platform === 'win32' ? 'opencode.exe' : 'opencode'
 const binaryOf = (name) => join(root, '__test__/hosts/node_modules', `${name}-${PLATFORM}`, 'bin', EXECUTABLE)
 const RUN_LIMIT_MS = 120_000
+/** For a run of one step, which can end before 2.x has heard the title that it asked for and the model has billed. */
+export const TITLED = ['--title', 'A job']
 export const PASSWORD = 'test-password'
 
 /** The two generations, with the spelling of the calls that the scripts make. */
@@ -115,7 +117,7 @@ export class Scene {
   /** Starts a program in the project. Its `output` grows, and `ended` gives its exit code. */
   spawn(parameters, { program = this.host.binary, stdin = 'ignore' } = {}) {
     const options = { cwd: this.project, env: { ...this.env, PWD: this.project }, stdio: [stdin, 'pipe', 'pipe'] }
-    // A group of its own, so that a kill takes 2.x's server child along.
+    // A session of its own keeps it from our terminal.
     const child = spawn(program, parameters, { ...options, detached: process.platform !== 'win32' })
     child.output = ''
     child.printed = ''
@@ -161,8 +163,9 @@ export class Scene {
   }
 
   async stop() {
-    await Promise.all(this.#children.map(killAndWait))
+    const ends = this.#children.map(killAndWait)
     this.model.close()
+    await Promise.all(ends)
   }
 }
 
@@ -185,11 +188,14 @@ export function kill(child) {
   const all = processes()
   const family = [child.pid]
   for (const member of family) family.push(...all.filter(({ parent }) => parent === member).map(({ pid }) => pid))
-  for (const pid of family) {
-    try {
-      process.kill(pid, 'SIGKILL')
-    } catch {
-      // It has just ended by itself.
+  // 2.x's server child would shut down in good order if it outlived its parent for a moment.
+  for (const signal of ['SIGSTOP', 'SIGKILL']) {
+    for (const pid of family.toReversed()) {
+      try {
+        process.kill(pid, signal)
+      } catch {
+        // It has just ended by itself.
+      }
     }
   }
   return family

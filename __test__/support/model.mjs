@@ -47,7 +47,9 @@ export async function startModel(plays, { cache = false } = {}) {
   }
 
   const server = createServer(async (request, response) => {
-    const body = await json(request)
+    // A host that is killed or interrupted may leave half a request.
+    const body = await json(request).catch(() => {})
+    if (!body) return response.destroy()
     const { kind, play, turn } = choose(body)
     const n = ++requests
     if (turn.delayMs) await delay(turn.delayMs)
