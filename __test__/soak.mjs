@@ -69,7 +69,12 @@ async function soakSession(seed) {
       .map((line) => JSON.parse(line))
     if (messages.length === 0) return []
     writeFiles(command.home, { 'export.json': exported('s', messages) })
-    await command.text('import', 'export.json')
+    // Beside a recorder that rewrites its snapshot without pause, an import may give up and ask to be run again.
+    const { code, out, err } = await until(async () => {
+      const ending = await command.run('import', 'export.json')
+      return !ending.err.includes('import it again later') && ending
+    })
+    assert.equal(code, 0, err + out)
     counts.imports++
     return messages.flatMap(({ info }) => info.tokens?.input ?? [])
   }
