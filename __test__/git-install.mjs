@@ -11,11 +11,11 @@ import { root, scratchFolder, writeFiles } from './support/files.mjs'
 const url = `git+${pathToFileURL(root)}`
 const manifest = { dependencies: { [NAME]: url }, allowScripts: { [url]: true } }
 const consumer = writeFiles(scratchFolder(), { 'package.json': JSON.stringify(manifest) })
-// Starting from the checkout's compiled dependencies, and not optimising our own crates, saves minutes.
-const target = writeFiles(scratchFolder(), { quickly: '#!/bin/sh\nexec "$@" -C opt-level=0\n' })
+// Starting from the checkout's compiled dependencies saves minutes.
+const target = scratchFolder()
 const compiled = ['release', execFileSync('rustc', ['--print', 'host-tuple'], { encoding: 'utf8' }).trim()]
 execFileSync('cp', ['-a', ...compiled.map((name) => join(root, 'target', name)), target])
-const env = { ...process.env, CARGO_TARGET_DIR: target, RUSTC_WORKSPACE_WRAPPER: join(target, 'quickly') }
+const env = { ...process.env, CARGO_TARGET_DIR: target, RUSTC_WORKSPACE_WRAPPER: join(root, 'scripts/unoptimised.sh') }
 execFileSync('npm', ['install', '--no-audit', '--allow-git=root'], { cwd: consumer, env, stdio: 'inherit' })
 await assertInstalled(consumer)
 console.log(`the git install works with npm ${execFileSync('npm', ['--version'], { encoding: 'utf8' }).trim()}`)
