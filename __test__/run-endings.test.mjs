@@ -67,11 +67,13 @@ test('a command that ends by itself may leave a daemon in its group', needsSigna
 test("a daemon that holds the output open is heard, and its time is not the command's", needsSignals, async () => {
   const [command, began] = [new Command(), Date.now()]
   const daemon = 'while kill -0 $$; do sleep 0.05; done; echo late; until [ -e go ]; do sleep 0.05; done; touch gone'
-  assert.equal(await command.text('run', '--', 'sh', '-c', `(${daemon}) &`), 'late\n')
-  const [{ durationMs }] = readJsonLines(command.base, 'external-runs.jsonl')
-  assert.ok(durationMs + 2000 <= Date.now() - began, `${durationMs} ms`)
+  const { code, out } = await command.run('run', '--', 'sh', '-c', `(${daemon}) &`)
+  const elapsed = Date.now() - began
   writeFileSync(join(command.cwd, 'go'), '')
   await appears(command, 'gone')
+  const [{ durationMs }] = readJsonLines(command.base, 'external-runs.jsonl')
+  assert.deepEqual([code, out], [0, 'late\n'])
+  assert.ok(durationMs + 2000 <= elapsed, `${durationMs} of ${elapsed} ms`)
 })
 
 test('a stalled reader does not keep run past its timeout', async (t) => {
