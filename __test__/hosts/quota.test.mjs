@@ -90,9 +90,10 @@ describe('a spent quota', { concurrency: 2 }, () => {
       const { outcome, reason } = await listed()
       assert.deepEqual([code, scene.model.refusals, outcome, reason], expected)
       assert.deepEqual(events(notices), ['finished', 'quota'])
-      assert.equal(notices.find(({ event }) => event === 'finished').reason, reason)
+      const ended = notices.find(({ event }) => event === 'finished')
+      assert.equal(ended.reason, reason)
       if (host.isV2) return
-      assert.equal(notices.find(({ event }) => event === 'finished').text, 'project [failed]: quota spent.')
+      assert.equal(ended.text, 'project [failed]: quota spent.')
       const [[imported]] = await importHistory(scene, revealed(scene))
       assert.equal(imported.digest.quota.provider, 'mock')
     })

@@ -6,7 +6,7 @@ import { describe, test } from 'node:test'
 
 import { Command } from '../support/command.mjs'
 import { readJson, writeFiles } from '../support/files.mjs'
-import { HOSTS, Scene } from '../support/host.mjs'
+import { HOSTS, Scene, TITLED } from '../support/host.mjs'
 import { bill, PRICES } from '../support/model.mjs'
 
 /** Keep-alives are advised at four fifths of this, and the rest is all the time by which one may be late. */
@@ -41,7 +41,7 @@ async function prove(t, host, { kind, cause, turns, files = {}, config = {} }) {
   const run = async (play) => {
     scene.model.forget()
     const start = scene.model.ledger.length
-    await scene.run(`PLAY:${play}`, '--title', 'A job')
+    await scene.run(`PLAY:${play}`, ...TITLED)
     return costOf(scene.model.ledger.slice(start))
   }
 

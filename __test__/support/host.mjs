@@ -12,7 +12,7 @@ const PLATFORM = `${process.platform === 'win32' ? 'windows' : process.platform}
 const EXECUTABLE = process.platform === 'win32' ? 'opencode.exe' : 'opencode'
 const binaryOf = (name) => join(root, '__test__/hosts/node_modules', `${name}-${PLATFORM}`, 'bin', EXECUTABLE)
 const RUN_LIMIT_MS = 120_000
-/** For a run of one step, which can end before 2.x has heard the title that it asked for and the model has billed. */
+/** Spares the request for a title. A run of one step can end before 2.x has heard the answer, which is still billed. */
 export const TITLED = ['--title', 'A job']
 export const PASSWORD = 'test-password'
 

@@ -73,7 +73,7 @@ fn lock(path: &Path) -> io::Result<File> {
 
 /// A recorder that is starting has not locked its file yet, and so looks dead.
 fn is_new_lock(path: &Path) -> bool {
-    let age = || fs::metadata(path).and_then(|file| file.modified()).ok().map(|at| at.elapsed().unwrap_or_default());
+    let age = || Some(files::Stamp::at(path)?.modified?.elapsed().unwrap_or_default());
     path.extension().is_some_and(|end| end == "lock") && age().is_some_and(|age| age < TIME_TO_LOCK)
 }
 
